@@ -1,0 +1,85 @@
+"""A working copy of one of the examples, and what can be done to it without Airflow."""
+
+from __future__ import annotations
+
+import graphlib
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+from datetime import date, datetime, time, timezone
+from pathlib import Path
+
+from dw_airflow.demo.settings import isolated_environment
+from dw_core.errors import DwError
+
+_BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
+
+
+def examples_folder() -> Path:
+    """The wheel carries the examples. An editable install finds them in the checkout."""
+    here = Path(__file__).resolve().parent
+    packaged = here / "example_dags"
+    return packaged if packaged.is_dir() else here.parents[2] / "example_dags"
+
+
+def midnight(day: date) -> datetime:
+    """The logical time of a day's run."""
+    return datetime.combine(day, time(), timezone.utc)
+
+
+class Example:
+    """A folder with DAGs, ``dw.yml``, a dbt project in ``dbt/`` and a data generator in ``generate.py``."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config = folder / "dw.yml"
+        self.dbt_project = folder / "dbt"
+        self.database = folder / "warehouse.duckdb"
+        self._generator = runpy.run_path(str(folder / "generate.py"))
+        self.fault_day: date = self._generator["FAULT_DAY"]
+        self.healthy_days: list[date] = self._generator["HEALTHY_DAYS"]
+
+    @classmethod
+    def copy(cls, name: str, parent: Path) -> Example:
+        return cls(shutil.copytree(examples_folder() / name, parent / name, ignore=_BUILD_OUTPUT))
+
+    def load(self, day: date, fault: bool = False) -> None:
+        self._generator["load"](self.database, day, fault)
+
+    def fix(self) -> None:
+        """Make the edit that the project's owner would make by hand."""
+        self._generator["fix"](self.dbt_project)
+
+    def dbt(self, *arguments: str) -> str:
+        """Run dbt in its own process, since in ours it would keep the DuckDB file locked."""
+        done = subprocess.run(
+            [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "--no-use-colors", *arguments],
+            cwd=self.dbt_project,
+            env=isolated_environment(Path(sys.executable)),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            raise DwError(
+                f"dbt {' '.join(arguments)} failed in {self.dbt_project}:\n{done.stdout}{done.stderr}"
+            )
+        return done.stdout
+
+    def refresh_tables(self) -> None:
+        """Build the table models again from the SQL that the last ``dbt build`` compiled.
+
+        This takes milliseconds where dbt takes seconds to start, which matters for a month of history.
+        """
+        import duckdb
+
+        nodes = json.loads((self.dbt_project / "target" / "manifest.json").read_text())["nodes"]
+        parents = {name: node["depends_on"].get("nodes", []) for name, node in nodes.items()}
+        with duckdb.connect(self.database) as warehouse:
+            for name in graphlib.TopologicalSorter(parents).static_order():
+                if (node := nodes.get(name)) and node["config"]["materialized"] == "table":
+                    warehouse.execute(
+                        f"create or replace table {node['relation_name']} as {node['compiled_code']}"
+                    )
