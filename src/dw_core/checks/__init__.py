@@ -1,0 +1,1 @@
+"""Judging measurements. Pure: no I/O, and the time is passed in."""

@@ -1,0 +1,24 @@
+"""Every rule, in the order in which results are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from dw_core.checks.facts import Facts
+from dw_core.checks.freshness import freshness
+from dw_core.checks.levels import metrics, null_rates, row_count
+from dw_core.checks.results import Result
+from dw_core.checks.shape import schema, unique
+
+RULES: tuple[Callable[[Facts], Iterable[Result]], ...] = (
+    row_count,
+    schema,
+    unique,
+    freshness,
+    null_rates,
+    metrics,
+)
+
+
+def judge(facts: Facts) -> tuple[Result, ...]:
+    return tuple(result for rule in RULES for result in rule(facts))

@@ -1,0 +1,26 @@
+"""The `dw` command. Each command parses, calls one workflow and shows the result."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+
+def main() -> None:
+    from dw_core.cli.app import build_app
+    from dw_core.errors import DwError
+
+    try:
+        build_app(sys.argv[1:])()
+    except DwError as error:
+        print(f"dw: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception as error:  # Python's own status 1 would read as "a check failed" or "held".
+        if os.environ.get("DW_DEBUG"):
+            raise
+        print(
+            f"dw: unexpected {type(error).__name__}: {error}\n"
+            "This is a fault in dw-gate. Run it again with DW_DEBUG=1, and report the output.",
+            file=sys.stderr,
+        )
+        sys.exit(2)

@@ -1,0 +1,70 @@
+"""The list of commands. Only the one that is called gets imported, to keep `dw check` quick."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+COMMANDS = {
+    "Check and gate": {"check": "check:check", "gate": "gate:gate"},
+    "Look": {
+        "incidents": "incidents:incidents",
+        "show": "incidents:show",
+        "lineage": "lineage:lineage",
+        "impact": "lineage:impact",
+        "receipt": "receipt:receipt",
+        "audit": "audit:audit",
+    },
+    "Decide and repair": {
+        "approve": "decide:approve",
+        "reject": "decide:reject",
+        "accept": "decide:accept",
+        "release": "decide:release",
+        "done": "decide:done",
+        "note": "decide:note",
+        "verify": "verify:verify",
+        "stop": "operate:stop",
+        "resume": "operate:resume",
+        "tick": "operate:tick",
+    },
+}
+
+
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    app = typer.Typer(name="dw", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    own = {name: (panel, place) for panel, commands in COMMANDS.items() for name, place in commands.items()}
+    called = arguments[0] if arguments and arguments[0] in own else None
+    for name in [called] if called else own:
+        panel, place = own[name]
+        module, function = place.split(":")
+        app.command(name, rich_help_panel=panel)(getattr(import_module(f"dw_core.cli.{module}"), function))
+    if not called:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group="dw_gate.commands"):
+            app.command(entry.name, rich_help_panel="Start")(entry.load())
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"dw-gate {version('dw-gate')}")
+        raise typer.Exit
+
+
+def _root(
+    context: typer.Context,
+    config: Annotated[Path | None, typer.Option(help="The path of dw.yml. Also read from DW_CONFIG.")] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Catch wrong warehouse tables, hold their readers, and see the repair through."""
+    context.obj = config

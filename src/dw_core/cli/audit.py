@@ -1,0 +1,39 @@
+"""`dw audit`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
+from dw_core.store.codec import plain
+from dw_core.workflows.trail import audit_trail, verify_audit
+
+
+def audit(
+    context: typer.Context,
+    incident: Annotated[
+        str | None, typer.Argument(metavar="[INCIDENT]", help="Only this incident's events.")
+    ] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check the chain. Exits 1 if anything was altered.")
+    ] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Show the audit trail, or check that it is intact."""
+    project = open_project(context, config)
+    if verify:
+        problems = verify_audit(project)
+        if as_json:
+            print_json({"intact": not problems, "problems": problems})
+        else:
+            say("\n".join(problems) or "The audit trail is intact.", "red" if problems else "green")
+        raise typer.Exit(1 if problems else 0)
+    events = audit_trail(project, incident)
+    if as_json:
+        print_json({"events": [plain(event) for event in events]})
+        return
+    for event in events:
+        say(f"{event.seq:>5}  {event.at:%Y-%m-%d %H:%M:%S}  {event.incident or '':8} {event.text}")

@@ -1,0 +1,67 @@
+"""`dw approve`, `reject`, `accept`, `release`, `done` and `note`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from dw_core.cli.common import AsOption, ConfigOption, IncidentArgument, open_project, say
+from dw_core.incidents.people import Person
+from dw_core.incidents.records import DecisionKind
+from dw_core.incidents.status import standing
+from dw_core.workflows.decide import decide, mark_done
+from dw_core.workflows.notes import leave_note
+
+
+def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
+    def command(
+        context: typer.Context,
+        incident: IncidentArgument,
+        name: AsOption,
+        reason: Annotated[str | None, typer.Option(help="Why. It goes on the receipt.")] = None,
+        plan: Annotated[
+            str | None, typer.Option(metavar="DIGEST", help="Refuse if the plan is not this one.")
+        ] = None,
+        note: Annotated[
+            str | None, typer.Option(help="A note on the table, which later incidents show.")
+        ] = None,
+        config: ConfigOption = None,
+    ) -> None:
+        project = open_project(context, config)
+        decided = decide(project, incident, kind, Person(name), reason=reason, plan=plan, note=note)
+        say(f"{decided.id} (plan {decided.plan.digest}): {standing(decided)}")
+
+    command.__doc__ = summary
+    return command
+
+
+approve = _command("approve", "Approve an incident's plan, for one rebuild.")
+reject = _command("reject", "Reject an incident's plan. The hold stays.")
+accept = _command("accept", "Accept the data as the new normal. The hold ends, and the baselines learn it.")
+release = _command("release", "End the hold this once, with a reason. Nothing is learned.")
+
+
+def done(
+    context: typer.Context,
+    incident: IncidentArgument,
+    step: Annotated[str, typer.Argument(metavar="STEP", help="The step's id, as `dw show` lists it.")],
+    name: AsOption,
+    config: ConfigOption = None,
+) -> None:
+    """Mark an owner's step as done, so that the rebuild no longer waits for it."""
+    marked = mark_done(open_project(context, config), incident, step, Person(name))
+    say(f"{marked.id}: {step} is done. {standing(marked)}")
+
+
+def note(
+    context: typer.Context,
+    table: Annotated[str, typer.Argument(metavar="TABLE")],
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    name: AsOption,
+    config: ConfigOption = None,
+) -> None:
+    """Leave a note on a table, which its later incidents show."""
+    leave_note(open_project(context, config), table, text, Person(name))
+    say(f"Noted on {table}.")

@@ -1,0 +1,31 @@
+"""`dw stop`, `dw resume` and `dw tick`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from dw_core.cli.common import AsOption, ConfigOption, open_project, say
+from dw_core.incidents.people import Person
+from dw_core.workflows import autonomy
+from dw_core.workflows import tick as ticking
+
+Reason = Annotated[str, typer.Option(help="Why. It goes in the audit trail.")]
+
+
+def stop(context: typer.Context, name: AsOption, reason: Reason, config: ConfigOption = None) -> None:
+    """Halt all launching of rebuilds. Checks and holds go on."""
+    autonomy.stop(open_project(context, config), Person(name), reason)
+    say("Rebuilds are stopped until `dw resume`. Those already running will finish.")
+
+
+def resume(context: typer.Context, name: AsOption, reason: Reason, config: ConfigOption = None) -> None:
+    """Let rebuilds launch again."""
+    autonomy.resume(open_project(context, config), Person(name), reason)
+    say("Rebuilds may launch.")
+
+
+def tick(context: typer.Context, config: ConfigOption = None) -> None:
+    """Send reminders, escalations and undelivered alerts. For cron, where no orchestrator does it."""
+    ticking.tick(open_project(context, config))

@@ -1,0 +1,1 @@
+"""`dw.yml`: reading it, and the validated values that it becomes."""

@@ -1,0 +1,120 @@
+"""YAML text to plain values, remembering the line of each.
+
+Scalars stay text until the model types them, so the country `NO` and the segment `007` survive.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import yaml
+
+from dw_core.errors import ConfigError
+
+MAX_BYTES = 10_000_000
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 30
+_REFERENCE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
+
+Place = tuple[str | int, ...]
+
+
+@dataclass
+class Document:
+    path: Path
+    data: Any = None
+    lines: dict[Place, int] = field(default_factory=dict)
+
+    def where(self, place: Sequence[str | int]) -> str:
+        """`dw.yml line 12`, for the nearest enclosing value that the file spells out."""
+        for length in range(len(place), 0, -1):
+            if line := self.lines.get(tuple(place[:length])):
+                return f"{self.path.name} line {line}"
+        return self.path.name
+
+    def error(self, place: Sequence[str | int], problem: str) -> ConfigError:
+        return ConfigError(f"{self.where(place)}: {problem}")
+
+
+def read_document(path: Path) -> Document:
+    document = Document(path)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise document.error((), f"the file is over {MAX_BYTES // 10**6} MB. Is it the right one?")
+        root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot read {path}: {error.strerror}. Check the path and its permissions."
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ConfigError(
+            f"{path.name} line {line}: not valid YAML ({error.problem}). "
+            "Indent with spaces, and quote values that hold a colon, comma or brace."
+        ) from None
+    except yaml.YAMLError:
+        raise document.error((), "the file is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise document.error((), f"values nest more than {MAX_DEPTH} deep. Is it the right file?") from None
+    document.data = _convert(root, (), document) if root else None
+    return document
+
+
+def _convert(node: yaml.Node, place: Place, document: Document) -> Any:
+    document.lines.setdefault(place, node.start_mark.line + 1)
+    if len(place) > MAX_DEPTH or len(document.lines) > MAX_VALUES:
+        raise document.error(place[:2], "anchors expand without end. Write the repeated values out.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_convert(item, (*place, index), document) for index, item in enumerate(node.value)]
+    if isinstance(node, yaml.MappingNode):
+        return _mapping(node, place, document)
+    return None if node.tag.endswith(":null") else _expand(node.value, place, document)
+
+
+def _mapping(node: yaml.MappingNode, place: Place, document: Document) -> dict[str, Any]:
+    own: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
+    for key_node, value_node in node.value:
+        line = key_node.start_mark.line + 1
+        at = f"{document.path.name} line {line}"
+        if not isinstance(key_node, yaml.ScalarNode):
+            raise ConfigError(f"{at}: a key must be a plain name. Quote values that start with a brace.")
+        key = key_node.value
+        if key in own:
+            first = document.lines[(*place, key)]
+            raise ConfigError(f'{at}: "{key}" is already set on line {first}. Keep one of the two.')
+        document.lines[(*place, key)] = line
+        value = _convert(value_node, (*place, key), document)
+        if not key_node.tag.endswith(":merge"):
+            own[key] = value
+            continue
+        for inherited in value if isinstance(value, list) else [value]:
+            if not isinstance(inherited, dict):
+                raise ConfigError(f"{at}: << takes an anchor of keys and values.")
+            merged = inherited | merged
+    return merged | own
+
+
+def _expand(text: str, place: Place, document: Document) -> str:
+    def value_of(match: re.Match[str]) -> str:
+        escaped, name, default = match.groups()
+        if escaped:
+            return match.group()[1:]
+        value = os.environ.get(name) or default
+        if value is None:
+            raise document.error(
+                place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
+            )
+        # A password with @ or / in it would otherwise change where the URL points.
+        is_password = (
+            re.fullmatch(r"[\w+]+://[^/@]*:", text[: match.start()]) and text[match.end() :][:1] == "@"
+        )
+        return quote(value, safe="%") if is_password else value
+
+    return _REFERENCE.sub(value_of, text)

@@ -1,0 +1,86 @@
+"""Value types that accept what people really type: `1 day`, `10%`, one name where a list is expected."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from dw_core.errors import did_you_mean
+
+_UNITS = {
+    1: ("s", "sec", "secs", "second", "seconds"),
+    60: ("m", "min", "mins", "minute", "minutes"),
+    3600: ("h", "hr", "hrs", "hour", "hours"),
+    86400: ("d", "day", "days"),
+    604800: ("w", "week", "weeks"),
+}
+_SECONDS = {word: seconds for seconds, words in _UNITS.items() for word in words}
+_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
+
+
+class Section(BaseModel):
+    """A part of the configuration. Unknown keys are errors; a key left empty takes its default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: Any) -> Any:
+        if data is None:
+            return {}
+        if isinstance(data, dict):
+            return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+        return data
+
+
+def parse_duration(value: Any) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    text = str(value).strip().lower()
+    amounts = _AMOUNT.findall(text)
+    if not amounts or _AMOUNT.sub("", text) or any(unit not in _SECONDS for _, unit in amounts):
+        raise ValueError(f'"{value}" is not a duration. Write it with a unit, such as 90m, 24h or 2 days')
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in amounts)
+    if seconds > 100 * 365 * 86400:
+        raise ValueError(f'"{value}" is over a hundred years. Write a shorter duration')
+    return timedelta(seconds=seconds)
+
+
+def _share(value: Any) -> float:
+    text = str(value).strip()
+    try:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        share = -1.0
+    if not 0 <= share <= 1:
+        raise ValueError(f'"{value}" is not a share. Write 10% or 0.1')
+    return share
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        known = available_timezones()
+    if spelling := next((zone for zone in known if zone.lower() == name.lower()), None):
+        return spelling
+    raise ValueError(f'"{name}" is not a time zone such as Europe/Oslo.{did_you_mean(name, known)}')
+
+
+def listed(value: Any) -> Any:
+    return [value] if isinstance(value, (str, dict)) else value
+
+
+def lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
+Share = Annotated[float, BeforeValidator(_share, json_schema_input_type=float | str)]
+Zone = Annotated[Text, AfterValidator(_zone)]

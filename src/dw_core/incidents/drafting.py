@@ -1,0 +1,36 @@
+"""What lineage alone can say about a failure: whom it reaches, and a first plan."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from dw_core.incidents.incident import Incident
+from dw_core.incidents.plan import Plan
+from dw_core.incidents.records import Reached
+from dw_core.lineage.graph import Graph
+
+
+def impact_of(graph: Graph, table: str) -> tuple[Reached, ...]:
+    """The table itself, then everything downstream."""
+    nodes = (graph.nodes[node_id] for node_id in (table, *graph.downstream(table)))
+    return tuple(Reached(n.id, n.kind, n.consumer, n.owners, graph.parents(n.id)) for n in nodes)
+
+
+def draft_plan(incident: Incident, graph: Graph) -> Plan:
+    """The incident's plan, widened to cover all that has failed.
+
+    While the cause is unknown the fix may land in any ancestor, so those are rebuilt too. Snapshots are not:
+    running one records history.
+    """
+    known = [table for table in incident.tables if table in graph.nodes]
+    ancestors = (n for n in graph.upstream(*known) if graph.nodes[n].kind in ("model", "seed", "ephemeral"))
+    wanted = {*incident.plan.tables, *ancestors, *incident.tables, *graph.downstream(*known)}
+    nodes = [graph.nodes.get(node_id) for node_id in graph.in_build_order(wanted)]
+    built = [node for node in nodes if node and node.relation and node.kind != "source"]
+    return replace(
+        incident.plan,
+        checks=incident.failing_checks,
+        tables=tuple(node.id for node in built),
+        select=tuple(node.selector for node in built if node.selector),
+        target=incident.policy.target,
+    )

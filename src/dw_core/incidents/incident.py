@@ -1,0 +1,127 @@
+"""An incident: one problem, and everything that has happened to it."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import Enum
+from typing import Any
+
+from dw_core.incidents.diagnosis import Diagnosis
+from dw_core.incidents.people import SYSTEM
+from dw_core.incidents.plan import Plan, Recheck, Step
+from dw_core.incidents.policy import Policy
+from dw_core.incidents.records import Decision, Event, Failure, Note, Reached, Rebuild, StepDone, Verification
+
+
+class State(str, Enum):
+    OPEN = "open"
+    APPROVED = "approved"
+    REBUILDING = "rebuilding"
+    VERIFYING = "verifying"
+    RESOLVED = "resolved"
+    ACCEPTED = "accepted"
+    RELEASED = "released"
+    RECOVERED = "recovered"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Request:
+    """The question that is put to the approvers. Each new question is a new round."""
+
+    round: int
+    asked_at: datetime
+    expired: bool = False
+    rejected: bool = False
+    reminders: int = 0
+
+
+@dataclass(frozen=True)
+class Incident:
+    number: int
+    state: State
+    policy: Policy
+    holding: bool
+    """False at L1, where `impact` records what would have been held."""
+    opened_at: datetime
+    failures: tuple[Failure, ...]
+    impact: tuple[Reached, ...]
+    plan: Plan
+    request: Request
+    diagnosis: Diagnosis | None = None
+    """None while it is still to be made."""
+    notes: tuple[Note, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    steps_done: tuple[StepDone, ...] = ()
+    rebuilds: tuple[Rebuild, ...] = ()
+    verifications: tuple[Verification, ...] = ()
+    closed_at: datetime | None = None
+    unsaved: tuple[Event, ...] = field(default=(), compare=False, repr=False)
+    """Events that the store will commit along with this state."""
+
+    @property
+    def id(self) -> str:
+        return f"INC-{self.number}"
+
+    @property
+    def closed(self) -> bool:
+        return self.closed_at is not None
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(failure.table for failure in self.failures))
+
+    @property
+    def failing_checks(self) -> tuple[Recheck, ...]:
+        return tuple(dict.fromkeys(Recheck(f.table, r.key) for f in self.failures for r in f.results))
+
+    @property
+    def passing(self) -> bool:
+        """Whether every check that failed has passed since."""
+        return all(failure.passing for failure in self.failures)
+
+    @property
+    def awaits_decision(self) -> bool:
+        return self.holding and self.state is State.OPEN and not self.request.rejected
+
+    @property
+    def expires_at(self) -> datetime:
+        return self.request.asked_at + self.policy.expires_after
+
+    @property
+    def approvers(self) -> tuple[str, ...]:
+        """Who may decide now. Empty means any named person."""
+        escalated = self.policy.escalate_to if self.request.expired and self.policy.approvers else ()
+        return tuple(dict.fromkeys((*self.policy.approvers, *escalated)))
+
+    def agreeing(self, kind: str) -> tuple[str, ...]:
+        """The people whose latest word in this round is `kind`."""
+        latest = {d.person.name.casefold(): d for d in self.decisions if d.round == self.request.round}
+        return tuple(d.person.name for d in latest.values() if d.kind == kind)
+
+    @property
+    def waiting_steps(self) -> tuple[Step, ...]:
+        """The owners' steps that the rebuild still waits for."""
+        done = {(mark.step, mark.body_digest) for mark in self.steps_done}
+        return tuple(s for s in self.plan.steps if s.blocking and (s.id, body_digest(s)) not in done)
+
+    @property
+    def active_rebuild(self) -> Rebuild | None:
+        under_way = self.state in (State.REBUILDING, State.VERIFYING)
+        return self.rebuilds[-1] if under_way and self.rebuilds else None
+
+
+def body_digest(step: Step) -> str:
+    """A step that was done does not count for a different diff or cleanup under the same id."""
+    return hashlib.sha256(step.body.encode()).hexdigest()[:16]
+
+
+def record(
+    incident: Incident, kind: str, at: datetime, text: str, actor: str = SYSTEM, **data: Any
+) -> Incident:
+    event = Event(kind, at, actor, text, incident.id, data)
+    return replace(incident, unsaved=(*incident.unsaved, event))

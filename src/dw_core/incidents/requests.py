@@ -1,0 +1,87 @@
+"""Asking for a decision: proposing a plan, reminding, and expiry, which escalates and never grants."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from datetime import datetime
+
+from dw_core.errors import Refused
+from dw_core.incidents.incident import Incident, Request, State, record
+from dw_core.incidents.people import SYSTEM
+from dw_core.incidents.plan import Plan
+from dw_core.incidents.policy import Policy
+
+REPLANNABLE = (State.OPEN, State.APPROVED)
+
+
+def ask_again(incident: Incident, now: datetime) -> Incident:
+    """Back to `open`, with every earlier approval spent."""
+    return replace(incident, state=State.OPEN, request=Request(incident.request.round + 1, now))
+
+
+def propose(incident: Incident, plan: Plan, now: datetime, actor: str = SYSTEM) -> Incident:
+    """Put `plan` in place. If it differs materially from the last, it needs a new approval."""
+    if plan.digest == incident.plan.digest:
+        return incident
+    if incident.state not in REPLANNABLE:
+        raise Refused(
+            f"{incident.id} is {incident.state}, so its plan cannot change. See `dw show {incident.id}`."
+        )
+    voided = " The earlier approval does not cover it." if incident.state is State.APPROVED else ""
+    incident = ask_again(replace(incident, plan=plan), now)
+    return record(
+        incident, "plan_proposed", now, f"Plan {plan.digest} proposed.{voided}", actor, plan=plan.digest
+    )
+
+
+def up_to_date(incident: Incident, policy: Policy | None, now: datetime) -> Incident:
+    """The incident as the clock and its domain's current rules leave it. Every read and write starts here."""
+    if incident.closed:
+        return incident
+    if policy and policy != incident.policy:
+        incident = _follow(incident, policy, now)
+    target = incident.policy.target
+    if incident.plan.target != target and incident.state in REPLANNABLE:
+        incident = propose(incident, replace(incident.plan, target=target), now)
+    if incident.awaits_decision and not incident.request.expired and now >= incident.expires_at:
+        request = replace(incident.request, round=incident.request.round + 1, expired=True)
+        incident = replace(incident, request=request)
+        further = incident.policy.escalate_to
+        text = "The request expired unanswered." + (
+            f" It now also goes to {', '.join(further)}." if further else ""
+        )
+        incident = record(incident, "expired", now, text, escalated_to=list(further))
+    return incident
+
+
+def remind(incident: Incident, now: datetime) -> Incident:
+    """One reminder, however many fell due while nothing ran."""
+    every = incident.policy.remind_every
+    due = (now - incident.request.asked_at) // every if every and incident.awaits_decision else 0
+    if due <= incident.request.reminders:
+        return incident
+    incident = replace(incident, request=replace(incident.request, reminders=due))
+    return record(incident, "reminded", now, "Still waiting for a decision.")
+
+
+def _follow(incident: Incident, policy: Policy, now: datetime) -> Incident:
+    text = f"The rules of domain {policy.domain} changed: {policy_changes(incident.policy, policy)}."
+    # Lowering the level never ends a hold: only proof or a person does.
+    incident = replace(incident, policy=policy)
+    return record(incident, "rules_changed", now, text)
+
+
+def policy_changes(before: Policy, after: Policy) -> str:
+    def shown(value: object) -> str:
+        if isinstance(value, tuple):
+            return f"[{', '.join(value)}]"
+        return str(getattr(value, "value", value))
+
+    changed = (name for name in asdict(after) if getattr(before, name) != getattr(after, name))
+    return "; ".join(f"{n} {shown(getattr(before, n))} -> {shown(getattr(after, n))}" for n in changed)
+
+
+def start_holding(incident: Incident, policy: Policy, now: datetime) -> Incident:
+    """A table whose level was raised failed again, so its incident now holds."""
+    incident = ask_again(replace(incident, holding=True, policy=policy), now)
+    return record(incident, "held", now, f"The level is now {policy.autonomy.value}, so readers are held.")

@@ -1,0 +1,1 @@
+"""Who reads what. Pure: built from nodes that others have loaded."""

@@ -1,0 +1,1 @@
+"""An incident's record as JSON, Markdown or one HTML file."""

@@ -1,0 +1,54 @@
+"""When each table was checked. Only the latest run of each source keeps its full results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from dw_core.checks.results import Outcome, Run
+from dw_core.store.codec import batches, decode, encode, fetch, from_micros, to_micros
+from dw_core.store.schema import runs
+
+
+def save(connection: Connection, run: Run) -> bool:
+    """Returns whether this is now the latest run, rather than a backfill."""
+    own = sa.and_(runs.c.table_id == run.table, runs.c.source == run.source)
+    at = to_micros(run.at)
+    newest = connection.execute(sa.select(sa.func.max(runs.c.at)).where(own)).scalar()
+    is_latest = newest is None or at >= newest
+    connection.execute(runs.delete().where(own, runs.c.at == at))
+    if is_latest:
+        connection.execute(runs.update().where(own, runs.c.at == newest).values(body=None))
+    connection.execute(
+        runs.insert().values(
+            table_id=run.table,
+            source=run.source,
+            at=at,
+            checked_at=to_micros(run.checked_at),
+            outcome=run.outcome.value,
+            body=encode(run) if is_latest else None,
+        )
+    )
+    return is_latest
+
+
+def latest(connection: Connection, table: str, source: str) -> Run | None:
+    query = sa.select(runs.c.body).where(runs.c.table_id == table, runs.c.source == source)
+    body = connection.execute(query.order_by(runs.c.at.desc()).limit(1)).scalar()
+    return decode(Run, body) if body else None
+
+
+def last_checked(connection: Connection, tables: Sequence[str], source: str) -> dict[str, datetime]:
+    """When each table's checks last ran to the end."""
+    query = (
+        sa.select(runs.c.table_id, sa.func.max(runs.c.checked_at))
+        .where(runs.c.source == source, runs.c.outcome != Outcome.ERROR.value)
+        .group_by(runs.c.table_id)
+    )
+    rows = (
+        row for batch in batches(tables) for row in fetch(connection, query.where(runs.c.table_id.in_(batch)))
+    )
+    return {table: from_micros(micros) for table, micros in rows}

@@ -1,0 +1,122 @@
+"""The tables as the newest migration leaves them. A test holds the two together."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+VERSION_TABLE = "dw_version"
+
+metadata = sa.MetaData()
+
+
+def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **options)
+
+
+# Times are microseconds since 1970 in UTC: exact, quick to load, and the same in every database.
+tables = sa.Table(
+    "dw_tables",
+    metadata,
+    _required("number", sa.Integer, primary_key=True),
+    _required("id", sa.Text, unique=True, index=True),
+    _required("relation", sa.Text),
+    sa.Column("learned", sa.Text),
+    sa.Column("learned_if_accepted", sa.Text),
+)
+
+series = sa.Table(
+    "dw_series",
+    metadata,
+    _required("number", sa.Integer, primary_key=True),
+    _required("table_number", sa.Integer, index=True),
+    _required("check_kind", sa.Text),
+    _required("subject", sa.Text),
+    sa.Column("segment", sa.Text),
+    _required("definition", sa.Text),
+)
+
+observations = sa.Table(
+    "dw_observations",
+    metadata,
+    _required("table_number", sa.Integer, primary_key=True),
+    _required("at", sa.BigInteger, primary_key=True),
+    _required("series_number", sa.Integer, primary_key=True),
+    _required("value", sa.Float(53)),
+    _required("outcome", sa.Text),
+    sa.Column("low", sa.Float(53)),
+    sa.Column("high", sa.Float(53)),
+    sqlite_with_rowid=False,
+)
+
+runs = sa.Table(
+    "dw_runs",
+    metadata,
+    _required("table_id", sa.Text, primary_key=True),
+    _required("source", sa.Text, primary_key=True),
+    _required("at", sa.BigInteger, primary_key=True),
+    _required("checked_at", sa.BigInteger),
+    _required("outcome", sa.Text),
+    sa.Column("body", sa.Text),
+)
+
+incidents = sa.Table(
+    "dw_incidents",
+    metadata,
+    _required("number", sa.Integer, primary_key=True, autoincrement=False),
+    _required("state", sa.Text, index=True),
+    _required("body", sa.Text),
+)
+
+# Which incidents, open or closed, touch a table or consumer.
+incident_nodes = sa.Table(
+    "dw_incident_nodes",
+    metadata,
+    _required("node", sa.Text, primary_key=True),
+    _required("incident", sa.Integer, primary_key=True, index=True),
+)
+
+holds = sa.Table(
+    "dw_holds",
+    metadata,
+    _required("node", sa.Text, primary_key=True),
+    _required("cause", sa.Text, primary_key=True, index=True),
+    sa.Column("incident", sa.Integer),
+    _required("table_id", sa.Text),
+    _required("detail", sa.Text),
+)
+
+events = sa.Table(
+    "dw_events",
+    metadata,
+    _required("seq", sa.BigInteger, primary_key=True, autoincrement=False),
+    _required("at", sa.BigInteger),
+    _required("kind", sa.Text, index=True),
+    sa.Column("incident", sa.Text, index=True),
+    _required("actor", sa.Text),
+    _required("text", sa.Text),
+    _required("data", sa.Text),
+    _required("hash", sa.Text),
+)
+
+outbox = sa.Table(
+    "dw_outbox",
+    metadata,
+    _required("number", sa.Integer, primary_key=True),
+    _required("route", sa.Text),
+    _required("event_seq", sa.BigInteger),
+    _required("state", sa.Text, index=True),
+    _required("attempts", sa.Integer),
+    _required("due_at", sa.BigInteger),
+    sa.Column("detail", sa.Text),
+)
+
+# Small named facts: the chain's head, the stop switch, each domain's rules and track record.
+facts = sa.Table(
+    "dw_facts",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("value", sa.Text),
+)

@@ -1,0 +1,1 @@
+"""Reading the warehouse. Nothing here writes to it."""

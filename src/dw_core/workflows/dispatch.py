@@ -1,0 +1,88 @@
+"""Hand approved plans to an orchestrator, and hear how its runs went. Every call is safe to repeat."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from sqlalchemy.engine import Connection
+
+from dw_core.errors import DwError
+from dw_core.incidents import rebuilds
+from dw_core.incidents.decisions import clean_text, mark_done
+from dw_core.incidents.incident import Incident, State
+from dw_core.incidents.people import SYSTEM, Identity, Person
+from dw_core.incidents.records import Rebuild
+from dw_core.workflows.alerts import send_alerts
+from dw_core.workflows.autonomy import keep_score, stopped, verified_repairs
+from dw_core.workflows.ledger import change, get_incident, list_incidents
+from dw_core.workflows.planning import arrived_steps
+from dw_core.workflows.project import Project
+
+LONGEST_DETAIL = 2000
+
+
+def claim_rebuilds(
+    project: Project, orchestrator: Literal["airflow", "dagster"], *, incident: str | None = None
+) -> list[Rebuild]:
+    """The rebuilds that should be running, of one incident or of all.
+
+    A plan that is approved (or allowed by its domain's level), and whose steps are done, gets its run id
+    here. The same rebuild is returned until it is verified or has failed: launch it or attach to it, then
+    call `finish_rebuild` and `verify`. While rebuilds are stopped, only launched ones are returned.
+    """
+    candidates = [get_incident(project, incident)] if incident else list_incidents(project)
+    ours = [
+        i for i in candidates if not i.closed and i.plan.target and i.plan.target.orchestrator == orchestrator
+    ]
+    advanced = [advance(project, candidate) for candidate in ours]
+    with project.store.read() as connection:
+        halted = stopped(connection)
+    active = (i.active_rebuild for i in advanced)
+    return [r for r in active if r and r.target.orchestrator == orchestrator and (r.launched or not halted)]
+
+
+def advance(project: Project, seen: Incident) -> Incident:
+    """Notice the steps that are done, and queue the rebuild if nothing else is awaited."""
+    if not seen.holding or seen.state not in (State.OPEN, State.APPROVED):
+        return seen
+    try:
+        arrived = arrived_steps(project, seen) if seen.waiting_steps else []
+    except DwError:  # What cannot be seen has not arrived. A person can still mark it.
+        arrived = []
+
+    def rule(connection: Connection, incident: Incident) -> Incident:
+        now = project.now()
+        for step in incident.waiting_steps:
+            if step in arrived and not incident.closed:
+                incident = mark_done(incident, step.id, Person(SYSTEM, Identity.SERVICE), now)
+        if stopped(connection):
+            return incident
+        return rebuilds.start_rebuild(incident, now, verified_repairs(connection, incident))
+
+    # This is polled, so find out without the write lock whether there is anything to do.
+    with project.store.read() as connection:
+        if not rule(connection, seen).unsaved:
+            return seen
+    return change(project, seen.id, rule)
+
+
+def rebuild_launched(project: Project, rebuild: Rebuild, *, url: str | None = None) -> Incident:
+    """The run exists in the orchestrator. `url` is its page, for the receipt."""
+    return change(
+        project, rebuild.incident, lambda _, i: rebuilds.see_launch(i, rebuild.run_id, url, project.now())
+    )
+
+
+def finish_rebuild(project: Project, rebuild: Rebuild, *, succeeded: bool, detail: str = "") -> Incident:
+    """A green run leaves the incident `verifying`. Any other end returns it to `open`, still held."""
+
+    def rule(connection: Connection, before: Incident) -> Incident:
+        text = clean_text(detail[:LONGEST_DETAIL])
+        after = rebuilds.see_finish(before, rebuild.run_id, succeeded, text, project.now())
+        if before.state is State.REBUILDING and after.state is State.OPEN:
+            after = keep_score(project, connection, after, verified=False)
+        return after
+
+    finished = change(project, rebuild.incident, rule)
+    send_alerts(project)
+    return finished

@@ -1,0 +1,102 @@
+"""May this table or consumer be read?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from dw_core.checks.results import OWN_CHECKS
+from dw_core.errors import UnknownName
+from dw_core.incidents.incident import Incident
+from dw_core.lineage.graph import Graph, Node
+from dw_core.store import holds, incidents, runs
+from dw_core.store.holds import Hold
+from dw_core.workflows.catalog import catalog_of, resolve
+from dw_core.workflows.project import Project
+
+
+@dataclass(frozen=True)
+class Clearance:
+    name: str
+    holds: tuple[Hold, ...] = ()
+
+    @property
+    def status(self) -> Literal["clear", "held", "unknown"]:
+        """`unknown` means that a check has yet to run. Only `clear` lets work go on."""
+        if not self.holds:
+            return "clear"
+        return "held" if any(hold.incident for hold in self.holds) else "unknown"
+
+    @property
+    def message(self) -> str:
+        lines = [
+            f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}"
+            if hold.incident
+            else f"{self.name} waits until {hold.table} has been checked: {hold.detail}"
+            for hold in self.holds
+        ]
+        return "\n".join(lines) or f"{self.name} is clear."
+
+
+def gate(
+    project: Project,
+    name: str,
+    *,
+    run_id: str | None = None,
+    checked_within: timedelta | None = None,
+    checked_since: datetime | None = None,
+) -> Clearance:
+    """Whether anything holds `name` or lies upstream of it. An unknown name or a lost store raises.
+
+    `run_id` is the caller's run: a hold lets its own rebuild through to tables, and on to consumers once the
+    checks have passed again. `checked_within` and `checked_since` also ask for a recent check of the table,
+    or of the tables that a consumer reads.
+    """
+    node = _confirmed(project, name)
+    graph = catalog_of(project).graph
+    limits = [limit for limit in (checked_since, checked_within and project.now() - checked_within) if limit]
+    with project.store.read() as connection:
+        found = holds.on(connection, [node.id, *graph.upstream(node.id)])
+        if run_id:
+            suspects = {hold.incident for hold in found if hold.incident and f"__{hold.incident}__" in run_id}
+            own = {i for i in suspects if _lets_through(incidents.get(connection, i), run_id, node)}
+            found = tuple(hold for hold in found if hold.incident not in own)
+        if limits:
+            since, tables = max(limits), _tables_read(graph, node)
+            checked = runs.last_checked(connection, tables, OWN_CHECKS)
+            detail = f"no check since {since:%Y-%m-%d %H:%M %Z}"
+            found += tuple(Hold(t, None, detail) for t in tables if t not in checked or checked[t] < since)
+    return Clearance(node.id, found)
+
+
+def list_holds(project: Project) -> tuple[Hold, ...]:
+    with project.store.read() as connection:
+        return holds.on(connection, None)
+
+
+def _confirmed(project: Project, name: str) -> Node:
+    """A consumer that reads a misspelt table would never be held, so what it reads must exist."""
+    node = resolve(project, name)
+    if project.has_warehouse:
+        graph = catalog_of(project).graph
+        for table in _tables_read(graph, node):
+            if not graph.nodes[table].confirmed:
+                try:
+                    resolve(project, graph.nodes[table].relation or table)
+                except UnknownName as error:
+                    raise UnknownName(f"{node.id} reads a table that is not known. {error}") from None
+    return node
+
+
+def _tables_read(graph: Graph, node: Node) -> list[str]:
+    seen = [node.id]
+    for node_id in seen:
+        if graph.nodes[node_id].relation is None:
+            seen += [parent for parent in graph.parents(node_id) if parent not in seen]
+    return [node_id for node_id in seen if graph.nodes[node_id].relation]
+
+
+def _lets_through(incident: Incident, run_id: str, node: Node) -> bool:
+    rebuild = incident.active_rebuild
+    return rebuild is not None and rebuild.run_id == run_id and (not node.consumer or incident.passing)

@@ -1,0 +1,88 @@
+"""Check a table: measure, judge, store, and open an incident if it fails."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+from dw_core.checks.results import Outcome, Result, Window
+from dw_core.checks.wording import describe
+from dw_core.errors import DwError
+from dw_core.workflows.alerts import send_alerts
+from dw_core.workflows.catalog import resolve
+from dw_core.workflows.examine import Examination, examine
+from dw_core.workflows.investigate import investigate
+from dw_core.workflows.project import Project
+from dw_core.workflows.react import Reaction
+
+
+@dataclass(frozen=True)
+class Report:
+    table: str
+    at: datetime
+    outcome: Outcome
+    results: tuple[Result, ...]
+    incident: str | None = None
+    """The table's open incident. At L2 and above it can outlast a passing run."""
+    enforced: bool = True
+    """False at L0 and L1, where a failure is recorded and must stop nothing."""
+    retryable: bool = False
+    """Whether the check could not run for a reason that may pass, such as a lost connection."""
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(result.outcome for result in self.results)
+        tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
+        bad = [describe(r) for r in self.results if r.outcome in (Outcome.FAIL, Outcome.ERROR)]
+        incident = f", {self.incident}" if self.incident else ""
+        return "\n".join([f"{self.table}: {self.outcome} ({tally}){incident}", *bad[:20]])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "table": self.table,
+            "at": self.at.isoformat(),
+            "outcome": self.outcome.value,
+            "incident": self.incident,
+            "enforced": self.enforced,
+            "results": [result.to_json() for result in self.results],
+        }
+
+
+def check(
+    project: Project,
+    table: str,
+    *,
+    at: datetime | None = None,
+    window: Window | None = None,
+    declared: Mapping[str, Any] | None = None,
+) -> Report:
+    """Run a table's checks for the logical time `at` (now by default), and act on the outcome.
+
+    `declared` takes the keys of a `tables` entry in dw.yml, and is laid over the table's entry.
+    """
+    moment = logical_time(project, at)
+    return submit(project, examine(project, resolve(project, table), moment, window, declared))
+
+
+def logical_time(project: Project, at: datetime | None) -> datetime:
+    if at is not None and at.utcoffset() is None:
+        raise DwError(f"The time {at.isoformat()} has no time zone. Pass an aware datetime.")
+    utc = (at or project.now()).astimezone(timezone.utc)
+    return datetime.combine(utc.date(), utc.time(), timezone.utc)  # A plain datetime, also from pendulum's.
+
+
+def submit(project: Project, examination: Examination) -> Report:
+    """Commit results and their hold, and only then look for the cause and tell people."""
+    reaction = Reaction(project, examination)
+    with project.store.write() as connection:
+        incident = reaction.apply(connection)
+    if incident and not incident.closed and incident.diagnosis is None:
+        investigate(project, incident.id)
+    send_alerts(project)
+    run = examination.run
+    incident_id = incident.id if incident and not incident.closed else None
+    enforced = reaction.policy.autonomy.holds
+    return Report(run.table, run.at, run.outcome, run.results, incident_id, enforced, examination.retryable)

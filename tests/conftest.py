@@ -1,0 +1,33 @@
+import os
+
+import pytest
+
+from tests.support.postgres import Postgres
+
+# Nothing calls home, here or in any process that a test starts.
+os.environ.update(
+    DO_NOT_TRACK="1",
+    DBT_SEND_ANONYMOUS_USAGE_STATS="false",
+    DAGSTER_DISABLE_TELEMETRY="1",
+    SCARF_ANALYTICS="false",
+    SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true",
+    AWS_EC2_METADATA_DISABLED="true",
+    NO_GCE_CHECK="true",
+)
+os.environ.pop("DW_CONFIG", None)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server. `postgres.database()` returns the URL of a new, empty database."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A small DuckDB warehouse with a dw.yml and a clock that the test moves."""
+    from tests.support.shop import Shop
+
+    with Shop(tmp_path) as made:
+        yield made

@@ -1,0 +1,28 @@
+"""System programs that tests need, and free loopback ports for them."""
+
+import os
+import shutil
+import socket
+
+import pytest
+
+
+def require(*names, package, path=None):
+    """The first of `names` that is installed. Without one the test is skipped, or in CI fails."""
+    for name in names:
+        if found := shutil.which(name) or (path and shutil.which(name, path=path)):
+            return found
+    message = f"{names[0]} is not installed. Get it with: sudo apt-get install {package}"
+    if os.environ.get("CI"):
+        pytest.fail(message)
+    pytest.skip(message)
+
+
+def chromium():
+    return require("chromium", "google-chrome", package="chromium")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
