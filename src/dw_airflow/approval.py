@@ -1,0 +1,54 @@
+"""The task that waits for a person's decision."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import dw_core
+from dw_airflow.compat import AirflowFailException, AirflowSkipException, Context, PokeReturnValue
+from dw_airflow.links import link_to
+from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
+
+
+class DwApprovalSensor(StoreSensor):
+    """Waits until an incident's plan is approved, wherever that happens.
+
+    It fails on a rejection and at its ``timeout``. It skips if the incident ends with no repair.
+
+    :param incident: An id such as ``INC-7``.
+    :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
+    """
+
+    template_fields: Sequence[str] = ("incident", *StoreSensor.template_fields)
+
+    def __init__(self, *, incident: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.incident = incident
+
+    def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        return self.outcome(dw_core.get_incident(project, self.incident), context)
+
+    def outcome(self, incident: dw_core.Incident, context: Context) -> PokeReturnValue:
+        link_to(context, incident.id)
+        standing = f"{incident.id}: {dw_core.standing(incident)}"
+        self.log.info("%s", standing)
+        if incident.awaits_decision:
+            return WAIT
+        if not incident.holding or (incident.closed and incident.state is not dw_core.State.RESOLVED):
+            raise AirflowSkipException(standing)
+        if incident.state is dw_core.State.OPEN:
+            # As a success or a skip, a rejection would let some trigger rules go on.
+            raise AirflowFailException(standing)
+        approvers = list(incident.agreeing("approve"))
+        return PokeReturnValue(
+            True, {"incident": incident.id, "plan": incident.plan.digest, "approvers": approvers}
+        )
+
+    def trigger(self, context: Context, **common: Any) -> StoreTrigger:
+        return ApprovalTrigger(incident=self.incident, **common)
+
+
+class ApprovalTrigger(StoreTrigger):
+    def changed(self, project: dw_core.Project) -> bool:
+        return not dw_core.get_incident(project, self.about["incident"]).awaits_decision

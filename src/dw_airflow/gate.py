@@ -1,0 +1,93 @@
+"""The task that waits while a table or a consumer is held."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+import dw_core
+from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue, run_state, running_runs
+from dw_airflow.links import link_to
+from dw_airflow.run_conf import rebuilt_incident
+from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
+
+GAVE_WAY = "gave_way"
+
+
+class DwGateSensor(StoreSensor):
+    """Waits while ``name``, or anything upstream of it, is held, and while that cannot be told.
+
+    It never skips. It fails on an unknown name, at its ``timeout``, and where waiting would block a rebuild.
+
+    :param name: A table or a consumer.
+    :param checked_within: Also wait until the table, or those that the consumer reads, had a check this recently.
+    :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
+    """
+
+    template_fields: Sequence[str] = ("name", *StoreSensor.template_fields)
+
+    def __init__(self, *, name: str, checked_within: timedelta | None = None, **kwargs: Any) -> None:
+        if checked_within is not None and not isinstance(checked_within, timedelta):
+            raise dw_core.DwError(
+                f"checked_within is {checked_within!r}. Give it as, say, timedelta(hours=6)."
+            )
+        super().__init__(**kwargs)
+        self.name = name
+        self.checked_within = checked_within
+
+    def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        gate = self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval)
+        clearance = gate.clearance(project)
+        self.log.info("%s", clearance.message)
+        if clearance.status == "clear":
+            return PokeReturnValue(True, {"name": clearance.name, "status": clearance.status})
+        link_to(context, next((hold.incident for hold in clearance.holds if hold.incident), None))
+        if reason := gate.obstruction(project, clearance):
+            run_id = context["dag_run"].run_id
+            if incident := rebuilt_incident(context["dag_run"]):
+                text = f"The gate {self.task_id} stopped the rebuild {run_id}. {reason}"
+                dw_core.add_remark(project, incident, GAVE_WAY, text, run_id=run_id)
+            raise AirflowFailException(
+                f"{clearance.message}\n{reason} Clear this task once the hold has ended."
+            )
+        return WAIT
+
+    def trigger(self, context: Context, **common: Any) -> GateTrigger:
+        return GateTrigger(
+            name=self.name,
+            checked_within=self.checked_within and self.checked_within.total_seconds(),
+            dag_id=self.dag_id,
+            run_id=context["dag_run"].run_id,
+            max_active_runs=self.dag.max_active_runs,
+            **common,
+        )
+
+
+class GateTrigger(StoreTrigger):
+    def changed(self, project: dw_core.Project) -> bool:
+        clearance = self.clearance(project)
+        return clearance.status == "clear" or self.obstruction(project, clearance) is not None
+
+    def clearance(self, project: dw_core.Project) -> dw_core.Clearance:
+        seconds = self.about["checked_within"]
+        within = timedelta(seconds=seconds) if seconds else None
+        return dw_core.gate(project, self.about["name"], run_id=self.about["run_id"], checked_within=within)
+
+    def obstruction(self, project: dw_core.Project, clearance: dw_core.Clearance) -> str | None:
+        """Why waiting in this run would keep a rebuild from ever starting or ending, if it would."""
+        dag_id, run_id = self.about["dag_id"], self.about["run_id"]
+        rebuilt_here = [
+            incident
+            for incident in dw_core.list_incidents(project)
+            if (target := incident.plan.target) and (target.orchestrator, target.name) == ("airflow", dag_id)
+        ]
+        under_way = [rebuild.run_id for incident in rebuilt_here if (rebuild := incident.active_rebuild)]
+        if run_id in under_way:
+            holding = {hold.incident for hold in clearance.holds}
+            if stuck := next((incident.id for incident in rebuilt_here if incident.id in holding), None):
+                return f"{stuck} ends only after a run of this DAG, so this rebuild cannot wait for it."
+        queued = next((other for other in under_way if run_state(dag_id, other) == "queued"), None)
+        if queued and running_runs(dag_id) >= self.about["max_active_runs"]:
+            return f"This run makes way for the rebuild {queued}, which max_active_runs keeps from starting."
+        return None

@@ -1,0 +1,130 @@
+"""Opens the dw-gate project that a task, a trigger or a page works on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dw_core
+from dw_airflow import settings
+from dw_airflow.compat import (
+    AirflowException,
+    AirflowFailException,
+    AirflowNotFoundException,
+    BaseHook,
+    Connection,
+    conf,
+)
+from dw_airflow.connections import store_url, warehouse_url
+
+_ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor")
+
+
+class DwHook(BaseHook):
+    """Each argument defaults to its namesake in the ``[dw]`` section of Airflow's configuration.
+
+    :param config: The path of ``dw.yml``, which is optional when both connections are given.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A Postgres, Snowflake, BigQuery or DuckDB connection, in place of ``warehouse``.
+    """
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] | None = None,
+        store_conn_id: str | None = None,
+        warehouse_conn_id: str | None = None,
+    ) -> None:
+        super().__init__()
+        path = settings.dags_folder() / config if config else settings.default_config()
+        self.config = None if path is None else str(path)
+        self.store_conn_id = store_conn_id or settings.setting("store_conn_id")
+        self.warehouse_conn_id = warehouse_conn_id or settings.setting("warehouse_conn_id")
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        """What builds the same hook in another process."""
+        return {
+            "config": self.config,
+            "store_conn_id": self.store_conn_id,
+            "warehouse_conn_id": self.warehouse_conn_id,
+        }
+
+    @contextmanager
+    def project(self) -> Iterator[dw_core.Project]:
+        """The project, for use with the functions of ``dw_core``."""
+        if not self.config and not self.store_conn_id:
+            raise dw_core.DwError(
+                f"There is no dw.yml in {settings.dags_folder()}. Put one there, name it with config= or "
+                "[dw] config, or do without it by setting [dw] store_conn_id and warehouse_conn_id."
+            )
+        store = self.store_conn_id and store_url(self._find(self.store_conn_id))
+        warehouse = self.warehouse_conn_id and warehouse_url(self._find(self.warehouse_conn_id))
+        with dw_core.Project.load(self.config, store=store, warehouse=warehouse) as project:
+            if project.store_is_local and (executor := _executor_across_machines()):
+                raise dw_core.DwError(
+                    f"The store is a SQLite file, but {executor} runs tasks on several machines: each would "
+                    "have its own empty store, and every gate would open. Create a Postgres database and "
+                    "set [dw] store_conn_id to its Airflow connection, or `store: postgresql://...` in dw.yml."
+                )
+            yield project
+
+    def _find(self, conn_id: str) -> Connection:
+        try:
+            return self.get_connection(conn_id)
+        except AirflowNotFoundException:
+            # Airflow says the same when a secrets backend is down, so this is worth another try.
+            raise dw_core.Unreachable(
+                f'Airflow has no connection "{conn_id}". Add it under Admin > Connections, or correct the id.'
+            ) from None
+
+
+class UsesProject:
+    """The arguments that every dw-gate task takes."""
+
+    template_fields: Sequence[str] = ("config", "store_conn_id", "warehouse_conn_id")
+    config: str | None
+    store_conn_id: str | None
+    warehouse_conn_id: str | None
+    dag: Any
+
+    def use_project(
+        self, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
+    ) -> None:
+        self.config = os.fspath(config) if isinstance(config, os.PathLike) else config
+        self.store_conn_id = store_conn_id
+        self.warehouse_conn_id = warehouse_conn_id
+
+    @property
+    def hook(self) -> DwHook:
+        return hook_for(self.dag, self.config, self.store_conn_id, self.warehouse_conn_id)
+
+
+def hook_for(
+    dag: Any, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
+) -> DwHook:
+    """A path written in a DAG starts at that DAG's file."""
+    path = Path(dag.fileloc).parent / Path(config).expanduser() if config else None
+    return DwHook(path, store_conn_id, warehouse_conn_id)
+
+
+@contextmanager
+def task_errors() -> Iterator[None]:
+    """Retry only what a retry can mend."""
+    try:
+        yield
+    except dw_core.Unreachable as error:
+        raise AirflowException(str(error)) from None
+    except dw_core.DwError as error:
+        raise AirflowFailException(str(error)) from None
+
+
+def _executor_across_machines() -> str | None:
+    # Such a pod is configured with LocalExecutor.
+    if os.environ.get("AIRFLOW_IS_K8S_EXECUTOR_POD"):
+        return "KubernetesExecutor"
+    listed = (conf.get("core", "executor") or "").replace(";", ",").split(",")
+    names = (entry.strip().replace(":", ".").replace("=", ".").rpartition(".")[2] for entry in listed)
+    return next((name for name in names if name and name not in _ONE_MACHINE_EXECUTORS), None)

@@ -1,0 +1,1 @@
+"""The DAGs that carry an incident from its approval to its receipt."""

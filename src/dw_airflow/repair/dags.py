@@ -1,0 +1,87 @@
+"""The factory for the repair DAG and its watcher."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from dw_airflow.compat import DAG, Param
+from dw_airflow.repair.closing import Receipt, Verify
+from dw_airflow.repair.rebuild import Rebuild
+from dw_airflow.repair.request import Request
+from dw_airflow.repair.watch import Watch
+from dw_airflow.waiting import FOREVER
+
+_REPAIR_DOC = """\
+One run for each request to approve a repair. It waits for the decision, starts the rebuild DAG once,
+repeats the checks and writes the receipt. `{watcher}` starts the runs. Keep both DAGs unpaused.
+"""
+_WATCH_DOC = """\
+Always has one run, which waits without a worker slot. It starts a run of `{repair}` for each request,
+and drives expiry, escalation and the delivery of alerts. While it is paused, holds stay and nothing is rebuilt.
+"""
+
+
+def build_repair_dag(
+    dag_id: str = "dw_repair",
+    config: str | os.PathLike[str] | None = None,
+    *,
+    store_conn_id: str | None = None,
+    warehouse_conn_id: str | None = None,
+    default_args: Mapping[str, Any] | None = None,
+    tags: Sequence[str] = ("dw-gate",),
+) -> DAG:
+    """Call this once, at the top level of a DAG file. It serves every incident in the store.
+
+    It defines two DAGs and returns the first: ``dag_id``, with a run for each request,
+    and ``dag_id + "_watch"``, whose one waiting run starts those.
+    """
+    watcher_id = f"{dag_id}_watch"
+    for_dags: dict[str, Any] = {
+        "start_date": datetime(2024, 1, 1, tzinfo=timezone.utc),
+        "catchup": False,
+        "is_paused_upon_creation": False,
+        "tags": list(tags),
+        "default_args": {"retries": 3, "retry_delay": timedelta(seconds=30), **(default_args or {})},
+    }
+    for_tasks: dict[str, Any] = {
+        "config": config,
+        "store_conn_id": store_conn_id,
+        "warehouse_conn_id": warehouse_conn_id,
+        # Only the core's expiry ends a request, and it escalates.
+        "timeout": FOREVER,
+        "execution_timeout": None,
+    }
+
+    with DAG(
+        dag_id,
+        description="Approve, rebuild and verify the repair of an incident",
+        doc_md=_REPAIR_DOC.format(watcher=watcher_id),
+        schedule=None,
+        params={"incident": Param("", type="string", description="An id such as INC-7")},
+        # A waiting run counts as active, and must never keep another incident waiting.
+        max_active_runs=10_000,
+        **for_dags,
+    ) as repair:
+        for_steps = {"incident": "{{ (dag_run.conf or {}).get('incident', '') }}", **for_tasks}
+        approval = Request(task_id="approval", **for_steps)
+        rebuild = Rebuild(task_id="rebuild", **for_steps)
+        verify = Verify(task_id="verify", **for_steps)
+        approval >> rebuild >> verify >> Receipt(task_id="receipt", trigger_rule="none_failed", **for_steps)
+
+    with DAG(
+        watcher_id,
+        description=f"Starts a run of {dag_id} for each incident",
+        doc_md=_WATCH_DOC.format(repair=dag_id),
+        schedule="@continuous",
+        max_active_runs=1,
+        **for_dags,
+    ) as watcher:
+        Watch(task_id="watch", repair_dag_id=dag_id, retries=120, **for_tasks)
+
+    # Airflow takes the caller of DAG() for the DAG's file, and a relative `config` starts there.
+    repair.fileloc = watcher.fileloc = sys._getframe(1).f_code.co_filename
+    return repair

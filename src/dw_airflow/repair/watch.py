@@ -1,0 +1,79 @@
+"""The one task that always waits: it starts a repair run for each request, and does what time brings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import dw_core
+from dw_airflow.compat import AirflowException, Context, PokeReturnValue, RunRefused, run_state, start_run
+from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
+
+MOST_RUNS = 5
+"""For one request. A run that keeps dying must not be replaced for ever."""
+
+
+class Watch(StoreSensor):
+    operator_extra_links = ()
+
+    def __init__(self, *, repair_dag_id: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.repair_dag_id = repair_dag_id
+
+    def poke(self, context: Context) -> PokeReturnValue:
+        try:
+            return super().poke(context)
+        except (AirflowException, RunRefused) as error:
+            # Failing outright would start the next run at once, and fill the UI. A retry waits first.
+            raise AirflowException(f"No repair can start: {error}") from None
+
+    def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        for incident, run_id in _runs_due(project, self.repair_dag_id, set()):
+            self.log.info("Starting %s in %s. %s", run_id, self.repair_dag_id, dw_core.standing(incident))
+            start_run(self.repair_dag_id, run_id, {"incident": incident.id, "round": incident.request.round})
+        return WAIT
+
+    def trigger(self, context: Context, **common: Any) -> StoreTrigger:
+        return WatchTrigger(repair_dag_id=self.repair_dag_id, **common)
+
+
+class WatchTrigger(StoreTrigger):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._asked: set[str] = set()
+
+    def changed(self, project: dw_core.Project) -> bool:
+        return any(_runs_due(project, self.about["repair_dag_id"], self._asked))
+
+
+def _runs_due(
+    project: dw_core.Project, dag_id: str, asked: set[str]
+) -> Iterator[tuple[dw_core.Incident, str]]:
+    """``asked`` collects the requests known to have a run, to spare Airflow the same question on each poll."""
+    dw_core.tick(project)
+    dw_core.claim_rebuilds(project, "airflow")  # At L3 and L4, this is what ends the wait for a person.
+    for incident in dw_core.list_incidents(project):
+        target = incident.plan.target
+        if not incident.holding or (target and target.orchestrator != "airflow"):
+            continue
+        first = f"{incident.id}__{incident.plan.digest[:8]}__{incident.request.round}"
+        if incident.state is not dw_core.State.OPEN:
+            if run_id := _replacement(dag_id, first):
+                yield incident, run_id
+        # The diagnosis may change the plan, so nobody is asked before it is in.
+        elif incident.awaits_decision and incident.diagnosis and first not in asked:
+            if run_state(dag_id, first) is None:
+                yield incident, first
+            else:
+                asked.add(first)
+
+
+def _replacement(dag_id: str, first: str) -> str | None:
+    """An approved repair needs a live run, even if someone ended or deleted the one that asked."""
+    for run_id in (first, *(f"{first}__again{number}" for number in range(1, MOST_RUNS))):
+        state = run_state(dag_id, run_id)
+        if state is None:
+            return run_id
+        if state in ("queued", "running"):
+            break
+    return None

@@ -1,0 +1,43 @@
+"""The ``[dw]`` section of Airflow's configuration."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from dw_airflow.compat import conf
+from dw_airflow.provider import OPTIONS
+
+
+def setting(name: str) -> str | None:
+    # Airflow adds a provider's defaults lazily, and parsing a DAG should not make it load them all.
+    return conf.get("dw", name, fallback=OPTIONS[name]["default"]) or None
+
+
+def poll_interval() -> float:
+    text = setting("poll_interval") or ""
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = 0
+    if not 0 < seconds < float("inf"):
+        from dw_core import DwError
+
+        raise DwError(f'[dw] poll_interval is "{text}". Give a number of seconds above zero, such as 15.')
+    return seconds
+
+
+def deferrable() -> bool:
+    return conf.getboolean("dw", "deferrable", fallback=True)
+
+
+def dags_folder() -> Path:
+    return Path(conf.get("core", "dags_folder") or ".").expanduser()
+
+
+def default_config() -> Path | None:
+    """Never the working folder, which differs from one Airflow process to the next."""
+    if named := setting("config") or os.environ.get("DW_CONFIG"):
+        return dags_folder() / Path(named).expanduser()
+    usual = dags_folder() / "dw.yml"
+    return usual if usual.exists() else None

@@ -1,0 +1,138 @@
+"""How every dw-gate task waits: in the triggerer or rescheduled, never in a worker slot.
+
+A trigger only says "look again". The task decides, so a triggerer that is behind, or that
+cannot read the configuration, can cost time but cannot open a gate.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from typing import Any
+
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+import dw_core
+from dw_airflow import settings
+from dw_airflow.compat import (
+    AirflowFailException,
+    AirflowSensorTimeout,
+    BaseSensorOperator,
+    Context,
+    PokeReturnValue,
+)
+from dw_airflow.hook import DwHook, UsesProject
+from dw_airflow.links import IncidentLink
+
+FOREVER = timedelta(days=3650)
+WAIT = PokeReturnValue(is_done=False)
+
+
+class StoreTrigger(BaseTrigger):
+    """Polls the store until ``changed``. It is stored with connection ids, never with credentials."""
+
+    def __init__(self, *, hook: dict[str, str | None], interval: float, **about: Any) -> None:
+        super().__init__()
+        self.hook = hook
+        self.interval = interval
+        self.about = about
+
+    def changed(self, project: dw_core.Project) -> bool | dict[str, Any]:
+        """Whether the task should look again; a dict is handed to it. Runs on a thread."""
+        raise NotImplementedError
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        path = f"{type(self).__module__}.{type(self).__name__}"
+        return path, {"hook": self.hook, "interval": self.interval, **self.about}
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        trouble = None
+        while True:
+            await asyncio.sleep(self.interval)
+            try:
+                news = await asyncio.to_thread(self._poll)
+            except dw_core.Unreachable as error:
+                if str(error) != trouble:
+                    self.log.warning("Still waiting. %s", error)
+                trouble = str(error)
+                continue
+            except Exception:
+                self.log.exception("The triggerer could not look, so the task will.")
+                news = True
+            if news:
+                yield TriggerEvent(news if isinstance(news, dict) else {})
+                return
+
+    def _poll(self) -> bool | dict[str, Any]:
+        with DwHook(**self.hook).project() as project:
+            return self.changed(project)
+
+
+class StoreSensor(UsesProject, BaseSensorOperator):
+    """Waits on the store. A store that cannot be reached is a reason to go on waiting."""
+
+    operator_extra_links = (IncidentLink(),)
+    ui_color = "#fdf0d5"
+    event: Any = None
+    """What woke the task."""
+
+    def __init__(
+        self,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        store_conn_id: str | None = None,
+        warehouse_conn_id: str | None = None,
+        deferrable: bool | None = None,
+        poke_interval: timedelta | float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if kwargs.get("soft_fail") or kwargs.get("never_fail"):
+            raise dw_core.DwError(
+                f"{type(self).__name__} cannot turn a failure into a skip, which some trigger rules "
+                "take for a pass. Remove soft_fail and never_fail."
+            )
+        if deferrable is None:
+            deferrable = kwargs.get("mode") is None and settings.deferrable()
+        # Passing these also overrules a DAG's default_args.
+        kwargs |= {"soft_fail": False, "never_fail": False}
+        kwargs.setdefault("mode", "poke" if deferrable else "reschedule")
+        super().__init__(poke_interval=poke_interval or settings.poll_interval(), **kwargs)
+        self.use_project(config, store_conn_id, warehouse_conn_id)
+        self.deferrable = deferrable
+
+    def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        raise NotImplementedError
+
+    def trigger(self, context: Context, **common: Any) -> StoreTrigger:
+        raise NotImplementedError
+
+    def poke(self, context: Context) -> PokeReturnValue:
+        try:
+            with self.hook.project() as project:
+                return self.look(project, context)
+        except dw_core.Unreachable as error:
+            self.log.warning("Waiting. %s", error)
+            return WAIT
+        except dw_core.DwError as error:
+            raise AirflowFailException(str(error)) from None
+
+    def execute(self, context: Context) -> Any:
+        if not self.deferrable:
+            return super().execute(context)
+        return self.look_again(context, deadline=time.time() + self.timeout)
+
+    def look_again(self, context: Context, deadline: float, event: Any = None) -> Any:
+        self.event = event
+        if result := self.poke(context):
+            return result.xcom_value
+        if (left := deadline - time.time()) <= 0:
+            raise AirflowSensorTimeout(f"Still waiting after {self.timeout:.0f} s.")
+        self.defer(
+            trigger=self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval),
+            method_name="look_again",
+            kwargs={"deadline": deadline},
+            timeout=timedelta(seconds=left),
+        )
