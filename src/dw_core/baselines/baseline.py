@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,12 +12,16 @@ from zoneinfo import ZoneInfo
 
 from dw_core.baselines.band import Band
 from dw_core.baselines.days import calendar
+from dw_core.baselines.errors import BadSetting
 from dw_core.baselines.growth import Growth, only_grows
 from dw_core.baselines.history import FEWEST_POINTS, window
 from dw_core.baselines.level import Level
 from dw_core.baselines.scales import Kind, Scale, scale_of
 from dw_core.baselines.timeline import Timeline, timeline
 from dw_core.baselines.verdict import Rules, Verdict
+
+# Beyond this, sums and squares would overflow. NaN and the infinities fail the same test.
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -68,10 +71,10 @@ class Baseline:
         Raises ValueError for a setting that makes no sense.
         """
         if kind not in (None, "count", "share"):
-            raise ValueError(f'kind is {kind!r}. Use "count" or "share", or leave it out.')
+            raise BadSetting(f'kind is {kind!r}. Use "count" or "share", or leave it out.')
         if holidays:
             calendar(holidays)
-        points = [point for point in history if math.isfinite(point[1])]
+        points = [point for point in history if abs(float(point[1])) < _LARGEST]
         for at, _ in points:
             if at.tzinfo is None:
                 raise _naive(at)
@@ -90,7 +93,7 @@ class Baseline:
                 return self._rules.while_learning(value, len(past.values))
             line, scale = timeline(past.stamps, self._zone, self._country), scale_of(past.values, self._kind)
             model: Level | Growth
-            if scale.in_ratios and only_grows(past):
+            if scale.in_ratios and only_grows(past, line.pace):
                 model = Growth(line, past, counted=scale.kind == "count")
             else:
                 model = Level(line, past.values, scale, past.accepted)
@@ -107,12 +110,12 @@ def _stamp(at: datetime) -> float:
     return at.timestamp()
 
 
-def _naive(at: datetime) -> ValueError:
-    return ValueError(f"The time {at} has no zone. Give it one, such as tzinfo=datetime.timezone.utc.")
+def _naive(at: datetime) -> BadSetting:
+    return BadSetting(f"The time {at} has no zone. Give it one, such as tzinfo=datetime.timezone.utc.")
 
 
 def _zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise ValueError(f'There is no time zone "{name}". Use a name such as "Europe/Berlin".') from None
+        raise BadSetting(f'There is no time zone "{name}". Use a name such as "Europe/Berlin".') from None

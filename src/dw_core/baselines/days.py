@@ -7,6 +7,8 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from dw_core.baselines.errors import BadSetting
+
 if TYPE_CHECKING:
     from holidays import HolidayBase
 
@@ -43,7 +45,7 @@ def calendar(code: str) -> HolidayBase:
         if parts
         else 'Use an ISO 3166 country code such as "US" or "DE", or one with a region such as "US-NY".'
     )
-    raise ValueError(f'There is no holiday calendar for "{code}". {remedy}')
+    raise BadSetting(f'There is no holiday calendar for "{code}". {remedy}')
 
 
 @lru_cache(maxsize=4096)

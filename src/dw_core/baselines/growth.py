@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median
+from operator import mul
 
 from dw_core.baselines.band import Band
 from dw_core.baselines.history import Window
@@ -17,24 +17,42 @@ _FEWEST_STEPS = 4
 # A run this close to its turn, as a share of the time between runs, is on schedule.
 _ON_TIME = 0.15
 _MOST_TURNS = 200
+# Steps that vary by less than this never come near a fall. Noise on a level pays back a half.
+_UNEVEN, _PAYBACK = 0.3, 0.3
 # One load is a small part of a total, so the least move that breaks is twice the usual share of it.
 _PATIENCE = 2.0
 
 
-def only_grows(past: Window) -> bool:
+def only_grows(past: Window, pace: float) -> bool:
     """Whether the series has not fallen lately, except by leave, and rises in most runs or in very many."""
-    values, accepted = past.values, past.accepted
-    rises = steps = 0
+    stamps, values, accepted = past.stamps, past.values, past.accepted
+    steps: list[float] = []
+    ratios: list[float] = []
     for i in range(len(values) - 1, 0, -1):
-        if i in accepted or (i - 1 in accepted and values[i] < values[i - 1]):
+        step = values[i] - values[i - 1]
+        if i in accepted or (i - 1 in accepted and step < 0):
             continue
-        if values[i] < values[i - 1]:
+        if step < 0:
+            if len(steps) < _RECENT_STEPS:
+                return False
             break
-        steps += 1
-        rises += values[i] > values[i - 1]
-    else:
-        return rises >= max(_FEWEST_STEPS, min(steps / 2, _RECENT_STEPS))
-    return steps >= _RECENT_STEPS and rises >= min(steps / 2, _RECENT_STEPS)
+        steps.append(step)
+        if values[i] and abs((stamps[i] - stamps[i - 1]) / pace - 1) <= _ON_TIME:
+            ratios.append(step / values[i])
+    rises = sum(step > 0 for step in steps)
+    return rises >= max(_FEWEST_STEPS, min(len(steps) / 2, _RECENT_STEPS)) and not _wobbles(ratios)
+
+
+def _wobbles(steps: list[float]) -> bool:
+    """Whether big steps are paid back by small ones: a noisy level on a steep trend, which may yet fall."""
+    if not any(steps):
+        return False
+    mean = sum(steps) / len(steps)
+    excess = [step / mean - 1 for step in steps]
+    power = sum(map(mul, excess, excess))
+    payback = -sum(map(mul, excess, excess[1:]))
+    uneven = power > _UNEVEN**2 * len(steps)
+    return uneven and payback > power * max(_PAYBACK, 2 / len(steps) ** 0.5)
 
 
 @dataclass(frozen=True)
@@ -149,5 +167,5 @@ def _add_up(total: float, turns: list[_Turn], loads: list[Band]) -> Band:
 
 
 def _scatter(amounts: list[float]) -> float:
-    middle = median(amounts)
+    middle = sorted(amounts)[len(amounts) // 2]
     return sum(abs(amount - middle) for amount in amounts) / (sum(amounts) or 1.0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -31,7 +31,7 @@ def window(points: Sequence[tuple[datetime, float]], end: int, accepted: frozens
     """The recent part of `points[:end]`, which are in order."""
     if not end:
         return Window((), [], frozenset())
-    recent = bisect_left(points, points[end - 1][0] - LOOKBACK, hi=end, key=itemgetter(0))
+    recent = bisect_right(points, points[end - 1][0] - LOOKBACK, hi=end, key=itemgetter(0))
     start = max(0, end - _AT_MOST, min(recent, end - _AT_LEAST))
     by_time = {at.timestamp(): float(value) for at, value in points[start:end]}
     stamps = _without_retries(tuple(by_time))

@@ -115,13 +115,8 @@ class Level:
     def _on_special_day(self, forecast: Forecast, at: Moment) -> Forecast:
         line, placing = self._line, self._placing
         occasion, off = at.day.occasion, at.day.off
-        if (
-            not occasion
-            and placing
-            and placing.cycle.length == DAY
-            and at.local.weekday() not in line.weekdays
-        ):
-            occasion, off = "a day of the week not yet seen", True
+        if placing and placing.cycle.length == DAY and at.weekend not in line.parts_of_week:
+            occasion, off = "a part of the week not yet seen", True
         # Holidays change how much happens, not its make-up; and only people's series mind the year's end.
         if not occasion or self._scale.kind == "share" or (occasion == YEAR_END and not placing):
             return forecast

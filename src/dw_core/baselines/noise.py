@@ -17,7 +17,8 @@ _FEW = 6
 _LATEST, _LATEST_WEIGHT = 3, 0.3
 # The errors of all slots together count as this many errors of the slot itself.
 _POOLED = 5
-_TAIL = 1.25
+# The band reaches this far past an error that comes once in this many runs.
+_TAIL, _RARE = 1.25, 12
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Noise:
 
 
 def measure(past: Replay, slots: list[int] | None, slot: int, *, runs: int, next_in_turn: bool) -> Noise:
-    """`slots` is given only where a season scales the series, so that quiet and busy slots differ in noise."""
+    """Give `slots` where a season scales the series, so that quiet and busy slots differ in noise."""
     errors, tested = past.errors, past.tested[-runs:]
     if not tested:
         return Noise(0.0, errors[-1], 0.0)
@@ -57,14 +58,11 @@ def measure(past: Replay, slots: list[int] | None, slot: int, *, runs: int, next
 
     carry = _persistence(sample) if next_in_turn else 0.0
     reach = _CLEAR * mean * math.sqrt(1 - carry**2) * (1 + _FEW / len(sample))
-    # What happens one run in ten or twenty is no clear fault, however calm the runs between are.
+    # What happens every other week is no clear fault, however calm the runs between are.
     rare = max(2, len(sizes) // _RARE)
     if len(sizes) > rare:
         reach = max(reach, _TAIL * sizes[-1 - rare])
     return Noise(reach, errors[-1], carry * min(max(errors[-1], -cap), cap))
-
-
-_RARE = 12
 
 
 def _persistence(errors: list[float]) -> float:

@@ -40,7 +40,7 @@ class Scale:
     def back(self, position: float) -> float:
         if self.kind == "signed":
             return position * self.unit
-        position = min(max(position, -700.0), 700.0)
+        position = min(max(position, -250.0), 250.0)
         if self.kind == "share":
             return (1 + 2 * _SHARE_MARGIN) / (1 + math.exp(-position)) - _SHARE_MARGIN
         return math.sinh(position) * self.unit

@@ -26,6 +26,10 @@ class Moment:
     local: datetime
     day: Day
 
+    @property
+    def weekend(self) -> bool:
+        return self.local.weekday() >= 5
+
 
 @dataclass(frozen=True)
 class Cycle:
@@ -76,7 +80,8 @@ class Timeline:
     placings: list[Placing]
     # The runs on and around holidays, which say little about other days.
     special: frozenset[int]
-    weekdays: frozenset[int]
+    # Which of weekdays (False) and weekends (True) have had a run.
+    parts_of_week: frozenset[bool]
 
     def same_in_month(self, at: Moment) -> list[int]:
         """The runs of earlier months on the same day, or the same edge of the month, as `at`."""
@@ -107,8 +112,8 @@ def timeline(stamps: tuple[float, ...], zone: ZoneInfo, country: str | None) -> 
     if 2 * len(special) > len(stamps):
         special = frozenset()  # too little would be left to learn from
     placings = [_place(cycle, moments, special) for cycle in _cycles(pace, moments[-1].local)]
-    weekdays = frozenset(moment.local.weekday() for moment in moments)
-    return Timeline(zone, country, stamps, moments, pace, placings, special, weekdays)
+    parts_of_week = frozenset(moment.weekend for moment in moments)
+    return Timeline(zone, country, stamps, moments, pace, placings, special, parts_of_week)
 
 
 @lru_cache(maxsize=4096)

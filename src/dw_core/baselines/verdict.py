@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dw_core.baselines.band import Band
+from dw_core.baselines.errors import BadSetting
 from dw_core.baselines.history import FEWEST_POINTS
 from dw_core.baselines.scales import Scale
 
@@ -41,15 +42,15 @@ class Rules:
 
     def __post_init__(self) -> None:
         if self.direction not in ("both", "up", "down"):
-            raise ValueError(f'direction is {self.direction!r}. Use "both", "up" or "down".')
+            raise BadSetting(f'direction is {self.direction!r}. Use "both", "up" or "down".')
         if self.sensitivity not in _WIDTHS:
-            raise ValueError(f'sensitivity is {self.sensitivity!r}. Use "low", "normal" or "high".')
+            raise BadSetting(f'sensitivity is {self.sensitivity!r}. Use "low", "normal" or "high".')
         for name, least in (
             ("min_change", self.min_change),
             ("min_relative_change", self.min_relative_change),
         ):
             if not 0 <= least < math.inf:
-                raise ValueError(f"{name} is {least!r}. Use a number that is 0 or more.")
+                raise BadSetting(f"{name} is {least!r}. Use a number that is 0 or more.")
 
     @property
     def width(self) -> float:
