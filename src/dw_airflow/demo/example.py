@@ -8,11 +8,15 @@ import runpy
 import shutil
 import subprocess
 import sys
+import threading
+from dataclasses import dataclass
 from datetime import date, datetime, time, timezone
 from pathlib import Path
 
+import yaml
+
 from dw_airflow.demo.settings import isolated_environment
-from dw_core.errors import DwError
+from dw_core import DwError, Project, Report, check
 
 _BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
 
@@ -29,14 +33,34 @@ def midnight(day: date) -> datetime:
     return datetime.combine(day, time(), timezone.utc)
 
 
+@dataclass(frozen=True)
+class Story:
+    """An example's `story.yml`: the names and words that the demo needs."""
+
+    title: str
+    table: str
+    consumer: str
+    approver: str
+    load_dag: str
+    build_dag: str
+    delivery_dag: str
+    repair_dag: str
+    delivered_file: str
+    fault: str
+    fix: str
+    figure: str
+    figure_sql: str
+
+
 class Example:
-    """A folder with DAGs, ``dw.yml``, a dbt project in ``dbt/`` and a data generator in ``generate.py``."""
+    """A folder with DAGs, `dw.yml`, a dbt project in `dbt/` and a data generator in `generate.py`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.config = folder / "dw.yml"
         self.dbt_project = folder / "dbt"
         self.database = folder / "warehouse.duckdb"
+        self.story = Story(**yaml.safe_load((folder / "story.yml").read_text()))
         self._generator = runpy.run_path(str(folder / "generate.py"))
         self.fault_day: date = self._generator["FAULT_DAY"]
         self.healthy_days: list[date] = self._generator["HEALTHY_DAYS"]
@@ -69,7 +93,7 @@ class Example:
         return done.stdout
 
     def refresh_tables(self) -> None:
-        """Build the table models again from the SQL that the last ``dbt build`` compiled.
+        """Build the table models again from the SQL that the last `dbt build` compiled.
 
         This takes milliseconds where dbt takes seconds to start, which matters for a month of history.
         """
@@ -83,3 +107,26 @@ class Example:
                     warehouse.execute(
                         f"create or replace table {node['relation_name']} as {node['compiled_code']}"
                     )
+
+    def measure_history(self, project: Project, stopping: threading.Event | None = None) -> list[Report]:
+        """Load, build and check each healthy day."""
+        self.load(self.healthy_days[0])
+        self.dbt("build")
+        reports = []
+        for day in self.healthy_days:
+            if stopping and stopping.is_set():
+                break
+            self.load(day)
+            self.refresh_tables()
+            reports.append(report := check(project, self.story.table, at=midnight(day)))
+            if report.outcome in ("fail", "error"):
+                raise DwError(f"The example's healthy day {day} did not pass. {report.summary}")
+        return reports
+
+    def figure(self) -> str:
+        """The number that the story's consumer would show now."""
+        import duckdb
+
+        with duckdb.connect(self.database, read_only=True) as warehouse:
+            ((value,),) = warehouse.execute(self.story.figure_sql).fetchall()
+        return value if isinstance(value, str) else f"{value:,}"

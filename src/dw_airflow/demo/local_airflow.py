@@ -1,6 +1,6 @@
 """A real Airflow (2.11 or 3) in a folder: web server, scheduler and triggerer on loopback.
 
-``airflow standalone`` takes several times as long to start and serves logs on every interface.
+`airflow standalone` takes several times as long to start and serves logs on every interface.
 Airflow is never imported here, so it may live in another environment.
 """
 
@@ -21,7 +21,7 @@ from typing import TypeVar
 from dw_airflow.demo.processes import Processes
 from dw_airflow.demo.rest import RestApi
 from dw_airflow.demo.settings import airflow_settings, isolated_environment
-from dw_core.errors import DwError
+from dw_core import DwError
 
 T = TypeVar("T")
 
@@ -43,8 +43,8 @@ with get_application_builder() as builder:
 class LocalAirflow:
     """A context manager that starts Airflow, and leaves no process behind.
 
-    ``users`` maps names to roles (admin, op, user or viewer); ``api`` acts as the first of them.
-    ``env`` overrides any setting.
+    `users` maps names to roles (admin, op, user or viewer); `api` acts as the first of them.
+    `env` overrides any setting.
     """
 
     def __init__(
@@ -95,14 +95,14 @@ class LocalAirflow:
         return self._passwords[user]
 
     def spawn(self, name: str, *arguments: str) -> None:
-        """Start a long-running ``airflow`` command, such as a Celery worker. It logs to logs/NAME.log."""
+        """Start a long-running `airflow` command, such as a Celery worker. It logs to logs/NAME.log."""
         self._processes.start(name, [str(self._python), "-m", "airflow", *arguments])
 
     def kill(self, name: str) -> None:
         self._processes.stop(name)
 
     def cli(self, *arguments: str) -> str:
-        """Run an ``airflow`` command to its end and return its output."""
+        """Run an `airflow` command to its end and return its output."""
         name = "-".join(arguments[:2])
         self.spawn(name, *arguments)
         return self._processes.finish(name, _PATIENCE)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
-from dw_core.errors import DwError
+from dw_core import DwError
 
 
 class Processes:

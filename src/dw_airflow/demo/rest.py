@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from dw_core.errors import DwError
+from dw_core import DwError
 
 
 class RestError(DwError):
@@ -43,7 +43,7 @@ class RestApi:
             )
 
     def request(self, method: str, path: str, body: object = None) -> Any:
-        """Call a path under the API's prefix, such as ``/dags``, and return the parsed answer."""
+        """Call a path under the API's prefix, such as `/dags`, and return the parsed answer."""
         return self._send(method, self._prefix + path, body)
 
     def trigger(
@@ -65,7 +65,7 @@ class RestApi:
         return str(self.request("GET", _run_path(dag_id, run_id))["state"])
 
     def task_states(self, dag_id: str, run_id: str) -> dict[str, str | None]:
-        """Each task's state. A mapped task appears as ``task[index]``."""
+        """Each task's state. A mapped task appears as `task[index]`."""
         tasks = self.request("GET", _run_path(dag_id, run_id) + "/taskInstances")["task_instances"]
         return {
             task["task_id"] + (f"[{task['map_index']}]" if task["map_index"] >= 0 else ""): task["state"]

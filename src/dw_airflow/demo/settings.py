@@ -14,7 +14,7 @@ _A_YEAR = str(365 * 24 * 3600)
 
 
 def isolated_environment(python: Path) -> dict[str, str]:
-    """This process's environment, with ``python``'s scripts first on the path and nothing calling home."""
+    """This process's environment, with `python`'s scripts first on the path and nothing calling home."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     return inherited | {
         "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)]),

@@ -1,0 +1,48 @@
+"""What the demo prints."""
+
+from __future__ import annotations
+
+import time
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.syntax import Syntax
+from rich.text import Text
+
+_INDENT = 16
+
+
+class Narrator:
+    """Each step is a line that starts with the time so far. Details are indented below it."""
+
+    def __init__(self) -> None:
+        self._console = Console(highlight=False)
+        self._started = time.monotonic()
+
+    def title(self, text: str) -> None:
+        self._console.print(Text(text, "bold"))
+
+    def step(self, label: str, text: str, colour: str = "cyan") -> None:
+        minutes, seconds = divmod(round(time.monotonic() - self._started), 60)
+        first, *rest = self._wrap(text)
+        self._console.print(
+            Text.assemble((f"{minutes:2}:{seconds:02}  ", "dim"), (f"{label:9}", f"bold {colour}"), first)
+        )
+        for line in rest:
+            self._console.print(" " * _INDENT + line, markup=False)
+
+    def detail(self, text: str) -> None:
+        for line in self._wrap(text):
+            self._console.print(" " * _INDENT + line, markup=False)
+
+    def diff(self, text: str) -> None:
+        code = Syntax(text.rstrip(), "diff", theme="ansi_dark", word_wrap=True)
+        self._console.print(Padding.indent(code, _INDENT))
+
+    def exact(self, text: str = "") -> None:
+        """For paths and commands, which must not be broken over lines."""
+        self._console.print(Text(text), soft_wrap=True)
+
+    def _wrap(self, text: str) -> list[str]:
+        width = max(min(self._console.width, 120) - _INDENT, 20)
+        return [line.plain.rstrip() for line in Text(text).wrap(self._console, width)]

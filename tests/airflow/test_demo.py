@@ -1,0 +1,166 @@
+import contextlib
+import os
+import pty
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import dw_core as dw
+from dw_airflow import demo
+
+
+class Demo:
+    """`dw demo` as a user runs it, with its scratch folder inside `folder`."""
+
+    def __init__(self, folder, *arguments, python=sys.executable, stdin=subprocess.DEVNULL, env=None):
+        self.folder = folder
+        self.process = subprocess.Popen(
+            [Path(python).with_name("dw"), "demo", *arguments],
+            env={**os.environ, "TMPDIR": str(folder), "COLUMNS": "200", **(env or {})},
+            cwd=folder,
+            stdin=stdin,
+            stdout=(folder / "output").open("wb"),
+            stderr=subprocess.STDOUT,
+        )
+
+    @property
+    def output(self):
+        return (self.folder / "output").read_text()
+
+    def said(self):
+        return " ".join(self.output.split())
+
+    def path(self, pattern):
+        (found,) = self.folder.glob(f"dw-demo-*/{pattern}")
+        return found
+
+    def wait_until(self, condition):
+        while not condition():
+            assert self.process.poll() is None, self.output
+            time.sleep(0.2)
+
+    def children(self):
+        """Found by their working folder, which an orphan keeps."""
+        everyone = psutil.process_iter(["cwd"])
+        return [p for p in everyone if (p.info["cwd"] or "").startswith(f"{self.folder}/dw-demo-")]
+
+    def task_rows(self, dag_id):
+        """From Airflow's own database, so that the narration is not taken at its word."""
+        with contextlib.closing(sqlite3.connect(self.path("airflow/airflow.db"))) as database:
+            database.row_factory = sqlite3.Row
+            query = "select * from task_instance where dag_id = ? order by start_date nulls last"
+            return database.execute(query, [dag_id]).fetchall()
+
+    def incident(self):
+        with dw.Project.load(self.path("*/dw.yml")) as project:
+            return dw.get_incident(project, "INC-1")
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Demo(tmp_path.resolve(), *arguments, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.process.terminate()
+        each.process.wait()
+
+
+@pytest.mark.slow
+def test_the_delivery_waits_the_rebuild_runs_once_and_the_delivery_goes_out(start, tmp_path):
+    users_own = tmp_path / "their-airflow.db"
+    run = start("--yes", env={"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{users_own}"})
+
+    assert run.process.wait() == 0, run.output
+    builds = run.task_rows("support_dbt")
+    assert [(row["task_id"], row["state"], row["try_number"]) for row in builds] == [
+        ("dbt_build", "success", 1),
+        ("check", "failed", 1),
+        ("dbt_build", "success", 1),
+        ("check", "success", 1),
+    ]
+    gate, deliver = run.task_rows("support_delivery")
+    assert gate["start_date"] < builds[2]["start_date"]
+    assert builds[3]["end_date"] < deliver["start_date"]
+    _header, *groups = run.path("*/emea_backlog.csv").read_text().splitlines()
+    assert sum(int(group.split(",")[-1]) for group in groups) == 2790
+
+    incident = run.incident()
+    assert incident.state == "resolved"
+    assert [rebuild.run_id for rebuild in incident.rebuilds] == [builds[2]["run_id"]]
+    assert [(d.kind, d.person.name) for d in incident.decisions] == [("approve", "support_lead")]
+    assert re.search("reads 380.*region is 30.4%.*ran once.*reads 2,790", run.said())
+    receipt = Path(run.output.splitlines()[-1].removeprefix("Receipt: "))
+    assert receipt.suffix == ".html"
+    assert builds[2]["run_id"] in receipt.read_text()
+    assert run.children() == []
+    assert not users_own.exists()
+
+
+@pytest.mark.slow
+def test_answering_no_rejects_the_plan_and_the_hold_stays(start):
+    keyboard, terminal = pty.openpty()
+    run = start(stdin=terminal)
+    run.wait_until(lambda: "Approve this plan" in run.output)
+    listening = [c.laddr.ip for p in run.children() for c in _connections(p) if c.status == "LISTEN"]
+    os.write(keyboard, b"no\n")
+
+    assert run.process.wait() == 0, run.output
+    assert set(listening) == {"127.0.0.1"}
+    assert "emea_support_ops is still held" in run.said()
+    assert [decision.kind for decision in run.incident().decisions] == ["reject"]
+    assert [row["state"] for row in run.task_rows("support_delivery")] == ["deferred", None]
+    assert len({row["run_id"] for row in run.task_rows("support_dbt")}) == 1
+    assert run.children() == []
+
+
+def _connections(process):
+    try:
+        return process.net_connections()
+    except psutil.NoSuchProcess:
+        return []
+
+
+@pytest.mark.slow
+def test_ctrl_c_during_the_start_leaves_no_process(start):
+    run = start("--yes")
+    run.wait_until(lambda: len(run.children()) >= 2)
+    run.process.send_signal(signal.SIGINT)
+
+    assert run.process.wait() == 130
+    assert "Traceback" not in run.output
+    assert run.children() == []
+
+
+def test_without_a_terminal_it_asks_for_yes_before_it_starts_anything(start, tmp_path):
+    run = start()
+
+    assert run.process.wait() == 2
+    assert "Add --yes" in run.output
+    assert not list(tmp_path.glob("dw-demo-*"))
+
+
+@pytest.mark.parametrize(("module", "extra"), [("airflow", "airflow"), ("dbt.adapters.duckdb", "demo")])
+def test_a_missing_extra_is_named(monkeypatch, module, extra):
+    monkeypatch.setattr(demo, "find_spec", lambda name: None if name == module else object())
+
+    with pytest.raises(dw.DwError, match=f"needs the {extra} extra.*pip install"):
+        demo.demo(yes=True)
+
+
+def test_listing_the_command_imports_nothing_heavy():
+    script = "import sys, dw_airflow.demo; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+
+    assert not {"airflow", "dbt", "duckdb", "sqlalchemy", "psutil"} & set(loaded.stdout.split())
