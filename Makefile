@@ -40,4 +40,5 @@ $(BIN)/uv:
 
 .venv/.setup: pyproject.toml constraints/main.txt | $(BIN)/uv
 	$(INSTALL) --python $(BIN)/python -c constraints/main.txt -e ".[$(EXTRAS)]" --group test
+	$(BIN)/python -m compileall -q src
 	@touch $@ .venv/.demo

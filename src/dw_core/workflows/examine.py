@@ -48,6 +48,8 @@ def examine(
         merged = {**settings.model_dump(exclude_unset=True), **declared}
         settings = validate(TableSettings, merged, Document(Path(f"The check declared for {node.id}")))
 
+    window = None  # The whole table is checked, so the run stands for every interval.
+
     def run_of(*results: Result) -> Run:
         return Run(
             node.id, at, project.now(), results, OWN_CHECKS, window, dict(declared) if declared else None
