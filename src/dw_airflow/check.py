@@ -8,7 +8,7 @@ from typing import Any
 
 import dw_core
 from dw_airflow.compat import AirflowException, AirflowFailException, BaseOperator, Context
-from dw_airflow.hook import UsesProject, task_errors
+from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink, link_to
 from dw_airflow.run_conf import time_and_window
 
@@ -24,7 +24,7 @@ class DwCheckOperator(UsesProject, BaseOperator):
     :param config: The path of dw.yml, from the DAG's file.
     """
 
-    template_fields: Sequence[str] = ("table", "checks", *UsesProject.template_fields)
+    template_fields: Sequence[str] = ("table", "checks", *PROJECT_FIELDS)
     template_fields_renderers = {"checks": "json"}
     operator_extra_links = (IncidentLink(),)
     ui_color = "#dcefe4"
@@ -51,7 +51,9 @@ class DwCheckOperator(UsesProject, BaseOperator):
             return conclude(self, context, project, report)
 
 
-def conclude(task: BaseOperator, context: Context, project: dw_core.Project, report: dw_core.Report) -> Any:
+def conclude(
+    task: BaseOperator, context: Context, project: dw_core.Project, report: dw_core.Report
+) -> dict[str, Any]:
     """Turn a report into the task's result, or into its failure."""
     task.log.info("%s", report.summary)
     link_to(context, report.incident)

@@ -21,7 +21,7 @@ class DwGateSensor(StoreSensor):
     It never skips. It fails on an unknown name, at its ``timeout``, and where waiting would block a rebuild.
 
     :param name: A table or a consumer.
-    :param checked_within: Also wait until the table, or those that the consumer reads, had a check this recently.
+    :param checked_within: Also wait for a check this recent of the table, or of those the consumer reads.
     :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
     """
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from dw_airflow.compat import (
 )
 from dw_airflow.connections import store_url, warehouse_url
 
+PROJECT_FIELDS = ("config", "store_conn_id", "warehouse_conn_id")
 _ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor")
 
 
@@ -67,7 +68,7 @@ class DwHook(BaseHook):
                 raise dw_core.DwError(
                     f"The store is a SQLite file, but {executor} runs tasks on several machines: each would "
                     "have its own empty store, and every gate would open. Create a Postgres database and "
-                    "set [dw] store_conn_id to its Airflow connection, or `store: postgresql://...` in dw.yml."
+                    "set [dw] store_conn_id to its connection, or `store: postgresql://...` in dw.yml."
                 )
             yield project
 
@@ -84,7 +85,6 @@ class DwHook(BaseHook):
 class UsesProject:
     """The arguments that every dw-gate task takes."""
 
-    template_fields: Sequence[str] = ("config", "store_conn_id", "warehouse_conn_id")
     config: str | None
     store_conn_id: str | None
     warehouse_conn_id: str | None

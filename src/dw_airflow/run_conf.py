@@ -43,7 +43,7 @@ def dbt_args(conf: Mapping[str, Any] | None) -> list[str]:
 
 
 def rebuilt_incident(dag_run: Any) -> str | None:
-    """The incident that this run rebuilds. A run that someone started with a copy of the conf rebuilds none."""
+    """The incident that this run rebuilds. A run started with a copy of the conf rebuilds none."""
     incident = (dag_run.conf or {}).get("dw_incident")
     return str(incident) if incident and f"__{incident}__" in dag_run.run_id else None
 

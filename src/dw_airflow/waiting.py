@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -24,7 +24,7 @@ from dw_airflow.compat import (
     Context,
     PokeReturnValue,
 )
-from dw_airflow.hook import DwHook, UsesProject
+from dw_airflow.hook import PROJECT_FIELDS, DwHook, UsesProject
 from dw_airflow.links import IncidentLink
 
 FOREVER = timedelta(days=3650)
@@ -35,7 +35,7 @@ class StoreTrigger(BaseTrigger):
     """Polls the store until ``changed``. It is stored with connection ids, never with credentials."""
 
     def __init__(self, *, hook: dict[str, str | None], interval: float, **about: Any) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.hook = hook
         self.interval = interval
         self.about = about
@@ -63,7 +63,7 @@ class StoreTrigger(BaseTrigger):
                 self.log.exception("The triggerer could not look, so the task will.")
                 news = True
             if news:
-                yield TriggerEvent(news if isinstance(news, dict) else {})
+                yield TriggerEvent(news if isinstance(news, dict) else {})  # type: ignore[no-untyped-call]
                 return
 
     def _poll(self) -> bool | dict[str, Any]:
@@ -74,7 +74,8 @@ class StoreTrigger(BaseTrigger):
 class StoreSensor(UsesProject, BaseSensorOperator):
     """Waits on the store. A store that cannot be reached is a reason to go on waiting."""
 
-    operator_extra_links = (IncidentLink(),)
+    template_fields: Sequence[str] = PROJECT_FIELDS
+    operator_extra_links: Sequence[IncidentLink] = (IncidentLink(),)
     ui_color = "#fdf0d5"
     event: Any = None
     """What woke the task."""
@@ -130,7 +131,7 @@ class StoreSensor(UsesProject, BaseSensorOperator):
             return result.xcom_value
         if (left := deadline - time.time()) <= 0:
             raise AirflowSensorTimeout(f"Still waiting after {self.timeout:.0f} s.")
-        self.defer(
+        return self.defer(
             trigger=self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval),
             method_name="look_again",
             kwargs={"deadline": deadline},

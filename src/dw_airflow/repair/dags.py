@@ -21,7 +21,7 @@ repeats the checks and writes the receipt. `{watcher}` starts the runs. Keep bot
 """
 _WATCH_DOC = """\
 Always has one run, which waits without a worker slot. It starts a run of `{repair}` for each request,
-and drives expiry, escalation and the delivery of alerts. While it is paused, holds stay and nothing is rebuilt.
+and drives expiry, escalation and alerts. While it is paused, holds stay and nothing is rebuilt.
 """
 
 

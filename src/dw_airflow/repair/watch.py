@@ -49,7 +49,7 @@ class WatchTrigger(StoreTrigger):
 def _runs_due(
     project: dw_core.Project, dag_id: str, asked: set[str]
 ) -> Iterator[tuple[dw_core.Incident, str]]:
-    """``asked`` collects the requests known to have a run, to spare Airflow the same question on each poll."""
+    """``asked`` collects the requests known to have a run, so that Airflow is asked only once."""
     dw_core.tick(project)
     dw_core.claim_rebuilds(project, "airflow")  # At L3 and L4, this is what ends the wait for a person.
     for incident in dw_core.list_incidents(project):

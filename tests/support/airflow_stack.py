@@ -1,0 +1,69 @@
+"""A real Airflow on loopback (scheduler, triggerer, web server) running the DAGs in tests/airflow/dags.
+
+It is the Airflow of the interpreter that runs pytest, so 3.3 or 2.11.
+"""
+
+import shutil
+from pathlib import Path
+from urllib.parse import quote
+
+from dw_airflow.demo.local_airflow import LocalAirflow
+from tests.support.airflow_warehouse import APPROVER, Scenarios
+
+ROOT = Path(__file__).parents[2]
+USERS = {"admin": "admin", APPROVER: "user", "analyst": "user", "guest": "viewer"}
+PATIENCE = 300
+# Each has the DAGs NAME_build (build >> check) and NAME_deliver (gate >> deliver).
+PLAIN = ("orders", "idle", "paused", "browser", "browser2", "asked", "marked")
+SCENARIOS = (*PLAIN, "single")
+
+
+class Stack(LocalAirflow):
+    def __init__(self, folder, *, env=None, **config):
+        dags = folder / "dags"
+        shutil.copytree(ROOT / "tests/airflow/dags", dags)
+        self.data = Scenarios(dags, SCENARIOS, **config)
+        settings = {"PYTHONPATH": str(ROOT), "AIRFLOW__DW__POLL_INTERVAL": "1", **(env or {})}
+        super().__init__(folder / "home", dags, env=settings, users=USERS)
+
+    def until(self, condition, what):
+        return self.wait_for(condition, what, PATIENCE)
+
+    def finish(self, dag_id, run_id):
+        """The run's final state."""
+
+        def ended():
+            state = self.api.run_state(dag_id, run_id)
+            return state if state in ("success", "failed") else None
+
+        return self.until(ended, f"the end of {dag_id} {run_id}")
+
+    def reach(self, dag_id, run_id, task_id, *states):
+        def there():
+            state = self.api.task_states(dag_id, run_id).get(task_id)
+            ended = state in ("success", "failed", "skipped", "upstream_failed")
+            assert state in states or not ended, (
+                f"{task_id} is {state}:\n{self.task_log(dag_id, run_id, task_id)}"
+            )
+            return state in states
+
+        self.until(there, f"{dag_id} {run_id} {task_id} to be {' or '.join(states)}")
+
+    def run_ids(self, dag_id):
+        return [run["dag_run_id"] for run in self.api.runs(dag_id)]
+
+    def repair_runs(self, incident):
+        return [run_id for run_id in self.run_ids("dw_repair") if run_id.startswith(f"{incident}__")]
+
+    def repair_run(self, incident, number=1):
+        """Wait for the incident's nth run of the repair DAG, and return its id."""
+        return self.until(lambda: self.repair_runs(incident)[number - 1 :], f"a repair run for {incident}")[0]
+
+    def task(self, dag_id, run_id, task_id, path="", method="GET", body=None, user="admin"):
+        """A REST call about one task instance."""
+        place = f"/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}/taskInstances/{task_id}"
+        return self.api_as(user).request(method, place + path, body)
+
+    def mark_success(self, dag_id, run_id, task_id):
+        body = {"new_state": "success"} | ({} if self.major >= 3 else {"dry_run": False})
+        self.task(dag_id, run_id, task_id, method="PATCH", body=body, user="analyst")

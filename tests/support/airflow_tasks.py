@@ -1,0 +1,52 @@
+"""Runs a real operator's code in this process, for what needs no scheduler."""
+
+import asyncio
+from collections import defaultdict
+from datetime import datetime, timezone
+from types import SimpleNamespace
+
+from airflow.exceptions import TaskDeferred
+
+from dw_airflow.compat import DAG
+
+NOON = datetime(2026, 3, 2, 12, tzinfo=timezone.utc)
+
+
+def dag(dag_id="pipeline", **kwargs):
+    return DAG(dag_id, schedule=None, **kwargs)
+
+
+def dag_run(**fields):
+    usual = {"run_id": "manual__1", "run_type": "manual", "conf": {}, "logical_date": NOON, "run_after": NOON}
+    return SimpleNamespace(**{"data_interval_start": None, "data_interval_end": None, **usual, **fields})
+
+
+def context(**fields):
+    xcom = {}
+    ti = SimpleNamespace(xcom=xcom, xcom_push=lambda key, value: xcom.update({key: value}), max_tries=0)
+    return {"ti": ti, "dag_run": dag_run(**fields), "outlet_events": defaultdict(SimpleNamespace)}
+
+
+def deferral(action):
+    """The deferral that calling `action` ends in."""
+    try:
+        result = action()
+    except TaskDeferred as deferred:
+        return deferred
+    raise AssertionError(f"The task did not defer. It returned {result!r}.")
+
+
+def fires(trigger, polls=3):
+    """Whether the trigger, rebuilt as the triggerer would, fires within so many looks at the store."""
+    _, kwargs = trigger.serialize()
+    rebuilt = type(trigger)(**kwargs | {"interval": 0})
+    poll, left = rebuilt._poll, iter(range(polls))
+
+    def counted():
+        return {"gave_up": True} if next(left, None) is None else poll()
+
+    async def first_event():
+        return await anext(rebuilt.run())
+
+    rebuilt._poll = counted
+    return "gave_up" not in asyncio.run(first_event()).payload
