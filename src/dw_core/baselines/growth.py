@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import mul
@@ -52,7 +53,7 @@ def _wobbles(steps: list[float]) -> bool:
     power = sum(map(mul, excess, excess))
     payback = -sum(map(mul, excess, excess[1:]))
     uneven = power > _UNEVEN**2 * len(steps)
-    return uneven and payback > power * max(_PAYBACK, 2 / len(steps) ** 0.5)
+    return uneven and payback > power * max(_PAYBACK, 2 / math.sqrt(len(steps)))
 
 
 @dataclass(frozen=True)
