@@ -50,8 +50,8 @@ def _wobbles(steps: list[float]) -> bool:
         return False
     mean = sum(steps) / len(steps)
     excess = [step / mean - 1 for step in steps]
-    power = sum(map(mul, excess, excess))
-    payback = -sum(map(mul, excess, excess[1:]))
+    power: float = sum(map(mul, excess, excess))
+    payback: float = -sum(map(mul, excess, excess[1:]))
     uneven = power > _UNEVEN**2 * len(steps)
     return uneven and payback > power * max(_PAYBACK, 2 / math.sqrt(len(steps)))
 
