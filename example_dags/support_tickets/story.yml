@@ -1,5 +1,6 @@
 # The script for `dw demo`. A real project needs no such file.
 title: "Support tickets: a lookup misses new keys"
+min_airflow: 3
 table: fct_open_tickets
 consumer: emea_support_ops
 approver: support_lead

@@ -38,6 +38,7 @@ class Story:
     """An example's `story.yml`: the names and words that the demo needs."""
 
     title: str
+    min_airflow: int
     table: str
     consumer: str
     approver: str
