@@ -1,0 +1,7 @@
+version: 2
+
+groups:
+  - name: finance_analytics
+    owner:
+      name: finance_analytics
+      email: finance-analytics@example.com

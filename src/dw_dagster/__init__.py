@@ -1,0 +1,1 @@
+"""dw-gate for Dagster."""

@@ -1,0 +1,1 @@
+"""`dw demo --dagster`. Nothing heavy is imported until it runs."""

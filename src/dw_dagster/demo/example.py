@@ -1,0 +1,117 @@
+"""A working copy of the example project, and what can be done to it without Dagster."""
+
+from __future__ import annotations
+
+import graphlib
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from contextlib import AbstractContextManager
+from datetime import date, datetime, time, timezone
+from pathlib import Path
+from typing import Any
+
+import dw_core as dw
+
+_NAME = "example_dagster_project"
+_BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
+
+
+def midnight(day: date) -> datetime:
+    """The logical time of a day's run."""
+    return datetime.combine(day, time(), timezone.utc)
+
+
+class Example:
+    """The project in `folder`, on its DuckDB file or on the Postgres database at the URL `warehouse`."""
+
+    def __init__(self, folder: Path, warehouse: str | None = None) -> None:
+        self.folder = folder
+        self.warehouse = warehouse
+        self.config = folder / "dw.yml"
+        self.dbt_project = folder / "dbt"
+        self.env = {"REVENUE_WAREHOUSE": warehouse or ""}
+        self._generator = runpy.run_path(str(folder / "generate.py"))
+        self.fault_day: date = self._generator["FAULT_DAY"]
+        self.healthy_days: list[date] = self._generator["HEALTHY_DAYS"]
+
+    @classmethod
+    def copy(cls, parent: Path, warehouse: str | None = None) -> Example:
+        """The wheel carries the project. An editable install finds it in the checkout."""
+        here = Path(__file__).resolve().parent
+        original = here / _NAME if (here / _NAME).is_dir() else here.parents[2] / _NAME
+        return cls(shutil.copytree(original, parent / _NAME, ignore=_BUILD_OUTPUT), warehouse)
+
+    def project(self, **options: Any) -> dw.Project:
+        return dw.Project.load(
+            self.config, warehouse=self.warehouse or "duckdb:///warehouse.duckdb", **options
+        )
+
+    def connect(self) -> AbstractContextManager[Any]:
+        """A connection that may write, and commits each statement."""
+        connection: AbstractContextManager[Any] = self._generator["connect"](self.folder, self.warehouse)
+        return connection
+
+    def load(self, day: date, fault: bool = False) -> None:
+        with self.connect() as warehouse:
+            self._generator["load"](warehouse, day, fault)
+
+    def fix(self) -> None:
+        """Clean the raw table as its owner would by hand."""
+        with self.connect() as warehouse:
+            self._generator["fix"](warehouse)
+
+    def dbt(self, *arguments: str) -> str:
+        """Run dbt in its own process, since in ours it would keep the DuckDB file locked."""
+        done = subprocess.run(
+            [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "--no-use-colors", *arguments],
+            cwd=self.dbt_project,
+            env={k: v for k, v in os.environ.items() if not k.startswith("DBT_")} | self.env,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            raise dw.DwError(
+                f"dbt {' '.join(arguments)} failed in {self.dbt_project}:\n{done.stdout}{done.stderr}"
+            )
+        return done.stdout
+
+    def measure_history(self, project: dw.Project, tables: tuple[str, ...] = ("fct_mrr",)) -> list[dw.Report]:
+        """Load, build and check each healthy day.
+
+        dbt builds the first. The others reuse the SQL that it compiled, which takes milliseconds.
+        """
+        self.load(self.healthy_days[0])
+        self.dbt("build")
+        refill = self._refill_statements()
+        reports = []
+        for day in self.healthy_days:
+            self.load(day)
+            with self.connect() as warehouse:
+                warehouse.execute(refill)
+            for table in tables:
+                reports.append(report := dw.check(project, table, at=midnight(day)))
+                if report.outcome in ("fail", "error"):
+                    raise dw.DwError(f"The example's healthy day {day} did not pass. {report.summary}")
+        return reports
+
+    def value(self, sql: str) -> Any:
+        with self.connect() as warehouse:
+            ((value,),) = warehouse.execute(sql).fetchall()
+        return value
+
+    def _refill_statements(self) -> str:
+        nodes = json.loads((self.dbt_project / "target" / "manifest.json").read_text())["nodes"]
+        parents = {name: node["depends_on"].get("nodes", []) for name, node in nodes.items()}
+        ordered = (
+            nodes[name] for name in graphlib.TopologicalSorter(parents).static_order() if name in nodes
+        )
+        return ";".join(
+            f"truncate {node['relation_name']}; insert into {node['relation_name']} {node['compiled_code']}"
+            for node in ordered
+            if node["config"]["materialized"] in ("table", "incremental")
+        )
