@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from enum import Enum
 from typing import NamedTuple
 
 from dw_core.errors import UnknownName
@@ -14,6 +15,45 @@ _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|([^."`]+?))\s*(\.|\Z)')
 class Part(NamedTuple):
     text: str
     quoted: bool
+
+
+class Case(Enum):
+    """How an engine reads a name."""
+
+    LOWER = "lower"
+    """In lower case, unless it is quoted."""
+    UPPER = "upper"
+    """In upper case, unless it is quoted."""
+    KEPT = "kept"
+    """As written."""
+    IGNORED = "ignored"
+    """Without regard to case, even if it is quoted."""
+
+    def stored(self, part: Part) -> str:
+        """The spelling that the engine would look for."""
+        if part.quoted or self in (Case.KEPT, Case.IGNORED):
+            return part.text
+        return part.text.lower() if self is Case.LOWER else part.text.upper()
+
+
+def best_spellings(part: Part, stored: Collection[str], case: Case) -> list[str]:
+    """Which of `stored` a name means: what the engine would take, else as written, else in any case.
+
+    A quoted name means its own spelling alone, where the engine tells cases apart.
+    """
+    for spelling in (case.stored(part), part.text):
+        if spelling in stored:
+            return [spelling]
+    if part.quoted and case is not Case.IGNORED:
+        return []
+    return sorted({name for name in stored if name.lower() == part.text.lower()})
+
+
+def read_column(name: str) -> Part:
+    """A column's name, which may hold dots and quotes of its own."""
+    if len(name) > 2 and name[0] == name[-1] and name[0] in '"`':
+        return Part(name[1:-1].replace('""', '"'), True)
+    return Part(name, False)
 
 
 def split_name(name: str) -> tuple[Part, ...]:

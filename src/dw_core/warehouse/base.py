@@ -3,75 +3,116 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from dw_core.checks.facts import Column
-from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
-from dw_core.names import quote, split_name
+from dw_core.errors import AmbiguousName, QueryError, UnknownName, did_you_mean
+from dw_core.names import Case, Part, best_spellings, quote, split_name
+from dw_core.warehouse import user_sql
+from dw_core.warehouse.failures import QueryTimeout, TooCostly
+from dw_core.warehouse.relation import Family, Relation
+from dw_core.warehouse.values import plain
+
+__all__ = ["Family", "Place", "QueryTimeout", "Relation", "TooCostly", "Warehouse"]
+
+MOST_HINTS = 2000
+"""How many names are read from the catalogue to suggest one for a misspelling."""
 
 
-@dataclass(frozen=True)
-class Relation:
-    """A table or view, spelt as the catalogue spells it."""
-
+class Place(NamedTuple):
     database: str
     schema: str
     name: str
-    columns: tuple[Column, ...]
-
-    def __str__(self) -> str:
-        return ".".join(map(quote, (self.database, self.schema, self.name)))
-
-    def table(self) -> exp.Table:
-        return exp.table_(self.name, self.schema, self.database, quoted=True)
-
-    def column(self, name: str) -> Column:
-        wanted = name.strip('"`').lower()
-        if found := next((column for column in self.columns if column.name.lower() == wanted), None):
-            return found
-        hint = did_you_mean(name, (column.name for column in self.columns)) or " Correct it in dw.yml."
-        raise UnknownName(f'{self.name} has no column "{name}".{hint}')
 
 
 class Warehouse(ABC):
+    """A failed query raises QueryError and leaves the next unharmed. A lost connection raises Unreachable.
+
+    Neither carries a credential or a value from a row.
+    """
+
     dialect: str
+    case: Case
+    max_columns: int
+    """The most columns to ask for in one result."""
+    database: str
+    """The database that a name of two parts refers to."""
     default_schema: str
+    timeout: float
 
-    @abstractmethod
-    def run(self, sql: str) -> list[tuple[Any, ...]]:
-        """Raises QueryError if the query is refused, and Unreachable if the connection is lost."""
+    def run(
+        self, sql: str, *, timeout: float | None = None, max_rows: int | None = None
+    ) -> list[tuple[Any, ...]]:
+        """Run SQL of our own making. `timeout` can only shorten the warehouse's limit."""
+        seconds = self.timeout if timeout is None else max(0.001, min(timeout, self.timeout))
+        return [tuple(map(plain, row)) for row in self._fetch(sql, seconds, max_rows)]
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def query(
+        self, query: exp.Expr, *, timeout: float | None = None, max_rows: int | None = None
+    ) -> list[tuple[Any, ...]]:
+        return self.run(query.sql(self.dialect), timeout=timeout, max_rows=max_rows)
 
-    def query(self, query: exp.Expr) -> list[tuple[Any, ...]]:
-        return self.run(query.sql(self.dialect))
+    def parse_query(self, sql: str) -> exp.Query:
+        """Raises QueryError unless a user's `sql` is a single query that only reads."""
+        return user_sql.parse_query(sql, self.dialect)
+
+    def parse_expression(self, sql: str) -> exp.Expr:
+        """Raises QueryError unless a user's `sql` is a single value or condition that only reads."""
+        return user_sql.parse_expression(sql, self.dialect)
 
     def describe(self, name: str) -> Relation:
-        wanted = tuple(part.text.lower() for part in split_name(name))
-        tables = self.query(
-            exp.select("table_catalog", "table_schema", "table_name").from_("information_schema.tables")
-        )
-        matches = [
-            table for table in tables if tuple(part.lower() for part in table[-len(wanted) :]) == wanted
-        ]
-        if not matches:
-            hint = did_you_mean(name, (".".join(table[1:]) for table in tables))
-            raise UnknownName(
-                f'The warehouse has no table "{name}".{hint or " Build it, or correct the name."}'
-            )
-        if len(matches) > 1:
-            spelt = " or ".join(sorted(".".join(table[1:]) for table in matches))
+        """Raises UnknownName or AmbiguousName unless `name` means exactly one relation."""
+        parts = split_name(name)
+        if len(parts) > 3:
+            raise UnknownName(f"{name} has too many parts. Write at most database.schema.table.")
+        places = list(self._find(parts))
+        for index in range(-len(parts), 0):
+            meant = best_spellings(parts[index], {place[index] for place in places}, self.case)
+            places = [place for place in places if place[index] in meant]
+        if len(places) > 1:
+            spelt = " or ".join(sorted(map(self._spelt, places)))
             raise AmbiguousName(f'"{name}" could be {spelt}. Use one of those names.')
-        database, schema, table = matches[0]
-        where = {"table_catalog": database, "table_schema": schema, "table_name": table}
-        columns = self.query(
-            exp.select("column_name", "data_type")
-            .from_("information_schema.columns")
-            .where(*(exp.column(field).eq(exp.Literal.string(value)) for field, value in where.items()))
-            .order_by("ordinal_position")
+        if not places:
+            raise UnknownName(f'The warehouse has no table "{name}".{self._hint(parts)}')
+        return self._read(places[0])
+
+    def _hint(self, parts: Sequence[Part]) -> str:
+        try:
+            known = [self._spelt(place) for place in self._neighbours(parts)]
+        except QueryError:
+            known = []
+        hint = did_you_mean(".".join(part.text for part in parts[-2:]), known)
+        return hint or " Build it, correct the name, or grant access to it."
+
+    def _spelt(self, place: Place) -> str:
+        """The shortest name that reads back as this place."""
+        texts = place[1:] if place.database == self.database else place
+        return ".".join(
+            text
+            if text.replace("-", "_").isidentifier() and self.case.stored(Part(text, False)) == text
+            else quote(text)
+            for text in texts
         )
-        return Relation(database, schema, table, tuple(Column(*column) for column in columns))
+
+    def _literal(self, text: str) -> str:
+        return exp.Literal.string(text).sql(self.dialect)
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release what was opened here. A connection that the caller lent stays open."""
+
+    @abstractmethod
+    def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]: ...
+
+    @abstractmethod
+    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+        """At least the relations that `parts` could mean, without listing the catalogue."""
+
+    @abstractmethod
+    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
+        """Up to MOST_HINTS relations that a misspelt name may have meant."""
+
+    @abstractmethod
+    def _read(self, place: Place) -> Relation: ...

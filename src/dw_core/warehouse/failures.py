@@ -1,0 +1,70 @@
+"""Errors from an engine, worded so that they can be stored.
+
+Engines quote the offending row in errors raised while a query runs, in no fixed form. So their words are
+kept only for errors found before any row is read. The rest are told by their kind alone.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, quote_plus
+
+from dw_core.errors import QueryError, Unreachable
+
+_QUOTED = re.compile(r"""(?<!\w)(["'`])(.*?)\1(?!\w)""")
+_WORD = re.compile(r"\w+")
+_LONGEST = 400
+
+
+class QueryTimeout(QueryError):
+    """A query ran out of time. A smaller part of it may well do so too."""
+
+
+class TooCostly(QueryError):
+    """A query would read more than it is allowed to."""
+
+
+def timed_out(seconds: float) -> QueryTimeout:
+    return QueryTimeout(
+        f"The query was stopped at its time limit of {seconds:g} s. Check fewer rows with a filter or a "
+        "time window, or raise `statement_timeout` in the warehouse URL."
+    )
+
+
+def rejected(message: str, sql: str) -> QueryError:
+    """An error in the query's own text. Quoted words stay only if the query has them too."""
+    known = set(_WORD.findall(sql.lower()))
+
+    def vetted(match: re.Match[str]) -> str:
+        return match[0] if known.issuperset(_WORD.findall(match[2].lower())) else f"{match[1]}...{match[1]}"
+
+    return QueryError(_QUOTED.sub(vetted, " ".join(message.split()))[:_LONGEST])
+
+
+def failed_on_data(kind: str) -> QueryError:
+    return QueryError(
+        f"The query failed while it ran: {kind}. The warehouse's own message may quote a row, so it is "
+        "not kept. Run the SQL there to see it."
+    )
+
+
+def words(class_name: str) -> str:
+    """`DivisionByZero` as "division by zero"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", class_name.replace("Exception", "Error")).lower()
+
+
+def lost(engine: str) -> Unreachable:
+    return Unreachable(f"The connection to {engine} was lost. Try again once it answers.")
+
+
+def cannot_connect(engine: str, error: BaseException, secrets: Iterable[str | None] = ()) -> Unreachable:
+    message = " ".join(without(str(error), secrets).split())[:_LONGEST].rstrip(".")
+    return Unreachable(f"Cannot connect to {engine}: {message}. Check `warehouse`, and that it is up.")
+
+
+def without(message: str, secrets: Iterable[str | None]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        for form in (secret, quote(secret, safe=""), quote_plus(secret)):
+            message = message.replace(form, "***")
+    return message

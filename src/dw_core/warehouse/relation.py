@@ -1,0 +1,103 @@
+"""A table or view as the catalogue describes it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+from sqlglot import exp
+
+from dw_core.checks.facts import Column
+from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
+from dw_core.names import Case, Part, best_spellings, quote, read_column, split_name
+
+
+class Family(Enum):
+    """What a column's type can do, whatever the engine calls it."""
+
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    FLOAT = "float"
+    TEXT = "text"
+    """Also enums and UUIDs: cast them before using a string function."""
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    """A date and time with no zone."""
+    INSTANT = "instant"
+    """A point in time."""
+    TIME = "time"
+    BINARY = "binary"
+    JSON = "json"
+    ARRAY = "array"
+    STRUCT = "struct"
+    OTHER = "other"
+
+    @property
+    def numeric(self) -> bool:
+        return self in (Family.INTEGER, Family.DECIMAL, Family.FLOAT)
+
+    @property
+    def temporal(self) -> bool:
+        return self in (Family.DATE, Family.TIMESTAMP, Family.INSTANT)
+
+    @property
+    def comparable(self) -> bool:
+        """Whether every engine can group and count distinct values of it."""
+        return self not in (Family.JSON, Family.ARRAY, Family.STRUCT, Family.OTHER)
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Every name here is spelt as the catalogue spells it."""
+
+    database: str
+    schema: str
+    name: str
+    columns: tuple[Column, ...]
+    families: Mapping[str, Family] = field(default_factory=dict, compare=False)
+    case: Case = Case.IGNORED
+    is_view: bool = False
+    unique_keys: tuple[frozenset[str], ...] = ()
+    """Sets of columns in which the engine itself allows no duplicates."""
+    required_filter: str | None = None
+    """The partition column that every query must filter on. It may be a pseudo-column."""
+
+    def __str__(self) -> str:
+        return ".".join(map(quote, (self.database, self.schema, self.name)))
+
+    def table(self) -> exp.Table:
+        return exp.table_(self.name, self.schema, self.database, quoted=True)
+
+    def family(self, column: Column) -> Family:
+        return self.families.get(column.name, Family.OTHER)
+
+    def column(self, name: str) -> Column:
+        """The column that a user means by `name`. To look up a stored spelling, pass `quote(name)`."""
+        found = self._matching(read_column(name)) or self._matching(Part(name, True))
+        if len(found) > 1:
+            spelt = " or ".join(sorted(quote(column.name) for column in found))
+            raise AmbiguousName(f"In {self.name}, {name} could be {spelt}. Write one, with its quotes.")
+        if found:
+            return found[0]
+        if "." in name and (parent := self._matching(split_name(name)[0])):
+            raise UnknownName(
+                f'"{name}" is a field inside the column {parent[0].name}, and only whole columns can be '
+                "named here. Check the field with a metric, whose SQL can reach it."
+            )
+        text = read_column(name).text
+        hint = did_you_mean(text, (column.name for column in self.columns)) or " Correct it in dw.yml."
+        raise UnknownName(f'{self.name} has no column "{text}".{hint}')
+
+    def _matching(self, part: Part) -> list[Column]:
+        alike = {column.name: column for column in self._by_lower_name.get(part.text.lower(), ())}
+        return [alike[name] for name in best_spellings(part, alike, self.case)]
+
+    @cached_property
+    def _by_lower_name(self) -> dict[str, list[Column]]:
+        index: dict[str, list[Column]] = {}
+        for column in self.columns:
+            index.setdefault(column.name.lower(), []).append(column)
+        return index

@@ -1,0 +1,92 @@
+"""A warehouse URL, taken apart. No error here repeats any of it that could be a secret."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from dw_core.errors import ConfigError, did_you_mean
+
+DEFAULT_TIMEOUT = 1800.0
+_LONGEST_TIMEOUT = 7 * 86400
+_ENGINES = {"postgres": "postgres", "postgresql": "postgres"} | {
+    name: name for name in ("duckdb", "snowflake", "bigquery")
+}
+_URL = re.compile(r"([a-z]+)(?:\+\w+)?://(?:([^/]*)@)?([^/?]*)([^?]*)(?:\?(.*))?", re.DOTALL | re.IGNORECASE)
+_SECRET = re.compile(r"password|pwd|passcode|token|secret|private_key$|credentials_base64")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+@dataclass(frozen=True, repr=False)
+class Url:
+    engine: str
+    user: str
+    password: str
+    host: str
+    path: str
+    """What follows the host and its slash, still percent-encoded."""
+    options: Mapping[str, str]
+    timeout: float
+    text: str
+
+    @property
+    def segments(self) -> list[str]:
+        return [unquote(segment) for segment in self.path.split("/") if segment]
+
+    @property
+    def secrets(self) -> list[str]:
+        return [self.password, *(value for name, value in self.options.items() if _SECRET.search(name))]
+
+    def allow(self, known: Collection[str]) -> None:
+        """A misspelt byte cap or role must not be ignored."""
+        for name in self.options:
+            if name not in known:
+                # What looks like an option may be the tail of a secret with a bare & in it.
+                hint = did_you_mean(name, [*known, "statement_timeout"])
+                raise ConfigError(
+                    f"`warehouse` has an option that dw-gate does not know for {self.engine}.{hint} "
+                    f"It knows {', '.join(sorted([*known, 'statement_timeout']))}."
+                )
+
+    def for_libpq(self) -> str:
+        place, _, query = self.text.partition("://")[2].partition("?")
+        kept = [pair for pair in query.split("&") if pair and not pair.startswith("statement_timeout=")]
+        return f"postgresql://{place}" + ("?" + "&".join(kept) if kept else "")
+
+
+def parse_url(text: str) -> Url:
+    match = _URL.fullmatch(text.strip())
+    if not match or match[1].lower() not in _ENGINES:
+        raise ConfigError(
+            "`warehouse` is not a URL that dw-gate knows. Start it with postgresql://, snowflake://, "
+            "bigquery:// or duckdb:///."
+        )
+    scheme, sign_in, host, path, query = match.groups("")
+    engine = _ENGINES[scheme.lower()]
+    # Read wrongly, part of a password would be taken for the host or the database, and be shown as that.
+    spilt = ":" in host and not re.search(r"(:\d*|\])$", host)
+    if engine != "duckdb" and (spilt or "@" in path or re.search("[@?]", sign_in.partition(":")[2])):
+        raise ConfigError(
+            "`warehouse` cannot be read as a URL. Percent-encode special characters in the password: "
+            "@ is %40, / is %2F and ? is %3F."
+        )
+    # A plus stays a plus: keys in base64 are full of them.
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    options = {unquote(name): unquote(value) for name, _, value in pairs}
+    timeout = (
+        _seconds(options.pop("statement_timeout")) if "statement_timeout" in options else DEFAULT_TIMEOUT
+    )
+    user, _, password = sign_in.partition(":")
+    return Url(engine, unquote(user), unquote(password), host, path[1:], options, timeout, text.strip())
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)([smh]?)", text)
+    if not match or not 0 < (seconds := float(match[1]) * _SECONDS[match[2]]) <= _LONGEST_TIMEOUT:
+        raise ConfigError(
+            "`statement_timeout` in `warehouse` must be a time above zero and within a week, "
+            "such as 90s, 10m or 2h."
+        )
+    return seconds

@@ -1,0 +1,24 @@
+"""One Python form for each kind of value, whichever driver fetched it."""
+
+from __future__ import annotations
+
+import json
+from datetime import date, datetime, time, timedelta, timezone
+from decimal import Decimal
+
+
+def plain(value: object) -> object:
+    if value is None or isinstance(value, (int, float, str, bytes, time, timedelta)):
+        return value
+    if isinstance(value, Decimal):
+        # Engines differ on whether a sum of integers is an integer.
+        return int(value) if value.is_finite() and int(value.as_tuple().exponent) >= 0 else value
+    if isinstance(value, datetime):
+        return value.astimezone(timezone.utc) if value.tzinfo else value
+    if isinstance(value, date):
+        return value
+    if isinstance(value, (bytearray, memoryview)):
+        return bytes(value)
+    if isinstance(value, (dict, list, tuple)):
+        return json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"), skipkeys=True)
+    return str(value)
