@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from dw_airflow.approval import DwApprovalSensor as DwApprovalSensor
     from dw_airflow.check import DwCheckOperator as DwCheckOperator
     from dw_airflow.gate import DwGateSensor as DwGateSensor
+    from dw_airflow.guards import guard as guard
     from dw_airflow.hook import DwHook as DwHook
+    from dw_airflow.metric import dw_metric as dw_metric
     from dw_airflow.repair.dags import build_repair_dag as build_repair_dag
     from dw_airflow.run_conf import dbt_args as dbt_args
 
@@ -23,6 +25,8 @@ _MODULES = {
     "DwHook": "hook",
     "build_repair_dag": "repair.dags",
     "dbt_args": "run_conf",
+    "dw_metric": "metric",
+    "guard": "guards",
 }
 __all__ = list(_MODULES)
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dw_core
+from dw_airflow.assets import withhold_if_held
 from dw_airflow.compat import AirflowException, AirflowFailException, BaseOperator, Context
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink, link_to
@@ -17,7 +18,7 @@ class DwCheckOperator(UsesProject, BaseOperator):
     """Checks a table, and opens an incident that holds its readers if the data is bad.
 
     Bad data fails the task once, whatever ``retries`` says. A lost connection is retried.
-    The report is the task's XCom.
+    The report is the task's XCom. Its ``outlets`` are emitted once the table is no longer held.
 
     :param table: A relation, a dbt name or a dbt unique id.
     :param checks: The keys of a ``tables`` entry in dw.yml, laid over the table's entry if it has one.
@@ -57,6 +58,7 @@ def conclude(
     """Turn a report into the task's result, or into its failure."""
     task.log.info("%s", report.summary)
     link_to(context, report.incident)
+    withhold_if_held(task, project, report.table)
     # At L0 and L1 bad data must stop nothing. A check that could not run is never a pass.
     if report.outcome is dw_core.Outcome.ERROR or (
         report.outcome is dw_core.Outcome.FAIL and report.enforced

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -85,6 +86,10 @@ __all__ = [
     "conf",
     "get_current_context",
 ]
+
+
+# A run that waits for days must still see today's dw.yml.
+LATEST_FILES: dict[str, Any] = {"disable_bundle_versioning": True} if AIRFLOW_3 else {}
 
 
 class RunRefused(Exception):
@@ -225,6 +230,11 @@ def ask(ti_id: Any, subject: str, body: str, options: list[str], fields: Mapping
     upsert_hitl_detail(ti_id=ti_id, options=options, subject=subject, body=body, params=params)
 
 
+def everyone_is_anonymous() -> bool:
+    simple = "SimpleAuthManager" in (conf.get("core", "auth_manager", fallback="") or "")
+    return simple and conf.getboolean("core", "simple_auth_manager_all_admins", fallback=False)
+
+
 def read_answer(ti_id: Any) -> dict[str, Any] | None:
     """Only in the triggerer."""
     from airflow.sdk.execution_time.hitl import get_hitl_detail_content_detail
@@ -243,16 +253,87 @@ def close_request(ti_id: Any, outcome: str, fields: dict[str, str]) -> None:
 # Tasks that were not written with us in mind.
 
 
+def hooks_before(task: Any) -> tuple[Callable[[Context], Any], ...]:
+    hook = task.partial_kwargs.get("pre_execute") if _is_mapped(task) else task._pre_execute_hook
+    return getattr(hook, "dw_hooks", (hook,) if hook else ())
+
+
 def run_before(task: Any, hook: Callable[[Context], None]) -> None:
     """Call ``hook`` before the task executes, ahead of any ``pre_execute`` that it was given."""
-    mapped = hasattr(task, "partial_kwargs")
-    theirs = task.partial_kwargs.get("pre_execute") if mapped else task._pre_execute_hook
+    hooks = (hook, *hooks_before(task))
 
-    def both(context: Context) -> Any:
-        hook(context)
-        return theirs(context) if theirs else None
+    # A plain function, as Airflow serializes a mapped task's arguments.
+    def dw_pre_execute(context: Context) -> None:
+        for each in hooks:
+            each(context)
 
-    if mapped:
-        task.partial_kwargs["pre_execute"] = both
+    dw_pre_execute.dw_hooks = hooks  # type: ignore[attr-defined]
+    if _is_mapped(task):
+        task.partial_kwargs["pre_execute"] = dw_pre_execute
     else:
-        task._pre_execute_hook = both
+        task._pre_execute_hook = dw_pre_execute
+
+
+def is_resuming(ti: Any) -> bool:
+    return bool(getattr(ti._ti_context_from_server if AIRFLOW_3 else ti, "next_method", None))
+
+
+def can_skip_children(task: Any) -> bool:
+    return any(base.__name__ == "SkipMixin" for base in task.operator_class.__mro__)
+
+
+def values_given(task: Any, argument: str) -> list[Any]:
+    """An argument's value, or each value that it is mapped over. One not yet known stands as it was given."""
+    if not _is_mapped(task):
+        return [getattr(task, argument)]
+    if argument in task.partial_kwargs:
+        return [task.partial_kwargs[argument]]
+    given = task.expand_input.value
+    values = given.get(argument) if isinstance(given, dict) else given
+    if not isinstance(values, list):
+        return [values]
+    return [value.get(argument) if isinstance(value, dict) else value for value in values]
+
+
+def _is_mapped(task: Any) -> bool:
+    return hasattr(task, "partial_kwargs")
+
+
+def parse_dags(folder: Path) -> tuple[dict[str, Any], list[str]]:
+    """The DAGs in a folder, after cluster policies, and the files that failed to load."""
+    if TYPE_CHECKING or AIRFLOW_VERSION >= (3, 2):
+        from airflow.dag_processing.dagbag import BundleDagBag
+
+        bag = BundleDagBag(folder, bundle_path=folder)
+    else:
+        from airflow.models.dagbag import DagBag
+
+        bag = DagBag(folder, include_examples=False)
+    return dict(bag.dags), list(bag.import_errors)
+
+
+def python_task_parts() -> tuple[Any, Any]:
+    """The operator behind ``@task``, and the factory of such decorators."""
+    if TYPE_CHECKING or AIRFLOW_3:
+        from airflow.providers.standard.decorators.python import _PythonDecoratedOperator
+        from airflow.sdk.bases.decorator import task_decorator_factory
+    else:
+        from airflow.decorators.base import task_decorator_factory
+        from airflow.decorators.python import _PythonDecoratedOperator
+    return _PythonDecoratedOperator, task_decorator_factory
+
+
+# Assets, which Airflow 2 calls datasets.
+
+
+def asset_identity(outlet: Any) -> dict[str, str] | None:
+    """What names an asset, or a reference to one. None for other outlets."""
+    if not isinstance(outlet, Asset) and type(outlet).__name__ not in ("AssetNameRef", "AssetUriRef"):
+        return None
+    return {key: getattr(outlet, key) for key in ("name", "uri") if hasattr(outlet, key)}
+
+
+def emit(context: Context, alias: AssetAlias, identity: Mapping[str, Any], extra: dict[str, Any]) -> None:
+    """Send an event for an asset that the task did not declare, once the task succeeds."""
+    asset = Asset.ref(**identity) if AIRFLOW_3 and len(identity) == 1 else Asset(**identity)
+    context["outlet_events"][alias].add(asset, extra=extra)

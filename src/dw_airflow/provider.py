@@ -22,6 +22,11 @@ OPTIONS = {
     "store_conn_id": _option("A Postgres connection for holds and history, in place of `store` in dw.yml."),
     "warehouse_conn_id": _option("The connection to check tables with, in place of `warehouse` in dw.yml."),
     "poll_interval": _option("Seconds between looks at the store while a task waits.", "15", kind="float"),
+    "cluster_policy": _option(
+        "Add the gates and checks that `airflow` in dw.yml lists to the DAGs it names.",
+        "False",
+        kind="boolean",
+    ),
     "deferrable": _option(
         "Wait in the triggerer. Turn off where there is none: tasks are then rescheduled.",
         "True",
@@ -36,5 +41,6 @@ def get_provider_info() -> dict[str, Any]:
         "name": "dw-gate",
         "description": "Check warehouse tables, hold their readers, and approve the repair.",
         "config": {"dw": {"description": "dw-gate's checks, gates and repairs.", "options": OPTIONS}},
+        "task-decorators": [{"name": "dw_metric", "class-name": "dw_airflow.metric.dw_metric"}],
         "extra-links": ["dw_airflow.links.IncidentLink"],
     }

@@ -31,6 +31,10 @@ def deferrable() -> bool:
     return conf.getboolean("dw", "deferrable", fallback=True)
 
 
+def cluster_policy() -> bool:
+    return conf.getboolean("dw", "cluster_policy", fallback=False)
+
+
 def dags_folder() -> Path:
     return Path(conf.get("core", "dags_folder") or ".").expanduser()
 

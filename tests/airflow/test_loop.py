@@ -5,6 +5,8 @@ import dw_core
 
 def test_a_delivery_waits_until_the_approved_rebuild_has_run_once(stack):
     unanswered = stack.data.open_incident("idle")
+    stack.repair_run(unanswered)
+    watcher_runs = len(stack.run_ids("dw_repair_watch"))
     stack.data.spoil("orders")
     nightly = stack.api.trigger("orders_build")
     assert stack.finish("orders_build", nightly) == "failed"
@@ -13,10 +15,12 @@ def test_a_delivery_waits_until_the_approved_rebuild_has_run_once(stack):
 
     delivery = stack.api.trigger("orders_deliver")
     stack.reach("orders_deliver", delivery, "gate", "deferred")
+    for task in ("orders_build", nightly, "check"), ("orders_deliver", delivery, "gate"):
+        stack.until(lambda task=task: f"/incidents/{incident}" in str(stack.task(*task, "/links")), "a link")
     repair = stack.repair_run(incident)
     stack.reach("dw_repair", repair, "approval", "deferred")
     assert stack.run_ids("orders_build") == [nightly]
-    assert not (stack.data.folder / "orders_deliver.delivered").exists()
+    assert stack.data.deliveries("orders_deliver") == []
 
     stack.data.mend("orders")
     stack.data.decide(incident)
@@ -29,9 +33,10 @@ def test_a_delivery_waits_until_the_approved_rebuild_has_run_once(stack):
     _, rebuild = stack.api.runs("orders_build")
     assert rebuild["dag_run_id"] == resolved.rebuilds[0].run_id
     assert rebuild["conf"]["approver"] == "support_lead"
-    assert (stack.data.folder / "orders_deliver.delivered").read_text().split() == [delivery]
+    assert stack.data.deliveries("orders_deliver") == [delivery]
     assert (stack.data.folder / f".dw/receipts/{incident}.html").exists()
 
     assert stack.repair_runs(incident) == [repair]
     assert stack.api.run_state("dw_repair", stack.repair_run(unanswered)) == "running"
-    assert len(stack.run_ids("dw_repair_watch")) == 1
+    assert len(stack.run_ids("dw_repair_watch")) == watcher_runs
+    stack.data.decide(unanswered, "release")

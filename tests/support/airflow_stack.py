@@ -8,22 +8,25 @@ from pathlib import Path
 from urllib.parse import quote
 
 from dw_airflow.demo.local_airflow import LocalAirflow
+from tests.support.airflow_scenarios import POLICY, SCENARIOS
 from tests.support.airflow_warehouse import APPROVER, Scenarios
 
 ROOT = Path(__file__).parents[2]
 USERS = {"admin": "admin", APPROVER: "user", "analyst": "user", "guest": "viewer"}
 PATIENCE = 300
-# Each has the DAGs NAME_build (build >> check) and NAME_deliver (gate >> deliver).
-PLAIN = ("orders", "idle", "paused", "browser", "browser2", "asked", "marked")
-SCENARIOS = (*PLAIN, "single")
 
 
 class Stack(LocalAirflow):
     def __init__(self, folder, *, env=None, **config):
         dags = folder / "dags"
         shutil.copytree(ROOT / "tests/airflow/dags", dags)
-        self.data = Scenarios(dags, SCENARIOS, **config)
-        settings = {"PYTHONPATH": str(ROOT), "AIRFLOW__DW__POLL_INTERVAL": "1", **(env or {})}
+        self.data = Scenarios(dags, SCENARIOS, airflow=POLICY, **config)
+        settings = {
+            "PYTHONPATH": str(ROOT),
+            "AIRFLOW__DW__POLL_INTERVAL": "1",
+            "AIRFLOW__DW__CLUSTER_POLICY": "True",
+            **(env or {}),
+        }
         super().__init__(folder / "home", dags, env=settings, users=USERS)
 
     def until(self, condition, what):
@@ -63,6 +66,10 @@ class Stack(LocalAirflow):
         """A REST call about one task instance."""
         place = f"/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}/taskInstances/{task_id}"
         return self.api_as(user).request(method, place + path, body)
+
+    def clear(self, dag_id, run_id, task_id):
+        body = {"dry_run": False, "only_failed": False, "dag_run_id": run_id, "task_ids": [task_id]}
+        self.api.request("POST", f"/dags/{dag_id}/clearTaskInstances", body | {"reset_dag_runs": False})
 
     def mark_success(self, dag_id, run_id, task_id):
         body = {"new_state": "success"} | ({} if self.major >= 3 else {"dry_run": False})

@@ -84,6 +84,15 @@ class Scenarios:
                 project, incident_id, decision, dw_core.Person(APPROVER), reason="Looked at it."
             )
 
+    def remarks(self, kind, incident_id):
+        with self.project() as project:
+            return [event for event in dw_core.list_remarks(project, kind) if event.incident == incident_id]
+
+    def deliveries(self, dag_id):
+        """The runs in which the DAG's delivery task really ran."""
+        record = self.folder / f"{dag_id}.delivered"
+        return record.read_text().split() if record.exists() else []
+
     def _write_source(self, name, ids):
         rows = "".join(f"{id_},{('EMEA', 'APAC')[id_ % 2]}\n" for id_ in ids)
         (self.folder / f"{name}.csv").write_text("id,region\n" + rows)

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from dw_airflow.compat import DAG, Param
+from dw_airflow.compat import DAG, LATEST_FILES, Param
 from dw_airflow.repair.closing import Receipt, Verify
 from dw_airflow.repair.rebuild import Rebuild
 from dw_airflow.repair.request import Request
-from dw_airflow.repair.watch import Watch
+from dw_airflow.repair.watch import RELEASED, NoteEmitted, Watch
 from dw_airflow.waiting import FOREVER
 
 _REPAIR_DOC = """\
@@ -21,7 +21,8 @@ repeats the checks and writes the receipt. `{watcher}` starts the runs. Keep bot
 """
 _WATCH_DOC = """\
 Always has one run, which waits without a worker slot. It starts a run of `{repair}` for each request,
-and drives expiry, escalation and alerts. While it is paused, holds stay and nothing is rebuilt.
+drives expiry, escalation and alerts, and sends the asset events that a hold kept back.
+While it is paused, holds stay and nothing is rebuilt.
 """
 
 
@@ -45,6 +46,7 @@ def build_repair_dag(
         "catchup": False,
         "is_paused_upon_creation": False,
         "tags": list(tags),
+        **LATEST_FILES,
         "default_args": {"retries": 3, "retry_delay": timedelta(seconds=30), **(default_args or {})},
     }
     for_tasks: dict[str, Any] = {
@@ -80,7 +82,9 @@ def build_repair_dag(
         max_active_runs=1,
         **for_dags,
     ) as watcher:
-        Watch(task_id="watch", repair_dag_id=dag_id, retries=120, **for_tasks)
+        watch = Watch(task_id="watch", repair_dag_id=dag_id, outlets=[RELEASED], retries=120, **for_tasks)
+        project = config, store_conn_id, warehouse_conn_id
+        NoteEmitted(task_id="note_assets_emitted", numbers=watch.output, project=project, retries=120)
 
     # Airflow takes the caller of DAG() for the DAG's file, and a relative `config` starts there.
     repair.fileloc = watcher.fileloc = sys._getframe(1).f_code.co_filename

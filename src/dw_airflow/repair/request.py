@@ -1,28 +1,97 @@
-"""The first task of a repair run: it stands for one request, and ends when that is answered or replaced."""
+"""The first task of a repair run. On Airflow 3.1 and later it asks with a Required Action.
+
+Airflow never rewords a request once it is shown. So a request belongs to one round of the
+incident, and a new plan, an escalation or a failed attempt gets a new run.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import dw_core
+from dw_airflow import compat
 from dw_airflow.approval import DwApprovalSensor
-from dw_airflow.compat import AirflowSkipException, Context, PokeReturnValue
+from dw_airflow.compat import AirflowSkipException, Context, Param, PokeReturnValue
+from dw_airflow.repair import wording
 from dw_airflow.repair.step import round_of, superseded
 from dw_airflow.waiting import StoreTrigger
+
+_DECISIONS: dict[str, Literal["approve", "reject"]] = {"Approve": "approve", "Reject": "reject"}
 
 
 class Request(DwApprovalSensor):
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         incident = dw_core.get_incident(project, self.incident)
-        if superseded(incident, round_of(context)) and not incident.request.rejected:
+        asked = round_of(context)
+        if self._asks(context) and _still_open(incident, asked):
+            incident = self._record_answer(project, incident)
+            # After the answer is recorded, since asking erases it.
+            if _still_open(incident, asked):
+                # No assignees and no default: Airflow cannot reassign, and a default would grant itself.
+                reason = Param(None, type=["string", "null"], title="Reason", description="For the receipt.")
+                text = wording.subject(incident), wording.body(incident)
+                compat.ask(context["ti"].id, *text, list(_DECISIONS), {"reason": reason})
+        if superseded(incident, asked) and not incident.request.rejected:
             raise AirflowSkipException(f"A newer request replaces this one. {dw_core.standing(incident)}")
         return self.outcome(incident, context)
 
     def trigger(self, context: Context, **common: Any) -> StoreTrigger:
-        return RequestTrigger(incident=self.incident, round=round_of(context), **common)
+        ti_id = str(context["ti"].id) if self._asks(context) else None
+        return RequestTrigger(incident=self.incident, round=round_of(context), ti_id=ti_id, **common)
+
+    def _asks(self, context: Context) -> bool:
+        """Only a trigger can read an answer, and only a run with a round stands for one plan."""
+        return compat.HAS_REQUIRED_ACTIONS and self.deferrable and round_of(context) is not None
+
+    def _record_answer(self, project: dw_core.Project, incident: dw_core.Incident) -> dw_core.Incident:
+        # Airflow resumes the task with its own event. Our trigger's has the same keys.
+        answer: Mapping[str, Any] = self.event or {}
+        user, chosen = answer.get("responded_by_user"), answer.get("chosen_options") or [""]
+        if not user or chosen[0] not in _DECISIONS:
+            return incident
+        try:
+            if compat.everyone_is_anonymous():
+                raise dw_core.Refused("This Airflow lets everyone in without signing in. Turn sign-in on.")
+            # Airflow takes any JSON for a field, whatever its schema says.
+            reason = (answer.get("params_input") or {}).get("reason")
+            if not isinstance(reason, str | None):
+                raise dw_core.Refused("The reason must be text. Answer again.")
+            person = dw_core.Person(user["name"], dw_core.Identity.SIGNED_IN)
+            decision = _DECISIONS[chosen[0]]
+            return dw_core.decide(
+                project, incident.id, decision, person, reason=reason, plan=incident.plan.digest
+            )
+        except dw_core.Refused as refusal:
+            # Airflow's own audit log shows this answer like any other, so ours must say what came of it.
+            text = f'The answer "{chosen[0]}" by {user["name"]} in Airflow was refused. {refusal}'
+            self.log.warning("%s", text)
+            dw_core.add_remark(project, incident.id, "answer_refused", text, user=user["name"])
+            return dw_core.get_incident(project, incident.id)
 
 
 class RequestTrigger(StoreTrigger):
-    def changed(self, project: dw_core.Project) -> bool:
+    def changed(self, project: dw_core.Project) -> bool | dict[str, Any]:
         incident = dw_core.get_incident(project, self.about["incident"])
-        return not incident.awaits_decision or superseded(incident, self.about["round"])
+        ti_id = self.about["ti_id"]
+        # An answer that came while the task was still running woke nobody.
+        answer = compat.read_answer(ti_id) if ti_id else None
+        if _still_open(incident, self.about["round"]):
+            return answer or False
+        if ti_id and not answer:
+            compat.close_request(ti_id, *_closing_words(incident, self.about["round"]))
+        return True
+
+
+def _still_open(incident: dw_core.Incident, asked: int | None) -> bool:
+    return incident.awaits_decision and not superseded(incident, asked)
+
+
+def _closing_words(incident: dw_core.Incident, asked: int) -> tuple[str, dict[str, str]]:
+    """Airflow shows no responder for a request that we close, so the name goes into the reason."""
+    last = next((decision for decision in reversed(incident.decisions) if decision.round == asked), None)
+    if last is None or (superseded(incident, asked) and last.kind != "reject"):
+        return "Withdrawn", {"reason": dw_core.standing(incident)}
+    return last.kind.capitalize(), {
+        "reason": f"By {last.person.name}, outside this form. {last.reason}".strip()
+    }

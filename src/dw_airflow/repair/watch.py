@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dw_core
-from dw_airflow.compat import AirflowException, Context, PokeReturnValue, RunRefused, run_state, start_run
+from dw_airflow import assets
+from dw_airflow.compat import (
+    AirflowException,
+    AssetAlias,
+    BaseOperator,
+    Context,
+    PokeReturnValue,
+    RunRefused,
+    emit,
+    run_state,
+    start_run,
+)
+from dw_airflow.hook import PROJECT_FIELDS, UsesProject
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
 
+RELEASED = AssetAlias("dw_released")
 MOST_RUNS = 5
 """For one request. A run that keeps dying must not be replaced for ever."""
 
@@ -31,7 +44,12 @@ class Watch(StoreSensor):
         for incident, run_id in _runs_due(project, self.repair_dag_id, set()):
             self.log.info("Starting %s in %s. %s", run_id, self.repair_dag_id, dw_core.standing(incident))
             start_run(self.repair_dag_id, run_id, {"incident": incident.id, "round": incident.request.round})
-        return WAIT
+        if not (events := assets.due(project)):
+            return WAIT
+        # Airflow sends a task's events when it succeeds, so this run ends and the next takes over.
+        for event in events:
+            emit(context, RELEASED, event.asset, {"incident": event.incident, "table": event.table})
+        return PokeReturnValue(True, [event.number for event in events])
 
     def trigger(self, context: Context, **common: Any) -> StoreTrigger:
         return WatchTrigger(repair_dag_id=self.repair_dag_id, **common)
@@ -43,7 +61,22 @@ class WatchTrigger(StoreTrigger):
         self._asked: set[str] = set()
 
     def changed(self, project: dw_core.Project) -> bool:
-        return any(_runs_due(project, self.about["repair_dag_id"], self._asked))
+        return any(_runs_due(project, self.about["repair_dag_id"], self._asked)) or bool(assets.due(project))
+
+
+class NoteEmitted(UsesProject, BaseOperator):
+    """A task of its own, so that a crash can repeat an event and never lose one."""
+
+    template_fields: Sequence[str] = ("numbers", *PROJECT_FIELDS)
+
+    def __init__(self, *, numbers: Any, project: tuple[Any, Any, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.numbers = numbers
+        self.use_project(*project)
+
+    def execute(self, context: Context) -> None:
+        with self.hook.project() as project:
+            assets.note_emitted(project, self.numbers or [])
 
 
 def _runs_due(

@@ -1,11 +1,17 @@
 """Airflow DAGs for the scenarios of tests.support.airflow_stack."""
 
-from datetime import timedelta
+import time
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from dw_airflow import DwCheckOperator, DwGateSensor, build_repair_dag
-from dw_airflow.compat import DAG, BaseOperator
-from tests.support.airflow_stack import PLAIN
+from dw_airflow import DwApprovalSensor, DwCheckOperator, DwGateSensor, build_repair_dag, guard
+from dw_airflow.compat import AIRFLOW_3, DAG, Asset, BaseOperator
+from tests.support.airflow_scenarios import PLAIN
+
+if AIRFLOW_3:
+    from airflow.sdk import task
+else:
+    from airflow.decorators import task
 
 HERE = Path(__file__).parent
 RETRIES = {"retries": 3, "retry_delay": timedelta(seconds=1)}
@@ -15,10 +21,17 @@ class Build(BaseOperator):
     def execute(self, context):
         from tests.support.airflow_warehouse import build
 
+        assert context["ds"], "a rebuild must have a logical date"
+        while (HERE / f"{self.dag_id}.wait").exists():
+            time.sleep(0.2)
         build(HERE, self.dag_id.removesuffix("_build"))
 
 
 class Deliver(BaseOperator):
+    def __init__(self, to="everyone", **kwargs):
+        super().__init__(**kwargs)
+        self.to = to
+
     def execute(self, context):
         with (HERE / f"{self.dag_id}.delivered").open("a") as deliveries:
             deliveries.write(context["run_id"] + "\n")
@@ -27,12 +40,56 @@ class Deliver(BaseOperator):
 for name in PLAIN:
     with DAG(f"{name}_build", schedule=None, default_args=RETRIES, is_paused_upon_creation=name == "paused"):
         Build(task_id="build") >> DwCheckOperator(task_id="check", table=f"main.{name}")
-    with DAG(f"{name}_deliver", schedule=None):
+    # Under Celery, a queue of its own puts the gate on another worker than the check.
+    with DAG(f"{name}_deliver", schedule=None, default_args={"queue": "reports"}):
         DwGateSensor(task_id="gate", name=f"{name}_report") >> Deliver(task_id="deliver")
+
+with DAG("marked_guarded", schedule=None, default_args=RETRIES, params={"report": "marked_report"}):
+    DwGateSensor(task_id="gate", name="{{ params.report }}") >> [
+        guard(Deliver(task_id="deliver"), "{{ params.report }}"),
+        guard(Deliver.partial(task_id="each").expand(to=["sales"]), "marked_report"),
+    ]
+
+with DAG("polled_waits", schedule=None):
+    approval = DwApprovalSensor(task_id="approval", incident="{{ dag_run.conf.incident }}", deferrable=False)
+    approval >> Deliver(task_id="deliver")
+    DwGateSensor(task_id="gate", name="polled_report", mode="reschedule")
 
 with DAG("single_build", schedule=None, max_active_runs=1):
     check = DwCheckOperator(task_id="check", table="main.single")
     gate = DwGateSensor(task_id="gate", name="single_report")
     Build(task_id="build") >> check >> gate >> Deliver(task_id="deliver")
+
+with DAG("assets_build", schedule=None):
+    DwCheckOperator(task_id="check", table="main.assets", outlets=[Asset("warehouse://main/assets")])
+with DAG(
+    "assets_deliver",
+    schedule=[Asset("warehouse://main/assets")],
+    start_date=datetime(2024, 1, 1, tzinfo=timezone.utc),
+):
+    Deliver(task_id="deliver")
+
+# The cluster policy protects these two.
+with DAG("legacy_build", schedule=None):
+    Build(task_id="build")
+with DAG("legacy_deliver", schedule=None):
+    Deliver(task_id="deliver")
+
+with DAG("features", schedule=None, params={"key": "id"}):
+    checks = {"key": ["{{ params.key }}"], "metrics": {"orders": {"expr": "count(*)", "by": "region"}}}
+    DwCheckOperator.partial(task_id="check", checks=checks).expand(table=["main.north", "main.south"])
+    DwCheckOperator(
+        task_id="unreachable",
+        table="main.north",
+        store_conn_id="not_defined",
+        retries=1,
+        retry_delay=timedelta(seconds=1),
+    )
+
+    @task.dw_metric(table="main.north")
+    def coded_share(coded, total):
+        return coded / total
+
+    coded_share(997, 1000)
 
 build_repair_dag(config="dw.yml")

@@ -1,0 +1,78 @@
+"""A last look at the hold from inside the protected task, since anyone can mark a gate as successful."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dw_core
+from dw_airflow.compat import AirflowFailException, Context, is_resuming, run_before
+from dw_airflow.hook import hook_for, task_errors
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Guard:
+    name: str
+    config: str | os.PathLike[str] | None = None
+    store_conn_id: str | None = None
+    warehouse_conn_id: str | None = None
+
+    def __call__(self, context: Context) -> None:
+        # A task that comes back from a deferral has done its reading, and stopping it now protects nothing.
+        if is_resuming(context["ti"]):
+            return
+        task: Any = context["task"]
+        run_id = context["dag_run"].run_id
+        name, *arguments = (
+            task.render_template(value, context) if isinstance(value, str) else value
+            for value in (self.name, self.config, self.store_conn_id, self.warehouse_conn_id)
+        )
+        with task_errors(), hook_for(task.dag, *arguments).project() as project:
+            clearance = dw_core.gate(project, str(name), run_id=run_id)
+            if clearance.status == "clear":
+                return
+            place = {"dag_id": task.dag_id, "task_id": task.task_id, "run_id": run_id}
+            text = (
+                f"The task {task.task_id} of {task.dag_id} (run {run_id}) was started while {clearance.name} "
+                "was held, and its guard stopped it."
+            )
+            for incident in dict.fromkeys(hold.incident for hold in clearance.holds if hold.incident):
+                dw_core.add_remark(project, incident, "guard_stopped", text, **place)
+        raise AirflowFailException(
+            f"{clearance.message}\nMarking a gate as successful does not end a hold. Have the incident "
+            "approved, accepted or released, then clear this task."
+        )
+
+
+def guard(
+    task: T,
+    name: str,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    store_conn_id: str | None = None,
+    warehouse_conn_id: str | None = None,
+) -> T:
+    """Make ``task`` fail before it does anything if ``name`` is held, and record that. Returns the task.
+
+    :param task: An operator, a mapped operator, or the result of calling a TaskFlow function.
+    """
+    operator: Any = getattr(task, "operator", task)
+    if not hasattr(operator, "inherits_from_empty_operator"):
+        raise dw_core.DwError(
+            f"guard() takes one task, not a {type(task).__name__}. "
+            "Call a @task function first: guard(send(), ...)."
+        )
+    if not can_guard(operator):
+        raise dw_core.DwError(
+            f"The task {operator.task_id} does not start on a worker, so a guard would never run. "
+            "Guard the task that reads the data, or turn start_from_trigger off."
+        )
+    run_before(operator, Guard(name, config, store_conn_id, warehouse_conn_id))
+    return task
+
+
+def can_guard(task: Any) -> bool:
+    return not task.inherits_from_empty_operator and not getattr(task, "start_from_trigger", False)

@@ -1,0 +1,17 @@
+"""The cluster policy's entry point. Airflow loads it while it is itself half imported, so it stays bare."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from airflow.policies import hookimpl
+
+
+@hookimpl
+def dag_policy(dag: Any) -> None:
+    from airflow.configuration import conf
+
+    if conf.getboolean("dw", "cluster_policy", fallback=False):
+        from dw_airflow.retrofit import retrofit
+
+        retrofit(dag)

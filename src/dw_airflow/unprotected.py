@@ -1,0 +1,49 @@
+"""``dw unprotected``. Loaded for every ``dw --help``, so Airflow is imported only when it runs."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dw_core import DwError
+
+
+def unprotected(
+    dags: Annotated[
+        list[Path] | None,
+        typer.Option("--dags", help="A folder of DAGs. Default: Airflow's. May be repeated."),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option("--config", help="Default: the dw.yml that Airflow uses.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the held consumers that no Airflow gate protects. Exits with 1 if there are any."""
+    if find_spec("airflow") is None:
+        raise DwError("This reads Airflow's DAGs. Run it where Airflow is installed and configured.")
+    # Airflow, and any DAG file, may print.
+    with contextlib.redirect_stdout(sys.stderr):
+        from dw_airflow.coverage import survey
+        from dw_airflow.hook import DwHook
+
+        with DwHook(config and config.absolute()).project() as project:
+            found = survey(project, dags)
+    if as_json:
+        exposed = [{"id": name, "incidents": incidents} for name, incidents in found.exposed.items()]
+        print(json.dumps({"unprotected": exposed, "protected": found.protected, "warnings": found.warnings}))
+    else:
+        for name, incidents in found.exposed.items():
+            print(f"{name} is held by {', '.join(incidents)}, and no gate protects it.")
+        if found.exposed:
+            print("Add a DwGateSensor with that name to its DAG, or an entry to airflow.gates in dw.yml.")
+        else:
+            print("Every held consumer has a gate." if found.protected else "No consumer is held.")
+        for warning in found.warnings:
+            print(f"Warning: {warning}", file=sys.stderr)
+    raise typer.Exit(1 if found.exposed else 0)
