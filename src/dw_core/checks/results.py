@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timezone
 from enum import Enum
 from typing import Any, NamedTuple
 
+from dw_core.errors import DwError
+
 OWN_CHECKS = "checks"
 """The source of results that dw-gate measures itself, and so can measure again."""
+RECORDED = "recorded"
+"""The definition of a series whose values are computed elsewhere."""
 
 
 class Outcome(str, Enum):
@@ -31,12 +35,27 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return next((outcome for outcome in Outcome if outcome in seen), Outcome.SKIPPED)
 
 
+def in_utc(moment: datetime) -> datetime:
+    """A plain datetime, also from pendulum's."""
+    utc = moment.astimezone(timezone.utc)
+    return datetime.combine(utc.date(), utc.time(), timezone.utc)
+
+
 @dataclass(frozen=True)
 class Window:
     """The rows from `start`, up to but not including `end`."""
 
     start: datetime
     end: datetime
+
+    def __post_init__(self) -> None:
+        for side in ("start", "end"):
+            moment = getattr(self, side)
+            if moment.utcoffset() is None:
+                raise DwError(f"The window's {side}, {moment}, has no time zone. Pass an aware datetime.")
+            object.__setattr__(self, side, in_utc(moment))  # Its text names a hold, so it has one spelling.
+        if self.start >= self.end:
+            raise DwError(f"The window {self} is empty. Give it an end after its start.")
 
     def __str__(self) -> str:
         return f"{self.start.isoformat()} to {self.end.isoformat()}"
@@ -68,6 +87,8 @@ class Result:
     exact: str | None = None
     """The warehouse's own digits, where a float would lose some."""
     definition: str = ""
+    test: str | None = None
+    """Which of dbt's generic tests this is, such as `unique`."""
 
     @property
     def key(self) -> str:

@@ -7,12 +7,21 @@ from typing import Annotated
 
 import typer
 
-from dw_core.checks.results import Outcome, Result
+from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.wording import describe
 from dw_core.cli.common import COLOURS, ConfigOption, JsonOption, open_project, parse_time, print_json, say
 from dw_core.errors import ConfigError, DwError
 from dw_core.workflows import observe
 from dw_core.workflows.observe import Report
+from dw_core.workflows.project import Project
+
+AtOption = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="The logical time. The default is the window's end, or now."),
+]
+FromOption = Annotated[str | None, typer.Option("--from", metavar="TIME", help="The start of the window.")]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="The window's end, not included.")]
+VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Also show the checks that passed.")]
 
 
 def check(
@@ -20,33 +29,43 @@ def check(
     tables: Annotated[
         list[str], typer.Argument(metavar="TABLE...", help="Relations, dbt names or unique ids.")
     ],
-    at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="The logical time. The default is now.")
-    ] = None,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="Also show the checks that passed.")
-    ] = False,
+    at: AtOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    verbose: VerboseOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Check tables. Exits 1 if a check failed, else 2 if one could not run."""
     project = open_project(context, config)
-    moment = parse_time(at, project) if at else project.now()
+    window = parse_window(start, end, project)
+    moment = parse_time(at, project) if at else None if window else project.now()
     reports = []
     for table in dict.fromkeys(tables):
         try:
-            report = observe.check(project, table, at=moment)
+            report = observe.check(project, table, at=moment, window=window)
         except ConfigError:
             raise
         except DwError as error:
             print(f"dw: {error}", file=sys.stderr)
-            reports.append(
-                Report(table, moment, Outcome.ERROR, (Result("row_count", Outcome.ERROR, detail=str(error)),))
-            )
+            result = Result("row_count", Outcome.ERROR, detail=str(error))
+            reports.append(Report(table, moment or project.now(), Outcome.ERROR, (result,)))
             continue
         reports.append(report)
         if not as_json:
             show_report(report, verbose=verbose)
+    conclude(reports, as_json=as_json)
+
+
+def parse_window(start: str | None, end: str | None, project: Project) -> Window | None:
+    if start and end:
+        return Window(parse_time(start, project), parse_time(end, project))
+    if start or end:
+        raise DwError("A window needs both ends. Give --from and --to.")
+    return None
+
+
+def conclude(reports: list[Report], *, as_json: bool) -> None:
     if as_json:
         print_json({"tables": [report.to_json() for report in reports]})
     raise typer.Exit(exit_status(reports))

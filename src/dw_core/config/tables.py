@@ -2,24 +2,177 @@
 
 from __future__ import annotations
 
-from dw_core.config.values import Duration, Names, Section, Text, Zone
+import math
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from dw_core.config.values import Duration, Names, Section, Share, Text, Zone, lowered
 
 
-class Freshness(Section):
+def _number(value: Any) -> float:
+    text = str(value).strip()
+    try:
+        number = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f'"{value}" is not a number. Write it as 1500, 0.25 or 25%')
+    return number
+
+
+def _margin(value: Any) -> str:
+    if _number(value) < 0:
+        raise ValueError(f'"{value}" is negative. Write an amount such as 50, or a share such as 5%')
+    return str(value).strip()
+
+
+def split_margin(margin: str | None) -> tuple[float, float]:
+    """A margin as an amount and a share, of which one is zero."""
+    size = _number(margin or 0)
+    return (0.0, size) if margin and margin.endswith("%") else (size, 0.0)
+
+
+def _literal(value: Any) -> Any:
+    if isinstance(value, date):
+        return str(value)
+    if not isinstance(value, (str, int, float)) or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError("expected a number, a date or text. NULLs are left to `null_rate`")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_number, json_schema_input_type=float | str)]
+Margin = Annotated[str, BeforeValidator(_margin, json_schema_input_type=float | str)]
+Value = Annotated[bool | int | float | str, BeforeValidator(_literal)]
+Severity = Annotated[Literal["fail", "warn"], BeforeValidator(lowered)]
+
+
+class Check(Section):
+    severity: Severity | None = None
+    """With `warn`, what would fail only warns. The default is the table's."""
+
+
+class Watch(Check):
+    """How a series is judged: by fixed limits, and by its baseline."""
+
+    min: Number | None = None
+    max: Number | None = None
+    baseline: bool = True
+    direction: Annotated[Literal["both", "up", "down"], BeforeValidator(lowered)] = "both"
+    sensitivity: Annotated[Literal["low", "normal", "high"], BeforeValidator(lowered)] | None = None
+    min_change: Margin | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Watch:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`. Swap them")
+        return self
+
+
+class NullRate(Watch):
+    min: Share | None = None
+    max: Share | None = None
+
+
+class Freshness(Check):
     column: Text
     max_age: Duration
     timezone: Zone | None = None
     """The zone of a column that carries none. The default is the project's."""
 
 
-class Metric(Section):
-    expr: Text
+class TimeWindow(Section):
+    column: Text
+    length: Duration = timedelta(days=1)
+    """The period to check when the caller gives no window."""
+    timezone: Zone | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _column_alone(cls, data: Any) -> Any:
+        return {"column": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _has_length(self) -> TimeWindow:
+        if not self.length:
+            raise ValueError("`length` is zero. Write a period such as 1h or 1d")
+        return self
+
+
+class Reference(Section):
+    table: Text
+    column: Text
+    filter: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _dotted(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        table, _, column = data.rpartition(".")
+        if not table:
+            raise ValueError(f'"{data}" names no column. Write it as table.column')
+        return {"table": table, "column": column}
+
+
+class ColumnSettings(Check):
+    null_rate: NullRate | None = None
+    json_null: bool = False
+    """Whether a JSON null counts as NULL."""
+    unique: bool = False
+    accepted_values: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
+    min: Value | None = None
+    max: Value | None = None
+    references: Reference | None = None
+    tolerance: Margin | None = None
+    """How many rows may break `accepted_values`, the range or `references`."""
+
+
+class Query(Section):
+    """A number from the warehouse, or one for each segment."""
+
+    expr: Text | None = None
+    sql: Text | None = None
     by: Text | None = None
+    filter: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Query:
+        if (self.expr is None) == (self.sql is None):
+            raise ValueError("give either `expr`, such as count(*), or `sql`, a whole query")
+        if self.sql and self.filter:
+            raise ValueError("`filter` goes with `expr`. Put the condition in the query")
+        return self
+
+
+class Metric(Query, Watch):
+    pass
+
+
+class Reconciliation(Query, Check):
+    against: Text
+    tolerance: Margin | None = None
 
 
 class TableSettings(Section):
     domain: Text | None = None
+    severity: Severity = "fail"
     key: Names = ()
     allow_empty: bool = False
+    filter: Text | None = None
+    window: TimeWindow | None = None
+    ignore: Names = ()
+    row_count: Watch | None = None
+    null_rate: NullRate | None = None
+    """For every column, under what `columns` says."""
+    schema_changes: Severity | None = None
     freshness: Freshness | None = None
+    columns: dict[Text, ColumnSettings] = {}
     metrics: dict[Text, Metric] = {}
+    max_segments: Annotated[int, Field(ge=1)] = 1000
+    reconcile: dict[Text, Reconciliation] = {}
+    recorded: dict[Text, Watch] = {}
+    """How values that are computed elsewhere are judged."""
+    dbt_warnings: Severity = "warn"
+    """What it is when a dbt test of severity warn finds rows."""

@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core.baselines import LOOKBACK
 from dw_core.checks.facts import Past
-from dw_core.checks.results import Outcome, Run, Series
+from dw_core.checks.results import RECORDED, Outcome, Run, Series
 from dw_core.incidents.records import Point
 from dw_core.store import tables
 from dw_core.store.codec import batches, fetch, from_micros, to_micros
@@ -25,7 +25,9 @@ _TRACKED = ("row_count", "null_rate", "metric")
 _at, _series, _outcome = observations.c.at, observations.c.series_number, observations.c.outcome
 
 
-def history(connection: Connection, table: str, source: str, at: datetime) -> dict[Series, Past]:
+def history(
+    connection: Connection, table: str, source: str, at: datetime, only: Series | None = None
+) -> dict[Series, Past]:
     """What came before `at`. Its size does not grow with old history."""
     number, until = tables.number_of(connection, table), to_micros(at)
     times = sa.select(runs.c.at).where(runs.c.table_id == table, runs.c.source == source, runs.c.at <= until)
@@ -35,6 +37,8 @@ def history(connection: Connection, table: str, source: str, at: datetime) -> di
     query = sa.select(_series, _at, observations.c.value, _outcome).where(
         observations.c.table_number == number, _at <= until, _outcome != Outcome.FAIL.value
     )
+    if only:
+        query = query.where(_series == _numbers(connection, number).get(only, -1))
     if len(recent) >= FEWEST_RUNS:
         since = max(recent[-1], min(recent[FEWEST_RUNS - 1], to_micros(from_micros(recent[0]) - LOOKBACK)))
         query = query.where(_at >= since)
@@ -63,8 +67,11 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
         connection.execute(sa.select(_series).where(here, _outcome == _ACCEPTED)).scalars()
     )
     # A segment that was here before this time was recomputed must not linger.
-    families = {result.series[:2] for result in run.results}
-    for batch in batches([n for key, n in numbers.items() if key[:2] in families]):
+    own = {result.series for result in run.results}
+    families = {key._replace(segment=None) for key in own if key.definition != RECORDED}
+    for batch in batches(
+        [n for key, n in numbers.items() if key in own or key._replace(segment=None) in families]
+    ):
         connection.execute(observations.delete().where(here, _series.in_(batch)))
     rows = [
         {

@@ -27,11 +27,23 @@ from dw_core.workflows.project import Project
 @dataclass(frozen=True)
 class Examination:
     run: Run
-    relation: str
+    relation: str | None
     settings: TableSettings
     learned: tuple[Learned, Learned] | None = None
     """The shape to take as normal now, and the one to take if a person accepts this run."""
     retryable: bool = False
+
+
+def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None = None) -> TableSettings:
+    if node.relation is None:
+        raise UnknownName(
+            f"{node.id} is not a table in the warehouse, so it cannot be checked. Check what it reads."
+        )
+    settings = catalog_of(project).settings.get(node.id) or TableSettings()
+    if not declared:
+        return settings
+    merged = {**settings.model_dump(exclude_unset=True), **declared}
+    return validate(TableSettings, merged, Document(Path(f"The check declared for {node.id}")))
 
 
 def examine(
@@ -39,14 +51,7 @@ def examine(
 ) -> Examination:
     from dw_core.warehouse.profile import measure
 
-    if node.relation is None:
-        raise UnknownName(
-            f"{node.id} is not a table in the warehouse, so it cannot be checked. Check what it reads."
-        )
-    settings = catalog_of(project).settings.get(node.id) or TableSettings()
-    if declared:
-        merged = {**settings.model_dump(exclude_unset=True), **declared}
-        settings = validate(TableSettings, merged, Document(Path(f"The check declared for {node.id}")))
+    settings = settings_of(project, node, declared)
 
     window = None  # The whole table is checked, so the run stands for every interval.
 
@@ -79,7 +84,7 @@ def examine(
 def remember(connection: Connection, examination: Examination) -> None:
     """Store the run and what it teaches."""
     run = examination.run
-    number = tables.register(connection, run.table, examination.relation)
-    observations.save(connection, number, run)
+    if examination.relation:  # An ephemeral model has dbt tests, and no relation.
+        observations.save(connection, tables.register(connection, run.table, examination.relation), run)
     if runs.save(connection, run) and examination.learned:
         tables.teach(connection, run.table, *examination.learned)

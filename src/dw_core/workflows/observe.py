@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Any
 
-from dw_core.checks.results import Outcome, Result, Window
+from dw_core.checks.results import Outcome, Result, Window, in_utc
+from dw_core.checks.score import quality_score
 from dw_core.checks.wording import describe
 from dw_core.errors import DwError
+from dw_core.incidents.incident import Incident
 from dw_core.workflows.alerts import send_alerts
 from dw_core.workflows.catalog import resolve
 from dw_core.workflows.examine import Examination, examine
@@ -31,6 +33,13 @@ class Report:
     """False at L0 and L1, where a failure is recorded and must stop nothing."""
     retryable: bool = False
     """Whether the check could not run for a reason that may pass, such as a lost connection."""
+    window: Window | None = None
+    """The rows that were checked, if not all."""
+
+    @property
+    def score(self) -> int | None:
+        """Quality from 0 to 100, or None while no check has a verdict."""
+        return quality_score(self.results)
 
     @property
     def summary(self) -> str:
@@ -47,6 +56,9 @@ class Report:
             "outcome": self.outcome.value,
             "incident": self.incident,
             "enforced": self.enforced,
+            "score": self.score,
+            "window": self.window
+            and {"start": self.window.start.isoformat(), "end": self.window.end.isoformat()},
             "results": [result.to_json() for result in self.results],
         }
 
@@ -67,22 +79,30 @@ def check(
     return submit(project, examine(project, resolve(project, table), moment, window, declared))
 
 
-def logical_time(project: Project, at: datetime | None) -> datetime:
+def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:
     if at is not None and at.utcoffset() is None:
         raise DwError(f"The time {at.isoformat()} has no time zone. Pass an aware datetime.")
-    utc = (at or project.now()).astimezone(timezone.utc)
-    return datetime.combine(utc.date(), utc.time(), timezone.utc)  # A plain datetime, also from pendulum's.
+    return in_utc(at or (window.end if window else project.now()))
 
 
 def submit(project: Project, examination: Examination) -> Report:
-    """Commit results and their hold, and only then look for the cause and tell people."""
-    reaction = Reaction(project, examination)
+    return submit_all(project, [examination])[0]
+
+
+def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Report]:
+    """Commit results and their holds, and only then look for causes and tell people."""
+    reactions = [Reaction(project, examination) for examination in examinations]
     with project.store.write() as connection:
-        incident = reaction.apply(connection)
-    if incident and not incident.closed and incident.diagnosis is None:
-        investigate(project, incident.id)
+        touched = [reaction.apply(connection) for reaction in reactions]
+    for incident in {incident.id: incident for incident in touched if incident}.values():
+        if not incident.closed and incident.diagnosis is None:
+            investigate(project, incident.id)
     send_alerts(project)
-    run = examination.run
-    incident_id = incident.id if incident and not incident.closed else None
-    enforced = reaction.policy.autonomy.holds
-    return Report(run.table, run.at, run.outcome, run.results, incident_id, enforced, examination.retryable)
+    return [_report(reaction, incident) for reaction, incident in zip(reactions, touched, strict=True)]
+
+
+def _report(reaction: Reaction, incident: Incident | None) -> Report:
+    run, enforced = reaction.run, reaction.policy.autonomy.holds
+    open_id = incident.id if incident and not incident.closed else None
+    retryable = reaction.examination.retryable
+    return Report(run.table, run.at, run.outcome, run.results, open_id, enforced, retryable, run.window)
