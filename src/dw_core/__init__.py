@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dw_core.incidents.people import Identity, Person
     from dw_core.incidents.records import Rebuild
     from dw_core.incidents.status import standing
+    from dw_core.workflows.codes import send_code
     from dw_core.workflows.decide import decide, mark_done
     from dw_core.workflows.dispatch import claim_rebuilds, finish_rebuild, rebuild_launched
     from dw_core.workflows.gate import Clearance, gate, list_holds
@@ -32,6 +33,7 @@ _MODULES = {
     "incidents.people": ("Identity", "Person"),
     "incidents.records": ("Rebuild",),
     "incidents.status": ("standing",),
+    "workflows.codes": ("send_code",),
     "workflows.decide": ("decide", "mark_done"),
     "workflows.dispatch": ("claim_rebuilds", "finish_rebuild", "rebuild_launched"),
     "workflows.gate": ("Clearance", "gate", "list_holds"),
@@ -73,6 +75,7 @@ __all__ = [
     "mark_done",
     "rebuild_launched",
     "receipt",
+    "send_code",
     "standing",
     "tick",
     "verify",

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 COMMANDS = {
+    "Start": {"demo": "demo:demo"},
     "Check and gate": {"check": "check:check", "gate": "gate:gate"},
     "Look": {
         "incidents": "incidents:incidents",
@@ -24,6 +25,7 @@ COMMANDS = {
         "reject": "decide:reject",
         "accept": "decide:accept",
         "release": "decide:release",
+        "code": "decide:code",
         "done": "decide:done",
         "note": "decide:note",
         "verify": "verify:verify",
@@ -47,7 +49,7 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
         from importlib.metadata import entry_points
 
         for entry in entry_points(group="dw_gate.commands"):
-            app.command(entry.name, rich_help_panel="Start")(entry.load())
+            app.command(entry.name, rich_help_panel="Look")(entry.load())
     return app
 
 

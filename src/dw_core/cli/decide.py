@@ -1,4 +1,4 @@
-"""`dw approve`, `reject`, `accept`, `release`, `done` and `note`."""
+"""`dw approve`, `reject`, `accept`, `release`, `code`, `done` and `note`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from dw_core.cli.common import AsOption, ConfigOption, IncidentArgument, open_pr
 from dw_core.incidents.people import Person
 from dw_core.incidents.records import DecisionKind
 from dw_core.incidents.status import standing
+from dw_core.workflows.codes import send_code
 from dw_core.workflows.decide import decide, mark_done
 from dw_core.workflows.notes import leave_note
 
@@ -27,10 +28,13 @@ def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
         note: Annotated[
             str | None, typer.Option(help="A note on the table, which later incidents show.")
         ] = None,
+        code: Annotated[str | None, typer.Option(help="Your personal code, from `dw code`.")] = None,
         config: ConfigOption = None,
     ) -> None:
         project = open_project(context, config)
-        decided = decide(project, incident, kind, Person(name), reason=reason, plan=plan, note=note)
+        decided = decide(
+            project, incident, kind, Person(name), reason=reason, plan=plan, note=note, code=code
+        )
         say(f"{decided.id} (plan {decided.plan.digest}): {standing(decided)}")
 
     command.__doc__ = summary
@@ -41,6 +45,14 @@ approve = _command("approve", "Approve an incident's plan, for one rebuild.")
 reject = _command("reject", "Reject an incident's plan. The hold stays.")
 accept = _command("accept", "Accept the data as the new normal. The hold ends, and the baselines learn it.")
 release = _command("release", "End the hold this once, with a reason. Nothing is learned.")
+
+
+def code(
+    context: typer.Context, incident: IncidentArgument, name: AsOption, config: ConfigOption = None
+) -> None:
+    """Have a single-use code emailed to you, to prove your name with --code."""
+    send_code(open_project(context, config), incident, name)
+    say(f"A code was sent to {name}.")
 
 
 def done(

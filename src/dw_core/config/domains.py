@@ -58,7 +58,3 @@ class Domain(Section):
     propose_keys: bool = True
     """Whether a proposed seed diff may list the lookup keys that are missing."""
     rebuild: RebuildTarget | None = None
-
-
-class Contact(Section):
-    email: Text | None = None

@@ -36,10 +36,18 @@ def load_config(path: str | os.PathLike[str] | None, overrides: Mapping[str, Any
     if document.data is not None and not isinstance(document.data, dict):
         raise document.error((), "expected keys such as `warehouse:` and `tables:` at the top level.")
     config = validate(Config, _merge(document.data, overrides), document)
-    for name, table in config.tables.items():
-        if table.domain and table.domain.lower() not in map(str.lower, config.domains):
-            hint = did_you_mean(table.domain, config.domains) or " Add it under `domains`."
-            raise document.error(("tables", name, "domain"), f'no domain "{table.domain}".{hint}')
+    references: list[tuple[Place, str | None]] = [
+        *((("tables", name, "domain"), table.domain) for name, table in config.tables.items()),
+        *(
+            (("alerts", "routes", n, "domains"), d)
+            for n, route in config.alerts.routes.items()
+            for d in route.domains
+        ),
+    ]
+    for place, domain in references:
+        if domain and domain.lower() not in ("default", *map(str.lower, config.domains)):
+            hint = did_you_mean(domain, config.domains) or " Add it under `domains`."
+            raise document.error(place, f'no domain "{domain}".{hint}')
     return config, document
 
 

@@ -30,8 +30,6 @@ def decide(
 ) -> Incident:
     if kind not in get_args(DecisionKind):
         raise Refused(f'"{kind}" is not a decision. Choose approve, reject, accept or release.')
-    if once and any(decision.once == once for decision in incident.decisions):
-        return incident
     authorise(person, incident.policy, incident.approvers)
     if plan is not None and plan.strip().lower() != incident.plan.digest:
         raise Refused(
@@ -61,6 +59,11 @@ def decide(
         again = ask_again(incident, now)
         return replace(again, request=replace(again.request, rejected=True, expired=incident.request.expired))
     return replace(incident, state=State(_PAST[kind]), closed_at=now)
+
+
+def require_unfinished(incident: Incident) -> None:
+    if incident.closed:
+        raise Refused(f"{incident.id} is {incident.state} already. See `dw receipt {incident.id}`.")
 
 
 def require_person(person: Person, services: tuple[str, ...]) -> None:
@@ -103,8 +106,7 @@ def _said_already(incident: Incident, kind: DecisionKind, person: Person) -> boo
 
 
 def _require_sense(incident: Incident, kind: DecisionKind, person: Person, reason: str) -> None:
-    if incident.closed:
-        raise Refused(f"{incident.id} is {incident.state} already. See `dw receipt {incident.id}`.")
+    require_unfinished(incident)
     if kind == "release" and not reason:
         raise Refused("A release needs a reason. Add one, for example with --reason.")
     if kind in ("approve", "reject") and not incident.holding:
@@ -120,8 +122,7 @@ def _require_sense(incident: Incident, kind: DecisionKind, person: Person, reaso
 
 def mark_done(incident: Incident, step_id: str, person: Person, now: datetime) -> Incident:
     step = next((step for step in incident.plan.steps if step.id == step_id), None)
-    if incident.closed:
-        raise Refused(f"{incident.id} is {incident.state} already. See `dw receipt {incident.id}`.")
+    require_unfinished(incident)
     if step is None:
         known = ", ".join(step.id for step in incident.plan.steps) or "none"
         raise Refused(f'The plan of {incident.id} has no step "{step_id}". Its steps: {known}.')

@@ -9,6 +9,7 @@ from typing import Any
 from dw_core.checks.results import Outcome
 from dw_core.config.domains import Autonomy
 from dw_core.errors import Refused
+from dw_core.incidents.decisions import require_unfinished
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident, State, record
 from dw_core.incidents.records import Rebuild, Verification
@@ -79,8 +80,7 @@ def see_finish(incident: Incident, run_id: str, succeeded: bool, detail: str, no
 
 
 def require_verifiable(incident: Incident) -> None:
-    if incident.closed:
-        raise Refused(f"{incident.id} is {incident.state} already. See `dw receipt {incident.id}`.")
+    require_unfinished(incident)
     if incident.state is State.REBUILDING:
         raise Refused(
             f"The rebuild {incident.rebuilds[-1].run_id} is under way and will be verified when it ends. "

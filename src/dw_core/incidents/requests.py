@@ -27,11 +27,11 @@ def propose(incident: Incident, plan: Plan, now: datetime, actor: str = SYSTEM) 
         raise Refused(
             f"{incident.id} is {incident.state}, so its plan cannot change. See `dw show {incident.id}`."
         )
-    voided = " The earlier approval does not cover it." if incident.state is State.APPROVED else ""
+    voided = incident.state is State.APPROVED or bool(incident.agreeing("approve"))
+    text = f"Plan {plan.digest} proposed." + (" The earlier approval does not cover it." if voided else "")
+    asks_again = voided or incident.request.rejected or actor != SYSTEM
     incident = ask_again(replace(incident, plan=plan), now)
-    return record(
-        incident, "plan_proposed", now, f"Plan {plan.digest} proposed.{voided}", actor, plan=plan.digest
-    )
+    return record(incident, "plan_proposed", now, text, actor, plan=plan.digest, asks_again=asks_again)
 
 
 def up_to_date(incident: Incident, policy: Policy | None, now: datetime) -> Incident:

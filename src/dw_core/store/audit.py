@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -45,13 +46,23 @@ def append(connection: Connection, event: Event) -> Event:
 
 
 def read(
-    connection: Connection, *, incident: str | None = None, kind: str | None = None, after: int = 0
+    connection: Connection,
+    *,
+    incident: str | None = None,
+    kind: str | None = None,
+    after: int = 0,
+    since: datetime | None = None,
+    seqs: Sequence[int] | None = None,
 ) -> list[Event]:
     query = sa.select(events).where(events.c.seq > after).order_by(events.c.seq)
     if incident:
         query = query.where(events.c.incident == incident)
     if kind:
         query = query.where(events.c.kind == kind)
+    if since:
+        query = query.where(events.c.at >= to_micros(since))
+    if seqs is not None:
+        query = query.where(events.c.seq.in_(seqs))
     return [
         Event(r.kind, from_micros(r.at), r.actor, r.text, r.incident, json.loads(r.data), r.seq, r.hash)
         for r in connection.execute(query)

@@ -11,6 +11,7 @@ from dw_core.incidents.people import Person
 from dw_core.incidents.records import DecisionKind, Note
 from dw_core.store import observations, tables
 from dw_core.workflows.alerts import send_alerts
+from dw_core.workflows.codes import spend_code
 from dw_core.workflows.ledger import change
 from dw_core.workflows.notes import write_note
 from dw_core.workflows.project import Project
@@ -25,19 +26,24 @@ def decide(
     reason: str | None = None,
     plan: str | None = None,
     note: str | None = None,
+    code: str | None = None,
     once: str | None = None,
 ) -> Incident:
     """Record a decision, or raise Refused.
 
     `plan` is the digest that the person saw. `note` is left on the table for later incidents to show.
+    `code` is a personal code from `send_code`, which proves the name.
     `once` names the act (a task instance, a form), so that replaying it decides nothing again.
     """
 
     def rule(connection: Connection, before: Incident) -> Incident:
+        if once and any(earlier.once == once for earlier in before.decisions):
+            return before
         now = project.now()
-        after = decisions.decide(before, decision, person, now, reason=reason or "", plan=plan, once=once)
+        who = spend_code(project, connection, before, person, code) if code else person
+        after = decisions.decide(before, decision, who, now, reason=reason or "", plan=plan, once=once)
         if note and after.decisions != before.decisions:
-            write_note(connection, Note(after.tables[0], note, person, now))
+            write_note(connection, Note(after.tables[0], note, who, now))
         if after.state is State.ACCEPTED and not before.closed:
             _learn(connection, after)
         return after

@@ -62,7 +62,14 @@ class Reaction:
             holds.lift(connection, cause)
             kind, text = "check_ran", f"The checks of {run.table} have run again."
         if was_held != bool(errors):
-            data = {"table": run.table, "domain": self.policy.domain}
+            owners = sorted(
+                {owner for reached in impact_of(self.graph, run.table) for owner in reached.owners}
+            )
+            data = {
+                "table": run.table,
+                "domain": self.policy.domain,
+                "owners": [*self.policy.approvers, *owners],
+            }
             audit.append(connection, Event(kind, run.checked_at, SYSTEM, text, data=data))
 
     def _fail(self, connection: Connection) -> Incident:

@@ -1,0 +1,76 @@
+"""The `alerts` section: where messages go."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from dw_core.config.values import Names, Section, Text, listed, lowered
+
+
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        raise ValueError("expected an address that starts with https://")
+    return url
+
+
+def _mail_address(address: str) -> str:
+    if not re.fullmatch(r"[^\s@<>,;]+@[^\s@<>,;]+", address):
+        raise ValueError(f'"{address}" is not one email address. Write several as a list')
+    return address
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+MailAddress = Annotated[str, AfterValidator(_mail_address)]
+
+
+class Contact(Section):
+    email: MailAddress
+
+
+class Smtp(Section):
+    host: Text
+    port: int | None = Field(None, ge=1, le=65535)
+    security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(lowered)] = "starttls"
+    sender: MailAddress
+    username: Text | None = None
+    password: str = Field("", repr=False)
+
+
+class Route(Section):
+    """One destination. Without `domains` or `owners` it gets every message."""
+
+    slack_webhook: WebAddress | None = Field(None, repr=False)
+    slack_token: Text | None = Field(None, repr=False)
+    slack_channel: Text | None = None
+    slack_api: WebAddress = "https://slack.com/api/"
+    email: Annotated[
+        tuple[MailAddress, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])
+    ] = ()
+    webhook: WebAddress | None = Field(None, repr=False)
+    headers: dict[Text, Text] = Field({}, repr=False)
+    domains: Names = ()
+    owners: Names = ()
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Route:
+        if sum(map(bool, (self.slack_webhook, self.slack_token, self.email, self.webhook))) != 1:
+            raise ValueError("name exactly one of slack_webhook, slack_token, email and webhook")
+        if bool(self.slack_token) != bool(self.slack_channel):
+            raise ValueError("slack_token and slack_channel go together; set both or neither")
+        return self
+
+
+class Alerts(Section):
+    link: WebAddress | None = None
+    """The address of an incident's page, with `{incident}` for its id."""
+    smtp: Smtp | None = None
+    routes: dict[Text, Route] = {}
+
+    @model_validator(mode="after")
+    def _email_needs_a_server(self) -> Alerts:
+        if self.smtp is None and any(route.email for route in self.routes.values()):
+            raise ValueError("an email route needs `smtp`, with a host and a sender")
+        return self

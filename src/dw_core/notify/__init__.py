@@ -1,0 +1,1 @@
+"""Messages to people and programs: Slack, email and webhooks."""

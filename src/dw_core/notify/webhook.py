@@ -1,0 +1,49 @@
+"""A JSON POST, for programs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from dw_core.config.alerts import Route
+from dw_core.notify.message import Message, Undelivered
+
+TIMEOUT_SECONDS = 10
+LONGEST_TEXT = 4000
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """Following one would turn the POST into a GET, and hand the headers to another host."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
+def send(route: Route, messages: Sequence[Message]) -> None:
+    alerts = [
+        {
+            "id": message.id,
+            "kind": message.kind,
+            "at": message.at.isoformat(),
+            "incident": message.incident,
+            "title": message.title,
+            "text": message.text[:LONGEST_TEXT],
+            "link": message.link,
+        }
+        for message in messages
+    ]
+    headers = {"Content-Type": "application/json", "User-Agent": "dw-gate", **route.headers}
+    request = Request(str(route.webhook), json.dumps({"alerts": alerts}).encode(), headers)
+    try:
+        build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS).close()
+    except HTTPError as refusal:
+        refusal.close()
+        if refusal.code != 413 or len(messages) == 1:
+            raise Undelivered(
+                f"the webhook answered {refusal.code}", refusal.headers["Retry-After"]
+            ) from None
+        half = len(messages) // 2
+        send(route, messages[:half])
+        send(route, messages[half:])

@@ -1,0 +1,70 @@
+"""Messages that are still to be delivered: one row for each audit event and route."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from dw_core.store.codec import fetch, from_micros, to_micros
+from dw_core.store.schema import events, outbox
+
+LARGEST_GROUP = 500
+_waiting = outbox.c.state == "waiting"
+
+
+class Backlog(NamedTuple):
+    messages: int
+    due_at: datetime
+    """A route backs off as a whole, so what arrives meanwhile joins the next attempt."""
+    detail: str | None
+
+
+def add(connection: Connection, route: str, event_seq: int, now: datetime) -> None:
+    row = {
+        "route": route,
+        "event_seq": event_seq,
+        "state": "waiting",
+        "attempts": 0,
+        "due_at": to_micros(now),
+    }
+    connection.execute(outbox.insert().values(row))
+
+
+def has_told(connection: Connection, route: str, incident: str) -> bool:
+    about = sa.select(events.c.seq).where(events.c.incident == incident)
+    query = sa.select(outbox.c.number).where(outbox.c.route == route, outbox.c.event_seq.in_(about))
+    return bool(fetch(connection, query.limit(1)))
+
+
+def backlogs(connection: Connection) -> dict[str, Backlog]:
+    summary = sa.func.count(), sa.func.max(outbox.c.due_at), sa.func.max(outbox.c.detail)
+    rows = fetch(connection, sa.select(outbox.c.route, *summary).where(_waiting).group_by(outbox.c.route))
+    return {route: Backlog(count, from_micros(due), detail) for route, count, due, detail in rows}
+
+
+def waiting(connection: Connection, route: str) -> dict[int, int]:
+    """The attempts made so far, by event number."""
+    query = sa.select(outbox.c.event_seq, outbox.c.attempts).where(_waiting, outbox.c.route == route)
+    return dict(fetch(connection, query.order_by(outbox.c.event_seq).limit(LARGEST_GROUP)))
+
+
+def lease(connection: Connection, route: str, seqs: Sequence[int], until: datetime) -> None:
+    """Keep other senders off. If this one dies, the messages fall due again at `until`."""
+    _update(connection, route, seqs, attempts=outbox.c.attempts + 1, due_at=to_micros(until))
+
+
+def postpone(connection: Connection, route: str, seqs: Sequence[int], until: datetime, detail: str) -> None:
+    _update(connection, route, seqs, due_at=to_micros(until), detail=detail)
+
+
+def settle(connection: Connection, route: str, seqs: Sequence[int], *, sent: bool) -> None:
+    _update(connection, route, seqs, state="sent" if sent else "abandoned")
+
+
+def _update(connection: Connection, route: str, seqs: Sequence[int], **values: object) -> None:
+    which = outbox.c.route == route, outbox.c.event_seq.in_(seqs)
+    connection.execute(outbox.update().where(_waiting, *which).values(**values))

@@ -1,0 +1,73 @@
+"""Real HTTP and SMTP servers on loopback that keep what they are sent."""
+
+import email
+import email.policy
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+from tests.support.programs import free_port
+
+
+class HttpReceiver:
+    """Answers with each of `answers` (status, body, headers) in turn, then with success."""
+
+    def __init__(self):
+        self.requests = []
+        self.answers = []
+        receiver = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                receiver.requests.append(SimpleNamespace(path=self.path, headers=self.headers, json=body))
+                status, text, headers = (
+                    receiver.answers.pop(0) if receiver.answers else (200, '{"ok": true}', {})
+                )
+                self.send_response(status)
+                for name, value in {**headers, "Content-Length": len(text)}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(text.encode())
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server.server_port}/secret-path/"
+
+    def __enter__(self):
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class MailReceiver:
+    def __init__(self, **options):
+        from aiosmtpd.controller import Controller
+
+        self.mails = []
+        self.controller = Controller(
+            self, "127.0.0.1", free_port(), server_hostname="localhost", ready_timeout=60, **options
+        )
+        self.settings = {
+            "host": "127.0.0.1",
+            "port": self.controller.port,
+            "security": "none",
+            "sender": "dw@example.com",
+        }
+
+    async def handle_DATA(self, server, session, envelope):
+        self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    def __enter__(self):
+        self.controller.start()
+        return self
+
+    def __exit__(self, *_):
+        self.controller.stop()
