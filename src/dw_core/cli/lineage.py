@@ -17,16 +17,16 @@ def lineage(
     context: typer.Context, name: Name, as_json: JsonOption = False, config: ConfigOption = None
 ) -> None:
     """Show what a table or consumer is built from."""
-    graph, node = trace(open_project(context, config), name)
-    _show(node, "upstream", [graph.nodes[n] for n in graph.upstream(node.id)], as_json)
+    found = trace(open_project(context, config), name)
+    _show(found.node, "upstream", list(found.upstream), as_json)
 
 
 def impact(
     context: typer.Context, name: Name, as_json: JsonOption = False, config: ConfigOption = None
 ) -> None:
     """Show everything that reads a table."""
-    graph, node = trace(open_project(context, config), name)
-    _show(node, "downstream", [graph.nodes[n] for n in graph.downstream(node.id)], as_json)
+    found = trace(open_project(context, config), name)
+    _show(found.node, "downstream", list(found.downstream), as_json)
 
 
 def _show(node: Node, direction: str, reached: list[Node], as_json: bool) -> None:

@@ -1,17 +1,57 @@
-"""The sections that describe lineage: `dbt` and `consumers`."""
+"""The sections on lineage and diagnosis: `dbt`, `lineage`, `consumers` and `diagnosis`."""
 
 from __future__ import annotations
 
+from datetime import timedelta
 from pathlib import Path
+from typing import Annotated
 
-from dw_core.config.values import Names, Section, Text
+from pydantic import AfterValidator, Field
+
+from dw_core.config.values import Duration, Names, Section, Text
+
+
+def _link(url: str) -> str:
+    if not url.lower().startswith(("http://", "https://")):
+        raise ValueError("expected a link that starts with https:// or http://")
+    return url
+
+
+Link = Annotated[Text, AfterValidator(_link)]
 
 
 class Dbt(Section):
     manifest: Path
+    project: Path | None = None
+    """The folder of dbt_project.yml. The default is the nearest one above the manifest."""
+
+
+class Asset(Section):
+    """Something that dbt does not know, or more about something that it does."""
+
+    table: bool | Text | None = None
+    """The table that the name stands for, or false if it is none. A name with a slash is none by default."""
+    reads: Names = ()
+    aliases: Names = ()
+    kind: Text | None = None
+    owner: Names = ()
+    note: Text | None = None
+    url: Link | None = None
 
 
 class Consumer(Section):
-    kind: Text = "consumer"
+    kind: Text | None = None
     reads: Names
+    """May be `[]` for a dbt exposure, or a name under `lineage`."""
     owner: Names = ()
+    features: Names = ()
+    """The columns that it uses, each as `column` or `table.column`."""
+    note: Text | None = None
+    url: Link | None = None
+
+
+class DiagnosisSettings(Section):
+    max_queries: int = Field(100, ge=0)
+    max_time: Duration = timedelta(minutes=2)
+    count_sources: bool = True
+    """Whether a passing check also counts the rows of the table's sources, to tell later which one moved."""

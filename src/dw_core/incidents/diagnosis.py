@@ -1,18 +1,126 @@
-"""Where a fault began, as far as measurement can tell."""
+"""Where a fault began, as far as measurement can tell. Stored as JSON: a new field needs a default.
+
+Tables are named by their ids in the graph. Only `Join.missing_keys` and `Finding.segment` hold row values.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Kind = Literal[
+    "source_nulls",  # A source or seed has the NULLs.
+    "expression_nulls",  # A model's expression makes NULLs from values that are there.
+    "missing_keys",  # A join finds no match, as the lookup lacks the keys.
+    "filtered_keys",  # A join finds no match, as a filter excludes keys that exist.
+    "source_duplicates",  # A source or seed repeats the key.
+    "fan_out",  # A join matches several rows of its lookup.
+    "model_duplicates",  # A model's union or key expression repeats keys that its inputs do not.
+    "not_rebuilt",  # The stored table has the fault, and its SQL on today's inputs does not.
+    "rows_lost",
+    "rows_added",
+    "segment_moved",  # The total holds, and rows changed segment.
+    "stale",
+    "schema",
+]
+
+
+@dataclass(frozen=True)
+class Join:
+    """A join in the SQL of the finding's table."""
+
+    lookup: str
+    """The table that is joined, seen through any CTEs."""
+    alias: str
+    """What the SQL calls it."""
+    keys: tuple[str, ...]
+    """The columns that are looked up."""
+    lookup_keys: tuple[str, ...]
+    """The columns of `lookup` that they are compared with."""
+    outer: bool = True
+    """An outer join leaves NULLs where an inner one loses rows."""
+    condition: str = ""
+    keys_from: str | None = None
+    """The table that `keys` are read from."""
+    output_keys: tuple[str, ...] = ()
+    """What the finding's table calls `keys`. Empty if it does not select them all."""
+    root: str | None = None
+    """The seed or source from which the lookup takes its keys. It may be `lookup` itself."""
+    root_keys: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+    """The conditions that exclude keys which exist."""
+    filter_table: str | None = None
+    """The model whose SQL holds `filters`."""
+    filter_clause: Literal["on", "where"] | None = None
+    missing_rows: int = 0
+    missing_count: int = 0
+    """Distinct keys that the lookup lacks."""
+    filtered_rows: int = 0
+    filtered_count: int = 0
+    missing_keys: tuple[tuple[str, ...], ...] = ()
+    """The commonest of them, as text. Listed only if `root` is a seed and the domain allows it."""
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """A repeated key: of the finding's table, or for `fan_out` of the join's lookup."""
+
+    key: tuple[str, ...]
+    rows: int
+    surplus: int
+    """Rows beyond the first of each key."""
+    differing: tuple[str, ...] | None = None
+    """Columns in which the copies of a key differ. Empty for exact copies, None if not measured."""
+
+
+@dataclass(frozen=True)
+class Absorbed:
+    """An incremental model or snapshot, which keeps wrong rows after its inputs are mended."""
+
+    table: str
+    kind: Literal["incremental", "snapshot"]
+    key: tuple[str, ...] = ()
+    """Its own names for the repeated key, if it carries that."""
+    surplus: int | None = None
+    """None where it could not be counted, as in a model that sums the rows."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
+    kind: Kind
     table: str
+    """The origin: the first table, or ephemeral model, in which the fault is present."""
     summary: str
     evidence: tuple[str, ...] = ()
     query: str = ""
     """SQL that an owner can run to see it for themselves."""
+    column: str | None = None
+    """As the origin calls it."""
+    rows: int | None = None
+    """How many of the origin's rows are wrong, lost or extra."""
+    failed_table: str | None = None
+    """Where the fault was noticed."""
+    failed_column: str | None = None
+    join: Join | None = None
+    duplicates: Duplicates | None = None
+    absorbed: tuple[Absorbed, ...] = ()
+    segment: str | None = None
+    dependents: tuple[str, ...] = ()
+    """For `schema`: what depends on the column, each as `table.column`."""
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """An earlier incident of the same kind along the same lineage."""
+
+    incident: str
+    closed_at: datetime
+    state: str
+    summary: str
+    fix: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What those who decided wrote, each led by their name."""
 
 
 @dataclass(frozen=True)
@@ -24,3 +132,6 @@ class Diagnosis:
     ruled_out: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
     """What changed since the last good build."""
+    precedents: tuple[Precedent, ...] = ()
+    queries: int = 0
+    """How many queries the search ran."""

@@ -12,8 +12,13 @@ from dw_core.lineage.graph import Graph
 
 def impact_of(graph: Graph, table: str) -> tuple[Reached, ...]:
     """The table itself, then everything downstream."""
-    nodes = (graph.nodes[node_id] for node_id in (table, *graph.downstream(table)))
-    return tuple(Reached(n.id, n.kind, n.consumer, n.owners, graph.parents(n.id)) for n in nodes)
+    return tuple(reached(graph, node_id) for node_id in (table, *graph.downstream(table)))
+
+
+def reached(graph: Graph, node_id: str, *, held: bool = True) -> Reached:
+    node = graph.nodes[node_id]
+    parents = graph.parents(node_id)
+    return Reached(node.id, node.kind, node.consumer, node.owners, parents, held, node.url, node.note)
 
 
 def draft_plan(incident: Incident, graph: Graph) -> Plan:

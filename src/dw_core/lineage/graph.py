@@ -26,6 +26,10 @@ class Node:
     """How dbt's `--select` names it, if dbt can build it."""
     confirmed: bool = True
     """False for a name that was only ever seen as something that another node reads."""
+    url: str | None = None
+    note: str | None = None
+    features: tuple[str, ...] = ()
+    """The columns that a consumer uses, if it says."""
 
 
 class Graph:
@@ -36,6 +40,7 @@ class Graph:
         self._children: dict[str, dict[str, None]] = defaultdict(dict)
         self._by_alias: dict[str, set[str]] = defaultdict(set)
         self._by_ending: dict[str, set[str]] = defaultdict(set)
+        self._unindexed: list[Node] = []
 
     def add(self, node: Node) -> Node:
         """Add a node, or fold it into the one that has its id already."""
@@ -43,18 +48,30 @@ class Graph:
             first, second = (node, known) if node.selector and not known.selector else (known, node)
             node = replace(
                 first,
-                aliases=(*first.aliases, *second.aliases),
+                aliases=tuple(dict.fromkeys((*first.aliases, *second.aliases))),
+                keys=tuple(dict.fromkeys((*first.keys, *second.keys))),
+                url=node.url or known.url,
+                note=node.note or known.note,
+                features=node.features or known.features,
                 owners=tuple(dict.fromkeys((*node.owners, *known.owners))),
                 confirmed=known.confirmed or node.confirmed,
             )
         self.nodes[node.id] = node
         for alias in node.aliases:
             self._by_alias[alias.lower()].add(node.id)
-        if node.relation:
-            parts = fold(node.relation)
-            for start in range(len(parts)):
-                self._by_ending[".".join(parts[start:])].add(node.id)
+        if node.relation and not known:
+            self._unindexed.append(node)
         return node
+
+    def _ending_in(self, parts: tuple[str, ...]) -> set[str] | None:
+        # Indexed on first use: most names are ids or aliases, and splitting every relation is slow.
+        for node in (waiting := self._unindexed):
+            own = fold(node.relation or node.id)
+            for start in range(len(own)):
+                self._by_ending[".".join(own[start:])].add(node.id)
+        if waiting:
+            self._unindexed = []
+        return self._by_ending.get(".".join(parts))
 
     def link(self, parent: str, child: str) -> None:
         if parent != child:
@@ -69,7 +86,7 @@ class Graph:
         if not matches:
             parts = fold(name)
             identity = table_id(name, self.home)
-            matches = {identity} if identity in self.nodes else self._by_ending.get(".".join(parts))
+            matches = {identity} if identity in self.nodes else self._ending_in(parts)
             if not matches and len(parts) == 3 and not self.home:
                 # Nothing says which database is ours, so a table known without one may be this one.
                 short = self.nodes.get(".".join(parts[1:]))

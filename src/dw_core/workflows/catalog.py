@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from dw_core.config.tables import TableSettings
-from dw_core.dbt.manifest import read_manifest
+from dw_core.dbt.manifest import read_facts
+from dw_core.dbt.outline_cache import Stamp, cached_outline, stamp_of
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.incidents.policy import Policy
+from dw_core.lineage.dbt_facts import DbtProject
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
 from dw_core.names import table_id
@@ -20,48 +24,74 @@ from dw_core.workflows.project import Project
 class Catalog:
     graph: Graph
     settings: dict[str, TableSettings]
-    stamp: object
+    stamp: Stamp
+    newest: int
+    """The number of the last table that the store had seen."""
 
 
 def catalog_of(project: Project) -> Catalog:
-    """Built again only when the manifest has changed or a new table has been seen."""
-    manifest = project.root / project.config.dbt.manifest if project.config.dbt else None
-    status = manifest.stat() if manifest and manifest.exists() else None
+    """Built again only when the manifest has changed or a table that it lacks has been seen."""
+    manifest = _manifest(project)
+    stamp = manifest and stamp_of(manifest)
+    cached: Catalog | None = project.cache.get("catalog")
     with project.store.read() as connection:
-        stamp = (status and (status.st_mtime_ns, status.st_size), tables.newest_number(connection))
-        cached: Catalog | None = project.cache.get("catalog")
+        newest = tables.newest_number(connection)
         if cached and cached.stamp == stamp:
-            return cached
+            if cached.newest == newest:
+                return cached
+            nodes, new = cached.graph.nodes, tables.relations(connection, cached.newest)
+            if new and all(table in nodes and nodes[table].unique_id for table in new):
+                cached = project.cache["catalog"] = replace(cached, newest=newest)
+                return cached
         seen = tables.relations(connection)
     database = home_database(project.config.warehouse) if project.config.warehouse else None
     home = [database] if database else []
-    graph = read_manifest(manifest, home) if manifest else Graph(home)
+    outline = cached_outline(manifest, home, project.root / ".dw" / "cache") if manifest else None
+    if outline and outline.warning and not cached:
+        logging.getLogger("dw_core").warning(outline.warning)
+    graph = outline.graph() if outline else Graph(home)
     for table, relation in seen.items():
-        graph.add(Node(table, relation=relation))
-    catalog = project.cache["catalog"] = Catalog(
-        graph, declare(graph, project.config, project.document), stamp
-    )
+        if table not in graph.nodes:
+            graph.add(Node(table, relation=relation))
+    settings = declare(graph, project.config, project.document)
+    catalog = project.cache["catalog"] = Catalog(graph, settings, stamp, newest)
     return catalog
+
+
+def dbt_of(project: Project) -> DbtProject:
+    """Files, SQL and tests of dbt's nodes; empty without dbt. This parses the manifest, so gates avoid it."""
+    manifest, settings = _manifest(project), project.config.dbt
+    if manifest is None or settings is None:
+        return DbtProject()
+    catalog = catalog_of(project)
+    if "dbt" not in project.cache or project.cache["dbt"][0] != catalog.stamp:
+        folder = settings.project and project.root / settings.project
+        project.cache["dbt"] = catalog.stamp, read_facts(manifest, catalog.graph.home, folder)
+    facts: DbtProject = project.cache["dbt"][1]
+    return facts
+
+
+def _manifest(project: Project) -> Path | None:
+    return project.root / project.config.dbt.manifest.expanduser() if project.config.dbt else None
 
 
 def resolve(project: Project, name: str) -> Node:
     """The node that `name` stands for. The warehouse is asked only if nothing else vouches for it."""
     graph = catalog_of(project).graph
     node = graph.get(name)
-    if not project.has_warehouse or (node and node.confirmed and "." in node.id) or (node and node.consumer):
+    if not project.has_warehouse or (node and (not node.relation or (node.confirmed and "." in node.id))):
         return node or graph.find(name)
     with project.warehouse() as warehouse:
         try:
-            relation = str(warehouse.describe(name))
+            relation = str(warehouse.describe(node.relation if node and node.relation else name))
         except UnknownName as error:
             if node and node.confirmed:
                 return node
             hint = did_you_mean(name, (n.id for n in graph.nodes.values() if n.confirmed))
             raise UnknownName(f'No table or consumer "{name}".{hint}') if hint else error from None
+        home = graph.home or [warehouse.database.lower()]
     found = graph.get(relation)
-    table = (
-        found.id if found else table_id(relation, graph.home or [relation.split(".")[0].strip('"').lower()])
-    )
+    table = found.id if found else table_id(relation, home)
     with project.store.write() as connection:
         tables.register(connection, table, relation)
     return catalog_of(project).graph.nodes[table]

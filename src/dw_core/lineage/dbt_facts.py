@@ -1,0 +1,95 @@
+"""What dbt knows of its nodes beyond their edges. Diagnosis and plans need it; gates never load it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class DbtTest:
+    unique_id: str
+    name: str
+    """The generic test without its package, such as `unique` or `relationships`."""
+    columns: tuple[str, ...] = ()
+    severity: str = "error"
+    where: str | None = None
+    to: str | None = None
+    """For `relationships`: the other node's unique id."""
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class DbtMacro:
+    name: str
+    package: str
+    sql: str
+    macros: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DbtNode:
+    unique_id: str
+    name: str
+    resource_type: str
+    package: str = ""
+    own: bool = True
+    """False for a node from an installed package, whose files are not the project's to edit."""
+    path: str | None = None
+    """Its SQL or CSV file, from the project's folder. For a source, the YAML file."""
+    yaml_path: str | None = None
+    """The YAML file that describes it, if one does."""
+    materialized: str | None = None
+    incremental_strategy: str | None = None
+    unique_key: tuple[str, ...] = ()
+    full_refresh: bool | None = None
+    """False if the model forbids a full refresh."""
+    version: str | None = None
+    source_name: str | None = None
+    loader: str | None = None
+    loaded_at_field: str | None = None
+    selector: str | None = None
+    owners: tuple[str, ...] = ()
+    tests: tuple[DbtTest, ...] = ()
+    columns: tuple[str, ...] = ()
+    """Only those that its YAML names."""
+    relation: str | None = None
+    language: str = "sql"
+    raw_code: str = ""
+    compiled_code: str | None = None
+    checksum: str | None = None
+    """None where dbt keeps none, as for a large seed."""
+    parents: tuple[str, ...] = ()
+    macros: tuple[str, ...] = ()
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether a plain rebuild leaves its old rows in place."""
+        return self.materialized in ("incremental", "snapshot")
+
+    @property
+    def reference(self) -> str:
+        """How a model or a test refers to it: `ref('orders')` or `source('shop', 'orders')`."""
+        if self.source_name:
+            return f"source('{self.source_name}', '{self.name}')"
+        package = "" if self.own else f"'{self.package}', "
+        version = self.version if not self.version or self.version.isdigit() else repr(self.version)
+        return f"ref({package}'{self.name}'{f', v={version}' if version else ''})"
+
+
+@dataclass(frozen=True)
+class DbtProject:
+    nodes: Mapping[str, DbtNode] = field(default_factory=dict)
+    """By id in the graph."""
+    by_unique_id: Mapping[str, DbtNode] = field(default_factory=dict)
+    macros: Mapping[str, DbtMacro] = field(default_factory=dict)
+    folder: Path | None = None
+    """Where dbt_project.yml is, if it is on this machine."""
+    target: Path | None = None
+    """The manifest's folder."""
+    name: str | None = None
+    dbt_version: str = ""
+    adapter: str | None = None
