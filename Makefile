@@ -3,6 +3,9 @@ PYTHON ?= $(shell python3.11 -c 'import sys; print(sys.executable)' 2>/dev/null 
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
+# Airflow 2 also pins SQLAlchemy 1.4, so the store's tests run there too.
+ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
+	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
 
 .PHONY: demo setup test quick lint programs constraints
 
@@ -11,8 +14,9 @@ demo: .venv/.demo
 
 setup: .venv/.setup
 
-test: lint programs
+test: lint programs .venvs/airflow2/.setup
 	$(BIN)/pytest
+	.venvs/airflow2/bin/python -m pytest $(ON_AIRFLOW_2)
 
 quick: .venv/.setup
 	$(BIN)/pytest -m "not slow" -n 2
@@ -29,6 +33,8 @@ programs:
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python \
 		pyproject.toml --all-extras --group test -o constraints/main.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python \
+		pyproject.toml --extra postgres --extra demo --group airflow2 -o constraints/airflow2.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -42,3 +48,8 @@ $(BIN)/uv:
 	$(INSTALL) --python $(BIN)/python -c constraints/main.txt -e ".[$(EXTRAS)]" --group test
 	$(BIN)/python -m compileall -q src
 	@touch $@ .venv/.demo
+
+.venvs/airflow2/.setup: pyproject.toml constraints/airflow2.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(INSTALL) --python $(@D) -r constraints/airflow2.txt -e .
+	@touch $@

@@ -17,11 +17,14 @@ if TYPE_CHECKING:
     from dw_core.workflows.decide import decide, mark_done
     from dw_core.workflows.dispatch import claim_rebuilds, finish_rebuild, rebuild_launched
     from dw_core.workflows.gate import Clearance, gate, list_holds
+    from dw_core.workflows.import_dbt import import_dbt_results
     from dw_core.workflows.ledger import get_incident, list_incidents
     from dw_core.workflows.observe import Report, check
     from dw_core.workflows.project import Project
     from dw_core.workflows.receipt import receipt, write_receipts
+    from dw_core.workflows.record import record
     from dw_core.workflows.tick import tick
+    from dw_core.workflows.trace import trace
     from dw_core.workflows.trail import add_remark, list_remarks
     from dw_core.workflows.verify import verify
 
@@ -37,11 +40,14 @@ _MODULES = {
     "workflows.decide": ("decide", "mark_done"),
     "workflows.dispatch": ("claim_rebuilds", "finish_rebuild", "rebuild_launched"),
     "workflows.gate": ("Clearance", "gate", "list_holds"),
+    "workflows.import_dbt": ("import_dbt_results",),
     "workflows.ledger": ("get_incident", "list_incidents"),
     "workflows.observe": ("Report", "check"),
     "workflows.project": ("Project",),
     "workflows.receipt": ("receipt", "write_receipts"),
+    "workflows.record": ("record",),
     "workflows.tick": ("tick",),
+    "workflows.trace": ("trace",),
     "workflows.trail": ("add_remark", "list_remarks"),
     "workflows.verify": ("verify",),
 }
@@ -69,15 +75,18 @@ __all__ = [
     "finish_rebuild",
     "gate",
     "get_incident",
+    "import_dbt_results",
     "list_holds",
     "list_incidents",
     "list_remarks",
     "mark_done",
     "rebuild_launched",
     "receipt",
+    "record",
     "send_code",
     "standing",
     "tick",
+    "trace",
     "verify",
     "write_receipts",
 ]

@@ -11,7 +11,12 @@ import typer
 
 COMMANDS = {
     "Start": {"demo": "demo:demo"},
-    "Check and gate": {"check": "check:check", "gate": "gate:gate"},
+    "Check and gate": {
+        "check": "check:check",
+        "gate": "gate:gate",
+        "record": "record:record",
+        "import-dbt": "record:import_dbt",
+    },
     "Look": {
         "incidents": "incidents:incidents",
         "show": "incidents:show",

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from dw_core.errors import DwError
+
 
 def demo(
     dagster: Annotated[
@@ -16,6 +18,10 @@ def demo(
     ui: Annotated[
         bool, typer.Option("--ui", help="Leave the orchestrator running, and decide in its UI.")
     ] = False,
+    story: Annotated[str | None, typer.Option(help="For Airflow: support_tickets or drug_safety.")] = None,
 ) -> None:
     """Watch a broken table get caught, held, approved, rebuilt and released, in a scratch folder."""
-    entry_points(group="dw_gate.demos")["dagster" if dagster else "airflow"].load()(yes=yes, ui=ui)
+    if dagster and story:
+        raise DwError("Dagster has one story. Leave out --story.")
+    play = entry_points(group="dw_gate.demos")["dagster" if dagster else "airflow"].load()
+    play(yes=yes, ui=ui, **({"story": story} if story else {}))

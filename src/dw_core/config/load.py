@@ -18,7 +18,9 @@ S = TypeVar("S", bound=BaseModel)
 MOST_PROBLEMS = 10
 
 
-def load_config(path: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> tuple[Config, Document]:
+def load_config(
+    path: str | os.PathLike[str] | None, overrides: Mapping[str, Any], *, optional: bool = False
+) -> tuple[Config, Document]:
     """Read the file that `path`, DW_CONFIG or the working folder names, with `overrides` laid over it."""
     named = path or os.environ.get("DW_CONFIG")
     file = Path(named or "dw.yml").expanduser().absolute()
@@ -26,7 +28,7 @@ def load_config(path: str | os.PathLike[str] | None, overrides: Mapping[str, Any
         file /= "dw.yml"
     if file.exists():
         document = read_document(file)
-    elif overrides and not named:
+    elif optional and not named:
         document = Document(file)
     else:
         raise ConfigError(

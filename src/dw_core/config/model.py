@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from dw_core.config.alerts import Alerts, Contact
 from dw_core.config.domains import Domain
-from dw_core.config.lineage import Consumer, Dbt
+from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
 from dw_core.config.tables import TableSettings
 from dw_core.config.values import Names, Section, Text, Zone
 
@@ -28,6 +28,8 @@ class Config(Section):
     """Names of service accounts, which never decide."""
     tables: dict[Text, TableSettings] = {}
     consumers: dict[Text, Consumer] = {}
+    lineage: dict[Text, Asset] = {}
+    diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
     alerts: Alerts = Field(default_factory=Alerts)
     airflow: dict[str, Any] = {}
     """Read and validated by the Airflow provider."""

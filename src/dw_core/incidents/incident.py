@@ -99,9 +99,10 @@ class Incident:
         return tuple(dict.fromkeys((*self.policy.approvers, *escalated)))
 
     def agreeing(self, kind: str) -> tuple[str, ...]:
-        """The people whose latest word in this round is `kind`."""
+        """The approvers whose latest word in this round is `kind`."""
         latest = {d.person.name.casefold(): d for d in self.decisions if d.round == self.request.round}
-        return tuple(d.person.name for d in latest.values() if d.kind == kind)
+        people = (decision.person for decision in latest.values() if decision.kind == kind)
+        return tuple(p.name for p in people if not self.approvers or p.is_among(self.approvers))
 
     @property
     def waiting_steps(self) -> tuple[Step, ...]:

@@ -38,6 +38,7 @@ def start_rebuild(incident: Incident, now: datetime, verified_repairs: int) -> I
     ready = incident.state is State.APPROVED and not incident.waiting_steps
     if plan.target is None or not (ready or grounds):
         return incident
+    approvals = (d for d in incident.decisions if d.kind == "approve" and d.round == incident.request.round)
     attempt = len(incident.rebuilds) + 1
     rebuild = Rebuild(
         incident=incident.id,
@@ -48,7 +49,7 @@ def start_rebuild(incident: Incident, now: datetime, verified_repairs: int) -> I
         tables=plan.tables,
         select=plan.select,
         full_refresh=plan.full_refresh,
-        approvers=() if grounds else incident.agreeing("approve"),
+        approvers=() if grounds else tuple(dict.fromkeys(d.person.name for d in approvals)),
         at=max(failure.at for failure in incident.failures),
         windows=tuple(dict.fromkeys(f.window for f in incident.failures if f.window)),
         claimed_at=now,

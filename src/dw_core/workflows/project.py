@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from dw_core.config.model import Config
 from dw_core.errors import ConfigError
 from dw_core.incidents.policy import fallback_policy, policies_of
 from dw_core.store.engine import Store
-from dw_core.warehouse.address import open_warehouse
+from dw_core.warehouse.address import connected
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
@@ -31,7 +31,10 @@ class Project:
     Its attributes are for dw-gate's own use, and may change between releases.
     """
 
-    def __init__(self, config: Config, document: Document, clock: Callable[[], datetime]) -> None:
+    def __init__(
+        self, config: Config, document: Document, clock: Callable[[], datetime], connection: object
+    ) -> None:
+        self._connection = connection
         self.config = config
         self.document = document
         self.root: Path = document.path.parent
@@ -47,16 +50,20 @@ class Project:
         config: str | os.PathLike[str] | None = None,
         *,
         store: str | None = None,
-        warehouse: str | None = None,
+        warehouse: object = None,
         overrides: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = _utc_now,
     ) -> Project:
         """Read `config`, else DW_CONFIG, else ./dw.yml.
 
         `store`, `warehouse` and `overrides` (keys as in dw.yml) are laid over the file, or stand in for it.
+        `warehouse` is a URL, or an open connection or BigQuery client that stays the caller's, or a function
+        that gives one or a context manager of one.
         """
-        urls = {key: url for key, url in (("store", store), ("warehouse", warehouse)) if url}
-        return cls(*load_config(config, {**(overrides or {}), **urls}), clock)
+        url, connection = (warehouse, None) if isinstance(warehouse, str) else (None, warehouse)
+        laid_over = {**(overrides or {}), **{k: v for k, v in (("store", store), ("warehouse", url)) if v}}
+        optional = bool(laid_over) or connection is not None
+        return cls(*load_config(config, laid_over, optional=optional), clock, connection)
 
     @property
     def store_is_local(self) -> bool:
@@ -65,15 +72,16 @@ class Project:
 
     @property
     def has_warehouse(self) -> bool:
-        return self.config.warehouse is not None
+        return self._connection is not None or self.config.warehouse is not None
 
     @contextmanager
     def warehouse(self) -> Iterator[Warehouse]:
-        if self.config.warehouse is None:
+        if not self.has_warehouse:
             raise ConfigError(
                 "No warehouse is set. Add `warehouse: duckdb:///warehouse.duckdb` or the like to dw.yml."
             )
-        with closing(open_warehouse(self.config.warehouse, self.root)) as warehouse:
+        source = self.config.warehouse if self._connection is None else self._connection
+        with connected(source, self.root, self.config.warehouse) as warehouse:
             yield warehouse
 
     def close(self) -> None:
