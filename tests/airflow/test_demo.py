@@ -14,6 +14,9 @@ import pytest
 
 import dw_core as dw
 from dw_airflow import demo
+from dw_airflow.demo.play import choose_story
+from dw_airflow.demo.rest import RestApi
+from dw_core.demo import preconditions
 
 
 class Demo:
@@ -51,6 +54,13 @@ class Demo:
         everyone = psutil.process_iter(["cwd"])
         return [p for p in everyone if (p.info["cwd"] or "").startswith(f"{self.folder}/dw-demo-")]
 
+    def listens_on(self):
+        addresses = set()
+        for child in self.children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                addresses |= {each.laddr.ip for each in child.net_connections() if each.status == "LISTEN"}
+        return addresses
+
     def task_rows(self, dag_id):
         """From Airflow's own database, so that the narration is not taken at its word."""
         with contextlib.closing(sqlite3.connect(self.path("airflow/airflow.db"))) as database:
@@ -75,6 +85,16 @@ def start(tmp_path):
     for each in started:
         each.process.terminate()
         each.process.wait()
+
+
+@pytest.fixture
+def airflow_2():
+    python = Path(__file__).parents[2] / ".venvs/airflow2/bin/python"
+    if not python.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "No Airflow 2 environment: `make test` builds it."
+        )
+    return python
 
 
 @pytest.mark.slow
@@ -111,25 +131,41 @@ def test_the_delivery_waits_the_rebuild_runs_once_and_the_delivery_goes_out(star
 @pytest.mark.slow
 def test_answering_no_rejects_the_plan_and_the_hold_stays(start):
     keyboard, terminal = pty.openpty()
-    run = start(stdin=terminal)
+    run = start("--story", "drug_safety", stdin=terminal)
     run.wait_until(lambda: "Approve this plan" in run.output)
-    listening = [c.laddr.ip for p in run.children() for c in _connections(p) if c.status == "LISTEN"]
+    addresses = run.listens_on()
     os.write(keyboard, b"no\n")
 
     assert run.process.wait() == 0, run.output
-    assert set(listening) == {"127.0.0.1"}
-    assert "emea_support_ops is still held" in run.said()
+    assert addresses == {"127.0.0.1"}
+    assert "signal_model is still held" in run.said()
     assert [decision.kind for decision in run.incident().decisions] == ["reject"]
-    assert [row["state"] for row in run.task_rows("support_delivery")] == ["deferred", None]
-    assert len({row["run_id"] for row in run.task_rows("support_dbt")}) == 1
+    assert [row["state"] for row in run.task_rows("safety_scoring")] == ["deferred", None]
+    assert len({row["run_id"] for row in run.task_rows("safety_dbt")}) == 1
     assert run.children() == []
 
 
-def _connections(process):
-    try:
-        return process.net_connections()
-    except psutil.NoSuchProcess:
-        return []
+@pytest.mark.slow
+def test_on_airflow_2_the_ui_stays_up_with_the_incident_waiting_until_ctrl_c(start, airflow_2):
+    run = start("--ui", python=airflow_2)
+    run.wait_until(lambda: "Waiting for a decision" in run.said())
+    url, user, password = re.search(r"Airflow: (\S+) .* Sign in: (\S+) / (\S+)", run.said()).groups()
+    api = RestApi(url, 2, user, password)
+    (scoring,) = api.runs("safety_scoring")
+    assert api.task_states("safety_scoring", scoring["dag_run_id"]) == {"gate": "deferred", "score": None}
+    assert run.listens_on() == {"127.0.0.1"}
+
+    with dw.Project.load(run.path("*/dw.yml")) as project:
+        dw.decide(project, "INC-1", "approve", dw.Person(user))
+    run.wait_until(lambda: "Receipt: " in run.output)
+
+    assert re.search("reads 93.7%.*ran once.*reads 99.7%", run.said())
+    assert [each["state"] for each in api.runs("safety_dbt")] == ["failed", "success"]
+    assert api.run_state("safety_scoring", scoring["dag_run_id"]) == "success"
+    assert len(run.path("*/signal_scores.csv").read_text().splitlines()) == 1 + 3 * 40
+    run.process.send_signal(signal.SIGINT)
+    assert run.process.wait() == 130
+    assert run.children() == []
 
 
 @pytest.mark.slow
@@ -153,10 +189,22 @@ def test_without_a_terminal_it_asks_for_yes_before_it_starts_anything(start, tmp
 
 @pytest.mark.parametrize(("module", "extra"), [("airflow", "airflow"), ("dbt.adapters.duckdb", "demo")])
 def test_a_missing_extra_is_named(monkeypatch, module, extra):
-    monkeypatch.setattr(demo, "find_spec", lambda name: None if name == module else object())
+    monkeypatch.setattr(preconditions, "find_spec", lambda name: None if name == module else object())
 
     with pytest.raises(dw.DwError, match=f"needs the {extra} extra.*pip install"):
         demo.demo(yes=True)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "airflow", "message"),
+    [
+        ("drugs", 3, "not one of the examples. Choose drug_safety or support_tickets"),
+        ("support_tickets", 2, "needs Airflow 3. Choose drug_safety"),
+    ],
+)
+def test_a_story_that_cannot_be_played_is_refused_with_the_choices(wanted, airflow, message):
+    with pytest.raises(dw.DwError, match=message):
+        choose_story(wanted, airflow)
 
 
 def test_listing_the_command_imports_nothing_heavy():

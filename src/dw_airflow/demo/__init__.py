@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
-import sys
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from dw_core import DwError
-
-_NEEDED = {"airflow": ("airflow",), "demo": ("dbt.cli", "dbt.adapters.duckdb", "duckdb")}
+from dw_core.demo.preconditions import require_extras, require_terminal
 
 
 def demo(
     yes: Annotated[bool, typer.Option("--yes", help="Approve the repair as the example's approver.")] = False,
+    ui: Annotated[
+        bool, typer.Option("--ui", help="Leave Airflow running, and decide in its UI. Ctrl-C stops it.")
+    ] = False,
+    story: Annotated[
+        str | None,
+        typer.Option(help="support_tickets (the default) or drug_safety (the default on Airflow 2)."),
+    ] = None,
 ) -> None:
     """Watch an incident go from detection to receipt, in a scratch Airflow with real dbt."""
-    if missing := [extra for extra, modules in _NEEDED.items() if not all(map(_installed, modules))]:
-        raise DwError(
-            f"The demo needs the {' and '.join(missing)} extra{'s' * (len(missing) > 1)}. "
-            'In a checkout, run `make demo`, or: pip install ".[airflow,demo]"'
-        )
-    if not (yes or (sys.stdin and sys.stdin.isatty())):
-        raise DwError("The demo asks for an approval, and there is no terminal to ask in. Add --yes.")
+    require_extras("airflow")
+    if not (yes or ui):
+        require_terminal()
 
     from dw_airflow.demo.play import play
 
-    play("support_tickets", yes=yes)
-
-
-def _installed(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ModuleNotFoundError:  # its parent package is missing too
-        return False
+    play(story, yes=yes, ui=ui)

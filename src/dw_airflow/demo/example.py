@@ -5,20 +5,16 @@ from __future__ import annotations
 import graphlib
 import json
 import runpy
-import shutil
-import subprocess
-import sys
 import threading
 from dataclasses import dataclass
-from datetime import date, datetime, time, timezone
+from datetime import date
 from pathlib import Path
 
 import yaml
 
-from dw_airflow.demo.settings import isolated_environment
 from dw_core import DwError, Project, Report, check
-
-_BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
+from dw_core.demo.scratch import copy_example, run_dbt
+from dw_core.demo.scratch import midnight as midnight
 
 
 def examples_folder() -> Path:
@@ -26,11 +22,6 @@ def examples_folder() -> Path:
     here = Path(__file__).resolve().parent
     packaged = here / "example_dags"
     return packaged if packaged.is_dir() else here.parents[2] / "example_dags"
-
-
-def midnight(day: date) -> datetime:
-    """The logical time of a day's run."""
-    return datetime.combine(day, time(), timezone.utc)
 
 
 @dataclass(frozen=True)
@@ -52,6 +43,16 @@ class Story:
     figure: str
     figure_sql: str
 
+    @classmethod
+    def read(cls, folder: Path) -> Story:
+        return cls(**yaml.safe_load((folder / "story.yml").read_text()))
+
+
+def stories() -> dict[str, Story]:
+    return {
+        path.parent.name: Story.read(path.parent) for path in sorted(examples_folder().glob("*/story.yml"))
+    }
+
 
 class Example:
     """A folder with DAGs, `dw.yml`, a dbt project in `dbt/` and a data generator in `generate.py`."""
@@ -61,14 +62,14 @@ class Example:
         self.config = folder / "dw.yml"
         self.dbt_project = folder / "dbt"
         self.database = folder / "warehouse.duckdb"
-        self.story = Story(**yaml.safe_load((folder / "story.yml").read_text()))
+        self.story = Story.read(folder)
         self._generator = runpy.run_path(str(folder / "generate.py"))
         self.fault_day: date = self._generator["FAULT_DAY"]
         self.healthy_days: list[date] = self._generator["HEALTHY_DAYS"]
 
     @classmethod
     def copy(cls, name: str, parent: Path) -> Example:
-        return cls(shutil.copytree(examples_folder() / name, parent / name, ignore=_BUILD_OUTPUT))
+        return cls(copy_example(examples_folder() / name, parent))
 
     def load(self, day: date, fault: bool = False) -> None:
         self._generator["load"](self.database, day, fault)
@@ -78,20 +79,7 @@ class Example:
         self._generator["fix"](self.dbt_project)
 
     def dbt(self, *arguments: str) -> str:
-        """Run dbt in its own process, since in ours it would keep the DuckDB file locked."""
-        done = subprocess.run(
-            [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "--no-use-colors", *arguments],
-            cwd=self.dbt_project,
-            env=isolated_environment(Path(sys.executable)),
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            raise DwError(
-                f"dbt {' '.join(arguments)} failed in {self.dbt_project}:\n{done.stdout}{done.stderr}"
-            )
-        return done.stdout
+        return run_dbt(self.dbt_project, *arguments)
 
     def refresh_tables(self) -> None:
         """Build the table models again from the SQL that the last `dbt build` compiled.

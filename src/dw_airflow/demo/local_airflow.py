@@ -13,15 +13,15 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from dw_airflow.demo.processes import Processes
 from dw_airflow.demo.rest import RestApi
-from dw_airflow.demo.settings import airflow_settings, isolated_environment
+from dw_airflow.demo.settings import airflow_settings
 from dw_core import DwError
+from dw_core.demo.processes import Processes, free_port
+from dw_core.demo.scratch import isolated_environment
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class LocalAirflow:
         self._users = dict(users or {"admin": "admin"})
         self._passwords = {name: secrets.token_hex(8) for name in self._users}
         self._sessions: dict[str, RestApi] = {}
-        self._port = _free_port()
+        self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
         self.major = _airflow_major(self._python)
         self.env = {
@@ -69,7 +69,7 @@ class LocalAirflow:
             **airflow_settings(self.major, self.home, dags_folder.absolute(), self._port, self._users),
             **(env or {}),
         }
-        self._processes = Processes(self.home, self.env)
+        self._processes = Processes("Airflow", self.home, self.env)
 
     def __enter__(self) -> LocalAirflow:
         try:
@@ -109,15 +109,7 @@ class LocalAirflow:
 
     def wait_for(self, condition: Callable[[], T | None], what: str, timeout: float = _PATIENCE) -> T:
         """Return the condition's first true value. Fails at once if a part of Airflow has died."""
-        deadline = time.monotonic() + timeout
-        while not (value := condition()):
-            self._processes.require_alive()
-            if time.monotonic() > deadline:
-                raise DwError(
-                    f"Waited {timeout:.0f} s for {what}. Airflow's logs are in {self.home / 'logs'}."
-                )
-            time.sleep(0.5)
-        return value
+        return self._processes.wait_for(condition, what, timeout)
 
     def task_log(self, dag_id: str, run_id: str, task_id: str) -> str:
         """Every attempt's log, in order."""
@@ -150,12 +142,6 @@ class LocalAirflow:
     def _listening(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self._port)) == 0
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 def _airflow_major(python: Path) -> int:

@@ -3,30 +3,11 @@
 from __future__ import annotations
 
 import base64
-import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
-# Inherited settings could point the scratch Airflow, dbt or dw at somebody's real database.
-_NOT_INHERITED = ("AIRFLOW", "_AIRFLOW", "DBT_", "DW_")
 _A_YEAR = str(365 * 24 * 3600)
-
-
-def isolated_environment(python: Path) -> dict[str, str]:
-    """This process's environment, with `python`'s scripts first on the path and nothing calling home."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
-    return inherited | {
-        "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)]),
-        "NO_PROXY": "*",
-        "no_proxy": "*",
-        "DO_NOT_TRACK": "1",
-        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
-        "SCARF_ANALYTICS": "false",
-        "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "NO_GCE_CHECK": "true",
-    }
 
 
 def airflow_settings(

@@ -1,13 +1,19 @@
-"""What the demo prints."""
+"""What a demo prints."""
 
 from __future__ import annotations
 
+import shlex
 import time
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.syntax import Syntax
 from rich.text import Text
+
+from dw_core.checks.wording import describe
+from dw_core.incidents.incident import Incident
+from dw_core.workflows.project import Project
+from dw_core.workflows.receipt import write_receipts
 
 _INDENT = 16
 
@@ -42,6 +48,32 @@ class Narrator:
     def exact(self, text: str = "") -> None:
         """For paths and commands, which must not be broken over lines."""
         self._console.print(Text(text), soft_wrap=True)
+
+    def failures(self, incident: Incident) -> None:
+        for failure in incident.failures:
+            for result in failure.results:
+                self.detail(describe(result))
+
+    def explain(self, incident: Incident) -> None:
+        """The cause, the impact and the plan."""
+        if diagnosis := incident.diagnosis:
+            self.step("Cause", diagnosis.summary)
+            for change in diagnosis.changes:
+                self.detail(change)
+        reached = (f"{each.id} ({each.kind})" if each.consumer else each.id for each in incident.impact)
+        self.step("Impact", ", ".join(reached))
+        plan = incident.plan
+        self.step("Plan", f"dw-gate proposes plan {plan.digest}:")
+        for step in plan.steps:
+            self.detail(step.text)
+            if step.kind == "diff":
+                self.diff(step.body)
+        self.detail(f"Rebuild {', '.join(plan.select)}, and repeat the checks.")
+
+    def receipt(self, project: Project, incident: Incident) -> None:
+        command = shlex.join(["dw", "--config", str(project.document.path), "show", incident.id])
+        self.exact(f"\nDetails: {command}")
+        self.exact(f"Receipt: {write_receipts(project, incident.id)['html']}")
 
     def _wrap(self, text: str) -> list[str]:
         width = max(min(self._console.width, 120) - _INDENT, 20)

@@ -1,0 +1,57 @@
+"""A scratch copy of an example, and running dbt in it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from datetime import date, datetime, time, timezone
+from pathlib import Path
+
+from dw_core.errors import DwError
+
+# Inherited settings could point the scratch orchestrator, dbt or dw at somebody's real database.
+_NOT_INHERITED = ("AIRFLOW", "_AIRFLOW", "DAGSTER_", "DBT_", "DW_")
+_BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
+
+
+def copy_example(example: Path, parent: Path) -> Path:
+    return shutil.copytree(example, parent / example.name, ignore=_BUILD_OUTPUT)
+
+
+def midnight(day: date) -> datetime:
+    """The logical time of a day's run."""
+    return datetime.combine(day, time(), timezone.utc)
+
+
+def isolated_environment(python: Path) -> dict[str, str]:
+    """This process's environment, with `python`'s scripts first on the path and nothing calling home."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    return inherited | {
+        "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)]),
+        "NO_PROXY": "*",
+        "no_proxy": "*",
+        "DO_NOT_TRACK": "1",
+        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+        "SCARF_ANALYTICS": "false",
+        "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
+    }
+
+
+def run_dbt(dbt_project: Path, *arguments: str) -> str:
+    """Run dbt in its own process, since in ours it would keep the DuckDB file locked."""
+    done = subprocess.run(
+        [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "--no-use-colors", *arguments],
+        cwd=dbt_project,
+        env=isolated_environment(Path(sys.executable)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        raise DwError(f"dbt {' '.join(arguments)} failed in {dbt_project}:\n{done.stdout}{done.stderr}")
+    return done.stdout
