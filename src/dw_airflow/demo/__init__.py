@@ -1,25 +1,11 @@
-"""`dw demo`. Loaded for every `dw --help`, so nothing heavy is imported until it runs."""
+"""The Airflow side of `dw demo`. Nothing heavy is imported until its preconditions hold."""
 
 from __future__ import annotations
-
-from typing import Annotated
-
-import typer
 
 from dw_core.demo.preconditions import require_extras, require_terminal
 
 
-def demo(
-    yes: Annotated[bool, typer.Option("--yes", help="Approve the repair as the example's approver.")] = False,
-    ui: Annotated[
-        bool, typer.Option("--ui", help="Leave Airflow running, and decide in its UI. Ctrl-C stops it.")
-    ] = False,
-    story: Annotated[
-        str | None,
-        typer.Option(help="support_tickets (the default) or drug_safety (the default on Airflow 2)."),
-    ] = None,
-) -> None:
-    """Watch an incident go from detection to receipt, in a scratch Airflow with real dbt."""
+def demo(*, yes: bool = False, ui: bool = False, story: str | None = None) -> None:
     require_extras("airflow")
     if not (yes or ui):
         require_terminal()
