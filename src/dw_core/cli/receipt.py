@@ -3,20 +3,52 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from dw_core.cli.common import ConfigOption, IncidentArgument, open_project
+from dw_core.cli.common import ConfigOption, open_project, say
+from dw_core.errors import DwError
+from dw_core.receipts import render
+from dw_core.receipts.wording import count
 from dw_core.workflows import receipt as workflow
 
 
 def receipt(
     context: typer.Context,
-    incident: IncidentArgument,
+    incident: Annotated[
+        str | None, typer.Argument(metavar="[INCIDENT]", help="An incident's id, such as INC-7.")
+    ] = None,
     format: Annotated[str, typer.Option(help="json, md or html.")] = "md",
+    check: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Check a receipt against the store. Exits 1 if either was altered."
+        ),
+    ] = None,
+    schema: Annotated[bool, typer.Option("--schema", help="Print the JSON format's schema.")] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Print an incident's receipt."""
-    text = workflow.receipt(open_project(context, config), incident, cast(workflow.Format, format.lower()))
-    sys.stdout.buffer.write(text.encode())
+    """Print an incident's receipt, or check one."""
+    if [incident is not None, check is not None, schema].count(True) != 1:
+        raise DwError("Give one of: an incident such as INC-7, --check FILE, or --schema.")
+    if check is not None:
+        _report(workflow.check_receipt(open_project(context, config), check))
+    elif incident is not None:
+        text = workflow.receipt(
+            open_project(context, config), incident, cast(workflow.Format, format.lower())
+        )
+        sys.stdout.buffer.write(text.encode())
+    else:
+        sys.stdout.buffer.write(render.schema().encode())
+
+
+def _report(checked: workflow.ReceiptCheck) -> None:
+    if checked.problems:
+        say("\n".join(checked.problems), "red")
+        raise typer.Exit(1)
+    say(f"The receipt of {checked.incident} is as it was issued, and the audit trail is intact.", "green")
+    if checked.later_events:
+        later = count(checked.later_events, "later event")
+        say(f"{checked.incident} has {later}. `dw receipt {checked.incident}` gives a new receipt.")

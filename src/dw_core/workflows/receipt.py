@@ -1,46 +1,128 @@
-"""Write an incident's receipt."""
+"""Issue an incident's receipt, and check a receipt's file against the store."""
 
 from __future__ import annotations
 
-import os
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, get_args
 
 from dw_core.errors import DwError
-from dw_core.receipts.render import Receipt, render
+from dw_core.incidents.people import SYSTEM
+from dw_core.incidents.records import Event
+from dw_core.receipts.compose import compose
+from dw_core.receipts.render import render
+from dw_core.receipts.seal import ISSUED, SHORT_HASH, fingerprint, read_seal
 from dw_core.store import audit, incidents
 from dw_core.workflows.ledger import current
 from dw_core.workflows.project import Project
+from dw_core.workflows.trail import verify_audit
 
 Format = Literal["json", "md", "html"]
 
 
+@dataclass(frozen=True)
+class ReceiptCheck:
+    incident: str | None
+    problems: tuple[str, ...]
+    later_events: int = 0
+    """How far the incident has moved on since. That is no fault."""
+
+
 def receipt(project: Project, incident: str, format: Format = "json") -> str:
+    """The same text until the incident changes. Each new text has its fingerprint put on the audit trail."""
     if format not in get_args(Format):
         raise DwError(f'"{format}" is not a receipt format. Choose json, md or html.')
-    with project.store.read() as connection:
-        found = current(project, incidents.get(connection, incident))
-        return render(
-            Receipt(found, tuple(audit.read(connection, incident=found.id)), audit.head(connection)), format
-        )
+    return _issue(project, incident)[1][format]
 
 
 def write_receipts(project: Project, incident: str) -> dict[str, Path]:
     """Write every format into the `receipts` folder, and return the paths by format."""
-    with project.store.read() as connection:
-        incident_id = incidents.get(connection, incident).id
+    incident_id, texts = _issue(project, incident)
     folder = project.root / project.config.receipts
     paths = {}
-    for format in get_args(Format):
-        text = receipt(project, incident_id, format)
+    for format, text in texts.items():
         path = paths[format] = folder / f"{incident_id}.{format}"
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            draft.write_text(text, encoding="utf-8")
+            draft.write_bytes(text.encode())
             draft.replace(path)
         except OSError as error:
             raise DwError(
                 f"Cannot write {path}: {error.strerror}. Set `receipts` to a writable folder."
             ) from None
     return paths
+
+
+def check_receipt(project: Project, path: Path) -> ReceiptCheck:
+    """Whether the file is as it was issued, and the store still holds what it vouches for. Only reads."""
+    try:
+        text = path.read_bytes().decode(errors="surrogateescape")
+    except OSError as error:
+        raise DwError(f"Cannot read {path}: {error.strerror}. Give the path of a receipt.") from None
+    if (seal := read_seal(text)) is None:
+        return ReceiptCheck(None, ("The file is not a dw-gate receipt, or its first lines were changed.",))
+    incident_id, head = seal
+    problems = verify_audit(project)
+    with project.store.read() as connection:
+        stored_hash, newest = audit.hash_at(connection, head.seq), audit.head(connection).seq
+        try:
+            events = audit.read(connection, incident=incident_id)
+        except (ValueError, TypeError, OverflowError):
+            return ReceiptCheck(incident_id, (*problems, f"The events of {incident_id} cannot be read."))
+    if stored_hash is None:
+        problems.append(
+            f"The receipt names event {head.seq}, which the store lacks; its trail ends at event {newest}. "
+            "Events were removed, an older backup was restored, or this is another store."
+        )
+    elif stored_hash != head.hash:
+        problems.append(
+            f"The store's event {head.seq} is not the one that the receipt names. "
+            "The trail was rewritten, the file was edited, or this is another store."
+        )
+    else:
+        problems += _edits(text, events, head)
+    later = sum(event.seq > head.seq and event.kind != ISSUED for event in events)
+    return ReceiptCheck(incident_id, tuple(problems), later)
+
+
+def _issue(project: Project, incident: str) -> tuple[str, dict[str, str]]:
+    with project.store.read() as connection:
+        found = current(project, incidents.get(connection, incident))
+        events, head = audit.read(connection, incident=found.id), audit.head(connection)
+
+    def texts_at(head: audit.Head, now: datetime) -> dict[str, str]:
+        document = compose(found, events, head, now)
+        return {format: render(document, format) for format in get_args(Format)}
+
+    if events and (last := events[-1]).kind == ISSUED:
+        texts = texts_at(audit.Head(*last.data["head"]), last.at)
+        if _fingerprints(texts) == last.data["sha256"]:
+            return found.id, texts
+    now = project.now()
+    texts = texts_at(head, now)
+    data = {"head": list(head), "sha256": _fingerprints(texts)}
+    with project.store.write() as connection:
+        audit.append(connection, Event(ISSUED, now, SYSTEM, "A receipt was issued.", found.id, data))
+    return found.id, texts
+
+
+def _fingerprints(texts: dict[str, str]) -> dict[str, str]:
+    return {format: fingerprint(text) for format, text in texts.items()}
+
+
+def _edits(text: str, events: list[Event], head: audit.Head) -> Iterator[str]:
+    issues = [e.data for e in events if e.kind == ISSUED and isinstance(e.data, dict)]
+    issued = [issue.get("sha256", {}) for issue in issues if issue.get("head") == list(head)]
+    if any(fingerprint(text) in fingerprints.values() for fingerprints in issued):
+        return
+    if issued:
+        yield "The file is not as it was issued: it was edited or cut short."
+    else:
+        yield "The store has no record of issuing this file: it was edited, or the trail lost its end."
+    for event in events:
+        if event.seq <= head.seq and event.kind != ISSUED and event.hash[:SHORT_HASH] not in text:
+            yield f"The file lacks event {event.seq}: {event.text}"

@@ -1,0 +1,266 @@
+"""The receipt's published format. Within a version, fields may be added and none may change.
+
+The docstrings and descriptions here are the text of the JSON schema.
+"""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+Moment = Annotated[datetime, AfterValidator(lambda moment: moment.astimezone(timezone.utc))]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+
+class AuditHead(Part):
+    """The newest event of the whole audit trail when the receipt was issued."""
+
+    seq: int
+    hash: str
+
+
+class Person(Part):
+    name: str
+    identity: str
+    """How the name is known: signed_in, personal_code, self_asserted or service."""
+
+
+class Measurement(Part):
+    """What one check found."""
+
+    label: str
+    check: str
+    """row_count, null_rate, unique, freshness, schema, metric, or the kind of an outside result."""
+    column: str | None
+    name: str | None
+    segment: str | None
+    outcome: str
+    """pass, warn, fail, error, learning or skipped."""
+    value: float | None
+    """A null rate is a share of 1, and freshness is in seconds."""
+    exact: str | None
+    """The warehouse's own digits, where `value` cannot hold them all."""
+    expected: float | None
+    low: float | None
+    high: float | None
+    detail: str
+
+
+class Point(Part):
+    """One observation, with the band that it was judged against."""
+
+    at: Moment
+    value: float
+    outcome: str
+    low: float | None
+    high: float | None
+
+
+class History(Part):
+    """A failing series, up to its first failure."""
+
+    label: str
+    check: str
+    points: tuple[Point, ...]
+
+
+class Window(Part):
+    """The rows from `start`, up to but not including `end`."""
+
+    start: Moment
+    end: Moment
+
+
+class Failure(Part):
+    table: str
+    source: str
+    """`checks` for dw-gate's own; otherwise what reported the results."""
+    window: Window | None
+    first_at: Moment
+    """The first logical time that failed."""
+    last_at: Moment
+    times_seen: int
+    results: tuple[Measurement, ...]
+    """Each failing check, as it was first seen."""
+    context: tuple[Measurement, ...]
+    """Related checks of the same run that did not fail."""
+    history: tuple[History, ...]
+
+
+class Finding(Part):
+    kind: str
+    table: str
+    summary: str
+    evidence: tuple[str, ...]
+    query: str
+    """SQL that shows the finding, or empty."""
+
+
+class Cause(Part):
+    summary: str
+    origins: tuple[str, ...]
+    """The first tables in which the fault is present."""
+    findings: tuple[Finding, ...]
+    ruled_out: tuple[str, ...]
+    changes: tuple[str, ...]
+    """What changed since the last good build."""
+
+
+class Reached(Part):
+    """A table or consumer that the fault reaches."""
+
+    id: str
+    kind: str
+    consumer: bool
+    owners: tuple[str, ...]
+    parents: tuple[str, ...]
+    held: bool
+    """Whether the hold covered it or, where the receipt's `holding` is false, would have."""
+    url: str | None
+    note: str | None
+
+
+class Done(Part):
+    by: Person
+    at: Moment
+
+
+class Step(Part):
+    """Something for an owner to do."""
+
+    id: str
+    kind: str
+    """diff, cleanup, upstream or advice."""
+    text: str
+    owners: tuple[str, ...]
+    body: str
+    """The diff or the SQL, or empty."""
+    undo: str
+    blocking: bool
+    """Whether the rebuild waits for it."""
+    done: Done | None
+
+
+class Target(Part):
+    orchestrator: str
+    name: str
+
+
+class Recheck(Part):
+    table: str
+    check: str
+
+
+class Plan(Part):
+    """The latest plan. Earlier ones appear in the timeline by their digests."""
+
+    digest: str
+    proposers: tuple[Person, ...]
+    """Empty when dw-gate alone made it."""
+    steps: tuple[Step, ...]
+    target: Target | None
+    """Null where people rebuild by hand."""
+    tables: tuple[str, ...]
+    select: tuple[str, ...]
+    full_refresh: tuple[str, ...]
+    checks: tuple[Recheck, ...]
+    warnings: tuple[str, ...]
+    undo: str
+
+
+class Decision(Part):
+    decision: str
+    """approve, reject, accept or release."""
+    by: Person
+    at: Moment
+    plan: str
+    """The digest of the plan that stood at the time."""
+    reason: str
+
+
+class Rebuild(Part):
+    attempt: int
+    run_id: str
+    target: Target
+    plan: str
+    approvers: tuple[str, ...]
+    """Empty when the domain's autonomy level allowed it."""
+    status: str
+    """queued, launched, succeeded or failed."""
+    queued_at: Moment
+    finished_at: Moment | None
+    url: str | None
+    detail: str
+
+
+class Comparison(Part):
+    table: str
+    before: Measurement | None
+    """Null for a check that was not among the failures."""
+    after: Measurement
+
+
+class Verification(Part):
+    at: Moment
+    outcome: str
+    results: tuple[Comparison, ...]
+
+
+class Note(Part):
+    """What an approver had earlier left on a table along the lineage."""
+
+    table: str
+    text: str
+    by: Person
+    at: Moment
+
+
+class Event(Part):
+    """A line of the audit trail. Gaps in `seq` are other events of the store."""
+
+    seq: int
+    at: Moment
+    kind: str
+    actor: str
+    text: str
+    hash: str
+
+
+class Receipt(Part):
+    """The record of one dw-gate incident. Times are in UTC."""
+
+    format: Literal["dw-gate-receipt"]
+    version: Literal[1]
+    id: str
+    audit_head: AuditHead
+    issued_at: Moment
+    state: str
+    """open, approved, rebuilding, verifying, resolved, accepted, released or recovered."""
+    standing: str
+    """What the incident waits for, or how it ended."""
+    domain: str
+    autonomy: str
+    approvers: tuple[str, ...]
+    """Who may decide. Empty means any named person."""
+    required_approvals: int
+    holding: bool
+    """False at L1, where nothing is held."""
+    opened_at: Moment
+    closed_at: Moment | None
+    tables: tuple[str, ...]
+    """Those that failed."""
+    failures: tuple[Failure, ...]
+    cause: Cause | None
+    """Null until the diagnosis has been made."""
+    impact: tuple[Reached, ...]
+    plan: Plan
+    decisions: tuple[Decision, ...]
+    rebuilds: tuple[Rebuild, ...]
+    verifications: tuple[Verification, ...]
+    notes: tuple[Note, ...]
+    timeline: tuple[Event, ...]
