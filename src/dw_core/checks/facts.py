@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 
-from dw_core.checks.results import Series
-from dw_core.config.tables import TableSettings
+from dw_core.checks.results import Series, Window
+from dw_core.config.tables import ColumnSettings, TableSettings
 
 Number = int | float | Decimal
 Key = tuple[str, ...]
@@ -28,13 +28,31 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """What a user's SQL returned for each segment, or under None if it has no segments."""
+
+    values: Mapping[str | None, Number | None]
+    counts: bool = False
+
+
+@dataclass(frozen=True)
 class Profile:
+    """Columns go by the catalogue's spelling, unless they were not found there."""
+
     columns: tuple[Column, ...]
+    """All but the ignored."""
     rows: int
-    nulls: Mapping[str, int]
-    surplus: Mapping[Key, int | Problem]
-    newest: date | Problem | None
-    metrics: Mapping[str, Mapping[str | None, Number | None] | Problem]
+    null_rates: Mapping[str, float | Problem] = field(default_factory=dict)
+    rules: Mapping[str, ColumnSettings] = field(default_factory=dict)
+    surplus: Mapping[Key, int | Problem] = field(default_factory=dict)
+    """The surplus rows of each declared key."""
+    candidates: Mapping[str, int] = field(default_factory=dict)
+    """The surplus rows of each column that is only named like a key."""
+    breaches: Mapping[tuple[str, str], int | Problem] = field(default_factory=dict)
+    """The rows that break a rule, by check and column."""
+    newest: date | Problem | None = None
+    metrics: Mapping[str, Measured | Problem] = field(default_factory=dict)
+    reconciled: Mapping[str, tuple[Measured | Problem, Measured | Problem]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,8 @@ class Learned:
     """Columns that nobody declared, seen to be unique."""
     not_keys: tuple[str, ...] = ()
     """Columns named like keys, seen to repeat. They are not counted again."""
+    arrivals: tuple[tuple[str, datetime], ...] = ()
+    """New columns that are not yet in `schema`, and when each was first seen."""
 
 
 @dataclass
@@ -63,9 +83,10 @@ class Facts:
     table: str
     at: datetime
     settings: TableSettings
-    declared_keys: tuple[Key, ...]
     profile: Profile
-    learned: Learned
-    history: Mapping[Series, Past]
+    learned: Learned = Learned()
+    history: Mapping[Series, Past] = field(default_factory=dict)
     holidays: str | None = None
     timezone: str = "UTC"
+    window: Window | None = None
+    now: datetime | None = None

@@ -1,95 +1,86 @@
-"""Rules on values that have a history: row count, null rates and metrics."""
+"""The default rules on values that have a history: the row count and the null rates."""
 
 from __future__ import annotations
 
-import hashlib
-import math
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import Decimal
-from typing import Any
 
-from dw_core.baselines import Baseline
 from dw_core.checks.facts import Facts, Past, Problem
 from dw_core.checks.results import Outcome, Result
+from dw_core.checks.series import judge_of, outside_limits, softened
+from dw_core.checks.shape import new_columns
+from dw_core.checks.windows import rate_definition, size_definition
+from dw_core.config.tables import NullRate, Watch, split_margin
 
 SPARSE = 0.10
 """A column that was always fuller than this fails when it jumps across, even while its baseline learns."""
-SMALLEST_NULL_MOVE = 0.01
-_OUTCOMES = {"learning": Outcome.LEARNING, "ok": Outcome.PASS, "warn": Outcome.WARN, "break": Outcome.FAIL}
+SMALLEST_NULL_MOVE = "1%"
 
 
 def row_count(facts: Facts) -> Iterator[Result]:
-    rows = facts.profile.rows
-    if rows:
-        yield _judge(facts, Result("row_count", Outcome.PASS, rows), kind="count")
-    elif facts.settings.allow_empty:
-        yield Result("row_count", Outcome.PASS, 0, detail="empty, which is allowed")
+    settings, watch = facts.settings, facts.settings.row_count or Watch()
+    result = Result("row_count", Outcome.PASS, facts.profile.rows, definition=size_definition(facts))
+    if result.value:
+        result = judge_of(facts)(result, watch, "count")
+    elif settings.allow_empty:
+        result = replace(result, detail="empty, which is allowed")
     else:
-        yield Result("row_count", Outcome.FAIL, 0, low=1, detail="empty; set allow_empty if that is normal")
+        result = replace(
+            result, outcome=Outcome.FAIL, low=1, detail="empty; set allow_empty if that is normal"
+        )
+    yield softened(result, watch.severity, settings.severity)
 
 
 def null_rates(facts: Facts) -> Iterator[Result]:
-    rows = facts.profile.rows
-    for column, nulls in facts.profile.nulls.items():
-        if not rows:
-            yield Result("null_rate", Outcome.SKIPPED, column=column, detail="no rows")
+    settings, profile, judge = facts.settings, facts.profile, judge_of(facts)
+    usual = _laid_over(NullRate(min_change=SMALLEST_NULL_MOVE), settings.null_rate)
+    plain, with_json = rate_definition(facts), rate_definition(facts, "json null")
+    unsettled = {column.name for column in new_columns(facts)}
+    for column, rate in profile.null_rates.items():
+        if isinstance(rate, Problem):
+            yield Result("null_rate", Outcome.ERROR, column=column, detail=rate.message)
             continue
-        rate = nulls / rows
-        result = Result("null_rate", Outcome.PASS, rate, column)
-        result = _judge(facts, result, rows=rows, kind="share", min_change=SMALLEST_NULL_MOVE)
-        past = facts.history.get(result.series)
-        if result.outcome is Outcome.FAIL:
-            # A column that fills up a little is usually a repair, not a fault.
-            if result.expected is not None and 0 < result.expected - rate < SPARSE:
-                result = replace(result, outcome=Outcome.WARN)
-        elif rate > SPARSE and nulls > 2 and past and past.points and past.accepted_now is None:
-            highest = max(value for _, value in past.points)
-            if highest <= SPARSE and rate > 2 * highest:
-                detail = f"jumped across {SPARSE:.0%}; it was never above {highest:.1%}"
-                result = replace(result, outcome=Outcome.FAIL, low=None, high=SPARSE, detail=detail)
-        yield result
-
-
-def metrics(facts: Facts) -> Iterator[Result]:
-    for name, measured in facts.profile.metrics.items():
-        metric = facts.settings.metrics[name]
-        definition = hashlib.sha256(repr((metric.expr.split(), metric.by)).encode()).hexdigest()[:12]
-        blank = Result("metric", Outcome.ERROR, name=name, definition=definition)
-        if isinstance(measured, Problem):
-            yield replace(blank, detail=measured.message)
+        rule = profile.rules.get(column)
+        definition = with_json if rule and rule.json_null else plain
+        if not profile.rows:
+            yield Result("null_rate", Outcome.SKIPPED, column=column, detail="no rows", definition=definition)
             continue
-        known = [
-            series.segment
-            for series, past in facts.history.items()
-            if series._replace(segment=None) == blank.series and any(value for _, value in past.points)
-        ]
-        for segment, value in (dict.fromkeys(known, 0) | dict(measured)).items():
-            result = replace(blank, segment=segment)
-            if value is None or not math.isfinite(value):
-                yield replace(result, detail=f"returned {'NULL' if value is None else value}, not a number")
-                continue
-            exact = str(value) if Decimal(repr(float(value))) != Decimal(str(value)) else None
-            result = _judge(facts, replace(result, value=float(value), exact=exact))
-            if known and result.series not in facts.history and result.outcome is Outcome.LEARNING:
-                result = replace(result, outcome=Outcome.WARN, detail="a new segment")
-            yield result
+        watch = usual
+        if rule:
+            watch = _laid_over(_laid_over(usual, NullRate(severity=rule.severity)), rule.null_rate)
+        result = Result("null_rate", Outcome.PASS, rate, column, definition=definition)
+        if failed := outside_limits(result, watch):
+            result = failed
+        else:
+            result = judge.by_baseline(result, watch, "share", profile.rows)
+            result = _as_nulls_move(result, rate, profile.rows, facts.history.get(result.series), watch)
+            if column in unsettled:
+                result = softened(result, "warn")
+        yield softened(result, watch.severity, settings.severity)
 
 
-def _judge(facts: Facts, result: Result, rows: int | None = None, **options: Any) -> Result:
-    assert result.value is not None
-    past = facts.history.get(result.series) or Past()
-    if past.accepted_now is not None and math.isclose(past.accepted_now, result.value, rel_tol=0.01):
-        return replace(result, outcome=Outcome.PASS, detail="accepted as normal")
-    baseline = Baseline.fit(
-        past.points, facts.holidays, timezone=facts.timezone, accepted=past.accepted, **options
-    )
-    verdict = baseline.judge(facts.at, result.value, rows=rows)
-    return replace(
-        result,
-        outcome=_OUTCOMES[verdict.status],
-        expected=verdict.expected,
-        low=verdict.low,
-        high=verdict.high,
-        detail=verdict.basis,
-    )
+def _laid_over(base: NullRate, own: NullRate | None) -> NullRate:
+    return base.model_copy(update=own.model_dump(exclude_unset=True)) if own else base
+
+
+def _as_nulls_move(result: Result, rate: float, rows: int, past: Past | None, watch: NullRate) -> Result:
+    """What is known of null rates beyond their baseline."""
+    if past is None or not past.points or past.accepted_now is not None:
+        return result
+    if result.outcome is Outcome.FAIL:
+        # Filling up a little is usually a repair, and a column that was never filled is being put to use.
+        expected = result.expected or 0.0
+        harmless = 0 < expected - rate < SPARSE or expected == 1
+        return softened(result, "warn") if harmless else result
+    if (
+        rate > SPARSE
+        and round(rate * rows) > 2
+        and watch.baseline
+        and watch.max is None
+        and watch.direction != "down"
+    ):
+        highest = max(value for _, value in past.points)
+        if highest <= SPARSE and rate - highest > max(highest, sum(split_margin(watch.min_change))):
+            detail = f"jumped across {SPARSE:.0%}; it was never above {highest:.1%}"
+            return replace(result, outcome=Outcome.FAIL, low=None, high=SPARSE, detail=detail)
+    return result

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable
 
 from dw_core.checks.facts import Facts
 from dw_core.checks.freshness import freshness
-from dw_core.checks.levels import metrics, null_rates, row_count
+from dw_core.checks.levels import null_rates, row_count
+from dw_core.checks.metrics import metrics, reconciliations
 from dw_core.checks.results import Result
 from dw_core.checks.shape import schema, unique
+from dw_core.checks.values import breaches
 
 RULES: tuple[Callable[[Facts], Iterable[Result]], ...] = (
     row_count,
@@ -16,7 +18,9 @@ RULES: tuple[Callable[[Facts], Iterable[Result]], ...] = (
     unique,
     freshness,
     null_rates,
+    breaches,
     metrics,
+    reconciliations,
 )
 
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Literal
 
 from dw_core.baselines import Baseline
-from dw_core.checks.facts import Number, Past
+from dw_core.checks.facts import Facts, Number, Past
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.config.tables import Watch, split_margin
 
@@ -69,6 +69,10 @@ class Judge:
         )
 
 
+def judge_of(facts: Facts) -> Judge:
+    return Judge(facts.at, facts.history, facts.holidays, facts.timezone)
+
+
 def outside_limits(result: Result, watch: Watch) -> Result | None:
     """The failure, if there is one. Neither history nor an accepted incident moves a limit."""
     assert result.value is not None
@@ -84,8 +88,9 @@ def with_value(result: Result, value: Number) -> Result:
     return replace(result, value=float(value), exact=exact)
 
 
-def softened(result: Result, severity: str) -> Result:
-    if severity == "warn" and result.outcome is Outcome.FAIL:
+def softened(result: Result, *severities: str | None) -> Result:
+    """The first severity that is set decides."""
+    if result.outcome is Outcome.FAIL and next(filter(None, severities), None) == "warn":
         return replace(result, outcome=Outcome.WARN)
     return result
 

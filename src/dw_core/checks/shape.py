@@ -2,74 +2,139 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from fnmatch import fnmatchcase
 
-from dw_core.checks.facts import Column, Facts, Key, Learned, Problem
+from dw_core.checks.facts import Column, Facts, Learned, Problem
 from dw_core.checks.results import Outcome, Result
+from dw_core.checks.series import softened
+from dw_core.config.tables import TableSettings
+
+SETTLING = timedelta(days=7)
+"""How long a new column stays out of the accepted schema, so that taking it back is no loss."""
+TELLING_ROWS = 100
+"""In fewer rows, a foreign key is often unique by chance."""
+_SIZED = re.compile(r"([^(]+?)\s*(?:\((\d+)\s*(?:,\s*(\d+))?\))?")
+
+
+def watched(columns: Sequence[Column], settings: TableSettings) -> tuple[Column, ...]:
+    patterns = [pattern.lower() for pattern in settings.ignore]
+    return tuple(
+        column
+        for column in columns
+        if not any(column.name.lower() == p or fnmatchcase(column.name.lower(), p) for p in patterns)
+    )
 
 
 def schema(facts: Facts) -> Iterator[Result]:
-    before, after = (_types(columns) for columns in (facts.learned.schema, facts.profile.columns))
-    if not before:
-        yield Result(
-            "schema", Outcome.PASS, 0, detail=f"{len(after)} columns, recorded as the accepted schema"
-        )
+    if not facts.learned.schema:
+        detail = f"{len(facts.profile.columns)} columns, recorded as the accepted schema"
+        yield Result("schema", Outcome.PASS, 0, detail=detail)
         return
-    lost = [f"{name} is gone" for name in before if name not in after]
-    retyped = [f"{n} was {t} and is now {after[n]}" for n, t in before.items() if after.get(n, t) != t]
-    new = [f"{name} is new" for name in after if name not in before]
-    outcome = Outcome.FAIL if lost or retyped else Outcome.WARN if new else Outcome.PASS
-    changes = lost + retyped + new
-    yield Result("schema", outcome, len(changes), detail="; ".join(changes))
+    breaking: list[str] = []
+    mild: list[str] = []
+    for before, after in _pairs(facts):
+        if after is None:
+            breaking.append(f"{before.name} is gone")
+        elif after.type != before.type:
+            change = f"{before.name} was {before.type} and is now {after.type}"
+            (mild if _only_wider(before.type, after.type) else breaking).append(change)
+    mild += [f"{column.name} is new" for column in new_columns(facts)]
+    changes = breaking + mild
+    detail = "; ".join(changes[:20]) + (f"; and {len(changes) - 20} more" if changes[20:] else "")
+    outcome = Outcome.FAIL if breaking else Outcome.WARN if mild else Outcome.PASS
+    result = Result("schema", outcome, len(changes), detail=detail)
+    yield softened(result, facts.settings.schema_changes, facts.settings.severity)
 
 
-def _types(columns: Sequence[Column]) -> dict[str, str]:
-    return {column.name.lower(): column.type for column in columns}
+def _pairs(facts: Facts) -> list[tuple[Column, Column | None]]:
+    """Each accepted column and what it is now. Case tells names apart only where both spellings exist."""
+    accepted = {column.name: column for column in watched(facts.learned.schema, facts.settings)}
+    exact = {column.name: column for column in facts.profile.columns}
+    folded = {name.lower(): column for name, column in exact.items() if name not in accepted}
+    return [(before, exact.get(name) or folded.pop(name.lower(), None)) for name, before in accepted.items()]
 
 
-def key_candidates(columns: Sequence[Column], learned: Learned) -> tuple[Key, ...]:
-    named = (c.name for c in columns if c.name.lower() == "id" or c.name.lower().endswith("_id"))
-    return tuple((name,) for name in named if name.lower() not in learned.not_keys)
+def new_columns(facts: Facts) -> list[Column]:
+    if not facts.learned.schema:
+        return []
+    known = {after.name for _, after in _pairs(facts) if after}
+    return [column for column in facts.profile.columns if column.name not in known]
+
+
+def _only_wider(before: str, after: str) -> bool:
+    """dbt and loaders lengthen a column by themselves, and some engines size one by its longest value."""
+    old, new = _SIZED.fullmatch(before), _SIZED.fullmatch(after)
+    if not old or not new or old[1] != new[1]:
+        return False
+    if "char" in old[1].lower() or old[1].lower() in ("text", "string"):
+        return True
+    return bool(old[2] and new[2]) and int(new[2]) > int(old[2]) and old[3] == new[3]
+
+
+def key_candidates(columns: Sequence[Column], learned: Learned) -> list[str]:
+    accepted = {column.name.lower() for column in learned.schema or columns}.difference(learned.not_keys)
+    return [c.name for c in columns if (n := c.name.lower()) in accepted and (n == "id" or n.endswith("_id"))]
 
 
 def unique(facts: Facts) -> Iterator[Result]:
-    surplus = facts.profile.surplus
-    inferred = [key for key in surplus if key[0].lower() in facts.learned.keys]
-    for key, count in surplus.items():
-        column = ", ".join(key)
+    profile, main = facts.profile, _main_key(facts)
+    surplus = {", ".join(key): count for key, count in profile.surplus.items()}
+    for column, count in (surplus | dict(profile.candidates)).items():
         if isinstance(count, Problem):
             yield Result("unique", Outcome.ERROR, column=column, detail=count.message)
-        elif not facts.profile.rows:
+        elif not profile.rows:
             yield Result("unique", Outcome.SKIPPED, column=column, detail="no rows")
         elif not count:
             yield Result("unique", Outcome.PASS, 0, column)
-        elif facts.declared_keys or (key in inferred and key == _main_key(facts.table, inferred)):
-            yield Result("unique", Outcome.FAIL, count, column, high=0, detail="surplus rows")
-        elif key in inferred:
-            # Beside another key, a column that was unique until now may be a foreign key that was lucky.
-            yield Result(
-                "unique", Outcome.WARN, count, column, detail="unique until now; declare it if it is a key"
-            )
+        elif column in surplus or column == main:
+            rule = profile.rules.get(column)
+            result = Result("unique", Outcome.FAIL, count, column, high=0, detail="surplus rows")
+            yield softened(result, rule.severity if rule else None, facts.settings.severity)
+        elif column.lower() in facts.learned.keys:
+            detail = "unique until now; declare it if it is a key"
+            yield Result("unique", Outcome.WARN, count, column, detail=detail)
 
 
-def _main_key(table: str, keys: Sequence[Key]) -> Key:
-    def rank(key: Key) -> int:
-        name = key[0].lower()
-        return 0 if name == "id" else 1 if name.removesuffix("_id") in table else 2
+def _main_key(facts: Facts) -> str | None:
+    """Of the columns seen to be unique, the one that is surely no foreign key that was lucky."""
+    profile, table = facts.profile, facts.table.rpartition(".")[2]
+    seen = [name for name in profile.candidates if name.lower() in facts.learned.keys]
+    likeliest_first = (
+        *(name for name in seen if name.lower() == "id"),
+        *(name for name in seen if name.lower().removesuffix("_id") in table),
+        *(name for name in seen if name == profile.columns[0].name or profile.rows >= TELLING_ROWS),
+    )
+    return next(iter(likeliest_first), None)
 
-    return min(keys, key=rank)
+
+def learn(facts: Facts, *, failed: bool) -> Learned:
+    """The shape to take as normal after a run that nobody has vouched for."""
+    if failed:
+        return replace(facts.learned, schema=facts.learned.schema or facts.profile.columns)
+    seen = dict(facts.learned.arrivals)
+    arrivals = {column.name: seen.get(column.name, facts.at) for column in new_columns(facts)}
+    waiting = {name: since for name, since in arrivals.items() if facts.at - since < SETTLING}
+    return replace(
+        _with_keys(facts, keeping=_main_key(facts)),
+        schema=tuple(column for column in facts.profile.columns if column.name not in waiting),
+        arrivals=tuple(waiting.items()),
+    )
 
 
-def learn(facts: Facts, *, accepting: bool) -> Learned:
-    """The shape to take as normal after this run: as it stands if nothing failed or a person accepts it."""
-    learned = facts.learned
-    if not accepting:
-        return learned if learned.schema else replace(learned, schema=facts.profile.columns)
-    keys, not_keys = set(learned.keys), set(learned.not_keys)
-    for (column, *_), count in () if facts.declared_keys else facts.profile.surplus.items():
-        if isinstance(count, int) and count:
+def learn_if_accepted(facts: Facts) -> Learned:
+    return replace(_with_keys(facts, keeping=None), schema=facts.profile.columns)
+
+
+def _with_keys(facts: Facts, keeping: str | None) -> Learned:
+    profile, keys, not_keys = facts.profile, set(facts.learned.keys), set(facts.learned.not_keys)
+    for column, count in profile.candidates.items():
+        rate = profile.null_rates.get(column)
+        if count and column != keeping:
             not_keys.add(column.lower())
-        elif count == 0 and facts.profile.rows - facts.profile.nulls[column] > 1:
+        elif isinstance(rate, float) and round(profile.rows * (1 - rate)) > 1:
             keys.add(column.lower())
-    return Learned(facts.profile.columns, tuple(sorted(keys - not_keys)), tuple(sorted(not_keys)))
+    return Learned(keys=tuple(sorted(keys - not_keys)), not_keys=tuple(sorted(not_keys)))

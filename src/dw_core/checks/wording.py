@@ -30,6 +30,8 @@ def show_range(result: Result) -> str:
     low, high = (show_number(result.check, bound) for bound in (result.low, result.high))
     if result.low is None:
         return "" if result.high is None else f"at most {high}"
+    if result.low == result.high:
+        return low
     return f"at least {low}" if result.high is None else f"{low} to {high}"
 
 

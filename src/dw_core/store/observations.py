@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core.baselines import LOOKBACK
 from dw_core.checks.facts import Past
-from dw_core.checks.results import RECORDED, Outcome, Run, Series
+from dw_core.checks.results import RECORDED, Outcome, Result, Run, Series
 from dw_core.incidents.records import Point
 from dw_core.store import tables
 from dw_core.store.codec import batches, fetch, from_micros, to_micros
@@ -55,7 +55,7 @@ def history(
 
 
 def save(connection: Connection, table_number: int, run: Run) -> None:
-    measured = [r for r in run.results if r.check in _TRACKED and r.value is not None]
+    measured = [result for result in run.results if _is_point(result)]
     numbers = _numbers(connection, table_number)
     if new := [result.series for result in measured if result.series not in numbers]:
         fields = ("table_number", "check_kind", "subject", "segment", "definition")
@@ -67,7 +67,7 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
         connection.execute(sa.select(_series).where(here, _outcome == _ACCEPTED)).scalars()
     )
     # A segment that was here before this time was recomputed must not linger.
-    own = {result.series for result in run.results}
+    own = {result.series for result in run.results if result.outcome is not Outcome.ERROR}
     families = {key._replace(segment=None) for key in own if key.definition != RECORDED}
     for batch in batches(
         [n for key, n in numbers.items() if key in own or key._replace(segment=None) in families]
@@ -88,6 +88,12 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
     ]
     if rows:
         connection.execute(observations.insert(), rows)
+
+
+def _is_point(result: Result) -> bool:
+    """A table that is allowed to be empty says nothing, when it is, about how full it should be."""
+    allowed_empty = result.check == "row_count" and not result.value and result.outcome is not Outcome.FAIL
+    return result.check in _TRACKED and result.value is not None and not allowed_empty
 
 
 def accept(

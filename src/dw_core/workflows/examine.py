@@ -10,14 +10,16 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.facts import Facts, Learned
+from dw_core.baselines.days import calendar
+from dw_core.baselines.errors import BadSetting
+from dw_core.checks.facts import Facts, Learned, Profile
 from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Window
 from dw_core.checks.rules import judge
-from dw_core.checks.shape import key_candidates, learn
+from dw_core.checks.shape import key_candidates, learn, learn_if_accepted
 from dw_core.config.document import Document
 from dw_core.config.load import validate
 from dw_core.config.tables import TableSettings
-from dw_core.errors import QueryError, UnknownName, Unreachable
+from dw_core.errors import AmbiguousName, QueryError, UnknownName, Unreachable
 from dw_core.lineage.graph import Node
 from dw_core.store import observations, runs, tables
 from dw_core.workflows.catalog import catalog_of
@@ -46,14 +48,20 @@ def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None
     return validate(TableSettings, merged, Document(Path(f"The check declared for {node.id}")))
 
 
+def holidays_of(project: Project) -> str | None:
+    """Checked here, not on loading, because the calendars are slow to import."""
+    if country := project.config.holidays:
+        try:
+            calendar(country)
+        except BadSetting as error:
+            raise project.document.error(("holidays",), str(error)) from None
+    return country
+
+
 def examine(
     project: Project, node: Node, at: datetime, window: Window | None, declared: Mapping[str, Any] | None
 ) -> Examination:
-    from dw_core.warehouse.profile import measure
-
-    settings = settings_of(project, node, declared)
-
-    window = None  # The whole table is checked, so the run stands for every interval.
+    settings, holidays = settings_of(project, node, declared), holidays_of(project)
 
     def run_of(*results: Result) -> Run:
         return Run(
@@ -63,22 +71,35 @@ def examine(
     with project.store.read() as connection:
         learned = tables.learned(connection, node.id)
         history = observations.history(connection, node.id, OWN_CHECKS, at)
-    keys = (settings.key,) if settings.key else node.keys
     try:
-        with project.warehouse() as warehouse:
-            relation = warehouse.describe(node.relation)
-            profile = measure(
-                warehouse, relation, settings, keys or key_candidates(relation.columns, learned)
-            )
-    except (Unreachable, QueryError, UnknownName) as error:
+        relation, profile = _measure(project, node, settings, learned, window)
+    except (Unreachable, QueryError, UnknownName, AmbiguousName) as error:
         run = run_of(Result("row_count", Outcome.ERROR, detail=str(error)))
         return Examination(run, node.relation, settings, retryable=isinstance(error, Unreachable))
 
-    config = project.config
-    facts = Facts(node.id, at, settings, keys, profile, learned, history, config.holidays, config.timezone)
+    zone, checked = project.config.timezone, window if settings.window else None
+    facts = Facts(node.id, at, settings, profile, learned, history, holidays, zone, checked, project.now())
     run = run_of(*judge(facts))
-    shapes = learn(facts, accepting=run.outcome is not Outcome.FAIL), learn(facts, accepting=True)
-    return Examination(run, str(relation), settings, shapes)
+    shapes = learn(facts, failed=run.outcome is Outcome.FAIL), learn_if_accepted(facts)
+    return Examination(run, relation, settings, shapes)
+
+
+def _measure(
+    project: Project, node: Node, settings: TableSettings, learned: Learned, window: Window | None
+) -> tuple[str, Profile]:
+    from dw_core.warehouse.profile import measure
+    from dw_core.warehouse.scope import scope_of
+
+    def locate(name: str) -> str:
+        known = catalog_of(project).graph.get(name)
+        return known.relation if known and known.relation else name
+
+    keys = (settings.key,) if settings.key else node.keys
+    with project.warehouse() as warehouse:
+        relation = warehouse.describe(node.relation or node.id)
+        scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
+        candidates = () if keys else key_candidates(relation.columns, learned)
+        return str(relation), measure(scope, settings, keys, candidates, locate)
 
 
 def remember(connection: Connection, examination: Examination) -> None:

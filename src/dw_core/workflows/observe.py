@@ -10,12 +10,13 @@ from typing import Any
 
 from dw_core.checks.results import Outcome, Result, Window, in_utc
 from dw_core.checks.score import quality_score
+from dw_core.checks.windows import window_to_check
 from dw_core.checks.wording import describe
 from dw_core.errors import DwError
 from dw_core.incidents.incident import Incident
 from dw_core.workflows.alerts import send_alerts
 from dw_core.workflows.catalog import resolve
-from dw_core.workflows.examine import Examination, examine
+from dw_core.workflows.examine import Examination, examine, settings_of
 from dw_core.workflows.investigate import investigate
 from dw_core.workflows.project import Project
 from dw_core.workflows.react import Reaction
@@ -73,10 +74,14 @@ def check(
 ) -> Report:
     """Run a table's checks for the logical time `at` (now by default), and act on the outcome.
 
+    `window` counts only for a table that has a `window` column. There, `at` defaults to its end.
     `declared` takes the keys of a `tables` entry in dw.yml, and is laid over the table's entry.
     """
-    moment = logical_time(project, at)
-    return submit(project, examine(project, resolve(project, table), moment, window, declared))
+    node = resolve(project, table)
+    settings = settings_of(project, node, declared)
+    moment = logical_time(project, at, window if settings.window else None)
+    window = window_to_check(settings, window, moment, project.config.timezone)
+    return submit(project, examine(project, node, moment, window, declared))
 
 
 def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:

@@ -12,7 +12,7 @@ from dw_core.config.tables import Watch
 from dw_core.errors import DwError
 from dw_core.store import observations
 from dw_core.workflows.catalog import resolve
-from dw_core.workflows.examine import Examination, settings_of
+from dw_core.workflows.examine import Examination, holidays_of, settings_of
 from dw_core.workflows.observe import Report, logical_time, submit
 from dw_core.workflows.project import Project
 
@@ -46,8 +46,8 @@ def record(
     with project.store.read() as connection:
         history = observations.history(connection, node.id, source, moment, only=result.series)
     watch = settings.recorded.get(name) or Watch()
-    judge = Judge(moment, history, project.config.holidays, project.config.timezone)
-    result = softened(judge(result, watch), watch.severity or settings.severity)
+    judge = Judge(moment, history, holidays_of(project), project.config.timezone)
+    result = softened(judge(result, watch), watch.severity, settings.severity)
     run = Run(node.id, moment, project.now(), (result,), source, window)
     return submit(project, Examination(run, node.relation, settings))
 

@@ -1,0 +1,85 @@
+"""Which rows of a table are checked. Every query on the table starts here, so none can miss the filter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from sqlglot import exp
+
+from dw_core.checks.results import Window
+from dw_core.config.tables import TableSettings, TimeWindow
+from dw_core.errors import QueryError
+from dw_core.warehouse.base import Family, Relation, Warehouse
+
+_PSEUDO_COLUMNS = {"_PARTITIONTIME": Family.INSTANT, "_PARTITIONDATE": Family.DATE}
+
+
+@dataclass(frozen=True)
+class Scope:
+    warehouse: Warehouse
+    relation: Relation
+    where: exp.Expr | None = None
+    window: Window | None = None
+
+    def select(self, *values: exp.Expr) -> exp.Select:
+        query = exp.Select(expressions=list(values)).from_(self.relation.table(), copy=False)
+        return query.where(self.where.copy(), copy=False) if self.where else query
+
+    def column(self, name: str) -> exp.Column:
+        """The column that a user means by `name`."""
+        return stored(self.relation.column(name).name)
+
+    def narrowed(self, condition: str | None) -> Scope:
+        if not condition:
+            return self
+        where = exp.and_(self.where, exp.paren(self.warehouse.parse_expression(condition)))
+        return Scope(self.warehouse, self.relation, where, self.window)
+
+
+def stored(name: str) -> exp.Column:
+    """A column by the catalogue's own spelling."""
+    return exp.Column(this=exp.Identifier(this=name, quoted=True))
+
+
+def scope_of(
+    warehouse: Warehouse, relation: Relation, settings: TableSettings, window: Window | None, timezone: str
+) -> Scope:
+    """The rows that pass the table's filter, and lie in `window` if the table has a column for it."""
+    within = None
+    if settings.window and window:
+        zone = ZoneInfo(settings.window.timezone or timezone)
+        within = _within(warehouse, relation, settings.window, window, zone)
+    scope = Scope(warehouse, relation, within, window).narrowed(settings.filter)
+    if relation.required_filter and scope.where is None:
+        raise QueryError(
+            f"{relation.name} can only be read with a filter on its partition column, "
+            f"{relation.required_filter}. Give it a `window` or a `filter` on that column in dw.yml."
+        )
+    return scope
+
+
+def _within(
+    warehouse: Warehouse, relation: Relation, settings: TimeWindow, window: Window, zone: ZoneInfo
+) -> exp.Expr:
+    """Compares the bare column with constants, so that indexes and partitions are used."""
+    if warehouse.dialect == "bigquery" and settings.column.upper() in _PSEUDO_COLUMNS:
+        column, family = exp.column(settings.column.upper()), _PSEUDO_COLUMNS[settings.column.upper()]
+    else:
+        found = relation.column(settings.column)
+        column, family = stored(found.name), relation.family(found)
+    start, end = (edge.astimezone(zone).replace(tzinfo=None) for edge in (window.start, window.end))
+    if family is Family.INSTANT:
+        edges = str(window.start), str(window.end)
+    elif family is Family.TIMESTAMP:
+        # When clocks go back, a short window can end at or before the wall time at which it began.
+        edges = str(start), str(end if end > start else start + (window.end - window.start))
+    elif family is Family.DATE:
+        edges = str(start.date()), str(max(end.date(), start.date() + timedelta(days=1)))
+    else:
+        raise QueryError(
+            f"The window's column, {settings.column}, holds neither dates nor timestamps. Name one that does."
+        )
+    first, last = map(exp.Literal.string, edges)
+    return exp.and_(column >= first, column < last)
