@@ -27,6 +27,8 @@ from dw_airflow.compat import (
 from dw_airflow.hook import PROJECT_FIELDS, DwHook, UsesProject
 from dw_airflow.links import IncidentLink
 
+SETTLE = 3.0
+"""Seconds before a task may come back. The scheduler fails one that returns before it has seen it leave."""
 FOREVER = timedelta(days=3650)
 WAIT = PokeReturnValue(is_done=False)
 
@@ -50,8 +52,10 @@ class StoreTrigger(BaseTrigger):
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         trouble = None
+        pause = max(self.interval, SETTLE)
         while True:
-            await asyncio.sleep(self.interval)
+            await asyncio.sleep(pause)
+            pause = self.interval
             try:
                 news = await asyncio.to_thread(self._poll)
             except dw_core.Unreachable as error:
@@ -100,7 +104,8 @@ class StoreSensor(UsesProject, BaseSensorOperator):
         # Passing these also overrules a DAG's default_args.
         kwargs |= {"soft_fail": False, "never_fail": False}
         kwargs.setdefault("mode", "poke" if deferrable else "reschedule")
-        super().__init__(poke_interval=poke_interval or settings.poll_interval(), **kwargs)
+        usual = settings.poll_interval() if deferrable else max(settings.poll_interval(), 2 * SETTLE)
+        super().__init__(poke_interval=poke_interval or usual, **kwargs)
         self.use_project(config, store_conn_id, warehouse_conn_id)
         self.deferrable = deferrable
 

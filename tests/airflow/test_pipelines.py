@@ -58,6 +58,10 @@ def test_an_asset_is_kept_back_while_held_and_sent_once_on_release(stack):
     assert [event["extra"] for event in events()] == [{"incident": incident, "table": "main.assets"}]
 
     assert stack.finish("assets_build", stack.api.trigger("assets_build")) == "success"
+    # Airflow 3.3 cannot list an event whose run has yet to start.
+    stack.until(
+        lambda: len(stack.data.deliveries("assets_deliver")) == 2, "good data to be announced at once"
+    )
     assert len(events()) == 2
 
 

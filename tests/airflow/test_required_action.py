@@ -19,6 +19,14 @@ def pending(stack, run_id):
 
 
 def answer(stack, run_id, user, option, reason=None):
+    def seen_to_leave():
+        """No person is that quick, but the scheduler fails a task that is answered before this."""
+        key = f"task_id='approval', run_id='{run_id}'"
+        lines = (stack.home / "logs/scheduler.log").read_text().splitlines()
+        left = sum("Received executor event with state success" in line and key in line for line in lines)
+        return left >= stack.task_log("dw_repair", run_id, "approval").count("Pausing task as DEFERRED")
+
+    stack.until(seen_to_leave, "the scheduler to see the task defer")
     body = {"chosen_options": [option], "params_input": {"reason": reason}}
     stack.task("dw_repair", run_id, "approval", "/-1/hitlDetails", "PATCH", body, user)
 

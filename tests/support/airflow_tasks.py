@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from datetime import datetime, timezone
 from types import SimpleNamespace
+from unittest import mock
 
 from airflow.exceptions import TaskDeferred
 
@@ -49,4 +50,5 @@ def fires(trigger, polls=3):
         return await anext(rebuilt.run())
 
     rebuilt._poll = counted
-    return "gave_up" not in asyncio.run(first_event()).payload
+    with mock.patch("dw_airflow.waiting.SETTLE", 0):
+        return "gave_up" not in asyncio.run(first_event()).payload

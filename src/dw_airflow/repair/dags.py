@@ -47,7 +47,7 @@ def build_repair_dag(
         "is_paused_upon_creation": False,
         "tags": list(tags),
         **LATEST_FILES,
-        "default_args": {"retries": 3, "retry_delay": timedelta(seconds=30), **(default_args or {})},
+        "default_args": {"retries": 10, "retry_delay": timedelta(seconds=10), **(default_args or {})},
     }
     for_tasks: dict[str, Any] = {
         "config": config,
@@ -82,9 +82,9 @@ def build_repair_dag(
         max_active_runs=1,
         **for_dags,
     ) as watcher:
-        watch = Watch(task_id="watch", repair_dag_id=dag_id, outlets=[RELEASED], retries=120, **for_tasks)
+        watch = Watch(task_id="watch", repair_dag_id=dag_id, outlets=[RELEASED], retries=360, **for_tasks)
         project = config, store_conn_id, warehouse_conn_id
-        NoteEmitted(task_id="note_assets_emitted", numbers=watch.output, project=project, retries=120)
+        NoteEmitted(task_id="note_assets_emitted", numbers=watch.output, project=project, retries=360)
 
     # Airflow takes the caller of DAG() for the DAG's file, and a relative `config` starts there.
     repair.fileloc = watcher.fileloc = sys._getframe(1).f_code.co_filename

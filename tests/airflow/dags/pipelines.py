@@ -21,7 +21,7 @@ class Build(BaseOperator):
     def execute(self, context):
         from tests.support.airflow_warehouse import build
 
-        assert context["ds"], "a rebuild must have a logical date"
+        assert "dw_incident" not in context["dag_run"].conf or context["ds"], "a rebuild needs a logical date"
         while (HERE / f"{self.dag_id}.wait").exists():
             time.sleep(0.2)
         build(HERE, self.dag_id.removesuffix("_build"))
@@ -41,7 +41,7 @@ for name in PLAIN:
     with DAG(f"{name}_build", schedule=None, default_args=RETRIES, is_paused_upon_creation=name == "paused"):
         Build(task_id="build") >> DwCheckOperator(task_id="check", table=f"main.{name}")
     # Under Celery, a queue of its own puts the gate on another worker than the check.
-    with DAG(f"{name}_deliver", schedule=None, default_args={"queue": "reports"}):
+    with DAG(f"{name}_deliver", schedule=None, default_args={"queue": "reports", **RETRIES}):
         DwGateSensor(task_id="gate", name=f"{name}_report") >> Deliver(task_id="deliver")
 
 with DAG("marked_guarded", schedule=None, default_args=RETRIES, params={"report": "marked_report"}):
@@ -50,12 +50,12 @@ with DAG("marked_guarded", schedule=None, default_args=RETRIES, params={"report"
         guard(Deliver.partial(task_id="each").expand(to=["sales"]), "marked_report"),
     ]
 
-with DAG("polled_waits", schedule=None):
+with DAG("polled_waits", schedule=None, default_args=RETRIES):
     approval = DwApprovalSensor(task_id="approval", incident="{{ dag_run.conf.incident }}", deferrable=False)
     approval >> Deliver(task_id="deliver")
     DwGateSensor(task_id="gate", name="polled_report", mode="reschedule")
 
-with DAG("single_build", schedule=None, max_active_runs=1):
+with DAG("single_build", schedule=None, max_active_runs=1, default_args=RETRIES):
     check = DwCheckOperator(task_id="check", table="main.single")
     gate = DwGateSensor(task_id="gate", name="single_report")
     Build(task_id="build") >> check >> gate >> Deliver(task_id="deliver")
@@ -72,7 +72,7 @@ with DAG(
 # The cluster policy protects these two.
 with DAG("legacy_build", schedule=None):
     Build(task_id="build")
-with DAG("legacy_deliver", schedule=None):
+with DAG("legacy_deliver", schedule=None, default_args=RETRIES):
     Deliver(task_id="deliver")
 
 with DAG("features", schedule=None, params={"key": "id"}):
