@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from sqlalchemy.engine import Connection
+
 from dw_core.checks.results import OWN_CHECKS
 from dw_core.errors import UnknownName
 from dw_core.incidents.incident import Incident
@@ -44,6 +46,7 @@ def gate(
     name: str,
     *,
     run_id: str | None = None,
+    to_build: bool = False,
     checked_within: timedelta | None = None,
     checked_since: datetime | None = None,
 ) -> Clearance:
@@ -51,13 +54,18 @@ def gate(
 
     `run_id` is the caller's run: a hold lets its own rebuild through to tables, and on to consumers once the
     checks have passed again. `checked_within` and `checked_since` also ask for a recent check of the table,
-    or of the tables that a consumer reads.
+    or of the tables that a consumer reads. `to_build` asks whether the table may be built, which its own
+    failure does not forbid.
     """
     node = _confirmed(project, name)
     graph = catalog_of(project).graph
     limits = [limit for limit in (checked_since, checked_within and project.now() - checked_within) if limit]
     with project.store.read() as connection:
-        found = holds.on(connection, [node.id, *graph.upstream(node.id)])
+        upstream = graph.upstream(node.id)
+        found = holds.on(connection, [node.id, *upstream])
+        if to_build and found:
+            above = holds.on(connection, upstream)
+            found = tuple(hold for hold in found if hold in above or _from_above(connection, hold, node))
         if run_id:
             suspects = {hold.incident for hold in found if hold.incident and f"__{hold.incident}__" in run_id}
             own = {i for i in suspects if _lets_through(incidents.get(connection, i), run_id, node)}
@@ -95,6 +103,16 @@ def _tables_read(graph: Graph, node: Node) -> list[str]:
         if graph.nodes[node_id].relation is None:
             seen += [parent for parent in graph.parents(node_id) if parent not in seen]
     return [node_id for node_id in seen if graph.nodes[node_id].relation]
+
+
+def _from_above(connection: Connection, hold: Hold, node: Node) -> bool:
+    """By the lineage of whoever placed the hold, which may be more than we know."""
+    if hold.incident is None:
+        return hold.table != node.id
+    held = {
+        reached.id: reached for reached in incidents.get(connection, hold.incident).impact if reached.held
+    }
+    return any(parent in held for parent in held[node.id].parents)
 
 
 def _lets_through(incident: Incident, run_id: str, node: Node) -> bool:

@@ -60,3 +60,13 @@ def test_an_unreadable_store_is_never_clear(shop):
     (shop.folder / ".dw/store.db").write_text("not a database" * 100)
     with pytest.raises(Unreachable, match="Cannot use the store"):
         shop.gate()
+
+
+def test_a_tables_own_failure_does_not_stop_its_next_build_but_one_upstream_does(shop):
+    shop.configure(lineage={"main.orders": {"reads": "main.stores"}})
+    shop.break_orders()
+    assert (shop.gate("orders", to_build=True), shop.gate(to_build=True)) == ("clear", "held")
+    shop.sql("delete from stores")
+    shop.check("stores")
+    shop.configure(lineage={})
+    assert (shop.gate("orders", to_build=True), shop.gate("stores", to_build=True)) == ("held", "clear")
