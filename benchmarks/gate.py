@@ -55,9 +55,8 @@ def main() -> None:
                 status = dw_core.gate(project, name).status
                 timings[chains].append((time.perf_counter() - started) * 1000)
                 assert status == expected
-    print(
-        "| Tables | Open incidents | Median | 95th percentile | Against the small store |\n|---|---|---|---|---|"
-    )
+    print("| Tables | Open incidents | Median | 95th percentile | Against the small store |")
+    print("|---|---|---|---|---|")
     for chains, taken in timings.items():
         median, slow = statistics.median(taken), statistics.quantiles(taken, n=20)[-1]
         ratio = median / statistics.median(timings[10])

@@ -34,6 +34,7 @@ COMMANDS = {
         "done": "decide:done",
         "note": "decide:note",
         "verify": "verify:verify",
+        "waive": "operate:waive",
         "stop": "operate:stop",
         "resume": "operate:resume",
         "tick": "operate:tick",

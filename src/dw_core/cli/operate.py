@@ -1,4 +1,4 @@
-"""`dw stop`, `dw resume` and `dw tick`."""
+"""`dw stop`, `dw resume`, `dw waive` and `dw tick`."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dw_core.cli.common import AsOption, ConfigOption, open_project, say
 from dw_core.incidents.people import Person
 from dw_core.workflows import autonomy
 from dw_core.workflows import tick as ticking
+from dw_core.workflows import waive as waiving
 
 Reason = Annotated[str, typer.Option(help="Why. It goes in the audit trail.")]
 
@@ -24,6 +25,18 @@ def resume(context: typer.Context, name: AsOption, reason: Reason, config: Confi
     """Let rebuilds launch again."""
     autonomy.resume(open_project(context, config), Person(name), reason)
     say("Rebuilds may launch.")
+
+
+def waive(
+    context: typer.Context,
+    table: Annotated[str, typer.Argument(metavar="TABLE")],
+    name: AsOption,
+    reason: Reason,
+    config: ConfigOption = None,
+) -> None:
+    """Stop readers waiting for a check that could not run and never will."""
+    waiving.waive(open_project(context, config), table, Person(name), reason)
+    say(f"Readers no longer wait for a check of {table}.")
 
 
 def tick(context: typer.Context, config: ConfigOption = None) -> None:

@@ -30,7 +30,7 @@ def decide(
 ) -> Incident:
     if kind not in get_args(DecisionKind):
         raise Refused(f'"{kind}" is not a decision. Choose approve, reject, accept or release.')
-    authorise(person, incident.policy, incident.approvers)
+    authorise_for(incident, kind, person)
     if plan is not None and plan.strip().lower() != incident.plan.digest:
         raise Refused(
             f"{incident.id}'s plan is {incident.plan.digest}, not {plan}. "
@@ -43,12 +43,11 @@ def decide(
 
     decision = Decision(kind, person, now, incident.plan.digest, incident.request.round, reason, once)
     incident = replace(incident, decisions=(*incident.decisions, decision))
-    missing = 0 if kind == "reject" else incident.policy.required_approvals - len(incident.agreeing(kind))
-    takes_effect = missing <= 0 and (kind != "approve" or incident.state is State.OPEN)
+    lacking = incident.lacking(kind)
+    takes_effect = not lacking and (kind != "approve" or incident.state is State.OPEN)
     subject = f"plan {decision.plan}" if kind in ("approve", "reject") else "the data"
     text = f"{person.name} ({person.identity}) {_PAST[kind]} {subject}{f': {reason}' if reason else '.'}"
-    if missing > 0:
-        text += f" ({missing} more must agree.)"
+    text += "".join(f" ({count} more in domain {domain} must agree.)" for domain, count in lacking.items())
     data = {"decision": kind, "plan": decision.plan, "identity": person.identity.value, "reason": reason}
     incident = record(incident, _PAST[kind] if takes_effect else "vote", now, text, person.name, **data)
     if not takes_effect:
@@ -84,10 +83,23 @@ def authorise(person: Person, policy: Policy, approvers: tuple[str, ...]) -> Non
         )
 
 
+def require_reason(text: str) -> str:
+    if reason := clean_text(text):
+        return reason
+    raise Refused("This needs a reason. Add one, for example with --reason.")
+
+
 def clean_text(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise Refused(f"The text is over {LONGEST_TEXT:,} characters. Shorten it, and link to the rest.")
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text).strip()
+
+
+def authorise_for(incident: Incident, kind: DecisionKind, person: Person) -> None:
+    asked = [(policy, incident.approvers_in(policy)) for policy in incident.policies_for(kind)]
+    theirs = [(policy, names) for policy, names in asked if not names or person.is_among(names)]
+    for policy, approvers in theirs or asked[:1]:
+        authorise(person, policy, approvers)
 
 
 def _said_already(incident: Incident, kind: DecisionKind, person: Person) -> bool:
@@ -96,19 +108,18 @@ def _said_already(incident: Incident, kind: DecisionKind, person: Person) -> boo
         return bool(
             incident.request.rejected and last and last.kind == kind and person.is_among((last.person.name,))
         )
+    if not any(person.is_among(incident.agreeing(kind, policy)) for policy in incident.policies_for(kind)):
+        return False
     if incident.closed:
-        return incident.state.value == _PAST[kind] and person.is_among(incident.agreeing(kind))
-    short = len(incident.agreeing(kind)) < incident.policy.required_approvals
+        return incident.state.value == _PAST[kind]
     # With the quorum lowered since, saying it again must be able to take effect.
-    return person.is_among(incident.agreeing(kind)) and (
-        short or (kind == "approve" and incident.state != "open")
-    )
+    return bool(incident.lacking(kind)) or (kind == "approve" and incident.state is not State.OPEN)
 
 
 def _require_sense(incident: Incident, kind: DecisionKind, person: Person, reason: str) -> None:
     require_unfinished(incident)
-    if kind == "release" and not reason:
-        raise Refused("A release needs a reason. Add one, for example with --reason.")
+    if kind == "release":
+        require_reason(reason)
     if kind in ("approve", "reject") and not incident.holding:
         raise Refused(
             f"{incident.id} was opened at L1, where nothing is held or run. It ends when its checks pass, "

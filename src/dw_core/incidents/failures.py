@@ -67,7 +67,9 @@ def incident_to_join(
     return None
 
 
-def join(incident: Incident, failure: Failure, impact: tuple[Reached, ...], now: datetime) -> Incident:
+def join(
+    incident: Incident, failure: Failure, policy: Policy, impact: tuple[Reached, ...], now: datetime
+) -> Incident:
     known = next((f for f in incident.failures if _same_place(f, failure)), None)
     if known:
         labels, drawn = {r.label for r in known.results}, {t.label for t in known.trails}
@@ -85,7 +87,8 @@ def join(incident: Incident, failure: Failure, impact: tuple[Reached, ...], now:
     else:
         failures = (*incident.failures, failure)
     reached = tuple({r.id: r for r in (*incident.impact, *impact)}.values())
-    joined = replace(incident, failures=failures, impact=reached)
+    others = {p.domain: p for p in (*incident.other_policies, policy) if p.domain != incident.policy.domain}
+    joined = replace(incident, failures=failures, impact=reached, other_policies=tuple(others.values()))
     summary = headline(failure.results)
     if set(joined.failing_checks) == set(incident.failing_checks):
         return record(joined, "failed_again", now, f"{failure.table} failed again: {summary}.")

@@ -54,6 +54,8 @@ class Incident:
     request: Request
     diagnosis: Diagnosis | None = None
     """None while it is still to be made."""
+    other_policies: tuple[Policy, ...] = ()
+    """Those of the other domains whose tables have joined."""
     notes: tuple[Note, ...] = ()
     decisions: tuple[Decision, ...] = ()
     steps_done: tuple[StepDone, ...] = ()
@@ -95,14 +97,29 @@ class Incident:
     @property
     def approvers(self) -> tuple[str, ...]:
         """Who may decide now. Empty means any named person."""
-        escalated = self.policy.escalate_to if self.request.expired and self.policy.approvers else ()
-        return tuple(dict.fromkeys((*self.policy.approvers, *escalated)))
+        return self.approvers_in(self.policy)
 
-    def agreeing(self, kind: str) -> tuple[str, ...]:
-        """The approvers whose latest word in this round is `kind`."""
+    def approvers_in(self, policy: Policy) -> tuple[str, ...]:
+        escalated = policy.escalate_to if self.request.expired and policy.approvers else ()
+        return tuple(dict.fromkeys((*policy.approvers, *escalated)))
+
+    def policies_for(self, kind: str) -> tuple[Policy, ...]:
+        """Whose word a decision takes. Ending a hold without proof takes that of every domain that failed."""
+        return (self.policy, *self.other_policies) if kind in ("accept", "release") else (self.policy,)
+
+    def agreeing(self, kind: str, policy: Policy | None = None) -> tuple[str, ...]:
+        """A domain's approvers whose latest word in this round is `kind`."""
+        approvers = self.approvers_in(policy or self.policy)
         latest = {d.person.name.casefold(): d for d in self.decisions if d.round == self.request.round}
         people = (decision.person for decision in latest.values() if decision.kind == kind)
-        return tuple(p.name for p in people if not self.approvers or p.is_among(self.approvers))
+        return tuple(person.name for person in people if not approvers or person.is_among(approvers))
+
+    def lacking(self, kind: str) -> dict[str, int]:
+        """How many more people must agree, by domain."""
+        short = {
+            p.domain: p.required_approvals - len(self.agreeing(kind, p)) for p in self.policies_for(kind)
+        }
+        return {domain: count for domain, count in short.items() if count > 0 and kind != "reject"}
 
     @property
     def waiting_steps(self) -> tuple[Step, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import datetime
 
@@ -34,11 +35,13 @@ def propose(incident: Incident, plan: Plan, now: datetime, actor: str = SYSTEM) 
     return record(incident, "plan_proposed", now, text, actor, plan=plan.digest, asks_again=asks_again)
 
 
-def up_to_date(incident: Incident, policy: Policy | None, now: datetime) -> Incident:
+def up_to_date(incident: Incident, policies: Mapping[str, Policy], now: datetime) -> Incident:
     """The incident as the clock and its domain's current rules leave it. Every read and write starts here."""
     if incident.closed:
         return incident
-    if policy and policy != incident.policy:
+    others = tuple(policies.get(other.domain, other) for other in incident.other_policies)
+    incident = replace(incident, other_policies=others)
+    if (policy := policies.get(incident.policy.domain)) and policy != incident.policy:
         incident = _follow(incident, policy, now)
     target = incident.policy.target
     if incident.plan.target != target and incident.state in REPLANNABLE:
@@ -83,5 +86,6 @@ def policy_changes(before: Policy, after: Policy) -> str:
 
 def start_holding(incident: Incident, policy: Policy, now: datetime) -> Incident:
     """A table whose level was raised failed again, so its incident now holds."""
-    incident = ask_again(replace(incident, holding=True, policy=policy), now)
+    others = tuple(other for other in incident.other_policies if other.domain != policy.domain)
+    incident = ask_again(replace(incident, holding=True, policy=policy, other_policies=others), now)
     return record(incident, "held", now, f"The level is now {policy.autonomy.value}, so readers are held.")

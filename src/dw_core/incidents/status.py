@@ -35,13 +35,14 @@ def standing(incident: Incident) -> str:
 
 def _waiting(incident: Incident) -> str:
     who = " or ".join(incident.approvers) or "any named person"
-    needed = incident.policy.required_approvals
+    if (needed := incident.policy.required_approvals) > 1:
+        who = f"{needed} of {', '.join(incident.approvers) or 'any named people'}"
     parts = [f"Waiting for a decision by {who}."]
     if incident.request.rejected:
         parts = [f"The plan was rejected, and the hold stays. Amend it, or have {who} decide again."]
-    if needed > 1:
-        votes = (f"{len(incident.agreeing(k))} of {needed} to {k}" for k in ("approve", "accept", "release"))
-        parts.append(f"So far: {', '.join(votes)}.")
+    for kind in dict.fromkeys(d.kind for d in incident.decisions if d.round == incident.request.round):
+        lacking = incident.lacking(kind).items()
+        parts += (f"To {kind}, {count} more in domain {domain} must agree." for domain, count in lacking)
     if incident.request.expired:
         parts.insert(
             0, "The request expired and was escalated." if incident.policy.escalate_to else "Overdue."

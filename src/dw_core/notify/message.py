@@ -31,6 +31,7 @@ TITLES = {
     "accepted": "accepted",
     "released": "released",
     "check_error": "A check could not run",
+    "waived": "Readers go on without a check",
     "check_ran": "A check has run again",
     "stopped": "Rebuilds are stopped",
     "resumed": "Rebuilds have resumed",
@@ -78,13 +79,20 @@ def is_news(event: Event, *, heard_of_incident: bool) -> bool:
 def concerns(route: Route, event: Event, incident: Incident | None) -> bool:
     if not (route.domains or route.owners) or event.kind in ("stopped", "resumed"):
         return True
-    domain, people = event.data.get("domain"), event.data.get("owners", ())
+    domains, people = [event.data.get("domain")], event.data.get("owners", ())
     if incident:
-        domain = incident.policy.domain
-        owned = [*(r.owners for r in incident.impact), *(step.owners for step in incident.plan.steps)]
-        people = (*incident.approvers, *(owner for owners in owned for owner in owners))
+        policies = (incident.policy, *incident.other_policies)
+        domains = [policy.domain for policy in policies]
+        owned = [
+            *map(incident.approvers_in, policies),
+            *(r.owners for r in incident.impact),
+            *(step.owners for step in incident.plan.steps),
+        ]
+        people = [name for names in owned for name in names]
     wanted = set(map(str.casefold, route.owners))
-    return domain in map(str.lower, route.domains) or not wanted.isdisjoint(map(str.casefold, people))
+    return any(d.lower() in domains for d in route.domains) or not wanted.isdisjoint(
+        map(str.casefold, people)
+    )
 
 
 def compose(event: Event, incident: Incident | None, link: str | None) -> Message:

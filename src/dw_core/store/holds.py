@@ -37,6 +37,15 @@ def lift(connection: Connection, cause: str) -> None:
     connection.execute(holds.delete().where(holds.c.cause == cause))
 
 
+def lift_errors(connection: Connection, table: str) -> bool:
+    """Whether any check of the table was being waited for."""
+    return bool(
+        connection.execute(
+            holds.delete().where(holds.c.table_id == table, holds.c.incident.is_(None))
+        ).rowcount
+    )
+
+
 def nodes_of(connection: Connection, cause: str) -> set[str]:
     return set(connection.execute(sa.select(holds.c.node).where(holds.c.cause == cause)).scalars())
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlalchemy.engine import Connection
 
 from dw_core.errors import Refused
-from dw_core.incidents.decisions import clean_text, require_person
+from dw_core.incidents.decisions import require_person, require_reason
 from dw_core.incidents.incident import Incident, record
 from dw_core.incidents.people import Person
 from dw_core.incidents.records import Event
@@ -34,8 +34,7 @@ def stopped(connection: Connection) -> str | None:
 
 
 def _switch(project: Project, kind: str, person: Person, reason: str) -> None:
-    if not (reason := clean_text(reason)):
-        raise Refused("This needs a reason. Add one, for example with --reason.")
+    reason = require_reason(reason)
     text = f"{person.name} ({person.identity}) {kind} rebuilds: {reason}"
     with project.store.write() as connection:
         if kind == "resumed" and not stopped(connection):

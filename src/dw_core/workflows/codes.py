@@ -11,7 +11,7 @@ from datetime import timedelta
 from sqlalchemy.engine import Connection
 
 from dw_core.errors import ConfigError, Refused, Unreachable
-from dw_core.incidents.decisions import authorise, require_person, require_unfinished
+from dw_core.incidents.decisions import authorise_for, require_person, require_unfinished
 from dw_core.incidents.incident import Incident, record
 from dw_core.incidents.people import Identity, Person
 from dw_core.incidents.status import standing
@@ -35,7 +35,7 @@ def send_code(project: Project, incident: str, name: str) -> None:
 
     def rule(connection: Connection, found: Incident) -> Incident:
         require_unfinished(found)
-        authorise(person, found.policy, found.approvers)
+        authorise_for(found, "release", person)  # The decision that the most people have a say in.
         now = project.now()
         stored = {"hash": _hash(found, person, code), "until": (now + VALID_FOR).timestamp()}
         facts.put(connection, _fact(found, person), stored)

@@ -33,7 +33,7 @@ def list_incidents(project: Project, *, open_only: bool = True, limit: int | Non
 
 def current(project: Project, incident: Incident) -> Incident:
     """A configuration that lacks the incident's domain leaves the incident's own rules in force."""
-    return up_to_date(incident, project.policies.get(incident.policy.domain), project.now())
+    return up_to_date(incident, project.policies, project.now())
 
 
 def change(project: Project, incident_id: str, rule: Callable[[Connection, Incident], Incident]) -> Incident:

@@ -79,7 +79,7 @@ class Reaction:
         lineage = [*(reached.id for reached in impact), *self.graph.upstream(table)]
         nearby = [current(self.project, i) for i in incidents.find(connection, touching=lineage)]
         if incident := failures.incident_to_join(nearby, table, set(lineage), self.policy):
-            incident = failures.join(incident, failure, impact, now)
+            incident = failures.join(incident, failure, self.policy, impact, now)
             if self.policy.autonomy.holds and not incident.holding:
                 incident = start_holding(incident, self.policy, now)
         else:

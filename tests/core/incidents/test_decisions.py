@@ -7,7 +7,7 @@ from dw_core import DwError, Identity, Outcome, Person, Refused, Result
 from dw_core.checks.results import Run
 from dw_core.config.model import Config
 from dw_core.incidents.decisions import decide, mark_done
-from dw_core.incidents.failures import failure_of, open_incident
+from dw_core.incidents.failures import failure_of, join, open_incident
 from dw_core.incidents.plan import Plan, Step
 from dw_core.incidents.policy import fallback_policy, policies_of
 from dw_core.incidents.rebuilds import start_rebuild
@@ -101,9 +101,9 @@ def test_expiry_escalates_lapses_partial_approvals_and_never_grants():
         incident(expires_after="4h", escalate_to="head", required_approvals=2), "approve", LEAD, START
     )
     with pytest.raises(Refused, match="not an approver"):
-        decide(up_to_date(found, None, START + 3 * HOUR), "approve", HEAD, START)
+        decide(up_to_date(found, {}, START + 3 * HOUR), "approve", HEAD, START)
     late = START + 400 * HOUR
-    found = up_to_date(found, None, late)
+    found = up_to_date(found, {}, late)
     assert (found.state, found.approvers) == ("open", ("lead", "deputy", "head"))
     assert start_rebuild(found, late, 99).rebuilds == ()
     found = decide(found, "approve", HEAD, late)
@@ -119,7 +119,7 @@ def test_reminders_that_fell_due_unseen_come_as_one():
 
 def test_a_removed_approvers_vote_no_longer_counts():
     found = decide(incident(required_approvals=2), "approve", LEAD, START)
-    found = up_to_date(found, policy(required_approvals=2, approvers=["deputy", "head"]), START)
+    found = up_to_date(found, {"sales": policy(required_approvals=2, approvers=["deputy", "head"])}, START)
     assert decide(found, "approve", DEPUTY, START).state == "open"
 
 
@@ -134,9 +134,22 @@ def test_an_early_approval_waits_for_the_owners_steps():
 
 def test_a_new_rebuild_target_needs_a_new_approval():
     found = decide(incident(), "approve", LEAD, START)
-    assert up_to_date(found, policy(rebuild={"airflow_dag": "other"}), START).state == "open"
+    assert up_to_date(found, {"sales": policy(rebuild={"airflow_dag": "other"})}, START).state == "open"
 
 
 def test_a_table_in_no_domain_is_not_open_to_strangers():
     config = Config(domains={"a": {"approvers": "lead", "autonomy": "L4"}, "b": {"approvers": "head"}})
     assert (fallback_policy(config).approvers, fallback_policy(config).autonomy) == (("head", "lead"), "L2")
+
+
+@pytest.mark.parametrize("kind", ["accept", "release"])
+def test_ending_a_hold_without_proof_takes_every_domain_that_failed(kind):
+    finance = replace(policy(approvers="head"), domain="finance")
+    found = incident()
+    found = join(found, replace(found.failures[0], table="main.mrr"), finance, (), START)
+    for first, second in ((LEAD, HEAD), (HEAD, LEAD)):
+        half = decide(found, kind, first, START, reason="because")
+        assert not half.closed
+        assert decide(half, kind, second, START, reason="because").closed
+    with pytest.raises(Refused, match="not an approver"):
+        decide(found, "approve", HEAD, START)

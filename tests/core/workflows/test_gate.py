@@ -70,3 +70,13 @@ def test_a_tables_own_failure_does_not_stop_its_next_build_but_one_upstream_does
     shop.check("stores")
     shop.configure(lineage={})
     assert (shop.gate("orders", to_build=True), shop.gate("stores", to_build=True)) == ("held", "clear")
+
+
+def test_an_approver_can_waive_a_check_that_will_never_run_but_not_an_incident(shop):
+    shop.sql("drop table orders")
+    shop.check()
+    waive = "waive", "orders", "--reason", "retired", "--as"
+    assert (shop.dw(*waive, "stranger").status, shop.gate()) == (2, "unknown")
+    assert (shop.dw(*waive, "sales_lead").status, shop.gate()) == (0, "clear")
+    shop.break_orders()
+    assert (shop.dw(*waive, "sales_lead").status, shop.gate()) == (2, "held")
