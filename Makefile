@@ -2,6 +2,7 @@
 PYTHON ?= $(shell python3.11 -c 'import sys; print(sys.executable)' 2>/dev/null || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+PIN := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python
 EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 # Airflow 2 also pins SQLAlchemy 1.4, so the store's tests run there too.
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
@@ -14,7 +15,7 @@ demo: .venv/.demo
 
 setup: .venv/.setup
 
-test: lint programs .venvs/airflow2/.setup
+test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup
 	$(BIN)/pytest
 	.venvs/airflow2/bin/python -m pytest $(ON_AIRFLOW_2)
 
@@ -31,10 +32,9 @@ programs:
 	@sh scripts/install-programs.sh
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python \
-		pyproject.toml --all-extras --group test -o constraints/main.txt
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python \
-		pyproject.toml --extra postgres --extra demo --group airflow2 -o constraints/airflow2.txt
+	$(PIN) pyproject.toml --all-extras --group test -o constraints/main.txt
+	$(PIN) pyproject.toml --extra postgres --extra demo --group airflow2 -o constraints/airflow2.txt
+	$(PIN) --group bigquery-emulator -o constraints/bigquery.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -52,4 +52,9 @@ $(BIN)/uv:
 .venvs/airflow2/.setup: pyproject.toml constraints/airflow2.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) -r constraints/airflow2.txt -e .
+	@touch $@
+
+.venvs/bigquery/.setup: constraints/bigquery.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(INSTALL) --python $(@D) -r constraints/bigquery.txt
 	@touch $@
