@@ -26,6 +26,7 @@ COMMANDS = {
         "audit": "audit:audit",
     },
     "Decide and repair": {
+        "plan": "plan:plan",
         "approve": "decide:approve",
         "reject": "decide:reject",
         "accept": "decide:accept",

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from dw_core.config.alerts import Alerts, Contact
 from dw_core.config.domains import Domain
+from dw_core.config.github import GitHub
 from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
 from dw_core.config.tables import TableSettings
 from dw_core.config.values import Names, Section, Text, Zone
@@ -31,6 +32,7 @@ class Config(Section):
     lineage: dict[Text, Asset] = {}
     diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
     alerts: Alerts = Field(default_factory=Alerts)
+    github: GitHub | None = None
     airflow: dict[str, Any] = {}
     """Read and validated by the Airflow provider."""
 

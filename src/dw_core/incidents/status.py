@@ -28,7 +28,10 @@ def standing(incident: Incident) -> str:
             first = f"Finish the steps ({steps}), rebuild" if steps else "Rebuild"
             return f"Approved. {first} by hand, then run `dw verify {incident.id}`."
         if steps:
-            return f"Approved. The rebuild waits for these steps: {steps}."
+            return (
+                f"Approved. The rebuild waits for these steps: {steps}. "
+                f"If one is done and was not noticed, run `dw done {incident.id} STEP --as NAME`."
+            )
         return f"Approved. The rebuild will be queued for {incident.plan.target}."
     return _waiting(incident)
 

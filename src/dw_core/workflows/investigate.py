@@ -13,6 +13,7 @@ from dw_core.workflows.diagnose import diagnose
 from dw_core.workflows.ledger import change, get_incident
 from dw_core.workflows.planning import plan_repair
 from dw_core.workflows.project import Project
+from dw_core.workflows.pull_requests import open_pull_request
 
 
 def investigate(project: Project, incident_id: str) -> Incident:
@@ -42,6 +43,8 @@ def investigate(project: Project, incident_id: str) -> Incident:
             )
         if incident.state in REPLANNABLE and not incident.plan.proposers:
             incident = propose(incident, plan, now)
+            if incident.unsaved:  # Under the same digest, a new diagnosis may still have better words.
+                incident = replace(incident, plan=plan)
         return incident
 
-    return change(project, incident_id, attach)
+    return open_pull_request(project, change(project, incident_id, attach))

@@ -11,6 +11,7 @@ from dw_core.workflows.dispatch import advance
 from dw_core.workflows.investigate import investigate
 from dw_core.workflows.ledger import change, current, get_incident
 from dw_core.workflows.project import Project
+from dw_core.workflows.pull_requests import open_pull_request
 
 ABANDONED_AFTER = timedelta(minutes=10)
 """How long a check may take over its diagnosis before we assume that its process died."""
@@ -26,6 +27,7 @@ def tick(project: Project) -> None:
             incident = change(project, stored.id, lambda _, fresh: remind(fresh, project.now()))
         if incident.diagnosis is None and project.now() - incident.request.asked_at > ABANDONED_AFTER:
             investigate(project, incident.id)
+        open_pull_request(project, incident)
         # Orchestrators claim their own rebuilds. Steps of a plan that is rebuilt by hand are noticed here.
         if incident.waiting_steps and incident.plan.target is None:
             advance(project, get_incident(project, incident.id))

@@ -19,6 +19,7 @@ from dw_core.workflows.investigate import investigate
 from dw_core.workflows.ledger import change, current, get_incident
 from dw_core.workflows.project import Project
 from dw_core.workflows.react import Reaction, cover
+from dw_core.workflows.signals import require_filled_in
 
 MOST_TRIES = 3
 
@@ -35,6 +36,8 @@ def verify(project: Project, incident: str) -> Incident:
     seen = get_incident(project, incident)
     if seen.state not in (State.RESOLVED, State.RECOVERED):
         require_verifiable(seen)
+    if seen.state is State.APPROVED:
+        require_filled_in(project, seen)
     asked = seen.request.round
     for _ in range(MOST_TRIES):
         if seen.closed or seen.request.round != asked:
