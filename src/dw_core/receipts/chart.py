@@ -112,8 +112,8 @@ def _axes(
     for point in reversed(points):
         x, at = scale.x(point.at), point.at.astimezone(timezone.utc)
         if x <= room:
-            room = x - (110 if "H" in pattern else 76)
-            place = "end" if x > width - 36 else "middle"
+            room = x - (110 if "H" in pattern else 90 if "Y" in pattern else 76)
+            place = "end" if x > scale.right - 30 else "middle"
             yield _tag(
                 "text", f"tick {place}", f"{at.day} {at:{pattern}}", x=x + 8 * (place == "end"), y=HEIGHT - 6
             )

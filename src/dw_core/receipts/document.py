@@ -101,6 +101,17 @@ class Finding(Part):
     """SQL that shows the finding, or empty."""
 
 
+class Precedent(Part):
+    """An earlier incident of the same kind along the same lineage."""
+
+    incident: str
+    closed_at: Moment
+    state: str
+    summary: str
+    fix: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
 class Cause(Part):
     summary: str
     origins: tuple[str, ...]
@@ -109,6 +120,7 @@ class Cause(Part):
     ruled_out: tuple[str, ...]
     changes: tuple[str, ...]
     """What changed since the last good build."""
+    precedents: tuple[Precedent, ...]
 
 
 class Reached(Part):
@@ -135,11 +147,15 @@ class Step(Part):
 
     id: str
     kind: str
-    """diff, cleanup, upstream or advice."""
+    """diff, pull_request, cleanup, upstream or advice."""
     text: str
     owners: tuple[str, ...]
     body: str
-    """The diff or the SQL, or empty."""
+    """The diff, the SQL or a pull request's address, or empty."""
+    query: str
+    """SQL that shows the owner the evidence, or empty."""
+    link: str
+    """The pull request that dw-gate opened for the diff, or empty."""
     undo: str
     blocking: bool
     """Whether the rebuild waits for it."""

@@ -16,7 +16,7 @@ from dw_core.receipts import wording
 
 MOST_ACROSS, MOST_DOWN = 4, 8
 WIDTH, BOX_WIDTH, BOX_HEIGHT = 820, 184, 40
-_GAP, _ROW = 20, 68
+_GAP, _ROW = 20, 76
 _LONGEST_NAME = 25
 
 

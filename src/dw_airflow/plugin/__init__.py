@@ -1,0 +1,52 @@
+"""dw-gate's pages inside Airflow's UI.
+
+Every Airflow process loads its plugins, so the pages and their framework are imported only by a web server.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from airflow.plugins_manager import AirflowPlugin
+
+from dw_airflow.compat import AIRFLOW_3, base_url
+
+LABEL = "Data incidents"
+MOUNT = "/dw"
+
+
+def ui_path() -> str:
+    """The path under which Airflow is served, with no trailing slash."""
+    return urlsplit(base_url()).path
+
+
+class _PagesOnFirstRequest:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        from dw_airflow.plugin.airflow3 import app
+
+        await app(scope, receive, send)
+
+
+class DwPlugin(AirflowPlugin):
+    name = "dw_gate"
+
+    def __init__(self) -> None:
+        super().__init__()
+        href = f"{ui_path()}{MOUNT}/"
+        if AIRFLOW_3:
+            self.fastapi_apps = [{"app": _PagesOnFirstRequest(), "url_prefix": MOUNT, "name": LABEL}]
+            self.external_views = [
+                {"name": LABEL, "href": href, "url_route": "dw", "destination": "nav", "nav_top_level": True}
+            ]
+        else:
+            # An item's name is its permission. One of our own would be granted to administrators alone.
+            self.appbuilder_menu_items = [{"name": "DAG Runs", "label": LABEL, "href": href}]
+
+    @property
+    def appbuilder_views(self) -> list[Any]:  # type: ignore[override]
+        if AIRFLOW_3:
+            return []
+        from dw_airflow.plugin.airflow2 import DwPages
+
+        return [{"view": DwPages()}]

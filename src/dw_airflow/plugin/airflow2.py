@@ -1,0 +1,66 @@
+# mypy: ignore-errors
+# Airflow 2 and Flask cannot be installed beside the Airflow 3 that the types are checked against.
+"""The pages on Airflow 2's web server, where a view is public unless it says otherwise."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from airflow.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+from airflow.www.extensions.init_auth_manager import get_auth_manager
+from flask import Response, current_app, redirect, request
+from flask_appbuilder import BaseView, expose
+from flask_wtf.csrf import generate_csrf
+from markupsafe import Markup
+
+from dw_airflow.compat import conf
+from dw_airflow.hook import DwHook
+from dw_airflow.plugin import MOUNT
+from dw_core import web
+
+# Airflow's bar stays at the top of the window, and the decision must stop below it.
+_LAYOUT = """{% extends base_template %}
+{% block page_title %}{{ heading }} - Airflow{% endblock %}
+{% block content %}{{ page }}<style>.dw .side { top: 76px; max-height: calc(100vh - 92px); }
+.dw h2 { scroll-margin-top: 76px; }</style>{% endblock %}"""
+
+
+class DwPages(BaseView):
+    route_base = MOUNT
+    default_view = "serve"
+
+    @expose("/", methods=("GET", "POST"))
+    @expose("/<path:path>", methods=("GET", "POST"))
+    def serve(self, path: str = "") -> Response:
+        manager = get_auth_manager()
+        if not manager.is_logged_in():
+            if request.method == "GET":
+                return redirect(manager.get_url_login(next_url=request.url))
+            return Response("Not authenticated", 401, mimetype="text/plain")
+        asked = web.Request(
+            "GET" if request.method == "HEAD" else request.method,
+            request.script_root + MOUNT,
+            f"/{path}",
+            web.Visitor(manager.get_user().get_name(), partial(_permits, "GET"), partial(_permits, "POST")),
+            conf.get("webserver", "secret_key"),
+            query=request.args.to_dict(),
+            form=request.form.to_dict(),
+            hidden_fields={"csrf_token": generate_csrf()},
+            wrap=self._wrap,
+        )
+        answer = web.respond(lambda: DwHook().project(), asked)
+        return Response(answer.body, answer.status, dict(answer.headers))
+
+    def _wrap(self, title: str, page: str) -> str:
+        # The page is a value here, never template source.
+        return self.render_template(
+            current_app.jinja_env.from_string(_LAYOUT), heading=title, page=Markup(page)
+        )
+
+
+def _permits(method: str, dag_id: str | None) -> bool:
+    """Whether the user may see, or create, the DAG's runs. Without a DAG, those of all."""
+    ask = partial(get_auth_manager().is_authorized_dag, details=DagDetails(id=dag_id))
+    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(
+        method="GET" if method == "GET" else "PUT"
+    )

@@ -1,0 +1,76 @@
+"""The pages on Airflow 3's API server, which gives a plugin's app no sign-in of its own."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+from airflow.api_fastapi.core_api.security import GetUserDep
+from airflow.models.dag import DagModel
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import PlainTextResponse, RedirectResponse
+from starlette.exceptions import HTTPException
+
+from dw_airflow.compat import AIRFLOW_VERSION, conf, everyone_is_anonymous
+from dw_airflow.hook import DwHook
+from dw_airflow.plugin import MOUNT, ui_path
+from dw_core import web
+
+app = FastAPI(openapi_url=None)
+
+
+@app.api_route("/{path:path}", methods=["GET", "POST"])
+async def serve(path: str, request: Request, user: GetUserDep) -> Response:
+    alone = request.headers.get("sec-fetch-dest") != "iframe"
+    opened = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
+    if opened and AIRFLOW_VERSION >= (3, 3) and "/receipt." not in path:
+        # From 3.3 the UI can frame any page of a plugin, so a link from an alert opens inside Airflow.
+        return RedirectResponse(f"{ui_path()}/plugin/dw{_address(request)}", 303)
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > web.LARGEST_FORM:
+            return PlainTextResponse("The form is too large. Shorten the text.", 413)
+    name = None if everyone_is_anonymous() else user.get_name()
+    asked = web.Request(
+        request.method,
+        ui_path() + MOUNT,
+        f"/{path}",
+        web.Visitor(name, partial(_permits, user, "GET"), partial(_permits, user, "POST")),
+        conf.get("api", "secret_key", fallback="") or conf.get("webserver", "secret_key", fallback="") or "",
+        query=dict(request.query_params),
+        form=dict(parse_qsl(body.decode(errors="replace"))),
+        home=f"{ui_path()}/" if alone else None,
+    )
+    answer = await run_in_threadpool(web.respond, lambda: DwHook().project(), asked)
+    return Response(answer.body, answer.status, answer.headers)
+
+
+@app.exception_handler(HTTPException)
+async def refuse(request: Request, error: HTTPException) -> Response:
+    """A browser that is not signed in is sent to do so, and comes back."""
+    browsing = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if browsing and error.status_code in (401, 403):
+        return RedirectResponse(
+            f"{ui_path()}/api/v2/auth/login?{urlencode({'next': _address(request)})}", 303
+        )
+    return PlainTextResponse(error.detail, error.status_code)
+
+
+def _address(request: Request) -> str:
+    query = request.url.query
+    return f"{ui_path()}{MOUNT}/{quote(request.path_params.get('path', ''))}" + (f"?{query}" if query else "")
+
+
+def _permits(user: Any, method: Any, dag_id: str | None) -> bool:
+    """Whether the user may see, or create, the DAG's runs. Without a DAG, those of all."""
+    details, manager = DagDetails(id=dag_id), get_auth_manager()
+    if dag_id and hasattr(DagModel, "get_team_name"):
+        details.team_name = DagModel.get_team_name(dag_id)
+    ask = partial(manager.is_authorized_dag, details=details, user=user)
+    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(
+        method="GET" if method == "GET" else "PUT"
+    )

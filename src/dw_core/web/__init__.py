@@ -1,0 +1,6 @@
+"""The pages, for a web framework to mount. It signs the visitor in; everything else happens here."""
+
+from dw_core.web.exchange import LARGEST_FORM, Request, Response, Visitor
+from dw_core.web.site import respond
+
+__all__ = ["LARGEST_FORM", "Request", "Response", "Visitor", "respond"]

@@ -1,0 +1,57 @@
+"""What a web framework hands in, and gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+LARGEST_FORM = 256 * 1024
+"""Bytes. The host need not read a longer body."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Whom the host has signed in, and what it lets them do.
+
+    Each permission is asked with the id of the Airflow DAG that rebuilds the incident, or with None.
+    """
+
+    name: str | None
+    """None where the host lets everyone in without asking who they are. They can only read."""
+    may_read: Callable[[str | None], bool]
+    may_decide: Callable[[str | None], bool]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    base: str
+    """Where the pages are mounted, such as `/dw`."""
+    path: str
+    """The rest, such as `/incidents/INC-7`."""
+    visitor: Visitor | None
+    secret: str = field(repr=False)
+    """Signs the forms. Every server behind one address must have the same."""
+    query: Mapping[str, str] = field(default_factory=dict)
+    form: Mapping[str, str] = field(default_factory=dict)
+    hidden_fields: Mapping[str, str] = field(default_factory=dict)
+    """What the host wants sent back with every form."""
+    home: str | None = None
+    """A link back to the host, for a page that stands alone."""
+    wrap: Callable[[str, str], str] | None = None
+    """Puts a title and a page's HTML into the host's own layout."""
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    body: str
+    headers: Mapping[str, str]
+
+
+class Denied(Exception):
+    """An answer other than the page that was asked for."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

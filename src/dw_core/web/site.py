@@ -1,0 +1,53 @@
+"""Which page answers a request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+
+from dw_core.errors import DwError, Refused, UnknownName
+from dw_core.web import incident, lists
+from dw_core.web.exchange import Denied, Request, Response
+from dw_core.web.layout import page
+from dw_core.workflows.project import Project
+
+_ROUTES: Mapping[str, Mapping[str, Callable[..., Response]]] = {
+    r"": {"GET": lists.open_incidents},
+    r"/receipts": {"GET": lists.receipts},
+    r"/tables": {"GET": lists.tables},
+    r"/history": {"GET": lists.history},
+    r"/incidents/([^/]+)": {"GET": incident.show, "POST": incident.submit},
+    r"/incidents/([^/]+)/receipt\.(html|md|json)": {"GET": incident.download},
+}
+_STATUSES: Mapping[type, int] = {Refused: 403, UnknownName: 404}
+_TITLES = {
+    401: "Sign in first",
+    403: "Not allowed",
+    404: "Not found",
+    503: "dw-gate cannot tell what is held",
+}
+
+
+def respond(open_project: Callable[[], AbstractContextManager[Project]], request: Request) -> Response:
+    """Answer one request. The project is opened only for someone who has been let in."""
+    try:
+        if request.visitor is None:
+            raise Denied(401, "These pages are for people who are signed in.")
+        view, arguments = _route(request)
+        with open_project() as project:
+            return view(project, request, request.visitor, *arguments)
+    except Denied as error:
+        status, message = error.status, str(error)
+    except DwError as error:
+        status, message = _STATUSES.get(type(error), 503), str(error)
+    return page(request, "problem.html", _TITLES.get(status, "Not understood"), status, message=message)
+
+
+def _route(request: Request) -> tuple[Callable[..., Response], tuple[str, ...]]:
+    for pattern, views in _ROUTES.items():
+        if match := re.fullmatch(pattern, request.path.rstrip("/")):
+            if request.method not in views:
+                raise Denied(405, f"This page answers only {' and '.join(views)}.")
+            return views[request.method], match.groups()
+    raise Denied(404, "There is no such page.")
