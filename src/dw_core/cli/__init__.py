@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 
 
 def main() -> None:
+    # Start-up makes many objects and little garbage, and the exit need not collect any.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
     from dw_core.cli.app import build_app
     from dw_core.errors import DwError
 

@@ -18,12 +18,14 @@ COMMANDS = {
         "import-dbt": "record:import_dbt",
     },
     "Look": {
+        "status": "status:status",
         "incidents": "incidents:incidents",
         "show": "incidents:show",
         "lineage": "lineage:lineage",
         "impact": "lineage:impact",
         "receipt": "receipt:receipt",
         "audit": "audit:audit",
+        "mcp": "mcp:mcp",
     },
     "Decide and repair": {
         "plan": "plan:plan",
@@ -35,9 +37,12 @@ COMMANDS = {
         "done": "decide:done",
         "note": "decide:note",
         "verify": "verify:verify",
+    },
+    "Operate": {
         "waive": "operate:waive",
         "stop": "operate:stop",
         "resume": "operate:resume",
+        "prune": "prune:prune",
         "tick": "operate:tick",
     },
 }

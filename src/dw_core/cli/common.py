@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import re
 import sys
+from collections.abc import Iterable
 from datetime import datetime, timezone
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -24,6 +26,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothin
 IncidentArgument = Annotated[str, typer.Argument(metavar="INCIDENT", help="An incident's id, such as INC-7.")]
 AsOption = Annotated[str, typer.Option("--as", metavar="NAME", help="Your name, as dw.yml lists it.")]
 
+MOST_LINES = 25
 COLOURS = {"fail": "red", "error": "magenta", "warn": "yellow", "learning": "cyan", "pass": "green"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -59,3 +62,11 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False) -> Non
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def section(title: str, lines: Iterable[str]) -> None:
+    if listed := list(lines):
+        say(f"\n{title}", bold=True)
+        say(indent("\n".join(line.rstrip() for line in listed[:MOST_LINES]), "  "))
+        if len(listed) > MOST_LINES:
+            say(f"  and {len(listed) - MOST_LINES} more, which --json lists")

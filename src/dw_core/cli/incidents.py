@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from textwrap import indent
 from typing import Annotated
 
 import typer
 
 from dw_core.checks.wording import describe
-from dw_core.cli.common import ConfigOption, IncidentArgument, JsonOption, open_project, print_json, say
+from dw_core.cli.common import (
+    ConfigOption,
+    IncidentArgument,
+    JsonOption,
+    open_project,
+    print_json,
+    say,
+    section,
+)
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.workflows.ledger import get_incident, incident_json, list_incidents
-
-MOST_LINES = 25
 
 
 def incidents(
@@ -49,53 +53,54 @@ def show(
         return
     say(_title(found), bold=True)
     say(standing(found))
-    _section("Failed", (f"{f.table}: {describe(result)}" for f in found.failures for result in f.results))
+    section("Failed", (f"{f.table}: {describe(result)}" for f in found.failures for result in f.results))
     if diagnosis := found.diagnosis:
         evidence = (line for finding in diagnosis.findings for line in finding.evidence)
-        _section("Cause", [diagnosis.summary, *evidence, *diagnosis.changes, *diagnosis.ruled_out])
-    _section(
+        section("Cause", [diagnosis.summary, *evidence, *diagnosis.changes, *diagnosis.ruled_out])
+        section("To see it yourself", (finding.query for finding in diagnosis.findings if finding.query))
+        section(
+            "Earlier",
+            (
+                " ".join([f"{p.incident}, {p.state}: {p.summary}", *p.fix, *p.notes])
+                for p in diagnosis.precedents
+            ),
+        )
+    section(
         "Impact" if found.holding else "Would have been held",
         (
             f"{r.id} ({', '.join((r.kind, *r.owners))}){'' if r.held else ', not held'}"
             for r in sorted(found.impact, key=lambda r: not r.consumer)
         ),
     )
-    _section("Notes", (f"{n.person.name} on {n.table}, {n.at:%Y-%m-%d}: {n.text}" for n in found.notes))
-    show_plan(found)
-    _section(
+    section("Notes", (f"{n.person.name} on {n.table}, {n.at:%Y-%m-%d}: {n.text}" for n in found.notes))
+    _show_plan(found)
+    section(
         "Decisions",
         (
             f"{d.at:%Y-%m-%d %H:%M} {d.kind} by {d.person.name} ({d.person.identity}) {d.reason}"
             for d in found.decisions
         ),
     )
+    say(f"\nThe plan in full: dw plan {found.id}")
     if found.awaits_decision:
-        say(f"\nTo approve: dw approve {found.id} --as NAME --plan {found.plan.digest}")
+        say(f"To approve: dw approve {found.id} --as NAME --plan {found.plan.digest}")
 
 
-def show_plan(incident: Incident) -> None:
+def _show_plan(incident: Incident) -> None:
     plan = incident.plan
     how = f"with {plan.target}" if plan.target else "by hand"
     lines = []
     for step in plan.steps:
         owners = f" ({', '.join(step.owners)})" if step.owners else ""
         state = "" if not step.blocking else " [waiting]" if step in incident.waiting_steps else " [done]"
-        lines.append(f"{step.id}{owners}{state}: {step.text}" + indent(f"\n{step.body}".rstrip(), "    "))
+        lines.append(f"{step.id}{owners}{state}: {step.text}")
     lines.append(f"Rebuild {how}: {', '.join(plan.tables) or 'nothing'}")
     if plan.full_refresh:
         lines.append(f"Full refresh: {', '.join(plan.full_refresh)}")
     lines.append(f"Then repeat: {', '.join(dict.fromkeys(recheck.check for recheck in plan.checks))}")
-    _section(f"Plan {plan.digest}", [*lines, *(f"Warning: {warning}" for warning in plan.warnings)])
+    section(f"Plan {plan.digest}", [*lines, *(f"Warning: {warning}" for warning in plan.warnings)])
 
 
 def _title(incident: Incident) -> str:
     tables = ", ".join(incident.tables)
     return f"{incident.id}  {incident.state}  {tables}  opened {incident.opened_at:%Y-%m-%d %H:%M %Z}"
-
-
-def _section(title: str, lines: Iterable[str]) -> None:
-    if listed := list(lines):
-        say(f"\n{title}", bold=True)
-        say(indent("\n".join(line.rstrip() for line in listed[:MOST_LINES]), "  "))
-        if len(listed) > MOST_LINES:
-            say(f"  and {len(listed) - MOST_LINES} more, which --json lists")

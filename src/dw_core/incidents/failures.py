@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from dw_core.checks.results import Outcome, Result, Run
+from dw_core.checks.results import Outcome, Result, Run, Window
 from dw_core.checks.wording import describe
 from dw_core.incidents.incident import Incident, Request, State, record
 from dw_core.incidents.plan import Plan
@@ -70,7 +70,7 @@ def incident_to_join(
 def join(
     incident: Incident, failure: Failure, policy: Policy, impact: tuple[Reached, ...], now: datetime
 ) -> Incident:
-    known = next((f for f in incident.failures if _same_place(f, failure)), None)
+    known = next((f for f in incident.failures if place_of(f) == place_of(failure)), None)
     if known:
         labels, drawn = {r.label for r in known.results}, {t.label for t in known.trails}
         merged = replace(
@@ -121,7 +121,9 @@ def unproven(failure: Failure, run: Run) -> tuple[Result, ...]:
 def see_pass(incident: Incident, run: Run) -> Incident:
     """A later build passed. That ends an incident that holds nothing, and is only news for one that does."""
     failures = tuple(
-        replace(f, passing=True) if _same_place(f, run) and run.at >= f.at and not unproven(f, run) else f
+        replace(f, passing=True)
+        if place_of(f) == place_of(run) and run.at >= f.at and not unproven(f, run)
+        else f
         for f in incident.failures
     )
     if failures == incident.failures:
@@ -139,5 +141,6 @@ def see_pass(incident: Incident, run: Run) -> Incident:
     )
 
 
-def _same_place(failure: Failure, other: Failure | Run) -> bool:
-    return (failure.table, failure.source, failure.window) == (other.table, other.source, other.window)
+def place_of(seen: Failure | Run) -> tuple[str, str, Window | None, str | None]:
+    """Which rows were looked at, and by what. A pass in one place says nothing about another."""
+    return seen.table, seen.source, seen.window, (seen.settings or {}).get("filter")

@@ -24,10 +24,14 @@ def get_incident(project: Project, incident: str) -> Incident:
         return replace(current(project, incidents.get(connection, incident)), unsaved=())
 
 
-def list_incidents(project: Project, *, open_only: bool = True, limit: int | None = None) -> list[Incident]:
-    """Oldest first. `limit` keeps the newest."""
+def list_incidents(
+    project: Project, *, open_only: bool = True, touching: str | None = None, limit: int | None = None
+) -> list[Incident]:
+    """Oldest first. `touching` is the id of a table or consumer that they reach. `limit` keeps the newest."""
     with project.store.read() as connection:
-        found = incidents.find(connection, open_only=open_only, limit=limit)
+        found = incidents.find(
+            connection, open_only=open_only, touching=[touching] if touching else None, limit=limit
+        )
     return [replace(current(project, incident), unsaved=()) for incident in found]
 
 

@@ -51,7 +51,7 @@ class Reaction:
 
     def _hold_on_error(self, connection: Connection) -> None:
         run = self.run
-        cause = f"error {run.table} {run.source} {run.window or ''}"
+        cause = " ".join(["error", *(str(part) for part in failures.place_of(run) if part)])
         errors = run.having(Outcome.ERROR) if self.policy.autonomy.holds else ()
         was_held = bool(holds.nodes_of(connection, cause))
         if errors:

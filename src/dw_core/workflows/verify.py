@@ -6,7 +6,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, worst
 from dw_core.errors import Unreachable
-from dw_core.incidents.failures import unproven
+from dw_core.incidents.failures import place_of, unproven
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.rebuilds import conclude, require_verifiable
 from dw_core.incidents.records import Failure, Rechecked, Verification
@@ -58,7 +58,7 @@ def verify(project: Project, incident: str) -> Incident:
 
 def _repeat(project: Project, incident: Incident) -> list[Examination]:
     """Each table at its latest logical time, and each window that failed at its own."""
-    examinations: dict[object, Examination] = {}
+    examinations = []
     for failure in (f for f in incident.failures if f.source == OWN_CHECKS):
         with project.store.read() as connection:
             latest = runs.latest(connection, failure.table, OWN_CHECKS)
@@ -67,8 +67,8 @@ def _repeat(project: Project, incident: Incident) -> list[Examination]:
         examination = examine(project, node, at, failure.window, failure.settings)
         if examination.retryable:
             raise Unreachable(examination.run.results[0].detail)
-        examinations[failure.table, failure.window] = examination
-    return list(examinations.values())
+        examinations.append(examination)
+    return examinations
 
 
 def _conclude(project: Project, seen: Incident, examinations: list[Examination]) -> Incident:
@@ -101,7 +101,7 @@ def _verdict(
 ) -> Verification:
     def run_for(failure: Failure) -> Run:
         if failure.source == OWN_CHECKS:
-            return next(r for r in repeated if (r.table, r.window) == (failure.table, failure.window))
+            return next(r for r in repeated if place_of(r) == place_of(failure))
         # Results from elsewhere cannot be measured again here: the latest that arrived must have passed.
         latest = runs.latest(connection, failure.table, failure.source)
         if latest and latest.at >= failure.at and (failure.passing or latest.window == failure.window):

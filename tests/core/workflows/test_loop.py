@@ -156,3 +156,13 @@ def test_retrying_an_accepted_run_passes(shop):
     shop.build(rows=3000)
     shop.decide(shop.check().incident, "accept")
     assert [shop.check().outcome for _ in range(2)] == ["pass", "pass"]
+
+
+def test_a_pass_under_one_filter_says_nothing_about_another(shop):
+    north, south = ({"filter": f"region = '{region}'"} for region in ("north", "south"))
+    shop.build("delete from orders where region = 'north'")
+    incident = shop.check(declared=north).incident
+    shop.check(declared=south)
+    assert not shop.incident(incident).passing
+    shop.decide(incident)
+    assert verify(shop.project, incident).state == "open"
