@@ -83,7 +83,10 @@ def _ticks(values: Sequence[float]) -> list[float]:
     if high - low <= max(abs(high) * 1e-9, 1e-12):
         margin = abs(high) / 10 if abs(high) > 1e-9 else 0.01
         low, high = (low - margin if abs(low) > 1e-9 else 0), high + margin
-    rough = (high - low) / 4
+    # Room above and below shows where a band ends. It never takes the axis under zero.
+    room = (high - low) / 20
+    low, high = max(low - room, 0) if low >= 0 else low - room, high + room
+    rough = (high - low) / 4.5
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
     return [float(n * step) for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

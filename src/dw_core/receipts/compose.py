@@ -29,6 +29,7 @@ def compose(incident: Incident, events: Iterable[records.Event], head: Head, now
         issued_at=now,
         standing=standing(incident),
         domain=incident.policy.domain,
+        other_domains=[policy.domain for policy in incident.other_policies],
         autonomy=incident.policy.autonomy.value,
         required_approvals=incident.policy.required_approvals,
         failures=[_take(doc.Failure, f, last_at=f.at, history=f.trails) for f in incident.failures],

@@ -260,6 +260,8 @@ class Receipt(Part):
     standing: str
     """What the incident waits for, or how it ended."""
     domain: str
+    other_domains: tuple[str, ...]
+    """Those whose tables failed too. Accepting or releasing takes their approvers as well."""
     autonomy: str
     approvers: tuple[str, ...]
     """Who may decide. Empty means any named person."""

@@ -1,7 +1,7 @@
 """Lays out the lineage from origin to consumers, top to bottom, on the width of a page.
 
 However large the graph, the drawing keeps its type size: what does not fit is folded into counted boxes.
-The tables beside it list every node.
+A list beside it has every node.
 """
 
 from __future__ import annotations
@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from dw_core.receipts import document as doc
 from dw_core.receipts import wording
 
-MOST_ACROSS, MOST_DOWN = 4, 8
+MOST_ACROSS, MOST_DOWN, MOST_EDGES = 4, 8, 20
 WIDTH, BOX_WIDTH, BOX_HEIGHT = 820, 184, 40
 _GAP, _ROW = 20, 76
 _LONGEST_NAME = 25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Box:
     x: float
     y: float
@@ -69,12 +69,23 @@ def draw(receipt: doc.Receipt) -> Drawing:
         place |= {member: box for box in row for member in box.members}
         rows.append(row)
         boxes += row
-    corners = {(b.x, b.y): b for b in boxes}
-    pairs = dict.fromkeys(
-        ((place[p].x, place[p].y), (place[name].x, place[name].y)) for name in nodes for p in parents[name]
-    )
-    edges = (_edge(corners[a], corners[b], rows) for a, b in pairs if a[1] < b[1])
-    return Drawing((len(rows) - 1) * _ROW + BOX_HEIGHT + 4, tuple(boxes), tuple(edges))
+    links = ((place[parent], place[name]) for name in nodes for parent in parents[name])
+    pairs = list(dict.fromkeys((start, end) for start, end in links if start.y < end.y))
+    if len(pairs) > MOST_EDGES:
+        pairs = _without_shortcuts(pairs)
+    edges = tuple(_edge(start, end, rows) for start, end in pairs)
+    return Drawing((len(rows) - 1) * _ROW + BOX_HEIGHT + 4, tuple(boxes), edges)
+
+
+def _without_shortcuts(pairs: Sequence[tuple[Box, Box]]) -> list[tuple[Box, Box]]:
+    """Drop each edge that a longer path implies. Every box still reaches all that it did."""
+    reach: dict[Box, set[Box]] = defaultdict(set)
+    kept = []
+    for start, end in sorted(pairs, key=lambda pair: (-pair[0].y, pair[1].y)):
+        if end not in reach[start]:
+            kept.append((start, end))
+            reach[start] |= {end, *reach[end]}
+    return kept
 
 
 def _levels(
@@ -129,7 +140,7 @@ def _box(
     if len(group) > 1:
         failed = sum(name in receipt.tables for name in members)
         name = wording.count(len(group), "more consumer" if consumer else "more table")
-        return Box(x, y, name, f"{failed} failed" if failed else "listed below", "folded", consumer, members)
+        return Box(x, y, name, f"{failed} failed" if failed else "see the list", "folded", consumer, members)
     (node,) = group
     facts = {
         "origin": node.id in origins,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import cast, get_args
 
 from dw_core.errors import Refused
-from dw_core.incidents.decisions import LONGEST_TEXT, authorise, require_person
-from dw_core.incidents.incident import Incident
+from dw_core.incidents.decisions import LONGEST_TEXT, authorise_for, require_person
+from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.people import Identity, Person
 from dw_core.incidents.records import DecisionKind
 from dw_core.web import tokens
@@ -33,12 +33,14 @@ def show(
     incident, document = browse.look_at(project, name)
     _require_reader(visitor, incident)
     token, obstacle = "", ""
+    offered: list[str] = []
     try:
         person = _actor(visitor, incident)
         token = tokens.issue(request.secret, person.name, incident, project.now())
-        authorise(person, incident.policy, incident.approvers)
     except (Denied, Refused) as error:
         obstacle = str(error)
+    else:
+        offered, obstacle = _offer(incident, person)
     return page(
         request,
         "incident.html",
@@ -46,6 +48,7 @@ def show(
         status,
         r=document,
         token=token,
+        offered=offered,
         obstacle=obstacle,
         refusal=refusal,
         stopped=browse.why_stopped(project),
@@ -90,6 +93,22 @@ def download(project: Project, request: Request, visitor: Visitor, name: str, fo
         "Content-Disposition": f'attachment; filename="{incident.id}.{format}"',
     }
     return Response(200, receipt(project, incident.id, format), headers)
+
+
+def _offer(incident: Incident, person: Person) -> tuple[list[str], str]:
+    """The decisions that make sense now and are this person's to take, and why any others are not."""
+    kinds: list[DecisionKind] = ["accept", "release"]
+    if incident.holding:
+        kinds[:0] = ["approve", "reject"] if incident.state is State.OPEN else ["reject"]
+    offered: list[str] = []
+    obstacle = ""
+    for kind in kinds:
+        try:
+            authorise_for(incident, kind, person)
+            offered.append(kind)
+        except Refused as error:
+            obstacle = str(error)
+    return offered, obstacle
 
 
 def _decide(project: Project, request: Request, incident: Incident, person: Person, once: str) -> None:

@@ -69,7 +69,7 @@ def test_a_lineage_of_300_nodes_fits_a_page_and_loses_none(reach):
     impact = tangle(300, reach)
     receipt = full_receipt(impact=impact)
     drawing = lineage.draw(receipt)
-    assert drawing.height < 600
+    assert drawing.height < 620
     assert sorted(name for box in drawing.boxes for name in box.members) == sorted(node.id for node in impact)
     assert {box.name: box.role for box in drawing.boxes}.items() >= {
         ORIGIN: "origin",

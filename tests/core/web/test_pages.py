@@ -218,3 +218,18 @@ def test_a_downloaded_receipt_passes_its_check(site):
         saved = site.shop.folder / "saved"
         saved.write_text(site.get(link).body)
         assert check_receipt(site.shop.project, saved).problems == ()
+
+
+@pytest.mark.slow
+def test_an_approver_of_a_domain_that_joined_is_offered_what_takes_their_word(site):
+    shop = site.shop
+    shop.sql("create table totals as select * from orders")
+    shop.configure(
+        domains=shop.config["domains"] | {"finance": {"approvers": ["finance_lead"]}},
+        tables=shop.config["tables"] | {"main.totals": {"domain": "finance", "key": ["order_id"]}},
+        lineage={"main.totals": {"reads": ["main.orders"]}},
+    )
+    assert shop.check("main.totals").incident == "INC-1"
+    page = site.get(who=visitor("finance_lead"))
+    assert re.findall(r'name="decision" value="(\w+)"', page.body) == ["accept", "release"]
+    assert "sales, at L2; also finance" in text(page)
