@@ -15,10 +15,13 @@ from dw_core.incidents.policy import Target
 class Signal:
     """How dw-gate can see for itself that a step is done."""
 
-    kind: Literal["file_changed", "query_is_zero"]
+    kind: Literal["file_changed", "query_is_zero", "merged"]
     subject: str
-    """The file's path or the query."""
+    """The file's path from the dbt project's folder, the query, or the pull request's address."""
     before: str = ""
+    """The file's checksum when the plan was made."""
+    fault: int = 0
+    """Signals of one fault are alternatives, since there is more than one way to mend it."""
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,29 @@ class Step:
     """Something for an owner to do. dw-gate never does it."""
 
     id: str
-    kind: Literal["diff", "cleanup", "upstream", "advice"]
+    kind: Literal["diff", "pull_request", "cleanup", "upstream", "advice"]
     text: str
     owners: tuple[str, ...] = ()
     body: str = ""
-    """The diff or the SQL."""
+    """The diff, the SQL, or the address of an owner's pull request."""
     undo: str = ""
     blocking: bool = False
     """Whether the rebuild waits for it."""
     signals: tuple[Signal, ...] = ()
-    """The step is done once all of these show. Without any, a person marks it."""
+    """The step is done once one shows for each fault. A person can always mark it instead."""
+    query: str = ""
+    """SQL that shows the owner the evidence."""
+    link: str = ""
+    """The pull request that dw-gate opened for the diff."""
+    attached: bool = False
+    """Whether a person or an agent supplied the body."""
+
+    @property
+    def material(self) -> str:
+        """The body without a cleanup's comments, whose row counts move while the fault lasts."""
+        if self.kind != "cleanup":
+            return self.body
+        return "\n".join(line for line in self.body.split("\n") if not line.startswith("-- "))
 
 
 @dataclass(frozen=True)
@@ -59,6 +75,8 @@ class Plan:
     undo: str = ""
     proposers: tuple[Person, ...] = ()
     """Everyone who shaped it. Empty when dw-gate alone did."""
+    basis: str = ""
+    """Stands for the causes that the steps answer. While they are the same, the steps are kept."""
 
     @property
     def digest(self) -> str:
@@ -72,7 +90,7 @@ class Plan:
             self.select,
             self.full_refresh,
             self.target and (self.target.orchestrator, self.target.name),
-            [(step.id, step.kind, step.body, step.undo, step.blocking) for step in self.steps],
+            [(step.id, step.kind, step.material, step.undo, step.blocking) for step in self.steps],
         ]
         return hashlib.sha256(json.dumps(material).encode()).hexdigest()[:16]
 
@@ -82,4 +100,5 @@ class Plan:
 
     @property
     def rebuild_only(self) -> bool:
-        return not any(step.blocking or step.kind in ("diff", "cleanup") for step in self.steps)
+        """Whether the rebuild is all that the repair needs. Any steps are then only suggestions."""
+        return not any(step.blocking for step in self.steps)
