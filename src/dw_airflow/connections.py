@@ -1,10 +1,19 @@
-"""From the Airflow connections that a team already has to the URLs that the core reads."""
+"""From the Airflow connections that a team already has to what the core connects with.
+
+A password or a key fits in a URL, which needs no other provider. Any other way of signing in
+(OAuth, IAM, impersonation) is left to the hook of the connection's own provider.
+"""
 
 from __future__ import annotations
 
+import base64
+import json
 from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import dw_core
 from dw_airflow.compat import Connection
@@ -12,18 +21,43 @@ from dw_airflow.compat import Connection
 # The rest of a Postgres connection's extras are meant for Airflow's hook, and libpq would refuse them.
 _LIBPQ_PREFIXES = ("ssl", "keepalives", "gss", "krb")
 _LIBPQ_OPTIONS = ("options", "connect_timeout", "client_encoding", "channel_binding", "target_session_attrs")
+_SNOWFLAKE_BY_HOOK = ("refresh_token", "azure_conn_id", "workload_identity_provider", "session_parameters")
+_GOOGLE_BY_HOOK = (
+    "key_secret_name",
+    "credential_config_file",
+    "impersonation_chain",
+    "idp_issuer_url",
+    "is_anonymous",
+    "quota_project_id",
+    "scope",
+)
+_LIMITS = ("statement_timeout", "maximum_bytes_billed", "query_tag")
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    url: str
+    connect: Callable[[], Any] | None = None
+    """When set, this signs in, and the URL only names the database."""
+
+    def url_within(self, configured: str | None) -> str:
+        """The URL, with the limits that dw.yml sets for the same kind of warehouse."""
+        if not configured or configured[:6] != self.url[:6]:
+            return self.url
+        limits = _query({k: v for k, v in parse_qsl(urlsplit(configured).query) if k in _LIMITS})
+        return self.url + (limits.replace("?", "&", 1) if "?" in self.url else limits)
 
 
 def store_url(connection: Connection) -> str:
-    if _CONVERTERS.get(connection.conn_type or "") is not _postgres:
+    if connection.conn_type != "postgres" or (access := _postgres(connection)).connect:
         raise dw_core.DwError(
-            f'The store needs a Postgres connection, but "{connection.conn_id}" is of type '
-            f'"{connection.conn_type}". Set store_conn_id to a Postgres connection.'
+            f'The store cannot use the connection "{connection.conn_id}". '
+            "Set store_conn_id to one of type Postgres, with a password or a client certificate."
         )
-    return _postgres(connection)
+    return access.url
 
 
-def warehouse_url(connection: Connection) -> str:
+def warehouse_access(connection: Connection) -> Access:
     if not (convert := _CONVERTERS.get(connection.conn_type or "")):
         raise dw_core.DwError(
             f'Connection "{connection.conn_id}" is of type "{connection.conn_type}". '
@@ -32,13 +66,8 @@ def warehouse_url(connection: Connection) -> str:
     return convert(connection)
 
 
-def _postgres(connection: Connection) -> str:
+def _postgres(connection: Connection) -> Access:
     extra = connection.extra_dejson
-    if extra.get("iam"):
-        raise dw_core.DwError(
-            f'Connection "{connection.conn_id}" signs in with IAM tokens, which dw-gate cannot fetch. '
-            "Use a connection with a password or a client certificate."
-        )
     options = {k: v for k, v in extra.items() if k in _LIBPQ_OPTIONS or k.startswith(_LIBPQ_PREFIXES)}
     host = connection.host or ""
     if host.startswith("/"):  # the folder of a Unix socket
@@ -46,18 +75,85 @@ def _postgres(connection: Connection) -> str:
         place = ""
     else:
         place = (f"[{host}]" if ":" in host else host) + (f":{connection.port}" if connection.port else "")
-    return f"postgresql://{_sign_in(connection)}{place}{_path(connection.schema)}{_query(options)}"
+    sign_in = _sign_in(connection.login, connection.password)
+    url = f"postgresql://{sign_in}{place}{_path(connection.schema)}{_query(options)}"
+    if not extra.get("iam"):
+        return Access(url)
+    return Access(url, lambda: closing(_hook(connection, "postgres.hooks.postgres.PostgresHook").get_conn()))
 
 
-def _duckdb(connection: Connection) -> str:
-    return "duckdb:///" + quote(connection.host or connection.schema or "")
+def _snowflake(connection: Connection) -> Access:
+    extra = _extras(connection, "snowflake", "account", "database")
+    place = quote(extra["account"], safe="") + _path(extra["database"], connection.schema)
+    authenticator = str(extra.get("authenticator", "snowflake")).lower()
+    if authenticator not in ("snowflake", "snowflake_jwt") or any(map(extra.get, _SNOWFLAKE_BY_HOOK)):
+        hook = "snowflake.hooks.snowflake.SnowflakeHook"
+        return Access(f"snowflake://{place}", lambda: closing(_hook(connection, hook).get_conn()))
+    options = {name: extra.get(name) for name in ("warehouse", "role", "region", "host", "port", "protocol")}
+    key = {"private_key_file": extra.get("private_key_file"), "private_key": extra.get("private_key_content")}
+    password = connection.password
+    if any(key.values()):
+        # With a key, Airflow keeps its passphrase in the password field.
+        options |= key | {"private_key_file_pwd": password}
+        password = None
+    return Access(f"snowflake://{_sign_in(connection.login, password)}{place}{_query(options)}")
 
 
-def _sign_in(connection: Connection) -> str:
-    if not connection.login:
+def _bigquery(connection: Connection) -> Access:
+    extra = _extras(connection, "google_cloud_platform")
+    key = extra.get("keyfile_dict") or {}
+    try:
+        key = dict(json.loads(key) if isinstance(key, str) else key)
+    except (TypeError, ValueError):
+        raise dw_core.DwError(
+            f'The key of "{connection.conn_id}" is not JSON. Paste the whole file.'
+        ) from None
+    project = extra.get("project") or key.get("project_id")
+    if not project:
+        raise dw_core.DwError(f'Connection "{connection.conn_id}" names no project. Set its Project Id.')
+    place, options = f"bigquery://{quote(project, safe='')}", {"location": extra.get("location")}
+    if any(map(extra.get, _GOOGLE_BY_HOOK)):
+        hook = "google.cloud.hooks.bigquery.BigQueryHook"
+
+        def client() -> Any:
+            return closing(_hook(connection, hook).get_client(project, options["location"]))
+
+        return Access(place + _query(options), client)
+    encoded = base64.b64encode(json.dumps(key).encode()).decode() if key else None
+    signs_in = {"credentials_path": extra.get("key_path"), "credentials_base64": encoded}
+    return Access(place + _query(options | signs_in))
+
+
+def _duckdb(connection: Connection) -> Access:
+    return Access("duckdb:///" + quote(connection.host or connection.schema or ""))
+
+
+def _hook(connection: Connection, path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    try:
+        kind = getattr(import_module(f"airflow.providers.{module}"), name)
+    except ImportError:
+        raise dw_core.DwError(
+            f'Connection "{connection.conn_id}" signs in through its own provider. '
+            f"Install apache-airflow-providers-{path.partition('.')[0]}."
+        ) from None
+    return kind(**{kind.conn_name_attr: connection.conn_id})
+
+
+def _extras(connection: Connection, kind: str, *needed: str) -> dict[str, Any]:
+    """Older Airflow forms saved each name with a prefix."""
+    ordered = sorted(connection.extra_dejson.items(), key=lambda pair: not pair[0].startswith("extra__"))
+    extra = {name.removeprefix(f"extra__{kind}__"): value for name, value in ordered if value}
+    for name in needed:
+        if name not in extra:
+            raise dw_core.DwError(f'Connection "{connection.conn_id}" has no {name}. Add it to the extras.')
+    return extra
+
+
+def _sign_in(login: str | None, password: str | None) -> str:
+    if not login:
         return ""
-    password = f":{quote(connection.password, safe='')}" if connection.password else ""
-    return f"{quote(connection.login, safe='')}{password}@"
+    return quote(login, safe="") + (f":{quote(password, safe='')}" if password else "") + "@"
 
 
 def _path(*parts: str | None) -> str:
@@ -69,7 +165,10 @@ def _query(options: Mapping[str, Any]) -> str:
     return "?" + urlencode(given, quote_via=quote) if given else ""
 
 
-_CONVERTERS: dict[str, Callable[[Connection], str]] = {
+_CONVERTERS: dict[str, Callable[[Connection], Access]] = {
     "postgres": _postgres,
+    "snowflake": _snowflake,
+    "google_cloud_platform": _bigquery,
+    "gcpbigquery": _bigquery,
     "duckdb": _duckdb,
 }

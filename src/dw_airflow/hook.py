@@ -18,7 +18,7 @@ from dw_airflow.compat import (
     Connection,
     conf,
 )
-from dw_airflow.connections import store_url, warehouse_url
+from dw_airflow.connections import store_url, warehouse_access
 
 PROJECT_FIELDS = ("config", "store_conn_id", "warehouse_conn_id")
 _ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor")
@@ -61,9 +61,7 @@ class DwHook(BaseHook):
                 f"There is no dw.yml in {settings.dags_folder()}. Put one there, name it with config= or "
                 "[dw] config, or do without it by setting [dw] store_conn_id and warehouse_conn_id."
             )
-        store = self.store_conn_id and store_url(self._find(self.store_conn_id))
-        warehouse = self.warehouse_conn_id and warehouse_url(self._find(self.warehouse_conn_id))
-        with dw_core.Project.load(self.config, store=store, warehouse=warehouse) as project:
+        with self._load() as project:
             if project.store_is_local and (executor := _executor_across_machines()):
                 raise dw_core.DwError(
                     f"The store is a SQLite file, but {executor} runs tasks on several machines: each would "
@@ -71,6 +69,18 @@ class DwHook(BaseHook):
                     "set [dw] store_conn_id to its connection, or `store: postgresql://...` in dw.yml."
                 )
             yield project
+
+    def _load(self) -> dw_core.Project:
+        store = self.store_conn_id and store_url(self._find(self.store_conn_id))
+        project = dw_core.Project.load(self.config, store=store)
+        if not self.warehouse_conn_id:
+            return project
+        with project:
+            access = warehouse_access(self._find(self.warehouse_conn_id))
+            url = access.url_within(project.config.warehouse)
+        return dw_core.Project.load(
+            self.config, store=store, warehouse=access.connect, overrides={"warehouse": url}
+        )
 
     def _find(self, conn_id: str) -> Connection:
         try:

@@ -1,6 +1,7 @@
 import os
 import socket
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,15 +10,35 @@ _home = tempfile.TemporaryDirectory(prefix="airflow-home-")
 for _name in [name for name in os.environ if name.startswith("AIRFLOW")]:
     del os.environ[_name]
 os.environ |= {"AIRFLOW_HOME": _home.name, "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
+_side_by_side = {}
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
+def stack(tmp_path_factory, postgres):
     """One running Airflow for all the tests. Each keeps to a scenario of its own."""
     from tests.support.airflow_stack import Stack
 
-    with Stack(tmp_path_factory.mktemp("stack")) as running:
+    with Stack(tmp_path_factory.mktemp("stack"), postgres) as running:
         yield running
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "side_by_side: takes only `stack`, and may run beside others like it")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """These tests mostly wait for the scheduler. The first runs them all, and each reports its own result."""
+    if not pyfuncitem.get_closest_marker("side_by_side"):
+        return None
+    if not _side_by_side:
+        with ThreadPoolExecutor(4) as pool:
+            for item in pyfuncitem.session.items:
+                if item.get_closest_marker("side_by_side"):
+                    arguments = item.callspec.params if hasattr(item, "callspec") else {}
+                    _side_by_side[item] = pool.submit(item.obj, pyfuncitem.funcargs["stack"], **arguments)
+    _side_by_side[pyfuncitem].result()
+    return True
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,8 +2,11 @@
 
 from datetime import datetime, timezone
 
+import pytest
+
 import dw_core
 
+pytestmark = pytest.mark.side_by_side
 MONDAY = datetime(2026, 3, 2, tzinfo=timezone.utc)
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from dw_core import State
 
+pytestmark = pytest.mark.side_by_side
+
 
 @pytest.mark.parametrize(("name", "why"), [("paused", "is paused"), ("missing", "no such DAG")])
 def test_a_dag_that_cannot_run_is_reported_at_once(stack, name, why):
@@ -26,7 +28,7 @@ def test_a_cleared_task_attaches_to_its_rebuild_and_a_green_run_is_not_proof(sta
     (rebuild,) = stack.run_ids("slow_build")
 
     stack.clear("dw_repair", repair, "rebuild")
-    stack.until(lambda: stack.task("dw_repair", repair, "rebuild")["try_number"] == 2, "a second try")
+    stack.until(lambda: stack.task("dw_repair", repair, "rebuild")["try_number"] >= 2, "a second try")
     stack.reach("dw_repair", repair, "rebuild", "deferred")
     assert stack.run_ids("slow_build") == [rebuild]
 

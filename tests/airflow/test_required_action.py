@@ -6,7 +6,9 @@ import dw_core
 from dw_airflow.compat import HAS_REQUIRED_ACTIONS
 from dw_airflow.demo.rest import RestError
 
-pytestmark = pytest.mark.skipif(not HAS_REQUIRED_ACTIONS, reason="Required Actions came with Airflow 3.1")
+pytestmark = (
+    pytest.mark.side_by_side if HAS_REQUIRED_ACTIONS else pytest.mark.skip("They came with Airflow 3.1")
+)
 
 
 def request_of(stack, run_id):

@@ -17,12 +17,15 @@ PATIENCE = 300
 
 
 class Stack(LocalAirflow):
-    def __init__(self, folder, *, env=None, **config):
+    def __init__(self, folder, postgres, *, env=None, **config):
         dags = folder / "dags"
         shutil.copytree(ROOT / "tests/airflow/dags", dags)
         self.data = Scenarios(dags, SCENARIOS, airflow=POLICY, **config)
         settings = {
             "PYTHONPATH": str(ROOT),
+            # A burst of tasks locks Airflow's own database if that is SQLite.
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": postgres.database().replace("://", "+psycopg2://"),
+            "AIRFLOW__CORE__PARALLELISM": "6",
             "AIRFLOW__DW__POLL_INTERVAL": "1",
             "AIRFLOW__DW__CLUSTER_POLICY": "True",
             **(env or {}),

@@ -8,9 +8,25 @@ from unittest import mock
 
 from airflow.exceptions import TaskDeferred
 
-from dw_airflow.compat import DAG
+from dw_airflow.compat import AIRFLOW_3, DAG, BaseOperator
+
+if AIRFLOW_3:
+    from airflow.providers.standard.operators.empty import EmptyOperator
+    from airflow.providers.standard.operators.python import BranchPythonOperator
+    from airflow.sdk import TaskGroup
+else:
+    from airflow.operators.empty import EmptyOperator
+    from airflow.operators.python import BranchPythonOperator
+    from airflow.utils.task_group import TaskGroup
+
+__all__ = ["BranchPythonOperator", "EmptyOperator", "TaskGroup"]
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=timezone.utc)
+
+
+class Work(BaseOperator):
+    def execute(self, context):
+        pass
 
 
 def dag(dag_id="pipeline", **kwargs):

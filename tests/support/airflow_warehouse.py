@@ -4,7 +4,9 @@ Scenario NAME has the table main.NAME, which the DAG NAME_build copies from a so
 and the consumer NAME_report. A spoilt source has a duplicate key, which fails with no history.
 """
 
+import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -32,6 +34,8 @@ def build(folder, name):
 
 class Scenarios:
     def __init__(self, folder, names, **config):
+        # DuckDB refuses a process that opens one file both to read and to write.
+        self._turn = threading.RLock()
         self.folder = folder
         self.config = folder / "dw.yml"
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,8 +58,10 @@ class Scenarios:
         draft.write_text(yaml.safe_dump(self.settings))
         draft.replace(self.config)
 
+    @contextmanager
     def project(self):
-        return dw_core.Project.load(self.config)
+        with self._turn, dw_core.Project.load(self.config) as project:
+            yield project
 
     def mend(self, name):
         self._write_source(name, range(1, 101))
@@ -64,7 +70,8 @@ class Scenarios:
         self._write_source(name, [*range(1, 100), 1])
 
     def build(self, name):
-        build(self.folder, name)
+        with self._turn:
+            build(self.folder, name)
 
     def open_incident(self, name):
         """Fail a check outside Airflow, then mend the source so that a rebuild helps. Returns the id."""

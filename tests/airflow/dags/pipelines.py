@@ -60,7 +60,7 @@ with DAG("single_build", schedule=None, max_active_runs=1, default_args=RETRIES)
     gate = DwGateSensor(task_id="gate", name="single_report")
     Build(task_id="build") >> check >> gate >> Deliver(task_id="deliver")
 
-with DAG("assets_build", schedule=None):
+with DAG("assets_build", schedule=None, default_args=RETRIES):
     DwCheckOperator(task_id="check", table="main.assets", outlets=[Asset("warehouse://main/assets")])
 with DAG(
     "assets_deliver",
@@ -70,12 +70,12 @@ with DAG(
     Deliver(task_id="deliver")
 
 # The cluster policy protects these two.
-with DAG("legacy_build", schedule=None):
+with DAG("legacy_build", schedule=None, default_args=RETRIES):
     Build(task_id="build")
 with DAG("legacy_deliver", schedule=None, default_args=RETRIES):
     Deliver(task_id="deliver")
 
-with DAG("features", schedule=None, params={"key": "id"}):
+with DAG("features", schedule=None, default_args=RETRIES, params={"key": "id"}):
     checks = {"key": ["{{ params.key }}"], "metrics": {"orders": {"expr": "count(*)", "by": "region"}}}
     DwCheckOperator.partial(task_id="check", checks=checks).expand(table=["main.north", "main.south"])
     DwCheckOperator(

@@ -1,0 +1,103 @@
+"""The pages inside a real Airflow, in a real browser."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+import dw_core
+from tests.support.browser import new_page, open_browser, pages_of, sign_in
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as running:
+        yield running
+
+
+def test_an_approver_signs_in_and_approves_and_the_held_dag_finishes(stack, browser):
+    incident = stack.data.open_incident("browser")
+    delivery = stack.api.trigger("browser_deliver")
+    page = new_page(browser)
+    sign_in(page, stack, "support_lead", f"/dw/incidents/{incident}")
+    pages = pages_of(page, stack)
+    pages.get_by_role("heading", name=f"{incident} main.browser").wait_for()
+    shown = pages.locator("#plan code").inner_text()
+    stack.reach("browser_deliver", delivery, "gate", "deferred")
+    assert stack.run_ids("browser_build") == []
+
+    pages.get_by_label("Approve the plan").check()
+    pages.get_by_role("textbox", name="Reason").fill("Die Quelle ist geprüft & gut.")
+    pages.get_by_role("button", name="Record my decision").click()
+    pages.get_by_text("Approved by support_lead (signed in)").wait_for()
+    page.goto("about:blank")  # Airflow's UI polls, which slows everything else.
+
+    assert stack.finish("browser_deliver", delivery) == "success"
+    assert stack.finish("dw_repair", stack.repair_run(incident)) == "success"
+    resolved = stack.data.incident(incident)
+    (decision,) = resolved.decisions
+    assert decision.person == dw_core.Person("support_lead", dw_core.Identity.SIGNED_IN)
+    assert (decision.plan, decision.reason) == (shown, "Die Quelle ist geprüft & gut.")
+    assert stack.run_ids("browser_build") == [f"dw__{incident}__{shown}__1"]
+    assert (stack.data.folder / "browser_deliver.delivered").read_text().split() == [delivery]
+
+    page.goto(stack.url)
+    page.get_by_role("link", name="Data incidents").click()
+    pages.get_by_role("link", name="Receipts").click()
+    row = pages.get_by_role("row").filter(has_text="main.browser").filter(has_text="resolved")
+    with page.expect_download() as download:
+        row.get_by_role("link", name="HTML").click()
+    assert (
+        download.value.path().read_bytes()
+        == (stack.data.folder / f".dw/receipts/{incident}.html").read_bytes()
+    )
+    page.context.close()
+
+
+def test_strangers_viewers_and_forged_forms_are_refused(stack, browser):
+    incident = stack.data.open_incident("browser2")
+    address = f"{stack.url}/dw/incidents/{incident}"
+    clients = {"stranger": new_page(browser).request}
+    for user in ("support_lead", "guest"):
+        page = new_page(browser)
+        sign_in(page, stack, user, f"/dw/incidents/{incident}")
+        page.goto("about:blank")
+        clients[user] = page.request
+
+    def fields(user):
+        return dict(
+            re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', clients[user].get(address).text())
+        )
+
+    def post(user, form):
+        return clients[user].post(address, form=form | {"decision": "accept"}, max_redirects=0)
+
+    for path in ("", f"incidents/{incident}", f"incidents/{incident}/receipt.json", "tables", "receipts"):
+        anonymous = clients["stranger"].get(f"{stack.url}/dw/{path}", max_redirects=0)
+        assert anonymous.status in (302, 401)
+        assert "main.browser2" not in anonymous.text()
+        assert "main.browser2" in clients["guest"].get(f"{stack.url}/dw/{path}").text()
+
+    genuine = fields("support_lead")
+    assert post("stranger", genuine).status in (302, 400, 401)
+    assert post("support_lead", {"plan": genuine["plan"]}).status in (400, 403)
+    assert post("support_lead", genuine | {"token": genuine["token"][:-4] + "zzzz"}).status == 403
+    # Airflow 2 has a token of its own, which every page gives out.
+    own = re.findall(r"csrfToken = '(.*?)'", clients["guest"].get(address).text())
+    viewer = post("guest", genuine | {"csrf_token": "".join(own)})
+    assert (viewer.status, "permission to trigger browser2_build" in viewer.text()) == (403, True)
+    assert not stack.data.incident(incident).decisions
+
+    assert post("support_lead", genuine).status == 303
+    assert stack.data.incident(incident).state is dw_core.State.ACCEPTED
+
+
+@pytest.mark.slow
+def test_loading_the_plugin_loads_neither_the_pages_nor_the_core():
+    script = (
+        "import sys; from dw_airflow.plugin import DwPlugin; DwPlugin();"
+        "print([m for m in sys.modules if m.startswith(('dw_core.', 'dw_airflow.plugin.'))])"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert loaded.stdout.splitlines()[-1] == "[]"
