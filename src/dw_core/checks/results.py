@@ -71,6 +71,13 @@ class Series(NamedTuple):
     definition: str = ""
     """A digest of the SQL and filter, so that editing either starts a new history."""
 
+    @property
+    def source(self) -> str:
+        """A recorded series arrives on its own, so it is a source whose latest run is its proof."""
+        if self.definition != RECORDED:
+            return OWN_CHECKS
+        return f"{RECORDED} {self.subject}" + ("" if self.segment is None else f" [{self.segment}]")
+
 
 @dataclass(frozen=True)
 class Result:

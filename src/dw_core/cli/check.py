@@ -12,6 +12,7 @@ from dw_core.checks.wording import describe
 from dw_core.cli.common import COLOURS, ConfigOption, JsonOption, open_project, parse_time, print_json, say
 from dw_core.errors import ConfigError, DwError
 from dw_core.workflows import observe
+from dw_core.workflows.alerts import alerts_grouped
 from dw_core.workflows.observe import Report
 from dw_core.workflows.project import Project
 
@@ -41,19 +42,20 @@ def check(
     window = parse_window(start, end, project)
     moment = parse_time(at, project) if at else None if window else project.now()
     reports = []
-    for table in dict.fromkeys(tables):
-        try:
-            report = observe.check(project, table, at=moment, window=window)
-        except ConfigError:
-            raise
-        except DwError as error:
-            print(f"dw: {error}", file=sys.stderr)
-            result = Result("row_count", Outcome.ERROR, detail=str(error))
-            reports.append(Report(table, moment or project.now(), Outcome.ERROR, (result,)))
-            continue
-        reports.append(report)
-        if not as_json:
-            show_report(report, verbose=verbose)
+    with alerts_grouped(project):
+        for table in dict.fromkeys(tables):
+            try:
+                report = observe.check(project, table, at=moment, window=window)
+            except ConfigError:
+                raise
+            except DwError as error:
+                print(f"dw: {error}", file=sys.stderr)
+                result = Result("row_count", Outcome.ERROR, detail=str(error))
+                reports.append(Report(table, moment or project.now(), Outcome.ERROR, (result,)))
+                continue
+            reports.append(report)
+            if not as_json:
+                show_report(report, verbose=verbose)
     conclude(reports, as_json=as_json)
 
 
@@ -77,7 +79,8 @@ def exit_status(reports: list[Report]) -> int:
 
 
 def show_report(report: Report, *, verbose: bool = False) -> None:
-    say(report.summary.partition("\n")[0], COLOURS.get(report.outcome), bold=True)
+    score = "" if report.score is None else f", score {report.score}"
+    say(report.summary.partition("\n")[0] + score, COLOURS.get(report.outcome), bold=True)
     for result in report.results:
         if verbose or result.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.WARN):
             say(f"  {result.outcome.value:8} {describe(result)}", COLOURS.get(result.outcome))

@@ -18,6 +18,7 @@ from dw_core.cli.check import (
 )
 from dw_core.cli.common import ConfigOption, JsonOption, open_project, parse_time, say
 from dw_core.errors import DwError
+from dw_core.workflows.alerts import alerts_grouped
 
 
 def record(
@@ -62,13 +63,12 @@ def import_dbt(
 
     project = open_project(context, config)
     moment = parse_time(at, project) if at else None
-    reports = [
-        report
-        for file in files
-        for report in import_dbt_results(
-            project, file, manifest=manifest, at=moment, warnings="fail" if fail_on_warn else None
-        )
-    ]
+    reports = []
+    with alerts_grouped(project):
+        for file in files:
+            reports += import_dbt_results(
+                project, file, manifest=manifest, at=moment, warnings="fail" if fail_on_warn else None
+            )
     if not reports:
         raise DwError("dbt ran no test or freshness check there. Check its --select, and run `dbt build`.")
     if not as_json:

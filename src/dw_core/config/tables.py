@@ -42,6 +42,11 @@ def _literal(value: Any) -> Any:
     return value
 
 
+def _require_order(low: object, high: object) -> None:
+    if isinstance(low, (int, float)) and isinstance(high, (int, float)) and low > high:
+        raise ValueError("`min` is above `max`. Swap them")
+
+
 Number = Annotated[float, BeforeValidator(_number, json_schema_input_type=float | str)]
 Margin = Annotated[str, BeforeValidator(_margin, json_schema_input_type=float | str)]
 Value = Annotated[bool | int | float | str, BeforeValidator(_literal)]
@@ -65,8 +70,7 @@ class Watch(Check):
 
     @model_validator(mode="after")
     def _ordered(self) -> Watch:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("`min` is above `max`. Swap them")
+        _require_order(self.min, self.max)
         return self
 
 
@@ -127,6 +131,11 @@ class ColumnSettings(Check):
     references: Reference | None = None
     tolerance: Margin | None = None
     """How many rows may break `accepted_values`, the range or `references`."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> ColumnSettings:
+        _require_order(self.min, self.max)
+        return self
 
 
 class Query(Section):

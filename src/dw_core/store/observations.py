@@ -3,59 +3,65 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.baselines import LOOKBACK
 from dw_core.checks.facts import Past
-from dw_core.checks.results import RECORDED, Outcome, Result, Run, Series
+from dw_core.checks.results import OWN_CHECKS, RECORDED, Outcome, Result, Run, Series
 from dw_core.incidents.records import Point
-from dw_core.store import tables
+from dw_core.store import runs, tables
 from dw_core.store.codec import batches, fetch, from_micros, to_micros
-from dw_core.store.schema import observations, runs, series
+from dw_core.store.schema import observations, series
 
-FEWEST_RUNS = 30
-MOST_RUNS = 1500
+# A very wide table that is checked hourly judges its null rates on two weeks, not two months.
+MOST_RATES, FEWEST_RATE_RUNS = 200_000, 360
 _ACCEPTED = "accepted"
 _TRACKED = ("row_count", "null_rate", "metric")
 _at, _series, _outcome = observations.c.at, observations.c.series_number, observations.c.outcome
 
 
-def history(
-    connection: Connection, table: str, source: str, at: datetime, only: Series | None = None
-) -> dict[Series, Past]:
-    """What came before `at`. Its size does not grow with old history."""
+def history(connection: Connection, table: str, source: str, at: datetime) -> dict[Series, Past]:
+    """What came before `at`, for each series of one source. Its size does not grow with old history."""
     number, until = tables.number_of(connection, table), to_micros(at)
-    times = sa.select(runs.c.at).where(runs.c.table_id == table, runs.c.source == source, runs.c.at <= until)
-    # Failed runs do not count, or a long fault would push the healthy points out of view.
-    healthy = times.where(runs.c.outcome.not_in([Outcome.FAIL.value, Outcome.ERROR.value]))
-    recent = [row.at for row in fetch(connection, healthy.order_by(runs.c.at.desc()).limit(MOST_RUNS))]
+    keys = {n: key for key, n in _numbers(connection, number).items() if key.source == source}
+    if not keys:
+        return {}
     query = sa.select(_series, _at, observations.c.value, _outcome).where(
         observations.c.table_number == number, _at <= until, _outcome != Outcome.FAIL.value
     )
-    if only:
-        query = query.where(_series == _numbers(connection, number).get(only, -1))
-    if len(recent) >= FEWEST_RUNS:
-        since = max(recent[-1], min(recent[FEWEST_RUNS - 1], to_micros(from_micros(recent[0]) - LOOKBACK)))
-        query = query.where(_at >= since)
+    query = query.where(runs.to_learn_from(connection, table, source, at).holds(_at))
+    if source != OWN_CHECKS:
+        query = query.where(_series.in_(list(keys)))
+    elif rates := sum(key.check == "null_rate" for key in keys.values()):
+        enough = max(FEWEST_RATE_RUNS, MOST_RATES // rates)
+        if enough < runs.MOST_RUNS:
+            others = sa.select(series.c.number).where(
+                series.c.table_number == number, series.c.check_kind != "null_rate"
+            )
+            shorter = runs.to_learn_from(connection, table, source, at, enough)
+            query = query.where(sa.or_(shorter.holds(_at), _series.in_(others)))
     moment = cache(from_micros)
     pasts: dict[int, Past] = defaultdict(Past)
-    for series_number, micros, value, outcome in fetch(connection, query.order_by(_at)):
-        if micros < until:
-            pasts[series_number].points.append((moment(micros), value))
-            if outcome == _ACCEPTED:
-                pasts[series_number].accepted.append(moment(micros))
-        elif outcome == _ACCEPTED:
-            pasts[series_number].accepted_now = value
-    return {key: pasts[n] for key, n in _numbers(connection, number).items() if n in pasts}
+    for rows in connection.execute(query.order_by(_at)).partitions(5000):
+        for series_number, micros, value, outcome in rows:
+            if micros < until:
+                pasts[series_number].points.append((moment(micros), value))
+                if outcome == _ACCEPTED:
+                    pasts[series_number].accepted.append(moment(micros))
+            elif outcome == _ACCEPTED:
+                pasts[series_number].accepted_now = value
+    return {key: pasts[n] for n, key in keys.items() if n in pasts}
 
 
 def save(connection: Connection, table_number: int, run: Run) -> None:
-    measured = [result for result in run.results if _is_point(result)]
+    tracked = [r for r in run.results if r.check in _TRACKED and r.outcome is not Outcome.ERROR]
+    if not tracked:
+        return
+    measured = [result for result in tracked if _is_point(result)]
     numbers = _numbers(connection, table_number)
     if new := [result.series for result in measured if result.series not in numbers]:
         fields = ("table_number", "check_kind", "subject", "segment", "definition")
@@ -63,15 +69,10 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
         numbers = _numbers(connection, table_number)
     place = {"table_number": table_number, "at": to_micros(run.at)}
     here = sa.and_(observations.c.table_number == table_number, _at == place["at"])
-    accepted: set[int] = set(
-        connection.execute(sa.select(_series).where(here, _outcome == _ACCEPTED)).scalars()
-    )
+    stored = dict(fetch(connection, sa.select(_series, _outcome).where(here)))
     # A segment that was here before this time was recomputed must not linger.
-    own = {result.series for result in run.results if result.outcome is not Outcome.ERROR}
-    families = {key._replace(segment=None) for key in own if key.definition != RECORDED}
-    for batch in batches(
-        [n for key, n in numbers.items() if key in own or key._replace(segment=None) in families]
-    ):
+    families = {_family(result.series) for result in tracked}
+    for batch in batches([n for key, n in numbers.items() if n in stored and _family(key) in families]):
         connection.execute(observations.delete().where(here, _series.in_(batch)))
     rows = [
         {
@@ -79,7 +80,7 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
             "series_number": (n := numbers[r.series]),
             "value": r.value,
             "outcome": _ACCEPTED
-            if n in accepted and r.outcome is Outcome.PASS and r.low is None
+            if stored.get(n) == _ACCEPTED and r.outcome is Outcome.PASS and r.expected is None
             else r.outcome.value,
             "low": r.low,
             "high": r.high,
@@ -90,10 +91,15 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
         connection.execute(observations.insert(), rows)
 
 
+def _family(key: Series) -> Series:
+    """The series that are measured together. Recorded segments arrive one at a time."""
+    return key if key.segment is None or key.definition == RECORDED else key._replace(segment=None)
+
+
 def _is_point(result: Result) -> bool:
     """A table that is allowed to be empty says nothing, when it is, about how full it should be."""
-    allowed_empty = result.check == "row_count" and not result.value and result.outcome is not Outcome.FAIL
-    return result.check in _TRACKED and result.value is not None and not allowed_empty
+    empty = result.check == "row_count" and not result.value
+    return result.value is not None and (not empty or result.outcome is Outcome.FAIL)
 
 
 def accept(
@@ -118,11 +124,11 @@ def points(
     number = tables.number_of(connection, table)
     numbers = _numbers(connection, number)
     query = sa.select(observations).where(observations.c.table_number == number, _at <= to_micros(until))
+    # Without a floor, a young series would be looked for through the table's whole past.
+    floor = cache(lambda source: runs.to_learn_from(connection, table, source, until).since)
     found = {}
     for key in numbers if keys is None else filter(numbers.__contains__, keys):
-        rows = connection.execute(
-            query.where(_series == numbers[key]).order_by(_at.desc()).limit(limit)
-        ).all()
+        own = query.where(_series == numbers[key], _at >= floor(key.source))
         found[key] = tuple(
             Point(
                 from_micros(r.at),
@@ -131,11 +137,28 @@ def points(
                 r.low,
                 r.high,
             )
-            for r in reversed(rows)
+            for r in reversed(fetch(connection, own.order_by(_at.desc()).limit(limit)))
         )
     return found
 
 
+def prune(connection: Connection, table: str, source: str, before: datetime) -> int:
+    """Delete one source's points from before a time, and the series left with none. Returns how many."""
+    number = tables.number_of(connection, table)
+    numbers: Sequence[int] = [n for key, n in _numbers(connection, number).items() if key.source == source]
+    own, deleted = observations.c.table_number == number, 0
+    for batch in batches(numbers):
+        old = observations.delete().where(own, _at < to_micros(before), _series.in_(batch))
+        deleted += connection.execute(old).rowcount
+    if deleted:
+        in_use = sa.select(_series).where(own).distinct()
+        connection.execute(
+            series.delete().where(series.c.table_number == number, series.c.number.not_in(in_use))
+        )
+    return deleted
+
+
 def _numbers(connection: Connection, table_number: int | None) -> dict[Series, int]:
-    rows = connection.execute(sa.select(series).where(series.c.table_number == table_number))
-    return {Series(r.check_kind, r.subject, r.segment, r.definition): r.number for r in rows}
+    columns = (series.c[name] for name in ("number", "check_kind", "subject", "segment", "definition"))
+    rows = fetch(connection, sa.select(*columns).where(series.c.table_number == table_number))
+    return {Series(*key): number for number, *key in rows}

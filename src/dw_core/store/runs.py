@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from dw_core.baselines import LOOKBACK
 from dw_core.checks.results import Outcome, Run
 from dw_core.store.codec import batches, decode, encode, fetch, from_micros, to_micros
 from dw_core.store.schema import runs
+
+FEWEST_RUNS, MOST_RUNS = 31, 1500
 
 
 def save(connection: Connection, run: Run) -> bool:
@@ -52,3 +56,46 @@ def last_checked(connection: Connection, tables: Sequence[str], source: str) -> 
         row for batch in batches(tables) for row in fetch(connection, query.where(runs.c.table_id.in_(batch)))
     )
     return {table: from_micros(micros) for table, micros in rows}
+
+
+class Stretch(NamedTuple):
+    """The times from `since` on, less those strictly between `pause` and `resume`."""
+
+    since: int
+    pause: int
+    resume: int
+
+    def holds(self, column: Any) -> Any:
+        return sa.and_(column >= self.since, sa.or_(column <= self.pause, column >= self.resume))
+
+
+def to_learn_from(
+    connection: Connection, table: str, source: str, at: datetime, most: int = MOST_RUNS
+) -> Stretch:
+    """The runs that a baseline for `at` can use.
+
+    A long fault must neither hide the healthy runs nor make the stretch grow, so its middle is cut out.
+    """
+    until = to_micros(at)
+    query = sa.select(runs.c.at).where(runs.c.table_id == table, runs.c.source == source, runs.c.at <= until)
+    query = query.order_by(runs.c.at.desc()).limit(most)
+    oldest = min((micros for (micros,) in fetch(connection, query)), default=until)
+    sound = query.where(runs.c.outcome.not_in([Outcome.FAIL.value, Outcome.ERROR.value]))
+    healthy = [micros for (micros,) in fetch(connection, sound)] or [oldest]
+    if len(healthy) < FEWEST_RUNS:
+        return Stretch(min(oldest, healthy[-1]), healthy[0], oldest)
+    since = min(healthy[FEWEST_RUNS - 1], to_micros(from_micros(healthy[0]) - LOOKBACK))
+    return Stretch(max(healthy[-1], since), healthy[0], oldest)
+
+
+def sources(connection: Connection) -> list[tuple[str, str]]:
+    """Each table, with each source that it has runs from."""
+    query = sa.select(runs.c.table_id, runs.c.source).distinct()
+    return [(table, source) for table, source in fetch(connection, query)]
+
+
+def prune(connection: Connection, table: str, source: str, before: datetime) -> int:
+    old = runs.delete().where(
+        runs.c.table_id == table, runs.c.source == source, runs.c.at < to_micros(before)
+    )
+    return int(connection.execute(old).rowcount)

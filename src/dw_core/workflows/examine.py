@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,8 @@ from sqlalchemy.engine import Connection
 
 from dw_core.baselines.days import calendar
 from dw_core.baselines.errors import BadSetting
-from dw_core.checks.facts import Facts, Learned, Profile
-from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Window
+from dw_core.checks.facts import Facts, Learned, Past
+from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Series, Window
 from dw_core.checks.rules import judge
 from dw_core.checks.shape import key_candidates, learn, learn_if_accepted
 from dw_core.config.document import Document
@@ -59,47 +61,54 @@ def holidays_of(project: Project) -> str | None:
 
 
 def examine(
-    project: Project, node: Node, at: datetime, window: Window | None, declared: Mapping[str, Any] | None
+    project: Project,
+    node: Node,
+    at: datetime,
+    window: Window | None,
+    declared: Mapping[str, Any] | None,
+    asked_as: str | None = None,
 ) -> Examination:
-    settings, holidays = settings_of(project, node, declared), holidays_of(project)
+    """`asked_as` is the name as typed, which tells apart tables whose names differ only in case."""
+    from dw_core.warehouse.profile import measure
+    from dw_core.warehouse.scope import scope_of
+
+    settings = settings_of(project, node, declared)
 
     def run_of(*results: Result) -> Run:
         return Run(
             node.id, at, project.now(), results, OWN_CHECKS, window, dict(declared) if declared else None
         )
 
+    def recall() -> tuple[dict[Series, Past], str | None]:
+        with project.store.read() as connection:
+            history = observations.history(connection, node.id, OWN_CHECKS, at)
+        return history, holidays_of(project)
+
     with project.store.read() as connection:
         learned = tables.learned(connection, node.id)
-        history = observations.history(connection, node.id, OWN_CHECKS, at)
     try:
-        relation, profile = _measure(project, node, settings, learned, window)
+        with project.warehouse() as warehouse, ThreadPoolExecutor(1) as aside:
+            relation = warehouse.describe(node.relation or node.id, asked_as=asked_as)
+            scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
+            keys = (settings.key,) if settings.key else node.keys
+            candidates = () if keys else key_candidates(relation.columns, learned)
+            recalled = aside.submit(recall)  # While the warehouse is at work.
+            profile = measure(scope, settings, keys, candidates, partial(_locate, project))
     except (Unreachable, QueryError, UnknownName, AmbiguousName) as error:
         run = run_of(Result("row_count", Outcome.ERROR, detail=str(error)))
         return Examination(run, node.relation, settings, retryable=isinstance(error, Unreachable))
 
+    history, holidays = recalled.result()
     zone, checked = project.config.timezone, window if settings.window else None
     facts = Facts(node.id, at, settings, profile, learned, history, holidays, zone, checked, project.now())
     run = run_of(*judge(facts))
     shapes = learn(facts, failed=run.outcome is Outcome.FAIL), learn_if_accepted(facts)
-    return Examination(run, relation, settings, shapes)
+    return Examination(run, str(relation), settings, shapes)
 
 
-def _measure(
-    project: Project, node: Node, settings: TableSettings, learned: Learned, window: Window | None
-) -> tuple[str, Profile]:
-    from dw_core.warehouse.profile import measure
-    from dw_core.warehouse.scope import scope_of
-
-    def locate(name: str) -> str:
-        known = catalog_of(project).graph.get(name)
-        return known.relation if known and known.relation else name
-
-    keys = (settings.key,) if settings.key else node.keys
-    with project.warehouse() as warehouse:
-        relation = warehouse.describe(node.relation or node.id)
-        scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
-        candidates = () if keys else key_candidates(relation.columns, learned)
-        return str(relation), measure(scope, settings, keys, candidates, locate)
+def _locate(project: Project, name: str) -> str:
+    node = catalog_of(project).graph.get(name)
+    return node.relation if node and node.relation else name
 
 
 def remember(connection: Connection, examination: Examination) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -53,13 +53,13 @@ def import_dbt_results(
             suspect = tested[max(tested, key=lambda t: len(tested) > 1 and len(catalog.graph.upstream(t)))]
             found[suspect, finding.source].append(finding.result)
 
-    examinations = []
+    examinations, existing = [], {entry.get("name") for entry in nodes["nodes"].values()}
     with project.store.read() as connection:
         for (node, source), fresh in found.items():
             settings = catalog.settings.get(node.id) or TableSettings()
             judged = [_graded(result, warnings or settings.dbt_warnings, settings) for result in fresh]
             earlier = runs.latest(connection, node.id, source)
-            standing = _passes_left_out(earlier, fresh) if earlier and earlier.at <= moment else []
+            standing = _left_out(earlier, fresh, existing) if earlier and earlier.at <= moment else ()
             run = Run(node.id, moment, project.now(), (*judged, *standing), source)
             examinations.append(Examination(run, node.relation, settings))
     return submit_all(project, examinations)
@@ -88,8 +88,14 @@ def _graded(result: Result, warnings: str, settings: TableSettings) -> Result:
     return softened(result, settings.severity)
 
 
-def _passes_left_out(earlier: Run, fresh: list[Result]) -> list[Result]:
-    """dbt often runs a selection, which must not erase the proof that another test gave."""
+def _left_out(earlier: Run, fresh: list[Result], existing: set[str]) -> Iterator[Result]:
+    """dbt often runs a selection, which neither erases another test's proof nor stands in for one that broke.
+
+    A failure needs no carrying: its incident remembers it.
+    """
     ran = {result.key for result in fresh}
-    passed = earlier.having(Outcome.PASS)
-    return [replace(result, detail="from an earlier dbt run") for result in passed if result.key not in ran]
+    for result in (r for r in earlier.results if r.key not in ran and r.name in existing):
+        if result.outcome is Outcome.PASS:
+            yield replace(result, detail="from an earlier dbt run")
+        elif result.outcome is Outcome.ERROR:
+            yield replace(result, detail="dbt could not run it earlier; run it again, or remove it")

@@ -81,7 +81,7 @@ def check(
     settings = settings_of(project, node, declared)
     moment = logical_time(project, at, window if settings.window else None)
     window = window_to_check(settings, window, moment, project.config.timezone)
-    return submit(project, examine(project, node, moment, window, declared))
+    return submit(project, examine(project, node, moment, window, declared, table))
 
 
 def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:

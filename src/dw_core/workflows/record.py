@@ -41,10 +41,9 @@ def record(
     result = with_value(
         Result("metric", Outcome.PASS, name=name, segment=segment, definition=RECORDED), number
     )
-    # Each series arrives on its own, so each is a source whose latest run is its proof.
-    source = f"{RECORDED} {name}" if segment is None else f"{RECORDED} {name} [{segment}]"
+    source = result.series.source
     with project.store.read() as connection:
-        history = observations.history(connection, node.id, source, moment, only=result.series)
+        history = observations.history(connection, node.id, source, moment)
     watch = settings.recorded.get(name) or Watch()
     judge = Judge(moment, history, holidays_of(project), project.config.timezone)
     result = softened(judge(result, watch), watch.severity, settings.severity)

@@ -112,6 +112,8 @@ def test_a_test_that_could_not_run_is_an_error_and_its_message_is_not_kept(shop)
     assert (report.outcome, shop.gate()) == ("error", "unknown")
     assert "someone@" not in json.dumps(report.to_json())
     assert b"someone@" not in b"".join(file.read_bytes() for file in shop.folder.glob(".dw/store.db*"))
+    take(shop, totals="pass")
+    assert shop.gate() == "unknown"
     take(shop, key="pass")
     assert shop.gate() == "clear"
 
