@@ -45,10 +45,12 @@ def connected(source: object, root: Path, url: str | None = None) -> Iterator[Wa
     its owner's, even when a function returned it. Such a connection takes its limits from `url`.
     """
     with ExitStack() as stack:
-        if callable(source) and not _engine_of(source):
+        if callable(source) and not _is_connection(source):
             source = _borrow(source, stack)
+        source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
         if isinstance(source, str):
-            warehouse = open_warehouse(source, root)
+            address = parse_url(source)
+            warehouse: Warehouse = _adapter(address.engine).connect(address, root)
         elif engine := _engine_of(source):
             limits = parse_url(url) if url else None
             if limits is None or limits.engine != engine:
@@ -56,8 +58,9 @@ def connected(source: object, root: Path, url: str | None = None) -> Iterator[Wa
             warehouse = _adapter(engine).adopt(source, limits)
         else:
             raise ConfigError(
-                f"dw-gate cannot use a {type(source).__name__} as its warehouse. Pass a URL; a psycopg, "
-                "psycopg2, DuckDB or Snowflake connection; a BigQuery client; or a function that gives one."
+                f"dw-gate cannot use a {type(source).__module__}.{type(source).__name__} as its warehouse. "
+                "Pass a URL; a psycopg, psycopg2, DuckDB or Snowflake connection; a BigQuery client; or a "
+                "function that gives one."
             )
         yield stack.enter_context(closing(warehouse))
 
@@ -66,7 +69,7 @@ def _borrow(factory: Any, stack: ExitStack) -> object:
     try:
         made = factory()
         # A connection is a context manager too, but leaving it would commit or close it.
-        if isinstance(made, AbstractContextManager) and not _engine_of(made):
+        if isinstance(made, AbstractContextManager) and not _is_connection(made):
             return stack.enter_context(made)
     except DwError:
         raise
@@ -76,6 +79,10 @@ def _borrow(factory: Any, stack: ExitStack) -> object:
             "may hold a credential, so it is not kept. Call the function yourself to see it."
         ) from None
     return made
+
+
+def _is_connection(source: object) -> bool:
+    return hasattr(source, "cursor") or _engine_of(source) is not None
 
 
 def _engine_of(connection: object) -> str | None:
@@ -89,9 +96,3 @@ def _engine_of(connection: object) -> str | None:
 def _adapter(engine: str) -> Any:
     """The module for an engine. Each has `connect(url, root)` and `adopt(connection, url)`."""
     return import_module(f"dw_core.warehouse.{engine}")
-
-
-def open_warehouse(url: str, root: Path) -> Warehouse:
-    address = parse_url(url)
-    warehouse: Warehouse = _adapter(address.engine).connect(address, root)
-    return warehouse

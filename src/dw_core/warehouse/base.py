@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sqlglot import exp
@@ -62,8 +63,31 @@ class Warehouse(ABC):
         """Raises QueryError unless a user's `sql` is a single value or condition that only reads."""
         return user_sql.parse_expression(sql, self.dialect)
 
-    def describe(self, name: str) -> Relation:
-        """Raises UnknownName or AmbiguousName unless `name` means exactly one relation."""
+    def describe(self, name: str, *, asked_as: str | None = None) -> Relation:
+        """Raises UnknownName or AmbiguousName unless `name` means exactly one relation.
+
+        `asked_as` is what the user wrote, if `name` was found by it without regard to case.
+        """
+        place = self._locate(name)
+        if asked_as and asked_as != name:
+            self._refuse_twin(place, asked_as)
+        return self._read(place)
+
+    def _refuse_twin(self, place: Place, name: str) -> None:
+        """History and holds are kept without regard to case, so two such tables would share them."""
+        with suppress(UnknownName):
+            read = tuple(map(self.case.stored, split_name(name)))
+            ending = place[-len(read) :]
+            if read == ending or list(map(str.lower, read)) != list(map(str.lower, ending)):
+                return
+            other = self._locate(name)
+            if other != place and list(map(str.lower, other)) == list(map(str.lower, place)):
+                raise AmbiguousName(
+                    f"{self._spelt(other)} differs only by case from {self._spelt(place)}, which dw-gate "
+                    "knows by that name already. Rename one, or check it through a view with another name."
+                )
+
+    def _locate(self, name: str) -> Place:
         parts = split_name(name)
         if len(parts) > 3:
             raise UnknownName(f"{name} has too many parts. Write at most database.schema.table.")
@@ -76,7 +100,7 @@ class Warehouse(ABC):
             raise AmbiguousName(f'"{name}" could be {spelt}. Use one of those names.')
         if not places:
             raise UnknownName(f'The warehouse has no table "{name}".{self._hint(parts)}')
-        return self._read(places[0])
+        return places[0]
 
     def _hint(self, parts: Sequence[Part]) -> str:
         try:

@@ -27,6 +27,8 @@ _RELATIONS = "SELECT table_catalog, table_schema, table_name FROM information_sc
 _ABOUT_THE_QUERY = (
     duckdb.BinderException,
     duckdb.CatalogException,
+    duckdb.IOException,
+    duckdb.OutOfMemoryException,
     duckdb.ParserException,
     duckdb.PermissionException,
     duckdb.TransactionException,
@@ -164,12 +166,13 @@ class DuckDb(Warehouse):
         database, schema, name = map(self._literal, place)
         here = f"database_name = {database} AND schema_name = {schema}"
         is_view = bool(self.run(f"SELECT 1 FROM duckdb_views() WHERE {here} AND view_name = {name}"))
+        stored = {column.name.lower(): column.name for column in columns}
         keys: dict[int, set[str]] = {}
         for index, column in self.run(
             "SELECT constraint_index, unnest(constraint_column_names) FROM duckdb_constraints()"
             f" WHERE {here} AND table_name = {name} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')"
         ):
-            keys.setdefault(index, set()).add(column)
+            keys.setdefault(index, set()).add(stored.get(column.lower(), column))
         return Relation(
             *place,
             columns=tuple(columns),

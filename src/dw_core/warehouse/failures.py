@@ -13,6 +13,7 @@ from urllib.parse import quote, quote_plus
 from dw_core.errors import QueryError, Unreachable
 
 _QUOTED = re.compile(r"""(?<!\w)(["'`])(.*?)\1(?!\w)""")
+_ALL_QUOTED = re.compile(r"""(["'`])(.*)\1""")
 _WORD = re.compile(r"\w+")
 _LONGEST = 400
 
@@ -32,14 +33,19 @@ def timed_out(seconds: float) -> QueryTimeout:
     )
 
 
-def rejected(message: str, sql: str) -> QueryError:
-    """An error in the query's own text. Quoted words stay only if the query has them too."""
+def rejected(message: str, sql: str, *, doubtful: bool = False) -> QueryError:
+    """An error in the query's own text. Quoted words stay only if the query has them too.
+
+    If it is `doubtful` that no row was read, all from the first quote to the last counts as one quotation.
+    """
     known = set(_WORD.findall(sql.lower()))
 
     def vetted(match: re.Match[str]) -> str:
         return match[0] if known.issuperset(_WORD.findall(match[2].lower())) else f"{match[1]}...{match[1]}"
 
-    return QueryError(_QUOTED.sub(vetted, " ".join(message.split()))[:_LONGEST])
+    return QueryError(
+        (_ALL_QUOTED if doubtful else _QUOTED).sub(vetted, " ".join(message.split()))[:_LONGEST]
+    )
 
 
 def failed_on_data(kind: str) -> QueryError:
@@ -51,7 +57,7 @@ def failed_on_data(kind: str) -> QueryError:
 
 def words(class_name: str) -> str:
     """`DivisionByZero` as "division by zero"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", class_name.replace("Exception", "Error")).lower()
+    return re.sub(r"(?<=.)(?=[A-Z][a-z])", " ", class_name.replace("Exception", "Error")).lower()
 
 
 def lost(engine: str) -> Unreachable:

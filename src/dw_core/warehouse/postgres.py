@@ -15,12 +15,13 @@ from typing import Any
 
 from dw_core.checks.facts import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
-from dw_core.names import Case, Part
+from dw_core.names import Case, Part, quote, split_name
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
 from dw_core.warehouse.url import Url
 
 _IDLE, _FAILED = 0, 3  # libpq's transaction states
+_NAME_BYTES = 63
 _RELATIONS = """
     SELECT current_database(), n.nspname, c.relname
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -84,7 +85,11 @@ def connect(url: Url, root: Path) -> Postgres:
         connection = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
     except psycopg.Error as error:
         raise failures.cannot_connect("Postgres", error, url.secrets) from None
-    return Postgres(connection, url.timeout, owned=True)
+    try:
+        return Postgres(connection, url.timeout, owned=True)
+    except DwError:
+        connection.close()
+        raise
 
 
 def adopt(connection: Any, url: Url) -> Postgres:
@@ -158,12 +163,24 @@ class Postgres(Warehouse):
             return Unreachable(f"Postgres gave the query up (SQLSTATE {state}). Try again.")
         if state == "57014":
             return failures.timed_out(seconds)
+        if state == "25006":
+            return QueryError("The query tried to write, and dw-gate's transactions are read-only.")
         # With a context, the error came from inside a function, which may have put a row in it.
         if state.startswith(_ABOUT_THE_QUERY) and not error.diag.context:
-            return failures.rejected(error.diag.message_primary, sql)
+            return failures.rejected(
+                error.diag.message_primary, sql, doubtful=not error.diag.statement_position
+            )
         if not state:
             return failures.failed_on_data("it returned a value that Python cannot hold, such as infinity")
         return failures.failed_on_data(f"{failures.words(type(error).__name__)} (SQLSTATE {state})")
+
+    def _locate(self, name: str) -> Place:
+        # Postgres cuts a long name without a word, both when it stores one and when it reads one.
+        cut = (
+            Part(part.text.encode()[:_NAME_BYTES].decode(errors="ignore"), part.quoted)
+            for part in split_name(name)
+        )
+        return super()._locate(".".join(quote(part.text) if part.quoted else part.text for part in cut))
 
     def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
         if len(parts) == 3 and parts[0].text.lower() != self.database.lower():

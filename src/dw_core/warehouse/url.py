@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
 from dw_core.errors import ConfigError, did_you_mean
@@ -14,7 +15,7 @@ _LONGEST_TIMEOUT = 7 * 86400
 _ENGINES = {"postgres": "postgres", "postgresql": "postgres"} | {
     name: name for name in ("duckdb", "snowflake", "bigquery")
 }
-_URL = re.compile(r"([a-z]+)(?:\+\w+)?://(?:([^/]*)@)?([^/?]*)([^?]*)(?:\?(.*))?", re.DOTALL | re.IGNORECASE)
+_URL = re.compile(r"([a-z]+)(?:\+\w+)?://(?:([^/?]*)@)?([^/?]*)([^?]*)(?:\?(.*))?", re.DOTALL | re.IGNORECASE)
 _SECRET = re.compile(r"password|pwd|passcode|token|secret|private_key$|credentials_base64")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
@@ -49,6 +50,21 @@ class Url:
                     f"`warehouse` has an option that dw-gate does not know for {self.engine}.{hint} "
                     f"It knows {', '.join(sorted([*known, 'statement_timeout']))}."
                 )
+
+    def number(self, option: str) -> int:
+        if not re.fullmatch(r"[0-9]+(_[0-9]+)*", self.options[option]):
+            raise ConfigError(f"`{option}` in `warehouse` must be a whole number.")
+        return int(self.options[option])
+
+    def file(self, option: str, root: Path) -> bytes:
+        try:
+            return (root / Path(self.options[option]).expanduser()).read_bytes()
+        except OSError as error:
+            # The path is not shown: people paste the key itself there.
+            raise ConfigError(
+                f"Cannot read the file that `{option}` in `warehouse` names: {error.strerror}. "
+                f"A relative path starts at {root}."
+            ) from None
 
     def for_libpq(self) -> str:
         place, _, query = self.text.partition("://")[2].partition("?")

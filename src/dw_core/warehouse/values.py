@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from numbers import Integral
 
 
 def plain(value: object) -> object:
     if value is None or isinstance(value, (int, float, str, bytes, time, timedelta)):
         return value
+    if isinstance(value, Integral):  # A caller's Snowflake connection may be set to give numpy's.
+        return int(value)
     if isinstance(value, Decimal):
         # Engines differ on whether a sum of integers is an integer.
         return int(value) if value.is_finite() and int(value.as_tuple().exponent) >= 0 else value

@@ -1,0 +1,53 @@
+"""From a bigquery:// URL to a client."""
+
+from __future__ import annotations
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from google.auth.credentials import AnonymousCredentials
+from google.auth.exceptions import GoogleAuthError
+from google.cloud import bigquery
+from google.oauth2 import service_account
+
+from dw_core.errors import ConfigError
+from dw_core.warehouse.url import Url
+
+
+def client_for(url: Url, root: Path) -> bigquery.Client:
+    if not url.host or url.user or len(url.segments) > 1:
+        raise ConfigError(
+            "`warehouse` is not a whole BigQuery URL. Write bigquery://project/dataset?credentials_path=PATH."
+        )
+    endpoint = url.options.get("api_endpoint")
+    try:
+        return bigquery.Client(
+            url.options.get("billing_project") or unquote(url.host),
+            _credentials(url, root),
+            client_options={"api_endpoint": endpoint} if endpoint else None,
+        )
+    except GoogleAuthError:
+        raise ConfigError(
+            "No credentials for BigQuery were found. Add `credentials_path=PATH` to `warehouse`, or set up "
+            "Google's application default credentials."
+        ) from None
+
+
+def _credentials(url: Url, root: Path) -> Any:
+    """None leaves it to Google's application default credentials."""
+    encoded = url.options.get("credentials_base64")
+    if encoded is None and "credentials_path" not in url.options:
+        # An emulator needs no token, and one that nobody named should not travel in the clear.
+        in_the_clear = url.options.get("api_endpoint", "").startswith("http://")
+        return AnonymousCredentials() if in_the_clear else None  # type: ignore[no-untyped-call]
+    try:
+        key = url.file("credentials_path", root) if encoded is None else base64.urlsafe_b64decode(encoded)
+        return service_account.Credentials.from_service_account_info(json.loads(key))  # type: ignore[no-untyped-call]
+    except (ValueError, TypeError, AttributeError, GoogleAuthError):
+        raise ConfigError(
+            "The BigQuery key is not a service account's JSON key. Give that file as `credentials_path`, or "
+            "its content in base64 as `credentials_base64`."
+        ) from None

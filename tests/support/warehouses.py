@@ -1,0 +1,160 @@
+"""An empty schema named `shop` on each engine, and a project that checks it."""
+
+import uuid
+from contextlib import closing
+from datetime import datetime, timezone
+
+import sqlglot
+
+import dw_core
+from dw_core.warehouse.address import connected
+from tests.support.stand_ins import Relay
+
+NOW = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
+
+
+class Site:
+    dialect: str
+    url: str
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def connect(self):
+        """A connection of the kind that a caller would have."""
+        raise NotImplementedError
+
+    def native(self, *statements):
+        with closing(self.connect()) as connection:
+            for statement in statements:
+                connection.cursor().execute(statement)
+
+    def sql(self, *statements):
+        """Run statements that are written for DuckDB."""
+        self.native(*(sqlglot.transpile(s, read="duckdb", write=self.dialect)[0] for s in statements))
+
+    def open(self, source=None, url=None):
+        return connected(source or self.url, self.folder, url)
+
+    def project(self, tables=None, warehouse=None, **more):
+        (self.folder / "dw.yml").write_text("timezone: UTC\n")
+        return dw_core.Project.load(
+            self.folder / "dw.yml",
+            warehouse=warehouse or self.url,
+            overrides={"tables": tables or {}, **more},
+            clock=lambda: NOW,
+        )
+
+    def check(self, table, settings=None, *, warehouse=None, **options):
+        with self.project(settings and {table: settings}, warehouse) as project:
+            return dw_core.check(project, table, **options)
+
+    def stored(self):
+        """Every byte that dw-gate has written."""
+        return b"".join(path.read_bytes() for path in (self.folder / ".dw").rglob("*") if path.is_file())
+
+    def close(self):
+        pass
+
+
+class DuckDbSite(Site):
+    dialect = "duckdb"
+    database = "site"
+    url = "duckdb:///site.duckdb"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.native("create schema shop")
+
+    def connect(self):
+        import duckdb
+
+        return duckdb.connect(self.folder / "site.duckdb")
+
+
+class PostgresSite(Site):
+    dialect = "postgres"
+
+    def __init__(self, folder, url):
+        super().__init__(folder)
+        self.url = url
+        self.database = self.url.rpartition("/")[2]
+        # Emptying one database is much quicker than making another.
+        self.native(
+            "drop schema if exists shop, public cascade; create schema shop; create schema public",
+            f"alter database {self.database} reset all",
+        )
+
+    def connect(self, **options):
+        import psycopg
+
+        return psycopg.connect(self.url, **{"autocommit": True, **options})
+
+
+class RelayedSite(Site):
+    def __init__(self, folder, port):
+        super().__init__(folder)
+        self.relay = Relay(port)
+        self.port = self.relay.server_port
+
+    def close(self):
+        self.relay.stop()
+
+
+class SnowflakeSite(RelayedSite):
+    dialect = "snowflake"
+
+    def __init__(self, folder, port):
+        super().__init__(folder, port)
+        self.database = f"DB_{uuid.uuid4().hex[:12].upper()}"
+        self.place = f"acme/{self.database}/SHOP?host=127.0.0.1&port={self.port}&protocol=http"
+        self.url = f"snowflake://checker:hunter2@{self.place}"
+
+    def connect(self, port=None):
+        from snowflake import connector
+
+        there = {
+            "host": "127.0.0.1",
+            "port": port or self.relay.target,
+            "protocol": "http",
+            "network_timeout": 60,
+        }
+        return connector.connect(
+            account="acme", user="builder", password="-", database=self.database, schema="SHOP", **there
+        )
+
+    def statements(self):
+        return [request.body["sqlText"] for request in self.relay.requests if "sqlText" in request.body]
+
+
+class BigQuerySite(RelayedSite):
+    dialect = "bigquery"
+
+    def __init__(self, folder, port):
+        super().__init__(folder, port)
+        self.database = f"project-{uuid.uuid4().hex[:12]}"
+        self.url = f"bigquery://{self.database}/shop?api_endpoint=http://127.0.0.1:{self.port}"
+        self.native("create schema shop")
+
+    def connect(self, **options):
+        from google.auth.credentials import AnonymousCredentials
+        from google.cloud import bigquery
+
+        there = {"api_endpoint": f"http://127.0.0.1:{self.port}"}
+        return bigquery.Client(self.database, AnonymousCredentials(), client_options=there, **options)
+
+    def native(self, *statements):
+        with closing(self.connect()) as client:
+            for statement in statements:
+                client.query(statement).result()
+        self.relay.requests.clear()
+
+    def jobs(self):
+        return [
+            request.body["configuration"]
+            for request in self.relay.requests
+            if "configuration" in request.body
+        ]
+
+    def statements(self):
+        return [job["query"]["query"] for job in self.jobs()]
