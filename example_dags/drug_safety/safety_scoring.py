@@ -38,4 +38,5 @@ with DAG("safety_scoring", schedule=None, doc_md=__doc__):
         with duckdb.connect(HERE / "warehouse.duckdb", read_only=True) as warehouse:
             warehouse.sql(SCORES).write_csv(str(HERE / "signal_scores.csv"))
 
-    DwGateSensor(task_id="gate", name="signal_model", config="dw.yml") >> score()
+    gate = DwGateSensor(task_id="gate", name="signal_model", config="dw.yml", retries=2, retry_delay=10)
+    gate >> score()

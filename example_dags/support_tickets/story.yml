@@ -11,6 +11,7 @@ repair_dag: support_repair
 delivered_file: emea_backlog.csv
 fault: Support has moved most of EMEA's tickets into two new groups.
 fix: The seed's owner gives the two new groups their region.
+fill_in: EMEA
 # The figure that the consumer would show.
 figure: EMEA's backlog
 figure_sql: select sum(open_tickets) from backlog_by_region where region = 'EMEA'

@@ -18,4 +18,5 @@ with DAG("support_delivery", schedule=None, doc_md=__doc__):
             backlog = warehouse.sql("select * from backlog_by_region where region = 'EMEA' order by all")
             backlog.write_csv(str(HERE / "emea_backlog.csv"))
 
-    DwGateSensor(task_id="gate", name="emea_support_ops", config="dw.yml") >> deliver()
+    gate = DwGateSensor(task_id="gate", name="emea_support_ops", config="dw.yml", retries=2, retry_delay=10)
+    gate >> deliver()

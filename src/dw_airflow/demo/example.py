@@ -12,7 +12,8 @@ from pathlib import Path
 
 import yaml
 
-from dw_core import DwError, Project, Report, check
+from dw_core import DwError, Incident, Project, Report, check
+from dw_core.demo.owner import apply_diffs
 from dw_core.demo.scratch import copy_example, run_dbt
 from dw_core.demo.scratch import midnight as midnight
 
@@ -42,6 +43,8 @@ class Story:
     fix: str
     figure: str
     figure_sql: str
+    fill_in: str | None = None
+    """The business value that the plan's diff leaves to its owner."""
 
     @classmethod
     def read(cls, folder: Path) -> Story:
@@ -77,6 +80,9 @@ class Example:
     def fix(self) -> None:
         """Make the edit that the project's owner would make by hand."""
         self._generator["fix"](self.dbt_project)
+
+    def apply_diffs(self, incident: Incident) -> list[str]:
+        return apply_diffs(self.dbt_project, incident, self.story.fill_in)
 
     def dbt(self, *arguments: str) -> str:
         return run_dbt(self.dbt_project, *arguments)

@@ -72,8 +72,12 @@ class Scenes:
         return run
 
     def fix(self, incident: dw.Incident) -> None:
-        self.example.fix()
         self.say.step("Fix", self.story.fix)
+        if changed := self.example.apply_diffs(incident):
+            self.say.detail(f"The plan's diff is applied to {', '.join(changed)}.")
+        else:
+            self.example.fix()
+            self.say.detail("The plan has no diff, so this is done by hand.")
 
     def approve(self, incident: dw.Incident) -> None:
         story = self.story
