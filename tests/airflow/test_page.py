@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import dw_core
+from dw_core.workflows.receipt import check_receipt
 from tests.support.browser import new_page, open_browser, pages_of, sign_in
 
 
@@ -48,10 +49,9 @@ def test_an_approver_signs_in_and_approves_and_the_held_dag_finishes(stack, brow
     row = pages.get_by_role("row").filter(has_text="main.browser").filter(has_text="resolved")
     with page.expect_download() as download:
         row.get_by_role("link", name="HTML").click()
-    assert (
-        download.value.path().read_bytes()
-        == (stack.data.folder / f".dw/receipts/{incident}.html").read_bytes()
-    )
+    with stack.data.project() as project:
+        assert check_receipt(project, download.value.path()).problems == ()
+    assert f"dw__{incident}__{shown}__1" in download.value.path().read_text()
     page.context.close()
 
 
