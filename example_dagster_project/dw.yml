@@ -15,3 +15,12 @@ tables:
     key: [sync_row_id]
     metrics:
       mrr: {expr: sum(mrr)}
+    reconcile:
+      mrr_matches_invoices:
+        expr: sum(mrr)
+        against: select sum(amount) from (select distinct id, amount from raw.invoices) as invoices
+
+  # dbt only warns about duplicate invoices, and builds on. Here that is a failure.
+  analytics.stg_invoices:
+    domain: revenue
+    dbt_warnings: fail

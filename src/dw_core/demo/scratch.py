@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from datetime import date, datetime, time, timezone
 from pathlib import Path
 
@@ -42,12 +43,12 @@ def isolated_environment(python: Path) -> dict[str, str]:
     }
 
 
-def run_dbt(dbt_project: Path, *arguments: str) -> str:
+def run_dbt(dbt_project: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
     """Run dbt in its own process, since in ours it would keep the DuckDB file locked."""
     done = subprocess.run(
         [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "--no-use-colors", *arguments],
         cwd=dbt_project,
-        env=isolated_environment(Path(sys.executable)),
+        env={**isolated_environment(Path(sys.executable)), **(env or {})},
         capture_output=True,
         text=True,
         check=False,

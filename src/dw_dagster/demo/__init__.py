@@ -1,1 +1,15 @@
-"""`dw demo --dagster`. Nothing heavy is imported until it runs."""
+"""The Dagster side of `dw demo`. Nothing heavy is imported until its preconditions hold."""
+
+from __future__ import annotations
+
+from dw_core.demo.preconditions import require_extras, require_terminal
+
+
+def demo(*, yes: bool = False, ui: bool = False) -> None:
+    require_extras("dagster")
+    if not (yes or ui):
+        require_terminal()
+
+    from dw_dagster.demo.play import play
+
+    play(yes=yes, ui=ui)

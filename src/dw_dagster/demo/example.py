@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import graphlib
 import json
-import os
 import runpy
-import shutil
-import subprocess
-import sys
 from contextlib import AbstractContextManager
-from datetime import date, datetime, time, timezone
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import dw_core as dw
+from dw_core.demo.scratch import copy_example, midnight, run_dbt
+
+__all__ = ["Example", "midnight"]
 
 _NAME = "example_dagster_project"
-_BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
-
-
-def midnight(day: date) -> datetime:
-    """The logical time of a day's run."""
-    return datetime.combine(day, time(), timezone.utc)
 
 
 class Example:
@@ -43,7 +36,7 @@ class Example:
         """The wheel carries the project. An editable install finds it in the checkout."""
         here = Path(__file__).resolve().parent
         original = here / _NAME if (here / _NAME).is_dir() else here.parents[2] / _NAME
-        return cls(shutil.copytree(original, parent / _NAME, ignore=_BUILD_OUTPUT), warehouse)
+        return cls(copy_example(original, parent), warehouse)
 
     def project(self, **options: Any) -> dw.Project:
         return dw.Project.load(
@@ -65,20 +58,7 @@ class Example:
             self._generator["fix"](warehouse)
 
     def dbt(self, *arguments: str) -> str:
-        """Run dbt in its own process, since in ours it would keep the DuckDB file locked."""
-        done = subprocess.run(
-            [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "--no-use-colors", *arguments],
-            cwd=self.dbt_project,
-            env={k: v for k, v in os.environ.items() if not k.startswith("DBT_")} | self.env,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            raise dw.DwError(
-                f"dbt {' '.join(arguments)} failed in {self.dbt_project}:\n{done.stdout}{done.stderr}"
-            )
-        return done.stdout
+        return run_dbt(self.dbt_project, *arguments, env=self.env)
 
     def measure_history(self, project: dw.Project, tables: tuple[str, ...] = ("fct_mrr",)) -> list[dw.Report]:
         """Load, build and check each healthy day.

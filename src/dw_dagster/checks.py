@@ -1,0 +1,85 @@
+"""An asset check for each table, in a step of its own, so that one table's failure stops only its readers."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+
+import dw_core
+from dw_dagster import evidence, names
+from dw_dagster.assets import Assets, Selection
+from dw_dagster.resource import DwResource
+
+
+def build_dw_checks(
+    defs: dg.Definitions,
+    selection: Selection,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    pool: str | None = None,
+    retry_policy: dg.RetryPolicy | None = None,
+) -> list[dg.AssetChecksDefinition]:
+    """A check named `dw_checks` on each selected asset: a dbt model or source, or a Python asset.
+
+    :param selection: A list of asset keys, an `AssetSelection`, or a selection string.
+    :param settings: The keys of a `tables` entry in dw.yml, laid over each table's entry.
+    :param retry_policy: Applies when the warehouse does not answer, and never to bad data.
+    """
+    assets = Assets(defs)
+    keys = assets.select(selection)
+    if not keys:
+        raise dw_core.DwError(f"The selection {selection!r} matches no asset, so nothing would be checked.")
+    if nameless := [key.to_user_string() for key in keys if not assets[key].table]:
+        raise dw_core.DwError(
+            f"dw-gate cannot tell which table {', '.join(nameless)} writes. "
+            'Give the asset metadata={"dagster/table_name": "schema.table"}.'
+        )
+    return [_build_check(assets, key, settings, pool, retry_policy) for key in keys]
+
+
+def is_check_step(step: str) -> bool:
+    return step.endswith(f"_{names.TABLE_CHECK}")
+
+
+def _build_check(
+    assets: Assets,
+    key: dg.AssetKey,
+    settings: Mapping[str, Any] | None,
+    pool: str | None,
+    retry_policy: dg.RetryPolicy | None,
+) -> dg.AssetChecksDefinition:
+    # Blocking would stop the whole of a gated multi-asset, which knows better which of its parts to hold.
+    readers = (assets[child] for child in assets.children(key))
+    blocking = not any(
+        reader.gated and reader.definition is not assets[key].definition and reader.definition.can_subset
+        for reader in readers
+        if reader.definition
+    )
+    spec = dg.AssetCheckSpec(
+        names.TABLE_CHECK,
+        asset=key,
+        blocking=blocking,
+        description="Row count, null rates, keys, schema, and what dw.yml adds. A failure holds the readers.",
+        metadata={names.SETTINGS: dict(settings)} if settings else {},
+    )
+    step = re.sub(r"\W", "_", f"{key.to_python_identifier()}_{names.TABLE_CHECK}", flags=re.ASCII)
+
+    @dg.multi_asset_check(name=step, specs=[spec], pool=pool, retry_policy=retry_policy)
+    def run_checks(context: dg.AssetCheckExecutionContext, dw: DwResource) -> Iterator[dg.AssetCheckResult]:
+        with dw.guard(context.op_execution_context) as guard:
+            # The step that built the table may have checked it already.
+            evaluation = guard.log.evaluations(names.TABLE_CHECK, lambda other: other != step).get(key)
+            retryable = False
+            if evaluation is None:
+                evaluation, retryable = guard.check(key)
+            if evidence.stops(evaluation):
+                guard.leave_out(guard.held(k for k in dw.assets.children(key) if dw.assets[k].definition))
+            if retryable:
+                guard.show(evaluation)
+                raise dg.Failure(evaluation.description)
+        yield evidence.as_result(evaluation)
+        if evidence.stops(evaluation) and not blocking:
+            raise dg.Failure(f"The checks of {key.to_user_string()} did not pass.", allow_retries=False)
+
+    return run_checks

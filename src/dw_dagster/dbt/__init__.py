@@ -1,0 +1,1 @@
+"""Running dbt inside one Dagster step, around holds and checks."""

@@ -1,0 +1,70 @@
+"""Dividing one step's dbt nodes among several invocations, and naming them for dbt. Pure."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+_SAME_EITHER_WAY = ("view", "table", "ephemeral", "snapshot")
+
+
+@dataclass(frozen=True)
+class Phase:
+    nodes: frozenset[str]
+    full_refresh: bool = False
+
+
+class Manifest:
+    def __init__(self, manifest: Mapping[str, Any]) -> None:
+        self.nodes: Mapping[str, Any] = manifest["nodes"]
+        self.parents: dict[str, list[str]] = {
+            uid: node.get("depends_on", {}).get("nodes", []) for uid, node in self.nodes.items()
+        }
+        self.tests = {uid: set(self.parents[uid]) for uid in self.nodes if uid.startswith("test.")}
+
+    @cached_property
+    def _in_order(self) -> list[str]:
+        built = {uid: parents for uid, parents in self.parents.items() if uid not in self.tests}
+        return [uid for uid in graphlib.TopologicalSorter(built).static_order() if uid in built]
+
+    def below(self, nodes: Collection[str]) -> set[str]:
+        """Every descendant that is no test."""
+        found: set[str] = set()
+        for uid in self._in_order:
+            if any(parent in nodes or parent in found for parent in self.parents[uid]):
+                found.add(uid)
+        return found
+
+    def next_phase(self, remaining: set[str], checked: set[str], refreshed: set[str]) -> Phase:
+        """As many nodes as one invocation can build: none below a check that is still to run, and no
+        incremental model with `--full-refresh` but those that need it."""
+        ready = remaining - self.below(remaining & checked)
+        wanted = ready & refreshed
+        if not wanted:
+            return Phase(frozenset(ready))
+        spared = {uid for uid in ready - wanted if self.materialization(uid) not in _SAME_EITHER_WAY}
+        with_flag = ready - spared - self.below(spared)
+        if with_flag & wanted:
+            return Phase(frozenset(with_flag), full_refresh=True)
+        return Phase(frozenset(ready - wanted - self.below(wanted)))
+
+    def materialization(self, uid: str) -> str:
+        return str(self.nodes[uid]["config"]["materialized"])
+
+    def selectors(self, nodes: Iterable[str]) -> str:
+        return " ".join(self._selector(uid) for uid in sorted(nodes))
+
+    @cached_property
+    def _folders(self) -> set[tuple[str, ...]]:
+        return {tuple(n["fqn"][:end]) for n in self.nodes.values() for end in range(1, len(n["fqn"]))}
+
+    def _selector(self, uid: str) -> str:
+        node = self.nodes[uid]
+        name = ".".join(node["fqn"])
+        # By itself, the name of a model also selects a folder of that name.
+        file = PurePosixPath(node["original_file_path"].replace("\\", "/")).name
+        return f"{name},file:{file}" if tuple(node["fqn"]) in self._folders else name

@@ -1,0 +1,115 @@
+"""The jobs that people launch from a link, and the asset that lists what awaits them."""
+
+from typing import Literal
+
+import dagster as dg
+from pydantic import Field
+
+import dw_core
+from dw_dagster import evidence, names
+from dw_dagster.resource import DwResource
+
+
+class Request(dg.Config):
+    incident: str = Field(description="Such as INC-7.")
+    name: str = Field(description="Your name, as dw.yml spells it.")
+
+
+class Decision(Request):
+    plan: str = Field(description="The digest of the plan that you have read.")
+    decision: Literal["approve", "reject", "accept", "release"]
+    reason: str = ""
+    note: str = Field("", description="Left on the table, for later incidents to show.")
+    code: str = Field("", description="A personal code. Without one, the name is recorded as self-asserted.")
+
+
+class StepDone(Request):
+    step: str
+
+
+@dg.op
+def decide(context: dg.OpExecutionContext, config: Decision, dw: DwResource) -> None:
+    _refuse_reexecution(context)
+    with dw.guard(context) as guard:
+        # A `user` tag is no proof of anything: whoever launches a run can set it.
+        incident = dw_core.decide(
+            guard.project,
+            config.incident,
+            config.decision,
+            dw_core.Person(config.name),
+            reason=config.reason,
+            plan=config.plan,
+            note=config.note or None,
+            code=config.code or None,
+            once=f"dagster run {context.run.run_id}",
+        )
+        _report(context, incident)
+
+
+@dg.op
+def mark_done(context: dg.OpExecutionContext, config: StepDone, dw: DwResource) -> None:
+    _refuse_reexecution(context)
+    with dw.guard(context) as guard:
+        _report(
+            context,
+            dw_core.mark_done(guard.project, config.incident, config.step, dw_core.Person(config.name)),
+        )
+
+
+@dg.op
+def send_code(context: dg.OpExecutionContext, config: Request, dw: DwResource) -> None:
+    with dw.guard(context) as guard:
+        dw_core.send_code(guard.project, config.incident, config.name)
+    context.log.info(f"A code for {config.incident} was emailed to {config.name}.")
+
+
+def build_decision_jobs() -> list[dg.JobDefinition]:
+    jobs = {
+        names.DECIDE_JOB: (decide, "Approve or reject a plan, accept the data, or release the hold once."),
+        names.STEP_JOB: (mark_done, "Say that an owner's step of a plan is done."),
+        names.CODE_JOB: (send_code, "Email an approver a personal code, which proves their name."),
+    }
+    return [
+        dg.GraphDefinition(name, node_defs=[op]).to_job(
+            description=description,
+            executor_def=dg.in_process_executor,
+            # A decision should not queue behind a backfill, and nobody but a person should repeat it.
+            run_tags={"dagster/priority": "10", "dagster/max_retries": "0"},
+        )
+        for name, (op, description) in jobs.items()
+    ]
+
+
+def build_incident_list() -> tuple[dg.AssetSpec, dg.AssetChecksDefinition]:
+    description = (
+        f"dw-gate's open incidents. The check {names.AWAITING_CHECK} lists them, with links to decide."
+    )
+    asset = dg.AssetSpec(names.INCIDENTS, description=description, group_name="dw")
+
+    @dg.asset_check(
+        asset=names.INCIDENTS,
+        name=names.AWAITING_CHECK,
+        description="The dw_repairs sensor keeps it current.",
+    )
+    def awaiting(context: dg.AssetCheckExecutionContext, dw: DwResource) -> dg.AssetCheckResult:
+        with dw.guard(context.op_execution_context) as guard:
+            return evidence.as_result(
+                evidence.of_open_incidents(dw_core.list_incidents(guard.project), guard.links)
+            )
+
+    return asset, awaiting
+
+
+def _refuse_reexecution(context: dg.OpExecutionContext) -> None:
+    if context.run.parent_run_id:
+        raise dg.Failure(
+            "Re-executing a run decides nothing: it would speak in someone's name a second time. "
+            f"Follow the link on the asset {names.INCIDENTS.to_user_string()} instead.",
+            allow_retries=False,
+        )
+
+
+def _report(context: dg.OpExecutionContext, incident: dw_core.Incident) -> None:
+    standing = dw_core.standing(incident)
+    context.log.info(f"{incident.id}: {standing}")
+    context.add_output_metadata({"incident": incident.id, "standing": standing})

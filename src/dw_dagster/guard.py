@@ -1,0 +1,168 @@
+"""What one step of a run does with the core: ask about holds, check tables, and show what it left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+import dagster as dg
+
+import dw_core
+from dw_dagster import evidence, names
+from dw_dagster.assets import Assets
+from dw_dagster.links import Links
+from dw_dagster.partitions import tagged_time, window_of
+from dw_dagster.runs import RunLog, runs_of
+
+Context = dg.AssetExecutionContext | dg.OpExecutionContext
+Held = dict[dg.AssetKey, dw_core.Clearance]
+
+
+def held_among(
+    project: dw_core.Project, assets: Assets, keys: Iterable[dg.AssetKey], run_id: str | None = None
+) -> Held:
+    known = [assets[key] for key in sorted(keys)]
+    if not dw_core.list_holds(project):  # The usual case, in one query however many models there are.
+        return {}
+    asked = {each.key: dw_core.gate(project, each.name, run_id=run_id, to_build=True) for each in known}
+    return {key: clearance for key, clearance in asked.items() if clearance.status != "clear"}
+
+
+class Guard:
+    def __init__(self, context: Context, project: dw_core.Project, assets: Assets, ui_url: str) -> None:
+        self.context = context
+        self.project = project
+        self.assets = assets
+        self.tags = context.run.tags
+        self.log = RunLog(context.instance, context.run.run_id)
+        self.links = Links(ui_url, self.tags.get("dagster/code_location"))
+        self.rebuild = self._own_rebuild()
+        if names.HELD in self.tags and not self.log.left_out():
+            self.log.tag({names.HELD: "nothing"})  # A re-execution inherits tags, and none can be removed.
+
+    def held(self, keys: Iterable[dg.AssetKey]) -> Held:
+        return held_among(self.project, self.assets, keys, self.rebuild.run_id if self.rebuild else None)
+
+    def plans_check(self, key: dg.AssetKey) -> bool:
+        return dg.AssetCheckKey(key, names.TABLE_CHECK) in self.log.planned_checks
+
+    def check(self, key: dg.AssetKey) -> tuple[dg.AssetCheckEvaluation, bool]:
+        """Run an asset's checks. Also returns whether trying again may help."""
+        at, window = self._time_and_window(key)
+        declared = self.assets.checks[key].metadata.get(names.SETTINGS)
+        try:
+            report = dw_core.check(
+                self.project, self.assets[key].name, at=at, window=window, declared=declared
+            )
+            incident = dw_core.get_incident(self.project, report.incident) if report.incident else None
+        except dw_core.DwError as error:  # Raising would leave no evaluation on the asset.
+            return evidence.of_error(key, error), isinstance(error, dw_core.Unreachable)
+        self.note(report)
+        being_rebuilt = self.rebuild is not None and self.rebuild.incident == report.incident
+        held = incident is not None and incident.holding and not being_rebuilt
+        return evidence.of_report(key, report, incident, self.links, held=held), report.retryable
+
+    def check_now(self, keys: Iterable[dg.AssetKey]) -> set[dg.AssetKey]:
+        """Check tables from inside the step that builds or reads them. Returns those that failed."""
+        stopped = set()
+        for key in sorted(keys):
+            evaluation, _ = self.check(key)
+            self.show(evaluation)
+            if evidence.stops(evaluation):
+                stopped.add(key)
+        return stopped
+
+    def check_inputs(self) -> None:
+        """Dagster leaves checks on sources out of most jobs, and waits only for blocking checks."""
+        selected = self.context.selected_asset_keys
+        inputs = {parent for key in selected for parent in self.assets[key].parents} - selected
+        # A catch-up follows a person's release of these very inputs.
+        sources = (
+            () if names.CATCHES_UP in self.tags else {k for k in inputs if not self.assets[k].definition}
+        )
+        if due := [k for k in inputs & self.assets.checks.keys() if k in sources or self.plans_check(k)]:
+            stopped = self.check_now(set(due) - self.log.evaluations(names.TABLE_CHECK).keys())
+            self.require_holds(stopped)
+
+    def require_holds(self, stopped: Iterable[dg.AssetKey]) -> None:
+        """A check that was refused outright, for a misspelt setting say, has stored no hold."""
+        for key in stopped:
+            evaluation = self.log.evaluations(names.TABLE_CHECK)[key]
+            if "results" not in evaluation.metadata:
+                raise dg.Failure(f"{key.to_user_string()}: {evaluation.description}", allow_retries=False)
+
+    def show(self, evaluation: dg.AssetCheckEvaluation) -> None:
+        """Unlike a yielded result, this needs no check of the step's own, and fails nothing."""
+        self.context.log_event(evaluation)  # type: ignore[arg-type]
+
+    def note(self, report: dw_core.Report) -> None:
+        self.context.log.info(report.summary)
+        if report.incident and report.outcome is dw_core.Outcome.FAIL:
+            self.log.tag({names.FAILED + report.incident: "true"})
+
+    def leave_out(self, held: Held, also: Iterable[dg.AssetKey] = ()) -> None:
+        """Show that these are held, with all below them, and record the work for catching up.
+
+        Dagster emits nothing for a step that it stops, and calls a run a success whatever it left out.
+        """
+        if not held:
+            return
+        below = self.assets.downstream(held)
+        held = self.held(key for key in below - held.keys() if self.assets[key].definition) | held
+        cause, incidents = evidence.held_by(held.values()), dw_core.list_incidents(self.project)
+        shown = self.log.evaluations(names.HOLD_CHECK)
+        for key, clearance in held.items():
+            if self.assets[key].gated and (key not in shown or shown[key].passed):
+                self.show(evidence.of_hold(key, clearance, incidents, self.links))
+        stopped = {*held, *also, *self.assets.downstream(also)} & self.log.planned_assets
+        missed = sorted(stopped - self.log.materialized() - self.log.left_out())
+        for key in missed:
+            by = evidence.held_by([held[key]]) if key in held else cause
+            self.context.log_event(dg.AssetObservation(key, f"Not built: held by {by}.", {names.HELD: by}))
+        if missed:
+            self.context.log.warning(f"Held by {cause}: {', '.join(key.to_user_string() for key in missed)}")
+        self.log.tag({names.CATCH_UP_STATE: "due", **({names.HELD: cause[:200]} if missed else {})})
+
+    def failure(self, held: Mapping[dg.AssetKey, dw_core.Clearance]) -> dg.Failure:
+        lines = [line for clearance in held.values() for line in clearance.message.splitlines()]
+        more = [f"and {len(lines) - evidence.MOST_LINES} more"] * (len(lines) > evidence.MOST_LINES)
+        metadata: dict[str, Any] = {
+            "held by": evidence.held_by(held.values()),
+            "see": dg.MetadataValue.asset(names.INCIDENTS),
+        }
+        return dg.Failure("\n".join(lines[: evidence.MOST_LINES] + more), metadata, allow_retries=False)
+
+    def fail_unless_another_step_will(self, held: Held) -> None:
+        """A run that left work out must not end green. But when a step fails, Dagster drops all that follows
+        it, held or not, so a step that built something leaves the failing to a check if it can."""
+        checked = self.log.evaluations(names.TABLE_CHECK)
+        by_check = any(evidence.stops(checked[key]) and self.plans_check(key) for key in checked)
+        if held and not by_check and not self._hold_step_fails(held):
+            raise self.failure(held)
+
+    def _hold_step_fails(self, held: Held) -> bool:
+        judged = self.log.evaluations(names.HOLD_CHECK, by_step=lambda step: step == names.HOLD_CHECK)
+        return any(
+            not judged[key].passed
+            if key in judged
+            else dg.AssetCheckKey(key, names.HOLD_CHECK) in self.log.planned_checks
+            for key in held
+        )
+
+    def _time_and_window(self, key: dg.AssetKey) -> tuple[datetime | None, dw_core.Window | None]:
+        """A partition's time is its end, so that building it again replaces its own point."""
+        if window := window_of(self.assets[key].partitions, self.tags):
+            return window.end, window
+        return self.rebuild.at if self.rebuild else tagged_time(self.tags), None
+
+    def _own_rebuild(self) -> dw_core.Rebuild | None:
+        if names.REBUILD not in self.tags or names.INCIDENT not in self.tags:
+            return None
+        rebuild = dw_core.get_incident(self.project, self.tags[names.INCIDENT]).active_rebuild
+        if not rebuild or all(run.run_id != self.log.run_id for run in runs_of(self.log.instance, rebuild)):
+            return None
+        # Recorded from here too, in case the run is deleted before the sensor has seen it.
+        if not rebuild.launched:
+            dw_core.rebuild_launched(self.project, rebuild, url=self.links.run(self.log.run_id))
+        return rebuild

@@ -1,0 +1,58 @@
+"""Links into Dagster's UI."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode
+
+import dw_core
+from dw_dagster import names
+
+MOST_COMMENT_LINES = 14
+
+
+@dataclass(frozen=True)
+class Links:
+    base: str = ""
+    location: str | None = None
+    """Without it, the UI looks for the job in every code location."""
+
+    def run(self, run_id: str) -> str:
+        return f"{self.base.rstrip('/')}/runs/{run_id}"
+
+    def decide(self, incident: dw_core.Incident) -> str:
+        """The Launchpad shows nothing but the YAML, so its comments say what is being decided."""
+        plan = incident.plan
+        about = [f"{f.table}: {dw_core.describe(f.results[0])}" for f in incident.failures[:2]]
+        about.append(
+            f"The plan rebuilds {len(plan.tables)} tables, {len(plan.full_refresh)} by full refresh."
+        )
+        fields = [
+            f"plan: {json.dumps(plan.digest)}",
+            "decision: approve  # or reject, accept, release",
+            'reason: ""  # a release needs one',
+            f'code: ""  # from the job {names.CODE_JOB}; without one, the name is self-asserted',
+            f"# Your name: {' or '.join(incident.approvers[:5]) or 'any person may decide'}",
+        ]
+        return self._launchpad(names.DECIDE_JOB, "decide", incident, fields, about)
+
+    def mark_done(self, incident: dw_core.Incident, step: str) -> str:
+        return self._launchpad(names.STEP_JOB, "mark_done", incident, [f"step: {json.dumps(step)}"])
+
+    def send_code(self, incident: dw_core.Incident) -> str:
+        return self._launchpad(names.CODE_JOB, "send_code", incident, [])
+
+    def _launchpad(
+        self, job: str, op: str, incident: dw_core.Incident, fields: Sequence[str], about: Sequence[str] = ()
+    ) -> str:
+        comments = [f"# {line}" for text in about for line in textwrap.wrap(text, 100)][:MOST_COMMENT_LINES]
+        # The name stays empty, which keeps Launch Run disabled until someone has typed theirs.
+        config = (f"      {line}" for line in (f"incident: {incident.id}", *fields, "name: "))
+        text = "\n".join([*comments, "ops:", f"  {op}:", "    config:", *config])
+        page = f"locations/{quote(self.location, safe='')}/jobs/{job}" if self.location else f"guess/{job}"
+        return (
+            f"{self.base.rstrip('/')}/{page}/playground/setup?{urlencode({'config': text}, quote_via=quote)}"
+        )

@@ -1,0 +1,55 @@
+"""From a run's partition to a window and a logical time, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta, timezone
+
+import dagster as dg
+
+import dw_core
+from dw_dagster import names
+
+KEY = "dagster/partition"
+FIRST, LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+
+Partitions = dg.PartitionsDefinition[str] | None
+
+
+def partition_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    """Those of a run's tags that say which partition, or range of them, it builds."""
+    return {name: tags[name] for name in (KEY, FIRST, LAST) if name in tags}
+
+
+def window_of(partitions: Partitions, tags: Mapping[str, str]) -> dw_core.Window | None:
+    first, last = (tags.get(KEY) or tags.get(end) for end in (FIRST, LAST))
+    if not (first and last):
+        return None
+    if isinstance(partitions, dg.MultiPartitionsDefinition):
+        for place, dimension in enumerate(partitions.partitions_defs):
+            if isinstance(dimension.partitions_def, dg.TimeWindowPartitionsDefinition):
+                ends = {FIRST: first.split("|")[place], LAST: last.split("|")[place]}
+                return window_of(dimension.partitions_def, ends)
+    if not isinstance(partitions, dg.TimeWindowPartitionsDefinition):
+        return None
+    start = partitions.time_window_for_partition_key(first).start
+    return dw_core.Window(start, partitions.time_window_for_partition_key(last).end)
+
+
+def tags_for(partitions: dg.TimeWindowPartitionsDefinition, window: dw_core.Window) -> dict[str, str]:
+    """The partition, or the range, that covers a window."""
+    ends = (window.start, window.end - timedelta(seconds=1))
+    first, last = (partitions.get_partition_key_for_timestamp(end.timestamp()) for end in ends)
+    return {KEY: first} if first == last else {FIRST: first, LAST: last}
+
+
+def tagged_time(tags: Mapping[str, str]) -> datetime | None:
+    if not (text := tags.get(names.AT)):
+        return None
+    try:
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    except ValueError:
+        raise dw_core.DwError(
+            f'The run\'s tag {names.AT} is "{text}". Write it as, say, 2026-03-02T06:00:00+00:00.'
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)

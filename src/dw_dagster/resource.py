@@ -1,0 +1,136 @@
+"""The resource that assets use to wait for holds, and that every other part uses to open the project."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import dagster as dg
+from pydantic import field_validator
+
+import dw_core
+from dw_dagster.assets import Assets
+from dw_dagster.guard import Context, Guard
+
+if TYPE_CHECKING:
+    from dagster_dbt import DbtCliInvocation, DbtCliResource
+
+_ACROSS_MACHINES = ("K8s", "Ecs", "Docker", "Celery", "Cloud")
+
+
+class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """Pass it to `build_dw_definitions`, which provides it to assets as `dw`."""
+
+    config: str | None = None
+    """The path of dw.yml. The default is DW_CONFIG, else ./dw.yml."""
+    store: str | None = None
+    """A URL, in place of `store` in that file."""
+    warehouse: str | None = None
+    """A URL, in place of `warehouse` in that file."""
+    warehouse_resource: dg.ResourceDependency[Any] = None  # type: ignore[assignment]
+    """A resource of yours with `get_connection()` or `get_client()`, in place of that URL."""
+    ui_url: str = ""
+    """Where the UI is served, if not at the root of its host. Links start with it."""
+    graph: dg.ResourceDependency[Any] = None  # type: ignore[assignment]
+    """Set by `build_dw_definitions`."""
+
+    @field_validator("config", mode="before")
+    @classmethod
+    def _path_as_text(cls, path: object) -> object:
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+    def gate(self, context: Context) -> None:
+        """Call it first in an asset. It fails the step, without retries, while anything upstream is held."""
+        with self.guard(context) as guard:
+            guard.check_inputs()
+            if held := guard.held(context.selected_asset_keys):
+                guard.leave_out(held, also=context.selected_asset_keys)
+                raise guard.failure(held)
+
+    @contextmanager
+    def clear_assets(self, context: Context) -> Iterator[set[dg.AssetKey]]:
+        """For a multi-asset that can be subset: the selected assets that are not held. Build only those."""
+        with self.guard(context) as guard:
+            guard.check_inputs()
+            held = guard.held(context.selected_asset_keys)
+            guard.leave_out(held)
+            yield set(context.selected_asset_keys) - held.keys()
+            guard.fail_unless_another_step_will(held)
+
+    def dbt(
+        self,
+        context: Context,
+        dbt: "DbtCliResource",
+        args: Sequence[str] = ("build",),
+        *,
+        check_between: bool = True,
+        stream: "Callable[[DbtCliInvocation], Iterable[Any]] | None" = None,
+    ) -> Iterator[Any]:
+        """Use in place of `dbt.cli(args, context=context).stream()`.
+
+        It leaves out held models, reports dbt's tests, and carries out an approved full refresh.
+
+        :param check_between: Check a model before its readers are built, at the cost of starting dbt again.
+        :param stream: Turns an invocation into events, such as `lambda run: run.stream().fetch_row_counts()`.
+        """
+        from dw_dagster.dbt.build import Build
+
+        with self.guard(context) as guard:
+            yield from Build(guard, dbt, args, stream).events(check_between)
+
+    @contextmanager
+    def project(self) -> Iterator[dw_core.Project]:
+        """The project, with the asset graph in its lineage, for use with the functions of `dw_core`."""
+        overrides: dict[str, Any] = {"lineage": self.assets.lineage()}
+        project = self._load(overrides)
+        if project.config.dbt is None and self.assets.manifest:
+            project.close()
+            project = self._load(overrides | {"dbt": {"manifest": self.assets.manifest}})
+        with project:
+            yield project
+
+    @property
+    def assets(self) -> Assets:
+        if not isinstance(self.graph, Assets):
+            raise dw_core.DwError(
+                "This DwResource knows no assets. Pass it to build_dw_definitions(defs, dw) instead of "
+                "listing it under `resources`."
+            )
+        return self.graph
+
+    def knowing(self, assets: Assets) -> "DwResource":
+        fields = {name: getattr(self, name) for name in self.model_fields_set}
+        return type(self)(**fields | {"graph": assets})
+
+    @contextmanager
+    def guard(self, context: Context) -> Iterator[Guard]:
+        """Only what a retry can mend is left to the retry policy."""
+        try:
+            with self.project() as project:
+                _require_shared_store(project, context.instance)
+                yield Guard(context, project, self.assets, self.ui_url)
+        except dw_core.DwError as error:
+            raise dg.Failure(str(error), allow_retries=isinstance(error, dw_core.Unreachable)) from None
+
+    def _load(self, overrides: dict[str, Any]) -> dw_core.Project:
+        return dw_core.Project.load(
+            self.config, store=self.store, warehouse=self._warehouse(), overrides=overrides
+        )
+
+    def _warehouse(self) -> object:
+        resource = self.warehouse_resource
+        if resource is None:
+            return self.warehouse
+        if self.warehouse:
+            raise dw_core.DwError("DwResource has both `warehouse` and `warehouse_resource`. Keep one.")
+        # Anything else is taken for a connection, which the core checks.
+        return getattr(resource, "get_connection", None) or getattr(resource, "get_client", resource)
+
+
+def _require_shared_store(project: dw_core.Project, instance: dg.DagsterInstance) -> None:
+    launcher = "" if instance.is_ephemeral else type(instance.run_launcher).__name__
+    if project.store_is_local and any(word in launcher for word in _ACROSS_MACHINES):
+        raise dw_core.DwError(
+            f"The store is a SQLite file, but {launcher} gives each run a machine of its own: each would "
+            "have an empty store, and every gate would open. Set `store: postgresql://...` in dw.yml."
+        )
