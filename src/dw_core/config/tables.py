@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from dw_core.config.values import Duration, Names, Section, Share, Text, Zone, lowered
 
@@ -34,22 +35,29 @@ def split_margin(margin: str | None) -> tuple[float, float]:
     return (0.0, size) if margin and margin.endswith("%") else (size, 0.0)
 
 
-def _literal(value: Any) -> Any:
-    if isinstance(value, date):
-        return str(value)
-    if not isinstance(value, (str, int, float)) or (isinstance(value, float) and not math.isfinite(value)):
+def _literal(value: Any) -> str:
+    """Text, until the column's type says what it is."""
+    if not isinstance(value, (str, int, float, Decimal, date)):
         raise ValueError("expected a number, a date or text. NULLs are left to `null_rate`")
-    return value
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _require_order(low: object, high: object) -> None:
-    if isinstance(low, (int, float)) and isinstance(high, (int, float)) and low > high:
+    try:
+        swapped = _number(low) > _number(high)
+    except ValueError:
+        return
+    if swapped:
         raise ValueError("`min` is above `max`. Swap them")
 
 
 Number = Annotated[float, BeforeValidator(_number, json_schema_input_type=float | str)]
 Margin = Annotated[str, BeforeValidator(_margin, json_schema_input_type=float | str)]
-Value = Annotated[bool | int | float | str, BeforeValidator(_literal)]
+Value = Annotated[
+    str,
+    StringConstraints(strip_whitespace=False),
+    BeforeValidator(_literal, json_schema_input_type=str | float | bool),
+]
 Severity = Annotated[Literal["fail", "warn"], BeforeValidator(lowered)]
 
 

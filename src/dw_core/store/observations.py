@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -46,7 +47,8 @@ def history(connection: Connection, table: str, source: str, at: datetime) -> di
             query = query.where(sa.or_(shorter.holds(_at), _series.in_(others)))
     moment = cache(from_micros)
     pasts: dict[int, Past] = defaultdict(Past)
-    for rows in connection.execute(query.order_by(_at)).partitions(5000):
+    chunks: Iterable[Sequence[Any]] = connection.execute(query.order_by(_at)).partitions(5000)
+    for rows in chunks:
         for series_number, micros, value, outcome in rows:
             if micros < until:
                 pasts[series_number].points.append((moment(micros), value))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from sqlglot import exp
 
 from dw_core.checks.facts import Column
-from dw_core.config.tables import Value
 from dw_core.errors import QueryError
 from dw_core.warehouse.base import Family
 from dw_core.warehouse.scope import Scope, stored
+
+_NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def all_rows() -> exp.Expr:
@@ -50,14 +52,14 @@ def surplus(dialect: str, key: Sequence[str]) -> exp.Expr:
     return _rows_where(whole) - exp.Count(this=exp.Distinct(expressions=columns))
 
 
-def not_among(scope: Scope, column: Column, accepted: Sequence[Value]) -> exp.Expr:
+def not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.Expr:
     value: exp.Expr = stored(column.name)
     if scope.relation.family(column) is Family.TEXT:  # An enum refuses a label that it lacks.
         value = exp.cast(value, exp.DataType.Type.TEXT)
     return _rows_where(exp.not_(value.isin(*(_constant(scope, column, each) for each in accepted))))
 
 
-def outside(scope: Scope, column: Column, low: Value | None, high: Value | None) -> exp.Expr:
+def outside(scope: Scope, column: Column, low: str | None, high: str | None) -> exp.Expr:
     value = stored(column.name)
     below = None if low is None else value < _constant(scope, column, low)
     above = None if high is None else value > _constant(scope, column, high)
@@ -73,16 +75,18 @@ def orphans(scope: Scope, column: Column, parent: Scope, parent_column: str) -> 
     return joined.where(match.is_(exp.null()), mine.is_(exp.null()).not_())
 
 
-def _constant(scope: Scope, column: Column, value: Value) -> exp.Expr:
+def _constant(scope: Scope, column: Column, text: str) -> exp.Expr:
+    """Every engine reads a quoted date or time as the column's type, but not a quoted number."""
     family = scope.relation.family(column)
-    if isinstance(value, bool) and family is not Family.BOOLEAN:
-        raise QueryError(
-            f"{column.name} is {column.type}, and dw.yml compares it with {str(value).lower()}. "
-            "Put that value in quotes: YAML reads yes, no, on and off as booleans."
-        )
-    # Postgres would widen a `real` to compare it with a number, and find 0.1 above 0.1.
-    as_text = family is Family.TEXT or (family is Family.FLOAT and scope.warehouse.dialect == "postgres")
-    return exp.convert(str(value) if as_text else value)
+    if family is Family.BOOLEAN and text.lower() in ("true", "false"):
+        return exp.Boolean(this=text.lower() == "true")
+    if family.numeric and _NUMBER.fullmatch(text):
+        # Postgres would widen a `real` to compare it with a number, and find 0.1 above 0.1.
+        quoted = family is Family.FLOAT and scope.warehouse.dialect == "postgres"
+        return exp.Literal(this=text, is_string=quoted)
+    if family.numeric or family is Family.BOOLEAN:
+        raise QueryError(f'{column.name} is {column.type}, which "{text}" is not. Correct it in dw.yml.')
+    return exp.Literal.string(text)
 
 
 def _rows_where(condition: exp.Expr) -> exp.Expr:

@@ -22,8 +22,15 @@ CANNOT_MEASURE = (QueryError, UnknownName, AmbiguousName)
 class _TooManySegments(QueryError):
     """True of every metric with that `by`, so none is tried alone."""
 
+    def __init__(self, by: str, most: int) -> None:
+        super().__init__(
+            f'"{by}" has more than {most:,} segments. Group by a coarser column, or raise `max_segments`.'
+        )
 
-def run_queries(scope: Scope, queries: Mapping[str, Query], most: int) -> dict[str, Measured | Problem]:
+
+def run_queries(
+    scope: Scope, queries: Mapping[str, Query], most: int, rows: int
+) -> dict[str, Measured | Problem]:
     """Expressions that have the same `by` and `filter` share one pass, unless one of them breaks it."""
     found: dict[str, Measured | Problem] = {}
     groups: dict[object, list[str]] = defaultdict(list)
@@ -32,6 +39,7 @@ def run_queries(scope: Scope, queries: Mapping[str, Query], most: int) -> dict[s
     pending = list(groups.values())
     for names in pending:
         try:
+            _glance(scope, queries[names[0]], most, rows)
             found.update(zip(names, _run(scope, [queries[name] for name in names], most), strict=True))
         except CANNOT_MEASURE as error:
             if len(names) > 1 and not isinstance(error, _TooManySegments):
@@ -39,6 +47,16 @@ def run_queries(scope: Scope, queries: Mapping[str, Query], most: int) -> dict[s
             else:
                 found.update(dict.fromkeys(names, Problem(str(error))))
     return {name: found[name] for name in queries}
+
+
+def _glance(scope: Scope, query: Query, most: int, rows: int) -> None:
+    """Refuses to group a large table by an id, from its first rows, where a LIMIT makes that cheap."""
+    cheap = not (scope.relation.is_view or query.filter or scope.warehouse.dialect == "bigquery")
+    if query.by and query.expr and cheap and rows > 100 * most:
+        first = scope.select(exp.alias_(scope.column(query.by), "k")).limit(10 * most).subquery("q")
+        ((segments,),) = scope.warehouse.query(exp.select("COUNT(DISTINCT k)").from_(first))
+        if segments > most:
+            raise _TooManySegments(query.by, most)
 
 
 def _run(scope: Scope, queries: Sequence[Query], most: int) -> list[Measured | Problem]:
@@ -59,9 +77,7 @@ def _run(scope: Scope, queries: Sequence[Query], most: int) -> list[Measured | P
     limit = most + 1 if by else 2
     rows = scope.warehouse.query(query.limit(limit))
     if by and len(rows) > most:
-        raise _TooManySegments(
-            f'"{by}" has more than {most:,} segments. Group by a coarser column, or raise `max_segments`.'
-        )
+        raise _TooManySegments(by, most)
     if not by and len(rows) != 1:
         raise QueryError(f"returned {'several rows' if rows else 'no rows'}; it must return exactly one")
     if sql and rows and len(rows[0]) != (2 if by else 1):

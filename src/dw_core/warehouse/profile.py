@@ -56,7 +56,7 @@ def measure(
 
     most = settings.max_segments
     sources = {name: Query(sql=each.against, by=each.by) for name, each in settings.reconcile.items()}
-    ours, theirs = run_queries(scope, settings.reconcile, most), run_queries(scope, sources, most)
+    ours, theirs = run_queries(scope, settings.reconcile, most, rows), run_queries(scope, sources, most, rows)
     return Profile(
         columns=columns,
         rows=rows,
@@ -71,7 +71,7 @@ def measure(
             if (check, column.name) in found
         },
         newest=newest if isinstance(newest, (date, Problem)) else None,
-        metrics=run_queries(scope, settings.metrics, most) if rows else {},
+        metrics=run_queries(scope, settings.metrics, most, rows) if rows else {},
         reconciled={name: (ours[name], theirs[name]) for name in ours},
     )
 

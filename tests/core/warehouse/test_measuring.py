@@ -11,6 +11,16 @@ from dw_core.warehouse.base import Warehouse
 DAY = Window(datetime(2026, 3, 1, tzinfo=timezone.utc), datetime(2026, 3, 2, tzinfo=timezone.utc))
 
 
+@pytest.fixture
+def sent(monkeypatch):
+    """The SQL that reaches the warehouse."""
+    sent, run = [], Warehouse.run
+    monkeypatch.setattr(
+        Warehouse, "run", lambda self, sql, **limits: sent.append(sql) or run(self, sql, **limits)
+    )
+    return sent
+
+
 def make_orders(site):
     site.sql(
         "create table shop.stores (id bigint, active boolean)",
@@ -143,7 +153,7 @@ def test_what_is_broken_errors_alone_and_says_why(request, engine):
         "freshness": {"column": "status", "max_age": "1h"},
         "columns": {
             "amount": {"min": "low"},
-            "status": {"accepted_values": [True]},
+            "sold": {"min": "long ago"},
             "store_id": {"references": "shop.gone.id"},
             "colour": {"max": 1},
         },
@@ -157,7 +167,7 @@ def test_what_is_broken_errors_alone_and_says_why(request, engine):
         "unique idd",
         "freshness status",
         "range amount",
-        "accepted_values status",
+        "range sold",
         "references store_id",
         "null_rate colour",
     }
@@ -167,15 +177,11 @@ def test_what_is_broken_errors_alone_and_says_why(request, engine):
 
 
 @pytest.mark.slow
-def test_one_pass_does_the_defaults_and_an_enforced_key_is_not_counted(on_postgres, monkeypatch):
+def test_one_pass_does_the_defaults_and_an_enforced_key_is_not_counted(on_postgres, sent):
     on_postgres.native(
         "create type mood as enum ('calm', 'cross')",
         "create table shop.t (id int primary key, share real, mood mood)",
         "insert into shop.t values (1, 0.1, 'calm'), (2, 0.05, 'cross')",
-    )
-    sent, run = [], Warehouse.run
-    monkeypatch.setattr(
-        Warehouse, "run", lambda self, sql, **limits: sent.append(sql) or run(self, sql, **limits)
     )
     rules = {"share": {"max": 0.1}, "mood": {"accepted_values": ["calm", "glad"]}}
     values = found(on_postgres.check("shop.t", {"columns": rules}))
@@ -191,3 +197,28 @@ def test_a_thousand_columns_with_two_checks_each_all_report(on_postgres):
     values = found(on_postgres.check("shop.t", {"columns": {name: {"max": 989} for name in names}}))
     assert [values[f"null_rate {name}"] for name in names] == [0] * 1000
     assert [values[f"range {name}"] for name in names] == [0] * 990 + [1] * 10
+
+
+def test_values_from_dw_yml_take_their_column_s_type(site):
+    site.sql(
+        "create table shop.t (n bigint, price decimal(9, 2), code text, paid boolean)",
+        "insert into shop.t values (9, 0.10, '007', true), (10, -1.5, 'NO', true), (11, 0.11, '7', false)",
+    )
+    rules = {
+        "n": {"min": "9.5", "accepted_values": ["9", 10]},
+        "price": {"min": "-1.5", "max": 0.1},
+        "code": {"accepted_values": ["007", "NO"]},
+        "paid": {"accepted_values": ["true"]},
+    }
+    report = site.check("shop.t", {"columns": rules})
+    assert [r.value for r in report.results if r.check in ("range", "accepted_values")] == [1] * 5
+
+
+@pytest.mark.slow
+def test_a_large_table_is_not_grouped_by_an_id(on_duckdb, sent):
+    on_duckdb.sql("create table shop.t as select range as id, range % 3 as kind from range(1000)")
+    metrics = {by: {"expr": "count(*)", "by": by} for by in ("id", "kind")}
+    values = found(on_duckdb.check("shop.t", {"max_segments": 3, "metrics": metrics}))
+    assert values["metric id"].startswith('"id" has more than 3 segments.')
+    assert values["metric kind [0]"] == 334
+    assert sum("GROUP BY" in sql for sql in sent if '"shop"."t"' in sql) == 1
