@@ -4,6 +4,7 @@ import uuid
 from contextlib import closing
 from datetime import datetime, timezone
 
+import pytest
 import sqlglot
 
 import dw_core
@@ -96,6 +97,15 @@ class RelayedSite(Site):
         super().__init__(folder)
         self.relay = Relay(port)
         self.port = self.relay.server_port
+
+    def error_after(self, answer):
+        """What is raised when the service gives `answer` to `select nope`. The next query must still run."""
+        self.relay.rules.append(lambda request: "nope" in request.text and answer)
+        with self.open() as warehouse:
+            with pytest.raises(dw_core.DwError) as caught:
+                warehouse.run("select nope")
+            assert warehouse.run("select 1") == [(1,)]
+        return caught.value
 
     def close(self):
         self.relay.stop()

@@ -73,6 +73,13 @@ class Warehouse(ABC):
             self._refuse_twin(place, asked_as)
         return self._read(place)
 
+    def tables_in(self, schema: str) -> list[str]:
+        """Every relation in `schema` or `database.schema`, each by a name that `describe` reads back."""
+        parts = split_name(schema)
+        if len(parts) > 2:
+            raise UnknownName(f"{schema} has too many parts. Write schema or database.schema.")
+        return sorted(map(self._spelt, self._meant(self._contents(parts), parts, end=2)))
+
     def _refuse_twin(self, place: Place, name: str) -> None:
         """History and holds are kept without regard to case, so two such tables would share them."""
         with suppress(UnknownName):
@@ -91,16 +98,21 @@ class Warehouse(ABC):
         parts = split_name(name)
         if len(parts) > 3:
             raise UnknownName(f"{name} has too many parts. Write at most database.schema.table.")
-        places = list(self._find(parts))
-        for index in range(-len(parts), 0):
-            meant = best_spellings(parts[index], {place[index] for place in places}, self.case)
-            places = [place for place in places if place[index] in meant]
+        places = self._meant(self._find(parts), parts, end=3)
         if len(places) > 1:
             spelt = " or ".join(sorted(map(self._spelt, places)))
             raise AmbiguousName(f'"{name}" could be {spelt}. Use one of those names.')
         if not places:
             raise UnknownName(f'The warehouse has no table "{name}".{self._hint(parts)}')
         return places[0]
+
+    def _meant(self, found: Iterable[Place], parts: Sequence[Part], end: int) -> list[Place]:
+        """Narrows `found` by each of `parts`, which line up with a place's fields before `end`."""
+        places = list(found)
+        for index, part in enumerate(parts, start=end - len(parts)):
+            meant = best_spellings(part, {place[index] for place in places}, self.case)
+            places = [place for place in places if place[index] in meant]
+        return places
 
     def _hint(self, parts: Sequence[Part]) -> str:
         try:
@@ -133,6 +145,10 @@ class Warehouse(ABC):
     @abstractmethod
     def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
         """At least the relations that `parts` could mean, without listing the catalogue."""
+
+    @abstractmethod
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        """At least every relation of the schemas that `schema` could mean."""
 
     @abstractmethod
     def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:

@@ -135,6 +135,9 @@ class BigQuery(Warehouse):
         wanted = place.name.lower()
         return [found for found in self._listed(place, None) if found.name.lower() == wanted]
 
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        return self._listed(self._as_written([*schema, Part("*", False)]), None)
+
     def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
         return self._listed(self._as_written(parts), MOST_HINTS)
 

@@ -153,6 +153,10 @@ class DuckDb(Warehouse):
             return found
         return [place for place in found if place.database == self.database]
 
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        found = self._places(f"lower(table_schema) = lower({self._literal(schema[-1].text)})")
+        return [place for place in found if len(schema) == 2 or place.database == self.database]
+
     def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
         schema = self._literal(parts[-2].text if len(parts) > 1 else self.default_schema)
         return self._places(f"true ORDER BY lower(table_schema) = lower({schema}) DESC LIMIT {MOST_HINTS}")

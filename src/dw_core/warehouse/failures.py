@@ -65,7 +65,7 @@ def lost(engine: str) -> Unreachable:
 
 
 def cannot_connect(engine: str, error: BaseException, secrets: Iterable[str | None] = ()) -> Unreachable:
-    message = " ".join(without(str(error), secrets).split())[:_LONGEST].rstrip(".")
+    message = " ".join(without(str(error), secrets).split())[:_LONGEST].rstrip(".?")
     return Unreachable(f"Cannot connect to {engine}: {message}. Check `warehouse`, and that it is up.")
 
 

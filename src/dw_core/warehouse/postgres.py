@@ -196,6 +196,9 @@ class Postgres(Warehouse):
         alike = f"lower(c.relname::text) = lower({self._literal(parts[-1].text)})"
         return self._places(alike if len(parts) > 1 else f"{alike} AND {_NOT_SYSTEM}")
 
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        return self._places(f"lower(n.nspname::text) = lower({self._literal(schema[-1].text)})")
+
     def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
         schema = self._literal(parts[-2].text if len(parts) > 1 else self.default_schema)
         nearest = f"lower(n.nspname) = lower({schema}) DESC"

@@ -28,6 +28,8 @@ except ImportError:
     raise missing_extra("snowflake", "A Snowflake warehouse") from None
 
 RETRY_PAUSES = (0.5, 2.0)
+PAGE = 10_000
+"""The most rows that SHOW gives at once."""
 _LONGEST_TAG = 2000
 _CANCELLED, _NO_WAREHOUSE, _TIMED_OUT = 604, 606, 630
 _NO_SUCH_OBJECT = (2003, 2043)
@@ -134,6 +136,19 @@ class Snowflake(Warehouse):
                     return [exact]
             if found := self._show(f"{like} IN DATABASE {quote(database)}"):
                 return [place for place in found if len(parts) > 1 or place.schema != "INFORMATION_SCHEMA"]
+        return []
+
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        for database in self._databases([*schema, Part("*", False)]):
+            for name in dict.fromkeys((self.case.stored(schema[-1]), schema[-1].text)):
+                scope = f"IN SCHEMA {quote(database)}.{quote(name)} LIMIT {PAGE}"
+                page = self._show(scope)
+                found = set(page)
+                while len(page) == PAGE:
+                    page = self._show(f"{scope} FROM {self._literal(page[-1].name)}")
+                    found.update(page)
+                if found:
+                    return found
         return []
 
     def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:

@@ -50,7 +50,7 @@ def test_a_wrong_url_is_explained_without_being_repeated(url, remedy):
     ("url", "extra", "driver"),
     [
         ("duckdb:///shop.duckdb", "duckdb", "duckdb"),
-        ("postgresql://127.0.0.1/db", "postgres", "psycopg"),
+        ("postgresql://?nothing=1", "postgres", "psycopg"),
         ("snowflake://", "snowflake", "snowflake"),
         ("bigquery://", "bigquery", "google.api_core"),
     ],

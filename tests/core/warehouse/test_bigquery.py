@@ -226,12 +226,10 @@ NO_FILTER = (
     ],
 )
 def test_errors_are_told_apart(site, answer, kind, words):
-    site.relay.rules.append(lambda request: "nope" in request.text and answer)
-    with site.open() as warehouse:
-        with pytest.raises(kind, match=words) as caught:
-            warehouse.run("select nope")
-        assert warehouse.run("select 1") == [(1,)]
-    assert "private" not in str(caught.value)
+    error = site.error_after(answer)
+    assert type(error) is kind
+    assert words in str(error)
+    assert "private" not in str(error)
 
 
 def test_a_job_that_outlasts_its_limit_is_cancelled(site):

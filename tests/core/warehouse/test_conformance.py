@@ -75,6 +75,15 @@ def test_a_misspelt_table_gets_the_near_name(site):
             site.check(name)
 
 
+def test_a_schema_lists_names_that_read_back(site):
+    site.sql(*ORDERS, 'create view shop."Odd_One" as select 1 as id')
+    with site.open() as warehouse:
+        for schema in ("shop", "SHOP", f"{site.database}.shop"):
+            found = {warehouse.describe(name).name.lower() for name in warehouse.tables_in(schema)}
+            assert found == {"orders", "odd_one"}
+        assert warehouse.tables_in("nowhere") == warehouse.tables_in("nowhere.shop") == []
+
+
 def test_awkward_column_names_are_measured(site):
     names = ["group", "unit price", "2nd_try", 'a"b', "pct%", "größe"]
     if site.dialect == "bigquery":

@@ -122,6 +122,19 @@ def test_a_known_name_is_found_without_listing_the_catalogue(site):
     ]
 
 
+def test_a_long_schema_is_listed_page_by_page(site, monkeypatch):
+    monkeypatch.setattr(adapter, "PAGE", 2)
+    pages = {"LIMIT 2": "AB", "FROM 'B'": "CD", "FROM 'D'": "E"}
+
+    def show(sql):
+        (names,) = (names for ending, names in pages.items() if sql.endswith(ending))
+        return [(None, name, "TABLE", site.database, "SHOP") for name in names]
+
+    with site.open() as warehouse:
+        monkeypatch.setattr(warehouse, "run", show)
+        assert warehouse.tables_in("shop") == [f"SHOP.{name}" for name in "ABCDE"]
+
+
 def test_a_table_in_another_database_keeps_its_own_identity(site):
     other = f"{site.database}_RAW"
     site.native(
@@ -154,12 +167,10 @@ def test_a_text_that_only_grows_longer_is_not_retyped(site):
     ],
 )
 def test_errors_are_told_apart(site, answer, kind, words):
-    site.relay.rules.append(lambda request: "nope" in request.text and answer)
-    with site.open() as warehouse:
-        with pytest.raises(kind, match=words) as caught:
-            warehouse.run("select nope")
-        assert warehouse.run("select 1") == [(1,)]
-    assert "private" not in str(caught.value)
+    error = site.error_after(answer)
+    assert type(error) is kind
+    assert words in str(error)
+    assert "private" not in str(error)
 
 
 def test_one_dropped_request_is_sent_again_but_a_dead_server_is_given_up(site):
