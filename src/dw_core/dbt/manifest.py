@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dw_core.dbt.entries import Entries, Entry, parents_of, relation_of
+from dw_core.dbt.versions import versions_in
 from dw_core.errors import ConfigError
 from dw_core.lineage.dbt_facts import DbtMacro, DbtProject
 from dw_core.lineage.graph import Graph, Node
@@ -27,7 +28,20 @@ class Outline:
     home: tuple[str, ...]
     nodes: tuple[Node, ...]
     edges: tuple[tuple[str, str], ...]
+    versions: dict[str, str]
+    """A checksum for each model, seed and snapshot, and for the macros that they use, by unique id."""
+    macros: dict[str, list[str]]
+    """The macros that each of those calls."""
     warning: str | None = None
+
+    def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        waiting = list(unique_ids)
+        for uid in waiting:
+            if uid in self.versions and uid not in found:
+                found[uid] = self.versions[uid]
+                waiting += self.macros.get(uid, ())
+        return found
 
     def graph(self) -> Graph:
         graph = Graph(self.home)
@@ -40,7 +54,7 @@ class Outline:
 
 def read_outline(path: Path, home: Collection[str]) -> Outline:
     try:
-        entries = Entries(_load(path))
+        entries = Entries(manifest := _load(path))
         databases = tuple(sorted({*home, *entries.databases}))
         nodes = {uid: _table(uid, entries, databases) for uid in entries.tables}
         taken = {node.id for node in nodes.values()}
@@ -49,9 +63,10 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
                 nodes[uid] = _exposure(uid, entries, taken)
                 taken.add(nodes[uid].id)
         edges = tuple((nodes[p].id, n.id) for uid, n in nodes.items() for p in _reads(uid, entries, nodes))
+        versions, macros = versions_in(manifest, entries)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
-    return Outline(databases, tuple(nodes.values()), edges, _warning(path, entries))
+    return Outline(databases, tuple(nodes.values()), edges, versions, macros, _warning(path, entries))
 
 
 def read_facts(path: Path, home: Collection[str], folder: Path | None = None) -> DbtProject:

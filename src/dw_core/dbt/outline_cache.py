@@ -39,7 +39,10 @@ def cached_outline(manifest: Path, home: Collection[str], folder: Path) -> Outli
         kept = json.loads(file.read_bytes())
         if kept["key"] == key:
             nodes = tuple(Node(*map(_frozen, row)) for row in kept["nodes"])
-            return Outline(tuple(kept["home"]), nodes, tuple(map(tuple, kept["edges"])), kept["warning"])
+            edges = tuple(map(tuple, kept["edges"]))
+            return Outline(
+                tuple(kept["home"]), nodes, edges, kept["versions"], kept["macros"], kept["warning"]
+            )
 
     outline = read_outline(manifest, home)
     if stamp == stamp_of(manifest):

@@ -58,6 +58,8 @@ class Join:
     """Distinct keys that the lookup lacks."""
     filtered_rows: int = 0
     filtered_count: int = 0
+    null_key_rows: int = 0
+    """Rows that have no key to look up."""
     missing_keys: tuple[tuple[str, ...], ...] = ()
     """The commonest of them, as text. Listed only if `root` is a seed and the domain allows it."""
 
@@ -72,6 +74,8 @@ class Duplicates:
     """Rows beyond the first of each key."""
     differing: tuple[str, ...] | None = None
     """Columns in which the copies of a key differ. Empty for exact copies, None if not measured."""
+    path: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each node from the origin's child down to the failed table, with its names for the key."""
 
 
 @dataclass(frozen=True)

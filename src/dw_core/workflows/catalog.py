@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dw_core.config.tables import TableSettings
-from dw_core.dbt.manifest import read_facts
+from dw_core.dbt.manifest import Outline, read_facts
 from dw_core.dbt.outline_cache import Stamp, cached_outline, stamp_of
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.incidents.policy import Policy
@@ -27,6 +28,23 @@ class Catalog:
     stamp: Stamp
     newest: int
     """The number of the last table that the store had seen."""
+    outline: Outline | None = None
+
+    def versions_of(self, table: str) -> dict[str, str]:
+        """The checksums of all the code and seeds that go into a table."""
+        nodes = (self.graph.nodes[node_id] for node_id in (table, *self.graph.upstream(table)))
+        return self.outline.versions_of(filter(None, (n.unique_id for n in nodes))) if self.outline else {}
+
+    def edited_since(self, versions: Mapping[str, str], table: str) -> frozenset[str]:
+        """Those of a table and its ancestors whose code or macros differ from `versions`."""
+        nodes = (self.graph.nodes[node_id] for node_id in (table, *self.graph.upstream(table)))
+        return frozenset(
+            node.id
+            for node in nodes
+            if self.outline
+            and node.unique_id
+            and not self.outline.versions_of([node.unique_id]).items() <= versions.items()
+        )
 
 
 def catalog_of(project: Project) -> Catalog:
@@ -54,7 +72,7 @@ def catalog_of(project: Project) -> Catalog:
         if table not in graph.nodes:
             graph.add(Node(table, relation=relation))
     settings = declare(graph, project.config, project.document)
-    catalog = project.cache["catalog"] = Catalog(graph, settings, stamp, newest)
+    catalog = project.cache["catalog"] = Catalog(graph, settings, stamp, newest, outline)
     return catalog
 
 

@@ -1,0 +1,68 @@
+"""Putting findings together into a diagnosis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from dw_core.diagnosis.wording import count, listed
+from dw_core.incidents.diagnosis import Diagnosis, Finding
+from dw_core.incidents.drafting import reached
+from dw_core.incidents.records import Reached
+from dw_core.lineage.graph import Graph
+
+MOST_SUMMARIES = 3
+MOST_LINES = 20
+
+
+def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Iterable[str]) -> Diagnosis:
+    findings = [_with_absorbed(finding) for finding in findings]
+    # That rows changed segment in the failed table does not say where that began.
+    placed = [f for f in findings if f.kind != "segment_moved" or f.table != f.failed_table]
+    sentences = [finding.summary for finding in findings[:MOST_SUMMARIES]]
+    if more := len(findings[MOST_SUMMARIES:]):
+        sentences.append(f"There {'is' if more == 1 else 'are'} {count(more, 'more finding')}.")
+    return Diagnosis(
+        " ".join(sentences) or "Cause not found.",
+        tuple(dict.fromkeys(finding.table for finding in placed)),
+        tuple(findings),
+        _bounded(ruled_out),
+        _bounded(changes),
+    )
+
+
+def widen(impact: Sequence[Reached], diagnosis: Diagnosis, graph: Graph) -> tuple[Reached, ...]:
+    """Add the origins and all that they reach. Only what a failed check reaches is held."""
+    held = {entry.id: entry for entry in impact if entry.held}
+    origins = [origin for origin in diagnosis.origins if origin in graph.nodes]
+    others = (reached(graph, n, held=False) for n in (*origins, *graph.downstream(*origins)) if n not in held)
+    columns = {column.lower() for f in diagnosis.findings for column in (f.column, f.failed_column) if column}
+    return tuple(_with_features(entry, columns, graph) for entry in (*held.values(), *others))
+
+
+def _with_features(entry: Reached, columns: set[str], graph: Graph) -> Reached:
+    node = graph.nodes.get(entry.id)
+    hit = [f for f in node.features if f.rpartition(".")[2].lower() in columns] if node else []
+    if not node or not hit:
+        return entry
+    return replace(entry, note=" ".join(filter(None, (node.note, f"It uses {listed(hit)}."))))
+
+
+def _with_absorbed(finding: Finding) -> Finding:
+    told = []
+    for keeper in finding.absorbed:
+        kind = "snapshot" if keeper.kind == "snapshot" else "incremental model"
+        if keeper.surplus:
+            told.append(
+                f"The {kind} {keeper.table} has absorbed them: {count(keeper.surplus, 'surplus row')}."
+            )
+        else:
+            told.append(f"The {kind} {keeper.table} keeps whatever it has taken in since the fault began.")
+    return replace(finding, evidence=(*finding.evidence, *_bounded(told)))
+
+
+def _bounded(lines: Iterable[str]) -> tuple[str, ...]:
+    every = tuple(dict.fromkeys(lines))
+    return (
+        every if len(every) <= MOST_LINES else (*every[:MOST_LINES], f"And {len(every) - MOST_LINES} more.")
+    )

@@ -1,0 +1,56 @@
+"""What a metric's segments say: that rows changed segment, or which segment lost or gained them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dw_core.checks.results import Outcome, Result
+
+NULL_SEGMENT = "(null)"
+BALANCED = 0.7
+"""How much of what some segments lost the others must have gained, and the other way round."""
+
+
+@dataclass(frozen=True)
+class Shift:
+    metric: str
+    source: str
+    """The segment that lost most."""
+    lost: float
+    target: str
+    gained: float
+
+
+def shift_of(segments: Iterable[Result]) -> Shift | None:
+    """Only segments that left their band count, so that the noise of many others cannot hide a move."""
+    results = list(segments)
+    changes = _changes(r for r in results if r.outcome is not Outcome.PASS)
+    if len({change > 0 for change in changes.values() if change}) < 2:
+        changes = _changes(results)
+    lost, gained = (sum(max(0.0, sign * change) for change in changes.values()) for sign in (-1, 1))
+    if not lost or not gained or min(lost, gained) < BALANCED * max(lost, gained):
+        return None
+    source, target = min(changes, key=changes.__getitem__), max(changes, key=changes.__getitem__)
+    return Shift(results[0].name or "", source, -changes[source], target, changes[target])
+
+
+def main_segment(segments: Iterable[Result], sign: int) -> tuple[str, float] | None:
+    """The segment with most of the move in one direction, and its share of that move."""
+    moves = {segment: sign * change for segment, change in _changes(segments).items() if sign * change > 0}
+    if not moves:
+        return None
+    segment = max(moves, key=moves.__getitem__)
+    share = moves[segment] / sum(moves.values())
+    return (segment, share) if share > 0.5 else None
+
+
+def _changes(segments: Iterable[Result]) -> dict[str, float]:
+    """A new segment warns, and all of it is a gain. Of one that is still learning, nothing is known."""
+    return {
+        r.segment: r.value - (r.expected or 0)
+        for r in segments
+        if r.segment is not None
+        and r.value is not None
+        and (r.expected is not None or r.outcome is Outcome.WARN)
+    }
