@@ -68,7 +68,7 @@ class Entries:
         metas = (entry.get("meta"), config.get("meta"), entry.get("source_meta"))
         named = (m.get("owner") or m.get("owners") for m in metas if isinstance(m, dict))
         group = self._groups.get(entry.get("group") or config.get("group"))
-        return tuple(dict.fromkeys(_people([entry.get("owner"), next(filter(None, named), None), group])))
+        return tuple(dict.fromkeys(_words([entry.get("owner"), next(filter(None, named), None), group])))
 
     def selector(self, entry: Entry) -> str | None:
         """The shortest `--select` for this node alone. A bare name also selects a folder or package."""
@@ -115,6 +115,9 @@ class Entries:
             parents=parents_of(entry),
             macros=tuple((entry.get("depends_on") or {}).get("macros") or ()),
             config=config,
+            fqn=tuple(_fqn(entry)),
+            tags=tuple(dict.fromkeys(_words([entry.get("tags"), config.get("tags")]))),
+            group=entry.get("group") or config.get("group"),
         )
 
 
@@ -187,11 +190,12 @@ def _path(path: str | None) -> str | None:
     return path and path.rpartition("://")[2].replace("\\", "/")
 
 
-def _people(owner: Any) -> Iterator[str]:
+def _words(owner: Any) -> Iterator[str]:
+    """Owners and tags are written as one, as a list, or as a name and an email."""
     if isinstance(owner, Mapping):
-        yield from _people(owner.get("name") or owner.get("email"))
+        yield from _words(owner.get("name") or owner.get("email"))
     elif isinstance(owner, list):
         for one in owner:
-            yield from _people(one)
+            yield from _words(one)
     elif isinstance(owner, str) and owner.strip():
         yield owner.strip()

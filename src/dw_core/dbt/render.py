@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import yaml
-from jinja2 import StrictUndefined
+from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import SandboxedEnvironment
 
 from dw_core.lineage.dbt_facts import DbtMacro, DbtNode, DbtProject
@@ -90,7 +90,7 @@ class _Renderer:
             "api": SimpleNamespace(Column=SimpleNamespace(translate_type=self._type)),
         }
 
-    def template(self, text: str) -> Any:
+    def template(self, text: str) -> Template:
         return self.environment.from_string(text)
 
     def _parents(self) -> list[DbtNode]:
@@ -113,7 +113,7 @@ class _Renderer:
         return next(p.relation for p in self._parents() if (p.source_name, p.name) == (source, name))
 
     def _var(self, name: str, default: Any = _NO_DEFAULT) -> Any:
-        declared = {}
+        declared: dict[str, Any] = {}
         with suppress(OSError):
             if self.project.folder:
                 declared = (

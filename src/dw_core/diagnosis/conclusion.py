@@ -32,10 +32,13 @@ def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Ite
 
 
 def widen(impact: Sequence[Reached], diagnosis: Diagnosis, graph: Graph) -> tuple[Reached, ...]:
-    """Add the origins and all that they reach. Only what a failed check reaches is held."""
+    """Add the origins, their lookups and all that they reach. Only what a failed check reaches is held."""
     held = {entry.id: entry for entry in impact if entry.held}
     origins = [origin for origin in diagnosis.origins if origin in graph.nodes]
-    others = (reached(graph, n, held=False) for n in (*origins, *graph.downstream(*origins)) if n not in held)
+    joins = [finding.join for finding in diagnosis.findings if finding.join]
+    lookups = [t for join in joins for t in (join.root, join.filter_table, join.lookup) if t in graph.nodes]
+    shown = dict.fromkeys(filter(None, (*lookups, *origins, *graph.downstream(*origins))))
+    others = (reached(graph, node_id, held=False) for node_id in shown if node_id not in held)
     columns = {column.lower() for f in diagnosis.findings for column in (f.column, f.failed_column) if column}
     return tuple(_with_features(entry, columns, graph) for entry in (*held.values(), *others))
 

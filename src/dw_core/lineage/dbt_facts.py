@@ -64,6 +64,9 @@ class DbtNode:
     parents: tuple[str, ...] = ()
     macros: tuple[str, ...] = ()
     config: Mapping[str, Any] = field(default_factory=dict)
+    fqn: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    group: str | None = None
 
     @property
     def keeps_rows(self) -> bool:

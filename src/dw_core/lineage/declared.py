@@ -16,7 +16,7 @@ from dw_core.names import table_id
 def declare(graph: Graph, config: Config, document: Document) -> dict[str, TableSettings]:
     """Add the declared nodes to `graph`, and return the tables' settings by id."""
     names = _Names(graph, document)
-    assets: dict[str, Asset] = getattr(config, "lineage", {})
+    assets = config.lineage
     # Qualified names go first, so that a bare name finds the table that they declare.
     for name in config.tables:
         if "." in name and name not in assets:

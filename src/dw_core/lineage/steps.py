@@ -67,7 +67,9 @@ class Steps:
         if node_id not in self._built:
             try:
                 query = self._query_of(node_id) if node_id in self.graph.nodes else None
-                self._built[node_id] = query and self._cut(self._qualified(query, node_id), {}, node_id)
+                self._built[node_id] = (
+                    self._cut(self._qualified(query, node_id), {}, node_id) if query else None
+                )
             except Untraceable as reason:
                 self._built[node_id] = reason
             except (SqlglotError, RecursionError):

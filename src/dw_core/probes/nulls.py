@@ -124,7 +124,7 @@ class _Search:
 
     def _union(self, at: Position) -> Found:
         union = at.rows
-        parts = []
+        parts: list[tuple[Position | None, int]] = []
         for branch in union.branches if isinstance(union.query, exp.Union) else union.branches[:1]:
             keep = into_branch(union, branch, at.keep)
             if column := union.in_branch(at.columns[0], branch):
@@ -234,7 +234,7 @@ class _Search:
             f"{at.names[0]} is NULL in {count(rows, 'row')} of {step.owner}: "
             f"{self._quoted(formula)} gives NULL though none of its inputs is."
         )
-        query = self.probe.text(frame.select(*(c.copy() for c in columns or [exp.Star()])).limit(100))
+        query = self.probe.text(frame.select(*([c.copy() for c in columns] or ["*"])).limit(100))
         return Finding("expression_nulls", step.owner, summary, (), query, at.names[0], rows)
 
     def _quoted(self, formula: exp.Expr) -> str:

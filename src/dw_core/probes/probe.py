@@ -97,7 +97,7 @@ class Probe:
 
     def query(self, table: str) -> exp.Query | None:
         node = self.dbt.nodes.get(table)
-        return node and model_query(node, self.dbt, self.warehouse.parse_query)
+        return model_query(node, self.dbt, self.warehouse.parse_query) if node else None
 
     def _spend(self) -> float:
         left = self._deadline - self._clock()

@@ -82,9 +82,7 @@ class Search:
         probe, table = self.probe, symptom.table
         if isinstance(symptom, s.Unfollowed):
             if not self._upstream_findings(table):
-                probe.ruled_out.append(
-                    f"{symptom.label} on {table} is not a kind of check that is followed upstream."
-                )
+                probe.ruled_out.append(f"{symptom.label} on {table} is not followed upstream.")
             return []
         if isinstance(symptom, s.Moved):
             return self._moved(symptom, case)

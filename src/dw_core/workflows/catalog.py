@@ -50,7 +50,7 @@ class Catalog:
 def catalog_of(project: Project) -> Catalog:
     """Built again only when the manifest has changed or a table that it lacks has been seen."""
     manifest = _manifest(project)
-    stamp = manifest and stamp_of(manifest)
+    stamp = stamp_of(manifest) if manifest else None
     cached: Catalog | None = project.cache.get("catalog")
     with project.store.read() as connection:
         newest = tables.newest_number(connection)
