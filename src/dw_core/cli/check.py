@@ -15,6 +15,7 @@ from dw_core.workflows import observe
 from dw_core.workflows.alerts import alerts_grouped
 from dw_core.workflows.observe import Report
 from dw_core.workflows.project import Project
+from dw_core.workflows.selection import select_tables
 
 AtOption = Annotated[
     str | None,
@@ -28,8 +29,13 @@ VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Also show 
 def check(
     context: typer.Context,
     tables: Annotated[
-        list[str], typer.Argument(metavar="TABLE...", help="Relations, dbt names or unique ids.")
+        list[str],
+        typer.Argument(
+            metavar="TABLE...",
+            help="Relations, dbt names, or selectors such as +orders, tag:daily and main.fct_*.",
+        ),
     ],
+    exclude: Annotated[list[str] | None, typer.Option(metavar="SELECTOR", help="Leave these out.")] = None,
     at: AtOption = None,
     start: FromOption = None,
     end: ToOption = None,
@@ -43,7 +49,7 @@ def check(
     moment = parse_time(at, project) if at else None if window else project.now()
     reports = []
     with alerts_grouped(project):
-        for table in dict.fromkeys(tables):
+        for table in select_tables(project, tables, exclude or ()):
             try:
                 report = observe.check(project, table, at=moment, window=window)
             except ConfigError:
