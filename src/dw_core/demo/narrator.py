@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import time
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.padding import Padding
@@ -12,6 +13,8 @@ from rich.text import Text
 
 from dw_core.checks.wording import describe
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.status import standing
+from dw_core.workflows.ledger import get_incident
 from dw_core.workflows.project import Project
 from dw_core.workflows.receipt import write_receipts
 
@@ -69,6 +72,21 @@ class Narrator:
             if step.kind == "diff":
                 self.diff(step.body)
         self.detail(f"Rebuild {', '.join(plan.select)}, and repeat the checks.")
+
+    def follow(
+        self, project: Project, incident: Incident, wait: Callable[[Callable[[], bool]], object]
+    ) -> None:
+        """Report each change in an incident's standing. `wait` polls a condition until it holds."""
+        told = None
+
+        def closed() -> bool:
+            nonlocal told
+            now = get_incident(project, incident.id)
+            if not now.closed and standing(now) != told:
+                self.step(incident.id, told := standing(now), "yellow")
+            return now.closed
+
+        wait(closed)
 
     def receipt(self, project: Project, incident: Incident) -> None:
         command = shlex.join(["dw", "--config", str(project.document.path), "show", incident.id])

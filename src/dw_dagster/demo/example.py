@@ -6,9 +6,12 @@ import graphlib
 import json
 import runpy
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 import dw_core as dw
 from dw_core.demo.scratch import copy_example, midnight, run_dbt
@@ -16,6 +19,22 @@ from dw_core.demo.scratch import copy_example, midnight, run_dbt
 __all__ = ["Example", "midnight"]
 
 _NAME = "example_dagster_project"
+
+
+@dataclass(frozen=True)
+class Story:
+    """The project's `story.yml`: the names and words that the demo needs."""
+
+    title: str
+    job: str
+    consumer: str
+    approver: str
+    delivered_file: str
+    fault: str
+    figure: str
+    figure_sql: str
+    true_figure: str
+    true_figure_sql: str
 
 
 class Example:
@@ -27,6 +46,7 @@ class Example:
         self.config = folder / "dw.yml"
         self.dbt_project = folder / "dbt"
         self.env = {"REVENUE_WAREHOUSE": warehouse or ""}
+        self.story = Story(**yaml.safe_load((folder / "story.yml").read_text()))
         self._generator = runpy.run_path(str(folder / "generate.py"))
         self.fault_day: date = self._generator["FAULT_DAY"]
         self.healthy_days: list[date] = self._generator["HEALTHY_DAYS"]
