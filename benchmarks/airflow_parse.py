@@ -7,6 +7,7 @@ Usage: python benchmarks/airflow_parse.py
 
 from __future__ import annotations
 
+import gc
 import os
 import statistics
 import sys
@@ -43,7 +44,7 @@ build_repair_dag()
 
 
 def parse(bag: type, file: Path, policy: bool) -> float:
-    """Seconds, in a child of this process."""
+    """CPU seconds, in a child of this process. Parsing waits for nothing, so that is its whole cost."""
     read, write = os.pipe()
     if child := os.fork():
         os.close(write)
@@ -54,9 +55,9 @@ def parse(bag: type, file: Path, policy: bool) -> float:
     try:
         os.environ["AIRFLOW__DW__CLUSTER_POLICY"] = str(policy)
         dags = bag(collect_dags=False)
-        start = time.perf_counter()
+        start = time.process_time()
         found = dags.process_file(str(file), safe_mode=False)
-        spent = time.perf_counter() - start
+        spent = time.process_time() - start
         os.write(
             write, (str(spent) if found and not dags.import_errors else str(dags.import_errors)).encode()
         )
@@ -84,6 +85,7 @@ def main() -> None:
             from airflow.dag_processing.dagbag import DagBag
         exec(imports)  # Airflow imports a file's own `airflow` modules before it forks.
         assert "dw_airflow.compat" not in sys.modules
+        gc.freeze()  # Else one full collection of Airflow's own objects lands on whichever file tips it over.
 
         times: dict[str, list[float]] = {name: [] for name in FILES}
         for _ in range(ROUNDS):

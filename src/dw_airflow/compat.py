@@ -50,7 +50,6 @@ if TYPE_CHECKING or AIRFLOW_3:
         Context,
         Param,
         PokeReturnValue,
-        get_current_context,
     )
 else:
     from airflow.datasets import Dataset as Asset
@@ -60,7 +59,6 @@ else:
     from airflow.models.connection import Connection
     from airflow.models.dag import DAG
     from airflow.models.param import Param
-    from airflow.operators.python import get_current_context
     from airflow.sensors.base import BaseSensorOperator, PokeReturnValue
     from airflow.utils.context import Context
 
@@ -84,7 +82,6 @@ __all__ = [
     "Param",
     "PokeReturnValue",
     "conf",
-    "get_current_context",
 ]
 
 
@@ -335,5 +332,5 @@ def asset_identity(outlet: Any) -> dict[str, str] | None:
 
 def emit(context: Context, alias: AssetAlias, identity: Mapping[str, Any], extra: dict[str, Any]) -> None:
     """Send an event for an asset that the task did not declare, once the task succeeds."""
-    asset = Asset.ref(**identity) if AIRFLOW_3 and len(identity) == 1 else Asset(**identity)
+    asset: Any = Asset.ref(**identity) if AIRFLOW_3 and len(identity) == 1 else Asset(**identity)
     context["outlet_events"][alias].add(asset, extra=extra)

@@ -26,12 +26,11 @@ class Guard:
             return
         task: Any = context["task"]
         run_id = context["dag_run"].run_id
-        name, *arguments = (
-            task.render_template(value, context) if isinstance(value, str) else value
-            for value in (self.name, self.config, self.store_conn_id, self.warehouse_conn_id)
-        )
+        config = self.config and os.fspath(self.config)
+        given = [self.name, config, self.store_conn_id, self.warehouse_conn_id]
+        name, *arguments = task.render_template(given, context)
         with task_errors(), hook_for(task.dag, *arguments).project() as project:
-            clearance = dw_core.gate(project, str(name), run_id=run_id)
+            clearance = dw_core.gate(project, name, run_id=run_id)
             if clearance.status == "clear":
                 return
             place = {"dag_id": task.dag_id, "task_id": task.task_id, "run_id": run_id}

@@ -44,7 +44,7 @@ def test_an_approver_signs_in_and_approves_and_the_held_dag_finishes(stack, brow
     assert (stack.data.folder / "browser_deliver.delivered").read_text().split() == [delivery]
 
     page.goto(stack.url)
-    page.get_by_role("link", name="Data incidents").click()
+    page.get_by_role("link", name="Incidents", exact=True).click()
     pages.get_by_role("link", name="Receipts").click()
     row = pages.get_by_role("row").filter(has_text="main.browser").filter(has_text="resolved")
     with page.expect_download() as download:
