@@ -6,12 +6,10 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dw_core.checks.results import Outcome
 from dw_core.incidents.diagnosis import Finding, Join
 from dw_core.lineage.dbt_facts import DbtNode
 from dw_core.repairs.drafts import Draft
-
-_NEVER = 1e-6
-"""A usual null rate below this means that the column is always filled."""
 
 
 def suggest_null_test(draft: Draft, finding: Finding, *, cured: int | None = None) -> None:
@@ -99,12 +97,14 @@ def _add_ceiling(draft: Draft, node: DbtNode, column: str, limit: float) -> str 
 
 
 def _usual_null_rate(draft: Draft, finding: Finding) -> float | None:
+    """The highest on a recent healthy day."""
     for failure in draft.incident.failures:
         for result in failure.results:
             here = failure.table == finding.failed_table and result.check == "null_rate"
             if here and (result.column or "").lower() == (finding.failed_column or "").lower():
-                usual = result.high if result.expected is None else result.expected
-                return usual and (usual if usual > _NEVER else 0)
+                points = (p for trail in failure.trails if trail.label == result.label for p in trail.points)
+                healthy = (p.value for p in points if p.outcome in (Outcome.PASS, Outcome.LEARNING))
+                return max(healthy, default=result.expected)
     return None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
@@ -31,9 +32,10 @@ def remove_filter(source: str, condition: str, dialect: str, clause: str | None 
     wanted = _parse(condition, dialect)
     if wanted is None:
         raise Unsafe("the filter does not read as SQL")
+    tokens = tokens_of(source, dialect)
     written = [
         (found, parsed)
-        for found in _conditions(tokens_of(source, dialect))
+        for found in _conditions(tokens)
         if clause in (None, found.clause)
         and (parsed := _parse(source[found.tokens[0].start : found.tokens[-1].end], dialect))
     ]
@@ -47,12 +49,24 @@ def remove_filter(source: str, condition: str, dialect: str, clause: str | None 
     found = same[0][0]
     if found.glue is None or any(token.kind == "tag" for token in found.tokens):
         raise Unsafe("the filter is entangled with Jinja, or is the join's only condition")
+    if shared := _shared_cte(tokens, found.tokens[0]):
+        raise Unsafe(f"the filter is in {shared}, which the model reads more than once")
     spans = [(found.tokens[0].start, found.tokens[-1].end), (found.glue.start, found.glue.end)]
     (start, first_end), (second_start, end) = sorted(spans)
     if not source[first_end:second_start].strip():
         return _cut(source, start, end, forwards=found.glue.start == second_start)
     # A comment stands between the two, and stays.
     return _cut(_cut(source, second_start, end, forwards=True), start, first_end, forwards=False)
+
+
+def _shared_cte(tokens: list[Token], inside: Token) -> str | None:
+    """The name of a CTE around `inside` that has several readers, one of which may rely on the filter."""
+    opened: list[int] = []
+    for at, token in enumerate(tokens[: tokens.index(inside)]):
+        opened = [*opened, at] if token.word == "(" else opened[:-1] if token.word == ")" else opened
+    reads = [name.text.lower() for word, name in pairwise(tokens) if word.word in ("from", "join")]
+    names = (tokens[at - 2].text for at in opened if at > 1 and tokens[at - 1].word == "as")
+    return next((name for name in names if reads.count(name.lower()) > 1), None)
 
 
 def _conditions(tokens: list[Token]) -> Iterator[_Condition]:

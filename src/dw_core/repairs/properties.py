@@ -84,15 +84,16 @@ def _insert(text: str, path: Path, addition: Any) -> str:
             if key is None:
                 raise Unsafe("its YAML takes this part from an anchor")
     step, dash = _indents(root)
-    if isinstance(node, yaml.ScalarNode):  # `columns:` with nothing after it.
+    flow = yaml.safe_dump(addition, default_flow_style=True, sort_keys=False, width=10**6).strip()
+    if isinstance(node, yaml.ScalarNode) and node.value:  # `columns: null`
+        return text[: node.start_mark.index] + flow + text[node.end_mark.index :]
+    if isinstance(node, yaml.ScalarNode):  # `columns:`
         assert key
-        text = text[: node.start_mark.index].rstrip(" ") + text[node.end_mark.index :] if node.value else text
         lines = _block(addition, _column(text, key) + dash, step, dash)
         return insert_lines(text, line_end(text, key.end_mark.index), lines)
     if node.flow_style:
-        flow = yaml.safe_dump(addition, default_flow_style=True, sort_keys=False, width=10**6).strip()[1:-1]
         at = _end(node.value[-1]) if node.value else node.end_mark.index - 1
-        return f"{text[:at]}{', ' if node.value else ''}{flow}{text[at:]}"
+        return f"{text[:at]}{', ' if node.value else ''}{flow[1:-1]}{text[at:]}"
     if isinstance(node, yaml.MappingNode):
         indent = _column(text, node.value[0][0])
     else:

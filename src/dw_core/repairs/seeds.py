@@ -25,7 +25,7 @@ def add_rows(text: str, key: Sequence[str], missing: Sequence[Sequence[str]], de
     quoted = last.text.count('"') >= 2 * len(last.cells)
     added = []
     for values in dict.fromkeys(map(tuple, missing)):
-        # dbt trims a seed's cells and reads these as NULL, so such a row would never match.
+        # dbt reads these as NULL, so such a row would never match.
         if any(value.strip().lower() in ("", "null") or not value.isprintable() for value in values):
             raise Unsafe("a missing key is blank or has characters that a seed cannot hold")
         if values not in present:

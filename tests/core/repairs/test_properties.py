@@ -17,6 +17,7 @@ LAYOUTS = {
     "folded": HEAD + "    description: >-\n      {{ doc('x') }}\n      more\n",
     "plain over lines": HEAD + "    description: one\n      two\n",
     "empty columns": HEAD + "    columns:  # later\n    description: x\n",
+    "null columns": "models:\n  - {name: orders, columns: null}\n",
     "empty flow columns": HEAD + "    columns: []\n",
     "other column": HEAD + "    columns:\n      - name: id\n        tests:\n          - unique\n",
     "bare column": REGION + "      # About z\n      - name: z\n",
@@ -46,7 +47,7 @@ def test_a_test_is_added_to_any_layout_and_nothing_else_changes(layout):
         (column,) = (c for c in model["columns"] if c["name"].lower() == "region")
         assert (column.get("tests") or column["data_tests"])[-1] == wanted.test
         rest = iter(after)
-        assert all(character in rest for character in before)
+        assert all(character in rest for character in before.replace("null}", "}"))
         assert after.count("\n") == after.count("\r\n") or "\r" not in before or layout == "json"
         assert after.endswith("\n") == before.endswith("\n")
         assert add_test(after, wanted, "data_tests") == after
