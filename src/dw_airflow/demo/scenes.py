@@ -104,16 +104,9 @@ class Scenes:
 
     def follow(self, incident: dw.Incident) -> None:
         """Report what is decided in the UI, for as long as it takes."""
-        told = None
-
-        def closed() -> bool:
-            nonlocal told
-            now = dw.get_incident(self.project, incident.id)
-            if not now.closed and (standing := dw.standing(now)) != told:
-                self.say.step(incident.id, told := standing, "yellow")
-            return now.closed
-
-        self.airflow.wait_for(closed, "a decision", math.inf)
+        self.say.follow(
+            self.project, incident, lambda ended: self.airflow.wait_for(ended, "a decision", math.inf)
+        )
 
     def conclude(self, incident: dw.Incident) -> None:
         dag = self.story.build_dag

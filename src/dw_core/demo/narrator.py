@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.syntax import Syntax
 from rich.text import Text
 
 from dw_core.checks.wording import describe
@@ -45,8 +43,13 @@ class Narrator:
             self._console.print(" " * _INDENT + line, markup=False)
 
     def diff(self, text: str) -> None:
-        code = Syntax(text.rstrip(), "diff", theme="ansi_dark", word_wrap=True)
-        self._console.print(Padding.indent(code, _INDENT))
+        """The files and the changed lines. The receipt has the whole diff."""
+        for line in text.splitlines():
+            if line.startswith("+++ "):
+                self._console.print(Text(" " * _INDENT + line[4:].removeprefix("b/"), "bold"), soft_wrap=True)
+            elif line.startswith(("+", "-")) and not line.startswith("--- "):
+                colour = "green" if line[0] == "+" else "red"
+                self._console.print(Text(" " * (_INDENT + 2) + line, colour), soft_wrap=True)
 
     def exact(self, text: str = "") -> None:
         """For paths and commands, which must not be broken over lines."""
@@ -61,10 +64,13 @@ class Narrator:
         """The cause, the impact and the plan."""
         if diagnosis := incident.diagnosis:
             self.step("Cause", diagnosis.summary)
-            for change in diagnosis.changes:
-                self.detail(change)
-        reached = (f"{each.id} ({each.kind})" if each.consumer else each.id for each in incident.impact)
-        self.step("Impact", ", ".join(reached))
+            for line in diagnosis.changes:
+                self.detail(line)
+        held = [each for each in incident.impact if each.held]
+        self.step("Impact", "Tables held: " + ", ".join(each.id for each in held if not each.consumer))
+        self.detail(
+            "Readers held: " + ", ".join(f"{each.id} ({each.kind})" for each in held if each.consumer)
+        )
         plan = incident.plan
         self.step("Plan", f"dw-gate proposes plan {plan.digest}:")
         for step in plan.steps:
