@@ -47,4 +47,4 @@ def sign_in(page, airflow, user, path):
 
 def pages_of(page, airflow):
     """Where dw-gate's pages are: Airflow 3 shows them in a frame."""
-    return page.frame_locator("iframe[title='Data incidents']") if airflow.major >= 3 else page
+    return page.frame_locator("iframe[title='Incidents']") if airflow.major >= 3 else page

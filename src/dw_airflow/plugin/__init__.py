@@ -6,19 +6,27 @@ Every Airflow process loads its plugins, so the pages and their framework are im
 from __future__ import annotations
 
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from airflow.plugins_manager import AirflowPlugin
 
 from dw_airflow.compat import AIRFLOW_3, base_url
 
-LABEL = "Data incidents"
+LABEL = "Incidents"
 MOUNT = "/dw"
 
 
 def ui_path() -> str:
     """The path under which Airflow is served, with no trailing slash."""
     return urlsplit(base_url()).path
+
+
+def _shield(colour: str) -> str:
+    return "data:image/svg+xml," + quote(
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{colour}" '
+        'stroke-width="2" stroke-linecap="round" stroke-linejoin="round">'
+        '<path d="M12 2l8 3v7c0 5-4 8-8 10c-4-2-8-5-8-10V5zM12 7v6M12 16.4v.1"/></svg>'
+    )
 
 
 class _PagesOnFirstRequest:
@@ -36,8 +44,16 @@ class DwPlugin(AirflowPlugin):
         href = f"{ui_path()}{MOUNT}/"
         if AIRFLOW_3:
             self.fastapi_apps = [{"app": _PagesOnFirstRequest(), "url_prefix": MOUNT, "name": LABEL}]
+            icons = {"icon": _shield("#6b8bbd"), "icon_dark_mode": _shield("#dbe8fa")}
             self.external_views = [
-                {"name": LABEL, "href": href, "url_route": "dw", "destination": "nav", "nav_top_level": True}
+                {
+                    "name": LABEL,
+                    "href": href,
+                    "url_route": "dw",
+                    "destination": "nav",
+                    "nav_top_level": True,
+                    **icons,
+                }
             ]
         else:
             # An item's name is its permission. One of our own would be granted to administrators alone.

@@ -60,6 +60,7 @@ def html_environment(*packages: str) -> Environment:
     """Templates of these packages can use `style.css`, the macros of `parts.html` and `chart()`."""
     environment = _environment(packages, autoescape=True)
     environment.finalize = _html_text
+    environment.filters["commands"] = _commands
     environment.globals.update(chart=chart, lineage=lineage)
     return environment
 
@@ -92,6 +93,12 @@ def _html_text(value: object) -> object:
         return value
     visible = _UNSEEN.sub("\ufffd", value)
     return Markup(visible) if isinstance(value, Markup) else visible
+
+
+def _commands(text: str) -> Markup:
+    """dw-gate's own sentences quote a command in backticks."""
+    parts = re.split(r"`((?:dw|dbt|git) [^`]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in enumerate(parts))
 
 
 def _markdown_text(value: object) -> str:

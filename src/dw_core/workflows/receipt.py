@@ -99,8 +99,8 @@ def _issue(project: Project, incident: str) -> tuple[str, dict[str, str]]:
         return {format: render(document, format) for format in get_args(Format)}
 
     if events and (last := events[-1]).kind == ISSUED:
-        texts = texts_at(audit.Head(*last.data["head"]), last.at)
-        if _fingerprints(texts) == last.data["sha256"]:
+        texts = texts_at(audit.Head(*last.data.get("head", ())), last.at)
+        if _fingerprints(texts) == last.data.get("sha256"):
             return found.id, texts
     now = project.now()
     texts = texts_at(head, now)

@@ -8,6 +8,7 @@ from dw_core.incidents.records import Reached
 from dw_core.receipts import lineage
 from dw_core.receipts.chart import HEIGHT, WIDTH, chart
 from dw_core.receipts.render import render
+from tests.support.browser import new_page, open_browser
 from tests.support.receipts import full_receipt, points
 
 TABLE, ORIGIN = "table plain", "origin plain"
@@ -90,3 +91,23 @@ def test_a_small_lineage_is_drawn_whole_from_origin_to_consumer():
 def test_a_cycle_and_an_origin_outside_the_impact_are_still_drawn():
     impact = (Reached(TABLE, "table", parents=("b",)), Reached("b", "table", parents=(TABLE,)))
     assert {box.name for box in lineage.draw(full_receipt(impact=impact)).boxes} == {ORIGIN, TABLE, "b"}
+
+
+def test_the_chart_of_a_repaired_series_shows_the_verified_value():
+    assert '<text class="callout after middle"' in render(full_receipt(), "html")
+    assert '<text class="callout after middle"' not in render(full_receipt(verifications=()), "html")
+
+
+@pytest.mark.slow
+def test_in_a_browser_nothing_is_fetched_and_nothing_runs_off_the_paper():
+    with open_browser() as browser:
+        page = new_page(browser, viewport={"width": 680, "height": 1000})  # A4 less its margins
+        fetched = []
+        page.on("request", fetched.append)
+        page.emulate_media(media="print")
+        for receipt in (full_receipt("a_very_long_name" * 8), full_receipt(impact=tangle(300, 10))):
+            page.set_content(render(receipt, "html"))
+            assert page.evaluate("document.documentElement.scrollWidth") == 680
+            widths = page.locator(".lineage text").evaluate_all("all => all.map(t => t.getBBox().width)")
+            assert 0 < max(widths) < lineage.BOX_WIDTH
+        assert not fetched

@@ -114,6 +114,7 @@ def test_only_a_signed_in_approver_with_permission_decides(site):
     assert not site.incident.decisions
 
 
+@pytest.mark.slow
 def test_a_form_that_was_not_shown_to_this_person_is_refused(site):
     site.add_step()
     site.shop.sql("insert into stores values (0)")
@@ -152,6 +153,7 @@ def test_a_page_from_before_the_plan_changed_decides_and_marks_nothing(site):
     assert "Marked done by analyst (signed in)" in text(site.get())
 
 
+@pytest.mark.slow
 def test_an_old_page_does_not_approve_a_second_rebuild(site):
     for step in site.incident.waiting_steps:
         dw_core.mark_done(site.shop.project, "INC-1", step.id, LEAD_PERSON)
@@ -163,6 +165,7 @@ def test_an_old_page_does_not_approve_a_second_rebuild(site):
     assert site.incident.state == "open"
 
 
+@pytest.mark.slow
 def test_bad_requests_say_what_is_wrong(site):
     form = site.form()
     assert "A release needs a reason" in site.post(form, decision="release", reason=" ").body
@@ -195,6 +198,7 @@ def test_holds_after_an_error_the_stop_switch_and_hidden_incidents_are_told(site
         assert "main." not in text(site.get(path, outsider, table="main.orders"))
 
 
+@pytest.mark.slow
 def test_history_draws_each_series_a_page_at_a_time_and_names_stay_text(shop, monkeypatch):
     shop.configure(table={"metrics": {"orders": {"expr": "count(*)", "by": "region"}}})
     shop.build("update orders set region = '<img src=x>' where region = 'north'")
@@ -211,6 +215,7 @@ def test_history_draws_each_series_a_page_at_a_time_and_names_stay_text(shop, mo
     assert "default-src 'none'" in first.headers["Content-Security-Policy"]
 
 
+@pytest.mark.slow
 def test_a_downloaded_receipt_passes_its_check(site):
     links = re.findall(r'href="/dw(\S+receipt\.\w+)"', site.get("/receipts").body)
     assert len(links) == 3

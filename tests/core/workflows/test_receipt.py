@@ -12,8 +12,9 @@ from dw_core.workflows.trail import audit_trail, verify_audit
 
 
 @pytest.fixture
-def issued(shop):
+def issued(shop, store_url):
     """The receipts of an incident that has been approved, by format."""
+    shop.configure(store=store_url)
     shop.decide(shop.break_orders(), reason="the sync is mended")
     return dw_core.write_receipts(shop.project, "INC-1")
 
@@ -58,6 +59,7 @@ def test_every_change_to_the_file_shows(shop, issued):
     assert f"lacks event {opened.seq}: main.orders failed" in problems(shop, issued["md"], without)
 
 
+@pytest.mark.slow
 def test_events_that_were_altered_or_removed_in_the_store_show(shop, issued):
     seq = audit_trail(shop.project, "INC-1")[0].seq
     for change, expected in (
@@ -83,6 +85,7 @@ def test_a_cut_off_tail_shows_even_where_the_store_alone_looks_intact(shop, issu
     assert "The trail was rewritten" in problems(shop, path)
 
 
+@pytest.mark.slow
 def test_asking_again_gives_the_same_text_and_writes_nothing(shop, issued):
     shop.wait(minutes=5)
     assert dw_core.receipt(shop.project, "1", "html") == issued["html"].read_text()
@@ -91,6 +94,7 @@ def test_asking_again_gives_the_same_text_and_writes_nothing(shop, issued):
     assert kinds.count("receipt_issued") == 1
 
 
+@pytest.mark.slow
 def test_the_command_tells_intact_from_altered_from_misuse(shop, issued):
     (shop.folder / "saved.md").write_text(shop.dw("receipt", "INC-1").out)
     (shop.folder / "other.bin").write_bytes(bytes(range(256)))
