@@ -202,6 +202,7 @@ def timed(call):
 
 
 def tall(table, rounds):
+    rounds = 2 * rounds + 1  # These ratios are close, so they need more turns.
     table.seed("daily", 90, timedelta(days=1))
     processes = {
         "One plain statement": table.plain,

@@ -171,3 +171,11 @@ def test_an_unknown_country_is_one_error_in_the_configuration(shop):
 def test_half_a_window_is_refused(shop):
     done = shop.dw("check", "main.orders", "--from", "2026-03-01")
     assert (done.status, done.err) == (2, "dw: A window needs both ends. Give --from and --to.\n")
+
+
+def test_a_pass_under_one_filter_does_not_end_a_failure_under_another(shop):
+    shop.configure(domain={"autonomy": "L1"}, table={"key": "order_id"})
+    shop.build("insert into orders select * from orders where order_id = 0")
+    incident = shop.check(declared={"filter": "region = 'north'"}).incident
+    shop.check(declared={"filter": "region = 'south'"})
+    assert shop.incident(incident).state == "open"

@@ -51,3 +51,10 @@ def test_limits_apply_from_the_first_value_and_exact_digits_are_kept(shop):
 def test_what_is_not_a_number_is_refused(value):
     with pytest.raises(dw_core.DwError, match="not a finite number"):
         record(None, "main.orders", "match_rate", value)
+
+
+@pytest.mark.slow
+def test_the_command_s_status_is_the_outcome(shop):
+    shop.configure(table={"recorded": {"margin": {"min": 0}}})
+    values = ("0", "-0.5", "lots")
+    assert [shop.dw("record", "main.orders", "margin", "--", value).status for value in values] == [0, 1, 2]
