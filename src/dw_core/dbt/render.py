@@ -16,8 +16,8 @@ from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import SandboxedEnvironment
 
 from dw_core.lineage.dbt_facts import DbtMacro, DbtNode, DbtProject
+from dw_core.lineage.rows import EPHEMERAL
 
-EPHEMERAL = "__dbt__cte__"
 _NO_DEFAULT = object()
 
 

@@ -67,6 +67,8 @@ class Volume:
     in_rows: bool
     """False for a sum, which is taken to move in step with the rows."""
     whole_table: bool
+    measured: bool = True
+    """False if `expected` is only a limit, as no earlier value is known."""
 
     def change(self, rows: int) -> float:
         if self.in_rows or not self.value or not rows:
@@ -110,7 +112,7 @@ def _symptoms(failure: Failure, result: Result, settings: TableSettings, whole: 
     if check == "null_rate" and column and result.value > (usual or 0):
         return [Nulls(table, column, usual or 0.0)]
     if check == "row_count" and (expected := usual or result.low or result.high) and expected != result.value:
-        return [Volume(table, result.value, expected, True, whole)]
+        return [Volume(table, result.value, expected, True, whole, usual is not None)]
     return list(_metric(failure, result, settings, usual, whole)) if check == "metric" else []
 
 

@@ -76,6 +76,8 @@ class Duplicates:
     """Columns in which the copies of a key differ. Empty for exact copies, None if not measured."""
     path: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Each node from the origin's child down to the failed table, with its names for the key."""
+    in_scope: int | None = None
+    """The surplus among only the rows that reach the failed check. The rest may be by design."""
 
 
 @dataclass(frozen=True)

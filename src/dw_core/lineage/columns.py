@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from dw_core.errors import DwError
+from dw_core.lineage.graph import Graph
 from dw_core.lineage.rows import Rows, Untraceable, aliases_in, conjuncts, free_columns
 from dw_core.lineage.steps import Steps
 
@@ -30,7 +32,7 @@ class ColumnLineage:
         self._inputs: dict[Place, tuple[Place, ...]] = {}
 
     def inputs(self, place: Place) -> tuple[Place, ...]:
-        """The stored columns that `place` is computed from. An outer join's keys count for what it brings."""
+        """The stored columns that `place` is computed from, with the keys of an outer join that brings it."""
         if place not in self._inputs:
             self._inputs[place] = ()
             if built := self._built(place.table):
@@ -98,6 +100,7 @@ class ColumnLineage:
                 looked_up = [j for j in rows.joins if j.side and j.this.alias in aliases_in(formula)]
                 keys = [c for join in looked_up for c in conjuncts(join.args.get("on"))]
                 waiting += self._columns(rows, [formula, *keys])
+                waiting += [(lookup, ROWS) for j in looked_up if (lookup := rows.inputs.get(j.this.alias))]
             elif ROWS in rows.columns:  # A `*` over a table whose columns are not known.
                 unknown = (r for r in rows.inputs.values() if r and (not r.columns or ROWS in r.columns))
                 waiting += [(source, name) for source in unknown]
@@ -116,6 +119,32 @@ class ColumnLineage:
                     opened.add(column.table)
                     given = (j.this for j in rows.joins if j.this.alias == column.table)
                     expressions += [c for source_sql in given for c in free_columns(source_sql)]
+
+
+def consumers_using(graph: Graph, places: Iterable[Place]) -> set[str]:
+    """Those whose tables have one of these columns, unless their features leave it out; and their readers."""
+    found: set[str] = set()
+    for table, column in places:
+        for reader in (graph.nodes[child] for child in graph.children(table)):
+            features = (feature.rpartition(".") for feature in reader.features)
+            uses = (
+                name.lower() == column.lower() and _is(graph, prefix, table) for prefix, _, name in features
+            )
+            if (
+                not reader.relation
+                and reader.kind != "ephemeral"
+                and (column == ROWS or not reader.features or any(uses))
+            ):
+                found.add(reader.id)
+    return found.union(graph.downstream(*found))
+
+
+def _is(graph: Graph, name: str, table: str) -> bool:
+    try:
+        node = graph.get(name) if name else None
+    except DwError:
+        node = None
+    return node is None or node.id == table
 
 
 def _deciding(rows: Rows) -> Iterator[exp.Expr]:

@@ -14,6 +14,8 @@ from sqlglot import exp
 
 ROW = "dw_row"
 """The alias in a condition on the output of a step, whichever step that is."""
+EPHEMERAL = "__dbt__cte__"
+"""What dbt puts before the name of an ephemeral model that it writes into a reader."""
 Conditions = tuple[exp.Expr, ...]
 
 
@@ -174,10 +176,12 @@ def passage(rows: Rows, column: str) -> Iterator[tuple[Rows, str]]:
         rows, column = source, formula.name
 
 
-def shown(expression: exp.Expr, dialect: str) -> str:
-    """SQL for a sentence, without the quotes that were added to every name."""
+def shown(expression: exp.Expr, step: Rows, dialect: str) -> str:
+    """SQL for a sentence, without the quotes that were added to every name, or aliases that say nothing."""
     plain = expression.copy()
+    for column in list(free_columns(plain)) if len(step.inputs) == 1 else ():
+        column.set("table", None)
     for identifier in plain.find_all(exp.Identifier):
         if identifier.name.isidentifier():
             identifier.set("quoted", False)
-    return plain.sql(dialect)
+    return plain.sql(dialect).replace(EPHEMERAL, "")

@@ -13,11 +13,10 @@ from sqlglot.schema import MappingSchema
 
 from dw_core.errors import DwError
 from dw_core.lineage.graph import Graph
-from dw_core.lineage.rows import Rows, Untraceable, sources_of
+from dw_core.lineage.rows import EPHEMERAL, Rows, Untraceable, sources_of
 from dw_core.lineage.tidy import drop_self_filters, tidy_joins
 from dw_core.names import quote, table_id
 
-_EPHEMERAL = "__dbt__cte__"
 _MARK = "dw_rows"
 
 
@@ -66,6 +65,7 @@ class Steps:
         """The last step of a node's SQL."""
         if node_id not in self._built:
             try:
+                self._built[node_id] = None  # A model may read its own table.
                 query = self._query_of(node_id) if node_id in self.graph.nodes else None
                 self._built[node_id] = (
                     self._cut(self._qualified(query, node_id), {}, node_id) if query else None
@@ -74,6 +74,9 @@ class Steps:
                 self._built[node_id] = reason
             except (SqlglotError, RecursionError):
                 self._built[node_id] = Untraceable(f"The SQL of {node_id} could not be followed.")
+            except BaseException:
+                del self._built[node_id]
+                raise
         found = self._built[node_id]
         if isinstance(found, Untraceable):
             raise found
@@ -191,9 +194,9 @@ class Steps:
 
     def _owner_of(self, cte: str, owner: str) -> str:
         """dbt writes an ephemeral model into its readers, but its SQL is in a file of its own."""
-        if not cte.lower().startswith(_EPHEMERAL):
+        if not cte.lower().startswith(EPHEMERAL):
             return owner
-        name = cte.lower().removeprefix(_EPHEMERAL)
+        name = cte.lower().removeprefix(EPHEMERAL)
         above = (self.graph.nodes[node_id] for node_id in self.graph.upstream(owner))
         return next((n.id for n in above if not n.relation and name in map(str.lower, n.aliases)), owner)
 

@@ -3,53 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Literal
 
 from sqlglot import exp
 
+from dw_core.diagnosis.flow import Flow, Stage, Supply
 from dw_core.lineage.frames import inside, output
 from dw_core.lineage.rows import Conditions, Rows, Untraceable, aliases_in
 from dw_core.probes.probe import Probe
-
-
-@dataclass(frozen=True)
-class Stage:
-    """Something in a model that turns `before` rows into `after`."""
-
-    kind: Literal["join", "filter", "merge", "build"]
-    """`build` is the step from what a table's SQL gives now to what the table holds."""
-    step: Rows
-    before: int
-    after: int
-    position: int = 0
-    """How many of the step's joins have been made by then."""
-    conditions: Conditions = ()
-    scale: float = 1.0
-    """How many rows of the failed table one row here ends up as."""
-
-    @property
-    def effect(self) -> float:
-        return self.scale * (self.after - self.before)
-
-
-@dataclass(frozen=True)
-class Supply:
-    """A table whose SQL is not known, usually a source, and whose rows become the failed table's."""
-
-    table: str
-    rows: int
-    scale: float
-
-
-@dataclass
-class Flow:
-    stages: list[Stage] = field(default_factory=list)
-    supplies: list[Supply] = field(default_factory=list)
-    """Nearest first."""
-    tables: list[str] = field(default_factory=list)
-    whole: bool = True
-    """False if some part could not be counted."""
 
 
 def measure_flow(probe: Probe, table: str) -> Flow:
@@ -95,7 +57,8 @@ def _stored(probe: Probe, flow: Flow, rows: Rows, scale: float) -> Iterator[tupl
             yield parent, scale * _ratio(held, size(probe, parent))
         return
     if not rows.is_view:
-        flow.stages.append(Stage("build", rows, size(probe, built), size(probe, rows), scale=scale))
+        kind: Literal["build", "kept"] = "kept" if probe.keeps_rows(rows.owner) else "build"
+        flow.stages.append(Stage(kind, rows, size(probe, built), size(probe, rows), scale=scale))
     yield built, scale
 
 

@@ -186,7 +186,7 @@ def describe_join(probe: Probe, match: Match) -> Join:
         column_names(match.keys),
         _spelt(lookup),
         outer=bool(match.join.side),
-        condition=shown(on, probe.steps.dialect) if on else "",
+        condition=shown(on, match.step, probe.steps.dialect) if on else "",
         output_keys=_output_names(probe, match),
     )
     first = next((column for key in match.keys for column in free_columns(key)), None)

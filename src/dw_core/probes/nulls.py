@@ -25,6 +25,7 @@ from dw_core.lineage.frames import (
 )
 from dw_core.lineage.rows import (
     Conditions,
+    Rows,
     Untraceable,
     aliases_in,
     column_names,
@@ -179,7 +180,9 @@ class _Search:
         if rest := total - sum(counts):
             # Under an aggregate, a row's NULL says little about its group's.
             finding = partial(self._computed, at, formula, columns) if value == formula else None
-            yield Lead(at.weight * rest / total, f"made by {self._quoted(formula)} in {step.owner}", finding)
+            yield Lead(
+                at.weight * rest / total, f"made by {self._quoted(formula, step)} in {step.owner}", finding
+            )
 
     def _usually_filled(self, at: Position, either: exp.Coalesce, conditions: Conditions) -> list[exp.Column]:
         """All of a COALESCE's arguments are NULL here. One that nearly always is cannot be what changed."""
@@ -188,7 +191,7 @@ class _Search:
         filled = [argument for argument, n in zip(arguments, nulls, strict=True) if n < MOSTLY_NULL * rows]
         if len(filled) != 1:
             raise Untraceable(
-                f"In {at.rows.owner}, any argument of {self._quoted(either)} may be the one that changed."
+                f"In {at.rows.owner}, any argument of {self._quoted(either, at.rows)} may have changed."
             )
         return list(dict.fromkeys(free_columns(filled[0])))
 
@@ -232,13 +235,13 @@ class _Search:
         (rows,) = self.probe.counts(frame, step)
         summary = (
             f"{at.names[0]} is NULL in {count(rows, 'row')} of {step.owner}: "
-            f"{self._quoted(formula)} gives NULL though none of its inputs is."
+            f"{self._quoted(formula, step)} gives NULL though none of its inputs is."
         )
         query = self.probe.text(frame.select(*([c.copy() for c in columns] or ["*"])).limit(100))
         return Finding("expression_nulls", step.owner, summary, (), query, at.names[0], rows)
 
-    def _quoted(self, formula: exp.Expr) -> str:
-        text = shown(formula, self.probe.steps.dialect)
+    def _quoted(self, formula: exp.Expr, step: Rows) -> str:
+        text = shown(formula, step, self.probe.steps.dialect)
         return f"`{text if len(text) <= 120 else text[:117] + '...'}`"
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from sqlglot import exp
@@ -17,6 +19,8 @@ from dw_core.lineage.rows import Rows, Untraceable
 from dw_core.lineage.steps import Shape, Steps
 from dw_core.names import table_id
 from dw_core.warehouse.base import Relation, Warehouse
+
+UNLIMITED = DiagnosisSettings(max_queries=sys.maxsize, max_time=timedelta(days=1))
 
 
 class OverBudget(Exception):

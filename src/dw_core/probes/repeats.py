@@ -52,6 +52,7 @@ def duplicates_in(probe: Probe, at: Position) -> Duplicates:
 
 def source_duplicates(probe: Probe, at: Position) -> Finding:
     table, found = at.rows.owner, duplicates_in(probe, at)
+    found = replace(found, in_scope=surplus_at(probe, at))
     evidence = []
     with suppress(Untraceable):
         found = replace(found, differing=_differing(probe, at))
@@ -63,6 +64,8 @@ def source_duplicates(probe: Probe, at: Position) -> Finding:
         f"The duplicates begin in {title(probe, table)}: {found.surplus:,} of {count(found.rows, 'row')} "
         f"repeat another's {listed(found.key)}."
     )
+    if found.in_scope != found.surplus:
+        summary += f" Among the rows that pass the filters on the way, {found.in_scope:,} do."
     query = probe.text(repeated_at(at))
     return Finding(
         "source_duplicates", table, summary, tuple(evidence), query, rows=found.surplus, duplicates=found

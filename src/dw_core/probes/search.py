@@ -10,6 +10,7 @@ from sqlglot import exp
 from dw_core.checks.results import OWN_CHECKS, Result
 from dw_core.config.tables import TableSettings
 from dw_core.diagnosis import symptoms as s
+from dw_core.diagnosis.edits import weigh_edits
 from dw_core.diagnosis.history import Past
 from dw_core.diagnosis.segments import NULL_SEGMENT, main_segment
 from dw_core.errors import DwError, Unreachable
@@ -56,7 +57,9 @@ class Search:
         for symptom, case in symptoms[:MOST_SYMPTOMS]:
             try:
                 for finding in self._follow(symptom, case):
-                    self._add(replace(finding, failed_table=symptom.table))
+                    self._add(
+                        weigh_edits(replace(finding, failed_table=symptom.table), case.past, self.probe.graph)
+                    )
             except (OverBudget, Unreachable) as reason:
                 self.probe.ruled_out.append(str(reason))
                 break
@@ -88,7 +91,8 @@ class Search:
             return self._moved(symptom, case)
         if not _has_lineage(probe, table):
             raise Untraceable(
-                f"Nothing is known upstream of {table}. Set `dbt.manifest`, or list what it reads under `lineage`."
+                f"Nothing is known upstream of {table}. "
+                "Set `dbt.manifest`, or list what it reads under `lineage`."
             )
         if isinstance(symptom, s.Repeats):
             return find_duplicates(probe, table, symptom.key, self._scope(case), case.past.is_key)

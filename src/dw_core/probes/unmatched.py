@@ -105,7 +105,10 @@ class Unmatched:
                 f"so {self._effect(loss.rows)}."
             )
             return Finding("not_rebuilt", holder, summary, tuple(evidence), query)
-        filters = tuple(shown(condition, self.probe.steps.dialect) for condition in misses.filters(loss))
+        step = loss.below.rows if loss.below else self.match.step
+        filters = tuple(
+            shown(condition, step, self.probe.steps.dialect) for condition in misses.filters(loss)
+        )
         clause: Literal["on", "where"] = "where" if loss.below else "on"
         join = replace(join, filters=filters, filter_table=holder, filter_clause=clause if filters else None)
         named = f"filter `{' and '.join(filters)}`"
