@@ -128,9 +128,11 @@ class StoreSensor(UsesProject, BaseSensorOperator):
     def execute(self, context: Context) -> Any:
         if not self.deferrable:
             return super().execute(context)
-        return self.look_again(context, deadline=time.time() + self.timeout)
+        return self.look_again(context)
 
-    def look_again(self, context: Context, deadline: float, event: Any = None) -> Any:
+    def look_again(self, context: Context, deadline: float | None = None, event: Any = None) -> Any:
+        # There is no deadline at first, nor under Airflow 3's dag.test(), which drops a deferral's kwargs.
+        deadline = deadline or time.time() + self.timeout
         self.event = event
         if result := self.poke(context):
             return result.xcom_value

@@ -39,6 +39,10 @@ def test_being_woken_while_held_defers_again_with_the_same_deadline(data):
     assert second.timeout < first.timeout
 
 
+def test_it_resumes_under_dag_test_which_passes_only_the_event(data):
+    assert gate(data).resume_execution("look_again", {"event": {}}, context())["status"] == "clear"
+
+
 def test_a_lost_store_keeps_the_gate_waiting(data, closed_port):
     data.settings["store"] = f"postgresql://dw@127.0.0.1:{closed_port}/dw"
     data.save()

@@ -7,7 +7,9 @@ from dw_core import State
 pytestmark = pytest.mark.side_by_side
 
 
-@pytest.mark.parametrize(("name", "why"), [("paused", "is paused"), ("missing", "no such DAG")])
+@pytest.mark.parametrize(
+    ("name", "why"), [("paused", "is paused"), ("missing", "no such DAG"), ("typed", "full_refresh")]
+)
 def test_a_dag_that_cannot_run_is_reported_at_once(stack, name, why):
     incident = stack.data.open_incident(name)
     stack.data.decide(incident)
@@ -16,6 +18,16 @@ def test_a_dag_that_cannot_run_is_reported_at_once(stack, name, why):
     assert why in reopened.rebuilds[0].detail
     assert not reopened.rebuilds[0].launched
     stack.data.decide(incident, "release")
+
+
+def test_at_l4_a_plan_that_only_rebuilds_runs_unasked(stack):
+    stack.data.settings["domains"]["automatic"]["autonomy"] = "L4"
+    stack.data.save()
+    incident = stack.data.open_incident("automatic", ids=[])
+
+    stack.until(lambda: stack.data.incident(incident).state is State.RESOLVED, "the repair")
+    assert stack.data.incident(incident).decisions == ()
+    assert [run["conf"]["approver"] for run in stack.api.runs("automatic_build")] == [""]
 
 
 def test_a_cleared_task_attaches_to_its_rebuild_and_a_green_run_is_not_proof(stack):

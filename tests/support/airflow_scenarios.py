@@ -13,8 +13,9 @@ PLAIN = (
     "overdue",
     "polled",
     "elsewhere",
+    "automatic",
 )
-SCENARIOS = (*PLAIN, "single", "missing", "assets", "legacy", "north", "south")
+SCENARIOS = (*PLAIN, "single", "missing", "typed", "assets", "legacy", "north", "south")
 POLICY = {
     "gates": [{"dag": "legacy_deliver", "name": "legacy_report"}],
     "checks": [{"dag": "legacy_build", "table": "main.legacy"}],

@@ -15,6 +15,7 @@ import yaml
 import dw_core
 
 APPROVER = "support_lead"
+COLUMNS = {"id": "bigint", "region": "varchar"}
 
 
 def build(folder, name):
@@ -24,7 +25,10 @@ def build(folder, name):
         try:
             with duckdb.connect(Path(folder) / "warehouse.duckdb") as connection:
                 source = str(Path(folder) / f"{name}.csv")
-                connection.execute(f"create or replace table {name} as from read_csv(?)", [source])
+                connection.execute(
+                    f"create or replace table {name} as from read_csv(?, header=true, columns={COLUMNS})",
+                    [source],
+                )
                 return
         except duckdb.IOException:
             if time.monotonic() > deadline:
@@ -55,8 +59,9 @@ class Scenarios:
 
     def save(self):
         draft = self.config.with_suffix(".draft")
-        draft.write_text(yaml.safe_dump(self.settings))
-        draft.replace(self.config)
+        with self._turn:
+            draft.write_text(yaml.safe_dump(self.settings))
+            draft.replace(self.config)
 
     @contextmanager
     def project(self):
@@ -66,16 +71,16 @@ class Scenarios:
     def mend(self, name):
         self._write_source(name, range(1, 101))
 
-    def spoil(self, name):
-        self._write_source(name, [*range(1, 100), 1])
+    def spoil(self, name, ids=(*range(1, 100), 1)):
+        self._write_source(name, ids)
 
     def build(self, name):
         with self._turn:
             build(self.folder, name)
 
-    def open_incident(self, name):
+    def open_incident(self, name, **spoilt):
         """Fail a check outside Airflow, then mend the source so that a rebuild helps. Returns the id."""
-        self.spoil(name)
+        self.spoil(name, **spoilt)
         self.build(name)
         self.mend(name)
         with self.project() as project:

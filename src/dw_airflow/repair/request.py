@@ -51,7 +51,7 @@ class Request(DwApprovalSensor):
         if not user or chosen[0] not in _DECISIONS:
             return incident
         try:
-            if compat.everyone_is_anonymous():
+            if user["name"] == "Anonymous":  # as everyone is under simple_auth_manager_all_admins
                 raise dw_core.Refused("This Airflow lets everyone in without signing in. Turn sign-in on.")
             # Airflow takes any JSON for a field, whatever its schema says.
             reason = (answer.get("params_input") or {}).get("reason")

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from dw_airflow import DwApprovalSensor, DwCheckOperator, DwGateSensor, build_repair_dag, guard
-from dw_airflow.compat import AIRFLOW_3, DAG, Asset, BaseOperator
+from dw_airflow.compat import AIRFLOW_3, DAG, Asset, BaseOperator, Param
 from tests.support.airflow_scenarios import PLAIN
 
 if AIRFLOW_3:
@@ -59,6 +59,10 @@ with DAG("single_build", schedule=None, max_active_runs=1, default_args=RETRIES)
     check = DwCheckOperator(task_id="check", table="main.single")
     gate = DwGateSensor(task_id="gate", name="single_report")
     Build(task_id="build") >> check >> gate >> Deliver(task_id="deliver")
+
+# The conf of a rebuild does not fit this param.
+with DAG("typed_build", schedule=None, params={"full_refresh": Param("no", type="string")}):
+    Build(task_id="build")
 
 with DAG("assets_build", schedule=None, default_args=RETRIES):
     DwCheckOperator(task_id="check", table="main.assets", outlets=[Asset("warehouse://main/assets")])
