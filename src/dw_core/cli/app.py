@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 COMMANDS = {
-    "Start": {"demo": "demo:demo"},
+    "Start": {"demo": "demo:demo", "init": "init:init", "doctor": "doctor:doctor"},
     "Check and gate": {
         "check": "check:check",
         "gate": "gate:gate",

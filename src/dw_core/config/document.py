@@ -111,10 +111,14 @@ def _expand(text: str, place: Place, document: Document) -> str:
             raise document.error(
                 place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
             )
-        # A password with @ or / in it would otherwise change where the URL points.
-        is_password = (
-            re.fullmatch(r"[\w+]+://[^/@]*:", text[: match.start()]) and text[match.end() :][:1] == "@"
+        # A secret with @, / or & in it would otherwise change what the URL says.
+        before, after = text[: match.start()], text[match.end() :][:1]
+        in_sign_in = (
+            re.fullmatch(r"[\w+]+://([^/@]*:)?", before)
+            and after in (":", "@")
+            and "@" in text[match.end() :]
         )
-        return quote(value, safe="%") if is_password else value
+        is_option = re.fullmatch(r"[\w+]+://.*[?&]\w+=", before) and after in ("", "&")
+        return quote(value, safe="") if in_sign_in or is_option else value
 
     return _REFERENCE.sub(value_of, text)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from dw_core.config.alerts import Route, Smtp
 from dw_core.notify.message import Message, Undelivered
@@ -10,7 +11,7 @@ from dw_core.notify.message import Message, Undelivered
 
 def deliver(route: Route, smtp: Smtp | None, messages: Sequence[Message]) -> None:
     """All of `messages` go as one. Raises Undelivered, and nothing else."""
-    try:
+    with undelivered():
         if route.email and smtp:
             from dw_core.notify import mail
 
@@ -23,8 +24,16 @@ def deliver(route: Route, smtp: Smtp | None, messages: Sequence[Message]) -> Non
             from dw_core.notify import slack
 
             slack.send(route, messages)
+
+
+@contextmanager
+def undelivered() -> Iterator[None]:
+    """A library's own message may hold the route's secret address, so only the kind of error is kept."""
+    try:
+        yield
     except Undelivered:
         raise
-    except Exception as error:  # A library's own message may hold the route's secret address.
-        cause = getattr(error, "reason", error)
-        raise Undelivered(f"no answer ({type(cause).__name__})") from None
+    except Exception as error:
+        cause = getattr(error, "reason", None)
+        kind = type(cause if isinstance(cause, Exception) else error).__name__
+        raise Undelivered(f"the connection failed ({kind})") from None

@@ -17,6 +17,7 @@ from dw_core.incidents.incident import Incident
 from dw_core.workflows.alerts import send_alerts
 from dw_core.workflows.catalog import resolve
 from dw_core.workflows.examine import Examination, examine, settings_of
+from dw_core.workflows.good_builds import remember_good_build
 from dw_core.workflows.investigate import investigate
 from dw_core.workflows.project import Project
 from dw_core.workflows.react import Reaction
@@ -103,6 +104,8 @@ def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Re
         if not incident.closed and incident.diagnosis is None:
             investigate(project, incident.id)
     send_alerts(project)
+    for examination in examinations:
+        remember_good_build(project, examination.run)
     return [_report(reaction, incident) for reaction, incident in zip(reactions, touched, strict=True)]
 
 

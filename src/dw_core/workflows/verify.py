@@ -15,6 +15,7 @@ from dw_core.workflows.alerts import send_alerts
 from dw_core.workflows.autonomy import keep_score
 from dw_core.workflows.catalog import catalog_of, resolve
 from dw_core.workflows.examine import Examination, examine
+from dw_core.workflows.good_builds import remember_good_build
 from dw_core.workflows.investigate import investigate
 from dw_core.workflows.ledger import change, current, get_incident
 from dw_core.workflows.project import Project
@@ -42,13 +43,16 @@ def verify(project: Project, incident: str) -> Incident:
     for _ in range(MOST_TRIES):
         if seen.closed or seen.request.round != asked:
             return seen
+        examinations = _repeat(project, seen)
         try:
-            concluded = _conclude(project, seen, _repeat(project, seen))
+            concluded = _conclude(project, seen, examinations)
         except _Overtaken:
             seen = get_incident(project, incident)
             continue
         if not concluded.closed and concluded.diagnosis is None:
             concluded = investigate(project, incident)
+        for examination in examinations:
+            remember_good_build(project, examination.run)
         send_alerts(project)
         return concluded
     raise Unreachable(

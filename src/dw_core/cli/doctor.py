@@ -1,0 +1,30 @@
+"""`dw doctor`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
+from dw_core.workflows.doctor import try_everything
+
+_COLOURS = {"ok": "green", "note": None, "problem": "red"}
+
+
+def doctor(
+    context: typer.Context,
+    send: Annotated[bool, typer.Option("--send", help="Send a test message on each alert route.")] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Test the config, store, manifest, warehouse and alert routes. Exits 2 on a problem."""
+    trials = []
+    for trial in try_everything(open_project(context, config), send=send):
+        trials.append(trial)
+        if not as_json:
+            say(f"{trial.status:8} {trial.subject}: {trial.detail}", _COLOURS[trial.status])
+    if as_json:
+        print_json({"trials": [asdict(trial) for trial in trials]})
+    raise typer.Exit(2 if any(trial.status == "problem" for trial in trials) else 0)

@@ -1,0 +1,56 @@
+"""`dw init`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dw_core.cli.common import say
+from dw_core.workflows.start import start
+
+NEXT = """
+Next:
+  dw doctor{config}
+  dw check {table}{config}
+
+In Airflow, with DW_CONFIG={file}:
+  from dw_airflow import DwCheckOperator, DwGateSensor, build_repair_dag
+
+  build >> DwCheckOperator(task_id="check", table={name!r})  # where it is built
+  DwGateSensor(task_id="gate", name={name!r}) >> deliver  # where it is read
+  repair = build_repair_dag()  # once
+
+In Dagster:
+  from dw_dagster import DwResource, build_dw_definitions
+
+  yield from dw.dbt(context, dbt, ["build"])  # in @dbt_assets, which also takes `dw: DwResource`
+  defs = build_dw_definitions(defs, DwResource(config={file!r}), checks=[{name!r}])
+
+dw-gate keeps its state in .dw/, beside the file. Add that to .gitignore."""
+
+
+def init(
+    context: typer.Context,
+    project_dir: Annotated[Path, typer.Option(help="The folder of dbt_project.yml.")] = Path(),
+    profiles_dir: Annotated[Path | None, typer.Option(help="The folder of profiles.yml.")] = None,
+    target: Annotated[str | None, typer.Option(help="The dbt target. The default is the profile's.")] = None,
+    config: Annotated[Path | None, typer.Option(help="The file to write. The default is dw.yml.")] = None,
+) -> None:
+    """Write a short dw.yml from a dbt project and its profile. It starts at L1, which holds nothing."""
+    file = config or context.obj or Path("dw.yml")
+    started = start(file, project_dir, profiles_dir, target)
+    say(
+        f"Wrote {file} at L1. Tables listed: {len(started.tables)}. Consumers: {started.consumers}.",
+        "green",
+        bold=True,
+    )
+    if started.no_warehouse:
+        say(started.no_warehouse, "yellow")
+    if started.unset:
+        say(f"No secret was copied. Set these in the environment: {', '.join(started.unset)}.", "yellow")
+    name = next(iter(started.tables), "your_table")
+    option = "" if file == Path("dw.yml") else f" --config {shlex.quote(str(file))}"
+    say(NEXT.format(config=option, table=shlex.quote(name), name=name, file=str(file.absolute())))

@@ -1,0 +1,1 @@
+"""The first dw.yml of a dbt project."""
