@@ -140,7 +140,9 @@ def _show(incident: Incident) -> None:
 
 def _show_step(incident: Incident, step: Step) -> None:
     waiting = step in incident.waiting_steps
-    state = "the rebuild waits for it" if waiting else "done" if step.blocking else "not waited for"
+    state = "not waited for" if not step.blocking else "done"
+    if waiting:
+        state = "not seen to be done" if incident.closed else "the rebuild waits for it"
     say(
         f"\nStep {step.id}{f' for {names}' if (names := ', '.join(step.owners)) else ''} ({state})", bold=True
     )

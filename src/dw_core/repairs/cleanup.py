@@ -39,7 +39,7 @@ def cleanup_of(copies: Copies, label: str) -> Cleanup:
         "as counted when the plan was made."
     )
     undo = [
-        "BEGIN",
+        "BEGIN TRANSACTION",
         _insert(copies, _saved_rows(copies, saved).where(exp.column(_NUMBER) > 1)),
         "COMMIT" if copies.dialect not in _ROW_ADDRESS else "",
         "-- The saved copy goes, so that the rows cannot be put back twice.",
@@ -58,7 +58,7 @@ def _by_address(copies: Copies, saved: exp.Table, address: tuple[str, ...]) -> l
     place = exp.Tuple(expressions=places) if len(places) > 1 else places[0]
     lock = f"LOCK TABLE {copies.table().sql('postgres')} IN SHARE ROW EXCLUSIVE MODE"
     return [
-        "BEGIN",
+        "BEGIN TRANSACTION",
         lock if copies.dialect == "postgres" else "",
         f"-- 1. Save the {copies.surplus:,} rows that will go.",
         exp.Create(this=saved, kind="TABLE", expression=rows),
@@ -80,7 +80,7 @@ def _by_key(copies: Copies, saved: exp.Table) -> list[Statement]:
         f"-- 1. Save all {copies.surplus + copies.keys:,} rows of the repeated keys.",
         exp.Create(this=saved, kind="TABLE", expression=rows),
         f"-- 2. Delete them, and put {copies.keys:,} back: one for each key.",
-        "BEGIN",
+        "BEGIN TRANSACTION",
         exp.delete(copies.table().as_("live"), where=is_saved),
         _insert(copies, _saved_rows(copies, saved).where(exp.column(_NUMBER).eq(1))),
         "COMMIT",

@@ -86,9 +86,9 @@ def repeats_query(table: exp.Table, key: tuple[str, ...], others: list[str], dia
     varies = []
     for column in others:
         value = named(column)
-        text = exp.func("TO_JSON_STRING", value) if dialect == "bigquery" else exp.cast(value, "text")
-        if dialect == "snowflake":
-            text = exp.func("HASH", exp.func("TO_VARIANT", value))
+        # As text, since JSON and the like cannot be compared. Snowflake can, and its text rounds times.
+        forms = {"bigquery": exp.func("TO_JSON_STRING", value), "snowflake": value}
+        text = forms.get(dialect) or exp.cast(value, "text")
         some_null = exp.Count(this=value.copy()).between(1, count - 1)
         several = exp.Count(this=exp.Distinct(expressions=[text])) > 1
         varies.append(exp.case().when(exp.or_(several, some_null), "1").else_("0"))

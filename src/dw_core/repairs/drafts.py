@@ -42,6 +42,7 @@ class Draft:
     _changes: list[str] = field(default_factory=list)
     _owners: list[str] = field(default_factory=list)
     _signals: list[Signal] = field(default_factory=list)
+    _fixed: set[str] = field(default_factory=set)
     _left_out: list[str] = field(default_factory=list)
 
     def node(self, table: str | None) -> DbtNode | None:
@@ -63,13 +64,18 @@ class Draft:
 
         `also` is another model whose change would show that the fault was mended some other way.
         """
+        if what in self._changes:  # One join can explain several columns.
+            return
         try:
             if not self.bench.edit(self._editable(table), change):
+                if table in self._fixed:
+                    return
                 self.advise(table, f"{what} The file has this change already, so only the rebuild is left.")
                 return
         except Unsafe as why:
             self.ask(table, f"{what} The diff cannot do this, as {why}.", also=also)
             return
+        self._fixed.add(table)
         self._changed(table, what)
         fault = len({signal.fault for signal in self._signals})
         self._signals += (replace(signal, fault=fault) for signal in self._watch(table, also))

@@ -17,7 +17,17 @@ from dw_core.repairs.text import counted
 
 
 def mend_source_duplicates(draft: Draft, finding: Finding, duplicates: Duplicates) -> None:
-    _mend_at_origin(draft, finding, finding.table, duplicates.key, also="")
+    table, key = finding.table, duplicates.key
+    copies = draft.measures.copies(table, key)
+    found = duplicates.surplus if duplicates.in_scope is None else duplicates.in_scope
+    if copies and _repeats_by_design(draft, copies, found):
+        request = (
+            f"remove the {counted(found, 'surplus row')} before the rebuild is approved. No cleanup is "
+            f"proposed, as {', '.join(key)} also repeats in rows that the failed check does not cover."
+        )
+        draft.tell_upstream(table, finding, request)
+    else:
+        _mend_at_origin(draft, finding, table, key, also="")
 
 
 def mend_fan_out(draft: Draft, finding: Finding, join: Join) -> None:
@@ -25,13 +35,22 @@ def mend_fan_out(draft: Draft, finding: Finding, join: Join) -> None:
     root, key = (
         (join.root, join.root_keys) if join.root and join.root_keys else (join.lookup, join.lookup_keys)
     )
-    node, at_root = draft.node(root), draft.measures.copies(root, key)
+    behind = {root, join.lookup, *draft.graph.upstream(join.lookup)}
+    findings = draft.incident.diagnosis.findings if draft.incident.diagnosis else ()
+    if any(
+        other.table in behind and other.kind in ("source_duplicates", "fan_out")
+        for other in findings
+        if other != finding
+    ):
+        return  # The lookup is at fault, and has a remedy of its own.
+    # Without `duplicates` the join is on a range, and its lookup repeats keys by design.
+    node, at_root = draft.node(root), draft.measures.copies(root, key) if finding.duplicates else None
     is_input = node is None or node.resource_type in ("source", "seed")
     if is_input and at_root and at_root.surplus and not at_root.conflicts:
         _mend_at_origin(draft, finding, root, key, also=finding.table)
         return
     lookup, model = draft.node(join.lookup), draft.name(finding.table)
-    copies = draft.measures.copies(join.lookup, join.lookup_keys)
+    copies = draft.measures.copies(join.lookup, join.lookup_keys) if finding.duplicates else None
     keys = ", ".join(join.lookup_keys)
     if lookup and copies and copies.surplus and not copies.conflicts:
         what = f"Make {model} read one row per {keys} from {draft.name(join.lookup)}. {copies.choice}"
@@ -39,7 +58,7 @@ def mend_fan_out(draft: Draft, finding: Finding, join: Join) -> None:
         suggest_unique(draft, join.lookup, join.lookup_keys, warn=True)
         return
     text = (
-        f"The join to {join.alias} in {model} matches several rows per {keys}, and only the owner knows "
+        f"The join to {join.alias} in {model} matches several rows, and only the owner knows "
         f"which is right. Remove the wrong rows from {draft.name(root)}, or narrow the join to one row."
     )
     if node and node.source_name:
@@ -48,8 +67,19 @@ def mend_fan_out(draft: Draft, finding: Finding, join: Join) -> None:
         draft.tell_upstream(root, finding, f"is more than one row per {', '.join(key)} intended?")
     else:
         draft.ask(finding.table, text, also=root, query=finding.query)
-    if finding.failed_table and finding.failed_column:
-        suggest_unique(draft, finding.failed_table, tuple(finding.failed_column.split(", ")))
+    if finding.duplicates and finding.duplicates.path:
+        suggest_unique(draft, *finding.duplicates.path[0])
+
+
+def _repeats_by_design(draft: Draft, copies: Copies, found: int) -> bool:
+    """`found` counts the repeats within the check's window and the models' filters. A cleanup takes all.
+
+    A table that keeps each day's copy of a row, or several kinds of row per key, must not lose those.
+    """
+    if copies.surplus <= found or not copies.differing:
+        return False
+    windowed = any(failure.window for failure in draft.incident.failures)
+    return bool(copies.conflicts) or windowed or copies.surplus > 2 * found
 
 
 def _mend_at_origin(draft: Draft, finding: Finding, table: str, key: tuple[str, ...], also: str) -> None:

@@ -18,7 +18,7 @@ def mend_missing_keys(draft: Draft, finding: Finding, join: Join) -> None:
     is_seed = node is not None and node.resource_type == "seed"
     listed = join.missing_keys if draft.incident.policy.propose_keys else ()
     if node and is_seed and listed:
-        what = f"Add the {keys} to {node.path}, and replace each {FILL_IN} with the right value."
+        what = f"Add rows to {node.path} for {keys}, and replace each {FILL_IN} with the right value."
         if join.missing_count > len(listed):
             what += (
                 f" Only the commonest {len(listed)} are in the diff: the diagnosis's query lists the rest."
@@ -31,13 +31,13 @@ def mend_missing_keys(draft: Draft, finding: Finding, join: Join) -> None:
             root, what, lambda text: add_rows(text, join.root_keys, ordered, delimiter), also=finding.table
         )
     elif node and is_seed:
-        text = f"Add a row to {node.path} for each of the {keys}, which the query lists."
+        text = f"Add rows to {node.path} for {keys}, which the query lists."
         draft.ask(root, text, also=finding.table, query=finding.query)
     elif node and not node.source_name:
-        text = f"Make {node.name} cover the {keys}, which the query lists."
+        text = f"Make {node.name} cover {keys}, which the query lists."
         draft.ask(root, text, also=finding.table, query=finding.query)
     else:
-        draft.tell_upstream(root, finding, f"load the {keys}, before the rebuild is approved.")
+        draft.tell_upstream(root, finding, f"load {keys}, before the rebuild is approved.")
     suggest_null_test(draft, finding, cured=finding.rows if is_seed else None)
     suggest_relationship(draft, finding, join)
 

@@ -23,8 +23,7 @@ def smallest_rebuild(incident: Incident, findings: Iterable[Finding], graph: Gra
     for finding in findings:
         reach = {finding.table, *graph.downstream(finding.table)}
         wanted |= reach | _route_of_fix(finding, graph, dbt)
-        if finding.kind != "stale":  # An ordinary run picks up late rows.
-            spoilt |= reach - {absorbed.table for absorbed in finding.absorbed if absorbed.surplus == 0}
+        spoilt |= {table for table in reach if _may_keep(finding, table, dbt)}
     unexplained = [table for table in failed if table not in wanted]
     wanted |= {n for n in graph.upstream(*unexplained) if graph.nodes[n].kind in ("model", "seed")}
     wanted |= {*failed, *graph.downstream(*failed)}
@@ -72,6 +71,13 @@ def with_rebuild(
         warnings=tuple(warnings),
         undo=_UNDO + _NO_UNDO * bool(refreshed),
     )
+
+
+def _may_keep(finding: Finding, table: str, dbt: DbtProject) -> bool:
+    """An ordinary run picks up late rows. A model that merged the copies on its key has none to lose."""
+    if finding.kind == "source_duplicates" and table in dbt.nodes and dbt.nodes[table].unique_key:
+        return any(absorbed.table == table for absorbed in finding.absorbed)
+    return finding.kind != "stale"
 
 
 def _keeps_wrong_rows(node: DbtNode) -> str:

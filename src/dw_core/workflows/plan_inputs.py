@@ -115,9 +115,10 @@ class WarehouseMeasures:
     def _describe(self, table: str) -> Relation:
         if table not in self._relations:
             node = self._graph.nodes.get(table)
-            if node is None or node.relation is None:
+            if node and node.relation is None:
                 raise QueryError(f"{table} is not stored in the warehouse.")
-            self._relations[table] = self._warehouse().describe(node.relation)
+            # A table that a model names outright, without `source()`, is not in the graph.
+            self._relations[table] = self._warehouse().describe((node and node.relation) or table)
         return self._relations[table]
 
     def _warehouse(self) -> Warehouse:

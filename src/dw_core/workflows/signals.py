@@ -26,7 +26,8 @@ def has_arrived(project: Project, incident: Incident, step: Step) -> bool:
     """Checks that pass again count too: the fault was then mended in some way that no signal foresaw."""
     if _unfilled(project, step):
         return False
-    if incident.passing:
+    # A pull request may have been merged and built elsewhere with its placeholders, which pass the checks.
+    if incident.passing and not (step.link and FILL_IN in step.body):
         return True
     faults = {signal.fault for signal in step.signals}
     shown = {signal.fault for signal in step.signals if _shows(project, incident, step, signal)}

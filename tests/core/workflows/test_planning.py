@@ -153,3 +153,23 @@ def test_with_no_cause_found_everything_upstream_is_rebuilt(tmp_path):
         plan = depot.break_with(NEW_HUB).plan
     assert (plan.select, plan.full_refresh, plan.steps) == (("zones", *REBUILT), (), ())
     assert "--full-refresh parcel_log" in plan.warnings[0]
+
+
+def test_rows_that_share_a_key_by_design_get_no_cleanup(tmp_path):
+    with Depot(tmp_path, files={STAGING: FILES[STAGING] + "where p.hub < 2\n"}) as depot:
+        depot.sql("insert into raw.parcels select id, 9 from raw.parcels")
+        incident = depot.break_with(f"{REPEATS} and hub < 2")
+        assert [step.id for step in incident.plan.steps] == ["upstream"]
+        assert "No cleanup is proposed" in depot.step("upstream").text
+
+
+def test_one_join_that_empties_two_columns_is_mended_once(tmp_path):
+    files = {
+        SEED: "hub,zone,live\n0,north,1\n1,south,1\n",
+        STAGING: FILES[STAGING].replace("z.zone", "z.zone, z.live") + "and z.live = 1\n",
+    }
+    with Depot(tmp_path, files=files) as depot:
+        depot.break_with(lambda: depot.write(SEED, files[SEED].replace("north,1", "north,0")))
+        (step,) = depot.incident.plan.steps
+        depot.apply(step.body)
+        assert "and z.live" not in depot.read(STAGING)
