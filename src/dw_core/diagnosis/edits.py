@@ -24,8 +24,8 @@ def weigh_edits(finding: Finding, past: Past, graph: Graph) -> Finding:
         names = dict(repeats.path)
         if len(edited) == 1 and (model := edited[0]) in names:
             summary = (
-                f"{model} has been edited, and lets a repeated {listed(names[model])} through. {finding.table} "
-                f"has {count(repeats.surplus, 'repeat')}, and has not grown by as many."
+                f"{model} has been edited, and lets a repeated {listed(names[model])} through. "
+                f"{finding.table} has {count(repeats.surplus, 'repeat')}, too many to be new."
             )
             below = repeats.path[list(names).index(model) + 1 :]
             own = replace(repeats, key=names[model], differing=None, path=below)

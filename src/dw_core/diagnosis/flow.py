@@ -73,8 +73,11 @@ def blame_for(
     if fitting:
         return Blame(supplies={s: m for s, m in fitting.items() if m.unusual} or fitting)
     moved = {s: m for s, m in known.items() if m.unusual and max(s.scale, 1) * m.change / change >= 0.5}
-    if not symptom.in_rows:
-        return Blame(supplies=moved)
+    if not symptom.in_rows:  # A sum follows the rows only roughly.
+        joins = [
+            s for s in able_stages(flow, change) if s.kind == "join" and s.effect / change <= 1 / SUFFICIENT
+        ]
+        return Blame(joins[0]) if len(joins) == 1 and not moved else Blame(supplies=moved)
 
     # A filter drops rows on good days too, so it is a suspect only once the supplies are known to be steady.
     able = able_stages(flow, change)

@@ -20,6 +20,11 @@ class Shift:
     lost: float
     target: str
     gained: float
+    target_size: float
+
+    def __str__(self) -> str:
+        fell, rose = f"{self.lost:,.0f} in {self.source}", f"{self.gained:,.0f} in {self.target}"
+        return f"{self.metric} fell by {fell} and rose by {rose}"
 
 
 def shift_of(segments: Iterable[Result]) -> Shift | None:
@@ -32,7 +37,8 @@ def shift_of(segments: Iterable[Result]) -> Shift | None:
     if not lost or not gained or min(lost, gained) < BALANCED * max(lost, gained):
         return None
     source, target = min(changes, key=changes.__getitem__), max(changes, key=changes.__getitem__)
-    return Shift(results[0].name or "", source, -changes[source], target, changes[target])
+    size = next(r.value or 0 for r in results if r.segment == target)
+    return Shift(results[0].name or "", source, -changes[source], target, changes[target], size)
 
 
 def main_segment(segments: Iterable[Result], sign: int) -> tuple[str, float] | None:

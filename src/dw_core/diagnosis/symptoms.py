@@ -90,9 +90,17 @@ ORDER = (Repeats, Nulls, Share, Reshaped, Late, Moved, Volume, Unfollowed)
 def symptoms_of(failure: Failure, settings: TableSettings) -> list[Symptom]:
     whole = not settings.filter and not (settings.window and failure.window)
     found: list[Symptom] = []
-    for result in failure.results:
+    for result in (r for r in failure.results if not _only_fewer_rows(failure, r)):
         found += _symptoms(failure, result, settings, whole) or [Unfollowed(failure.table, result.key)]
     return list(dict.fromkeys(found))
+
+
+def _only_fewer_rows(failure: Failure, result: Result) -> bool:
+    """A null rate also rises when the rows with values are lost, and the usual NULLs stay."""
+    rows = next((r for r in failure.results if r.check == "row_count"), None)
+    if result.check != "null_rate" or rows is None or not rows.value or not result.value:
+        return False
+    return result.value * rows.value <= 1.15 * (_usual(failure, result) or 0) * (_usual(failure, rows) or 0)
 
 
 def _symptoms(failure: Failure, result: Result, settings: TableSettings, whole: bool) -> list[Symptom]:

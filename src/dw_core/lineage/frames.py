@@ -87,10 +87,12 @@ def inside(
     return frame.where(*(c for c in conditions if not aliases_in(c) & later))
 
 
-def key_counts(frame: exp.Select, keys: Sequence[exp.Expr], names: Sequence[str]) -> exp.Select:
-    """Each whole key, and its rows as `copies`."""
+def key_counts(
+    frame: exp.Select, keys: Sequence[exp.Expr], names: Sequence[str], count: str = "copies"
+) -> exp.Select:
+    """Each whole key, and how many rows have it."""
     named = (exp.alias_(key, name, quoted=True) for key, name in zip(keys, names, strict=True))
-    counted = frame.where(*all_present(keys)).select(*named, exp.alias_(exp.Count(this=exp.Star()), "copies"))
+    counted = frame.where(*all_present(keys)).select(*named, exp.alias_(exp.Count(this=exp.Star()), count))
     return counted.group_by(*(exp.Literal.number(i + 1) for i in range(len(keys))))
 
 

@@ -24,7 +24,7 @@ from dw_core.lineage.rows import (
     realias,
 )
 from dw_core.probes.absorbed import absorbed_duplicates
-from dw_core.probes.lookups import describe_join
+from dw_core.probes.joins import describe_join
 from dw_core.probes.probe import Probe
 from dw_core.probes.repeats import (
     duplicates_in,

@@ -3,36 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dw_core.incidents.diagnosis import Join
-from dw_core.lineage.frames import Match, all_present, inside, output, unmatched
+from dw_core.lineage.frames import Match, all_present, inside, key_counts, output, unmatched
 from dw_core.lineage.rows import (
     Conditions,
     Rows,
     Untraceable,
     aliases_in,
     column_names,
-    free_columns,
-    passage,
     realias,
-    shown,
 )
 from dw_core.lineage.steps import reference
+from dw_core.probes.joins import Level, levels_of
 from dw_core.probes.probe import Probe
 
 _LOST = "unmatched"
 _COUNT = "affected_rows"
-
-
-@dataclass(frozen=True)
-class Level:
-    """A place on the way from a lookup to its root, and the lookup's keys as they are computed there."""
-
-    rows: Rows
-    keys: Conditions
 
 
 @dataclass(frozen=True)
@@ -60,21 +49,17 @@ class Misses:
         self.probe = probe
         self.match = match
         self.levels = levels_of(probe, match)
-        wanted = [c for c in conditions if match.alias not in aliases_in(c)]
+        self._wanted = [c for c in conditions if match.alias not in aliases_in(c)]
         self._frame = inside(
             match.step,
-            (*wanted, unmatched(match.alias), *all_present(match.keys)),
+            (*self._wanted, unmatched(match.alias), *all_present(match.keys)),
             joins=match.position,
             marked=[match.alias],
         )
         names = column_names(match.keys)
         self._names = names if len(names) == len(match.keys) else [f"key_{i}" for i in range(len(match.keys))]
-        named = (
-            exp.alias_(key, name, quoted=True) for key, name in zip(match.keys, self._names, strict=True)
-        )
-        grouped = self._frame.select(*named, exp.alias_(exp.Count(this=exp.Star()), _COUNT, quoted=True))
-        positions = (exp.Literal.number(i + 1) for i in range(len(match.keys)))
-        self._keys = probe.steps.derive(_LOST, match.step.owner, grouped.group_by(*positions))
+        counted = key_counts(self._frame, match.keys, self._names, _COUNT)
+        self._keys = probe.steps.derive(_LOST, match.step.owner, counted)
 
         self.missing_rows, self.missing_count = self._size()
         self.losses: list[Loss] = []
@@ -89,12 +74,14 @@ class Misses:
                     self.missing_rows, self.missing_count, self._deepest = rows, keys, level
 
     def missing(self) -> exp.Select:
-        return self._listed(exp.not_(self._is_in(self._deepest)))
+        return self._listed(exp.not_(self._has(self._deepest)))
 
     def lost(self, loss: Loss) -> exp.Select:
-        return self._listed(
-            self._is_in(loss.level), *([exp.not_(self._is_in(loss.below))] if loss.below else [])
-        )
+        if loss.below:
+            return self._listed(self._has(loss.level), exp.not_(self._has(loss.below)))
+        matched = exp.select("1").from_(reference(loss.level.rows, self.match.alias))
+        matched = matched.where(self.match.join.args["on"])
+        return self._listed(self._has(loss.level), exp.not_(exp.Exists(this=matched)))
 
     def missing_keys(self, most: int) -> tuple[tuple[str, ...], ...]:
         found = self.probe.fetch(self.missing().limit(most), self.match.step)
@@ -110,7 +97,7 @@ class Misses:
         if loss.below is None:
             filters, other = match.filters, "dw_other"
             pairs = zip(match.keys, match.lookup_keys, strict=True)
-            same = exp.and_(*(_equal(ours, realias(theirs, match.alias, other)) for ours, theirs in pairs))
+            same = exp.and_(*(ours.eq(realias(theirs, match.alias, other)) for ours, theirs in pairs))
             frame = self._frame.join(reference(loss.level.rows, other), on=same)
             tests = [realias(condition, match.alias, other) for condition in filters]
         else:
@@ -131,15 +118,22 @@ class Misses:
 
     def _size(self, *conditions: exp.Expr) -> tuple[int, int]:
         frame = exp.Select().from_(reference(self._keys, _LOST)).where(*conditions)
-        total = exp.Sum(this=exp.column(_COUNT, _LOST, quoted=True))
+        total = exp.Sum(this=exp.column(_COUNT, exp.to_identifier(_LOST, quoted=True)))
         rows, keys = self.probe.values(frame, self.match.step, total, exp.Count(this=exp.Star()))
         return int(rows or 0), int(keys)
 
     def _listed(self, *conditions: exp.Expr) -> exp.Select:
-        keys = [exp.column(name, _LOST, quoted=True) for name in self._names]
-        count = exp.column(_COUNT, _LOST, quoted=True)
-        frame = exp.select(*keys, count).from_(reference(self._keys, _LOST)).where(*conditions)
-        return frame.order_by(count.desc(), *(key.copy() for key in keys))
+        """For people to read, so without the join itself where that can be left out."""
+        match = self.match
+        frame = self._frame.where(*conditions)
+        if match.join.this.alias == match.alias:
+            frame = inside(match.step, self._wanted, joins=match.position - 1).where(*conditions)
+        counted = key_counts(frame, match.keys, self._names, _COUNT)
+        return counted.order_by(exp.column(_COUNT).desc(), *map(str, range(1, len(match.keys) + 1)))
+
+    def _has(self, level: Level) -> exp.Expr:
+        same = (theirs.eq(ours) for theirs, ours in zip(level.keys, self.match.keys, strict=True))
+        return exp.Exists(this=output(level.rows, same).select("1"))
 
     def _is_in(self, level: Level, *, loosely: bool = False) -> exp.Expr:
         return exp.Exists(this=output(level.rows, self._equal_to(level.keys, loosely)).select("1"))
@@ -147,87 +141,16 @@ class Misses:
     def _equal_to(self, keys: Conditions, loosely: bool = False) -> Iterator[exp.Expr]:
         for name, key in zip(self._names, keys, strict=True):
             sides = key, exp.column(name, _LOST, quoted=True)
-            yield _equal(
-                *(exp.Lower(this=exp.Trim(this=exp.cast(s, "text"))) if loosely else s for s in sides)
+            theirs, ours = (
+                exp.Lower(this=exp.Trim(this=exp.cast(s, "text"))) if loosely else s for s in sides
             )
-
-
-def levels_of(probe: Probe, match: Match) -> list[Level]:
-    """From the join's input up to the seed or source, or as far as the keys come from one place."""
-    levels = [Level(match.step.input(match.alias), tuple(realias(k, match.alias) for k in match.lookup_keys))]
-    try:
-        while match.keys:
-            rows, keys = levels[-1].rows, levels[-1].keys
-            if rows.stored:
-                built = probe.steps.built(rows.owner)
-                if not built or not set(column_names(keys)) <= set(built.columns):
-                    break
-                if any(level.rows is built for level in levels):
-                    break
-                levels.append(Level(built, keys))
-                continue
-            formulas = tuple(filter(None, map(rows.inward, keys)))
-            if len(formulas) < len(keys) or len(aliases := aliases_in(*formulas)) != 1:
-                break
-            alias = aliases.pop()
-            levels.append(Level(rows.input(alias), tuple(realias(key, alias) for key in formulas)))
-    except Untraceable:
-        pass
-    return levels
-
-
-def describe_join(probe: Probe, match: Match) -> Join:
-    levels = levels_of(probe, match)
-    lookup = next((level for level in levels if level.rows.stored), levels[-1])
-    on = match.join.args.get("on")
-    join = Join(
-        _first_table(lookup.rows).owner,
-        match.alias,
-        column_names(match.keys),
-        _spelt(lookup),
-        outer=bool(match.join.side),
-        condition=shown(on, match.step, probe.steps.dialect) if on else "",
-        output_keys=_output_names(probe, match),
-    )
-    first = next((column for key in match.keys for column in free_columns(key)), None)
-    if first and (source := match.step.inputs.get(first.table)):
-        join = replace(join, keys_from=_first_table(list(passage(source, first.name))[-1][0]).owner)
-    last = levels[-1]
-    node = probe.dbt.nodes.get(last.rows.owner)
-    if last.rows.stored and (node is None or node.resource_type in ("seed", "source")):
-        join = replace(join, root=last.rows.owner, root_keys=_spelt(last))
-    return join
-
-
-def _output_names(probe: Probe, match: Match) -> tuple[str, ...]:
-    """An ephemeral model's steps end inside its reader, so its own SQL is not where to look."""
-    last = probe.steps.built(match.step.owner) if probe.graph.nodes[match.step.owner].relation else match.step
-    carried: dict[exp.Expr, str] = {}
-    for column in last.columns if last else ():
-        for rows, name in passage(last or match.step, column):
-            if rows is match.step and name in rows.columns and name != "*":
-                carried.setdefault(rows.formula(name), column)
-    return tuple(carried[key] for key in match.keys) if all(key in carried for key in match.keys) else ()
-
-
-def _first_table(rows: Rows) -> Rows:
-    while further := next(filter(None, (*rows.branches, *rows.inputs.values())), None):
-        rows = further
-    return rows
-
-
-def _spelt(level: Level) -> tuple[str, ...]:
-    return tuple(map(level.rows.spelt, column_names(level.keys)))
+            yield theirs.eq(ours)
 
 
 def _can_lose(rows: Rows) -> bool:
     if rows.stored:
         return not rows.is_view
     return bool(rows.where or rows.reduces or any(join.side != "LEFT" for join in rows.joins))
-
-
-def _equal(left: exp.Expr, right: exp.Expr) -> exp.Expr:
-    return left.eq(right)
 
 
 def _text(value: object) -> str:

@@ -48,7 +48,13 @@ def find_nulls(
     """`usual` is the share of the column that is NULL on a good day."""
     first = start(probe, table, [column], keep)
     rows, nulls = _nulls(probe, first)
-    excess = nulls - usual * rows
+    return trace_nulls(probe, first, nulls, nulls - usual * rows, list_keys, column)
+
+
+def trace_nulls(
+    probe: Probe, first: Position, nulls: int, excess: float, list_keys: bool, column: str
+) -> list[Finding]:
+    table = first.path[0][0]
     if excess < 0.5:
         raise Untraceable(f"{table}.{column} has no more NULLs than usual now.")
     search = _Search(probe, list_keys, excess)
@@ -59,7 +65,7 @@ def find_nulls(
             probe.ruled_out.append(
                 f"Of {count(nulls, 'NULL')} in {table}.{column}, {lead.weight:,.0f}: {lead.label}."
             )
-    if not chosen and usual and sum(bool(lead.finding) for lead in leads) > 1:
+    if not chosen and nulls > excess and sum(bool(lead.finding) for lead in leads) > 1:
         probe.ruled_out.append(
             f"About {nulls - excess:,.0f} are usual, and the counts do not show which are new."
         )

@@ -9,6 +9,9 @@ from datetime import timedelta
 from typing import Any
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.merge_subqueries import merge_subqueries
+from sqlglot.optimizer.pushdown_projections import pushdown_projections
 
 from dw_core.config.lineage import DiagnosisSettings
 from dw_core.dbt.model_sql import model_query
@@ -66,8 +69,12 @@ class Probe:
         return [int(n) for n in self.values(frame, about, exp.Count(this=exp.Star()), *meeting)]
 
     def text(self, query: exp.Select) -> str:
-        """For an owner to run."""
-        return self.steps.whole(query).sql(self.warehouse.dialect, pretty=True, copy=False)
+        """For an owner to run, without the columns and CTEs that make no difference."""
+        try:
+            short = merge_subqueries(pushdown_projections(self.steps.whole(query)))
+        except SqlglotError:
+            short = self.steps.whole(query)
+        return short.sql(self.warehouse.dialect, pretty=True, copy=False)
 
     def relation(self, name: str) -> Relation:
         if name not in self._relations:

@@ -12,15 +12,15 @@ from dw_core.config.tables import TableSettings
 from dw_core.diagnosis import symptoms as s
 from dw_core.diagnosis.edits import weigh_edits
 from dw_core.diagnosis.history import Past
-from dw_core.diagnosis.segments import NULL_SEGMENT, main_segment
+from dw_core.diagnosis.segments import main_segment
 from dw_core.errors import DwError, Unreachable
 from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.records import Failure
-from dw_core.lineage.columns import ColumnLineage, Place
 from dw_core.lineage.frames import is_null, output
 from dw_core.lineage.rows import Conditions, Untraceable, conjuncts, free_columns, own
 from dw_core.probes.absorbed import keeping_rows
 from dw_core.probes.duplicates import find_duplicates
+from dw_core.probes.moves import find_emptied, find_move
 from dw_core.probes.nulls import find_nulls
 from dw_core.probes.probe import OverBudget, Probe
 from dw_core.probes.schema import find_schema_changes
@@ -153,67 +153,23 @@ class Search:
         return find_nulls(self.probe, symptom.table, rows.spelt(column), keep, max(usual, 0), self.list_keys)
 
     def _moved(self, symptom: s.Moved, case: Case) -> list[Finding]:
-        table, column, shift = symptom.table, symptom.column, symptom.shift
-        sizes = (
-            f"{shift.metric} fell by {shift.lost:,.0f} in {shift.source} "
-            f"and rose by {shift.gained:,.0f} in {shift.target}"
-        )
-        if shift.target == NULL_SEGMENT and _has_lineage(self.probe, table):
-            if not any(
-                f.failed_table == table and (f.failed_column or "").lower() == column.lower()
-                for f in self.findings
-            ):
-                usual = next(
-                    (r.expected for r in case.results if r.check == "null_rate" and r.column == column), 0
-                )
-                for found in find_nulls(
-                    self.probe, table, column, self._scope(case), usual or 0, self.list_keys
-                ):
-                    self._add(replace(found, failed_table=table))
-            told = f"The total holds, so rows lost their {column} and did not vanish: {sizes}."
-            explained = [
-                i
-                for i, f in enumerate(self.findings)
-                if (f.failed_table, (f.failed_column or "").lower()) == (table, column.lower())
-            ]
-            for index in explained:
-                known = self.findings[index]
-                self.findings[index] = replace(known, evidence=(*known.evidence, told), segment=shift.source)
-            if explained:
-                return []
-        origin, why = self._decided_in(Place(table, column), case.past)
-        rows = self.probe.steps.stored(table)
-        label = own(rows.find(column) or column)
-        query = (
-            output(rows).select(label, exp.alias_(exp.Count(this=exp.Star()), "row_count")).group_by(label)
-        )
-        summary = f"Rows of {table} changed {column}, and the total holds: {sizes}.{why}"
-        return [
-            Finding(
-                "segment_moved",
-                origin.table,
-                summary,
-                (),
-                self.probe.text(query),
-                origin.column,
-                segment=shift.source,
-            )
-        ]
+        """Rows that moved to NULL, or to a default for NULL, have a cause that the search for NULLs finds."""
+        probe, table, column = self.probe, symptom.table, symptom.column
 
-    def _decided_in(self, place: Place, past: Past) -> tuple[Place, str]:
-        """Where a column gets its values, if only one place can have changed them."""
-        lineage = ColumnLineage(self.probe.steps)
-        above = lineage.upstream(place)
-        edited = {p.table: p for p in above if p.table in past.edited}
-        seeds = {table for table, node in self.probe.dbt.nodes.items() if node.resource_type == "seed"}
-        sources = {p.table: p for p, inputs in above.items() if not inputs and p.table not in seeds}
-        if past.good and not lineage.gaps and len(edited or sources) == 1:
-            (found,) = (edited or sources).values()
-            if edited:
-                return found, f" Of all that it comes from, only {found.table} has been edited."
-            if found != place:
-                return found, f" It comes from {found}, and no model or seed on the way has changed."
-        return place, ""
+        def explains(finding: Finding) -> bool:
+            return (finding.failed_table, (finding.failed_column or "").lower()) == (table, column.lower())
+
+        if not any(map(explains, self.findings)) and _has_lineage(probe, table):
+            for found in find_emptied(probe, symptom, self._scope(case), self.list_keys):
+                self._add(replace(found, failed_table=table))
+        if not any(map(explains, self.findings)):
+            return [find_move(probe, symptom, case.past)]
+        told = f"The total holds, so rows lost their {column} and did not vanish: {symptom.shift}."
+        self.findings[:] = [
+            replace(f, evidence=(*f.evidence, told), segment=symptom.shift.source) if explains(f) else f
+            for f in self.findings
+        ]
+        return []
 
     def _scope(self, case: Case) -> Conditions:
         """The filter and window of the check that failed."""

@@ -13,7 +13,8 @@ from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Finding, Join
 from dw_core.lineage.frames import Match, all_present, inside, unmatched
 from dw_core.lineage.rows import Conditions, Untraceable, aliases_in, shown
-from dw_core.probes.lookups import Loss, Misses, describe_join
+from dw_core.probes.joins import describe_join
+from dw_core.probes.lookups import Loss, Misses
 from dw_core.probes.probe import Probe
 
 MOST_KEYS = 50

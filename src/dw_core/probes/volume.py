@@ -36,7 +36,11 @@ def find_volume(probe: Probe, symptom: Volume, past: Past, list_keys: bool) -> l
         stage = blame.stage
         reach = f"{table} is off by {count(abs(change), 'row')}; this makes {abs(stage.effect):,.0f}."
         findings = _explain(probe, stage, past, change if rows else stage.effect, list_keys)
-        findings = [replace(f, evidence=(*f.evidence, reach)) for f in findings] if rows else findings
+        findings = (
+            [replace(f, evidence=(*f.evidence, reach)) for f in findings]
+            if rows and symptom.in_rows
+            else findings
+        )
     else:
         moved = {supply.table for supply in blame.supplies}
         first = [s for s in blame.supplies if moved.isdisjoint(probe.graph.upstream(s.table))]

@@ -184,3 +184,30 @@ def test_repeats_that_a_filter_keeps_out_are_counted_apart(p):
     p.good_days("sales", key=["id"])
     (finding,) = p.diagnosis("sales", "insert into raw.orders from raw.orders where id >= 990").findings
     assert (finding.duplicates.surplus, finding.duplicates.in_scope) == (210, 10)
+
+
+def test_rows_that_fall_to_a_default_are_traced_to_the_join(p):
+    p.model(
+        "placed", "select id, coalesce(state, 'unknown') as region from @stg left join @shops using (shop_id)"
+    )
+    p.model("sales", "select * from @placed")
+    p.good_days("sales", days=8, metrics=BY_REGION)
+    assert causes(p.diagnosis("sales", "delete from raw.shops where shop_id < 4")) == [
+        ("missing_keys", "main.placed")
+    ]
+
+
+def test_an_inflated_sum_is_traced_to_the_join_that_fans_out(p):
+    p.model("sales", "select region, sum(batch) as n from @stg left join @shops using (shop_id) group by 1")
+    p.good_days("sales", metrics={"n": {"expr": "sum(n)", "max": 1100}})
+    assert causes(p.diagnosis("sales", "insert into raw.shops from raw.shops limit 3")) == [
+        ("fan_out", "main.sales")
+    ]
+
+
+def test_usual_nulls_are_not_blamed_when_the_other_rows_are_lost(p):
+    p.sql("update raw.orders set email = null where id < 80")
+    p.good_days("stg", row_count={"min": 900})
+    assert causes(p.diagnosis("stg", "delete from raw.orders where id > 300")) == [
+        ("rows_lost", "raw.orders")
+    ]
