@@ -8,8 +8,9 @@ from pydantic import Field
 
 import dw_core
 from dw_dagster import names
-from dw_dagster.definitions import additions
+from dw_dagster.definitions import additions, asset_jobs
 from dw_dagster.resource import DwResource
+from dw_dagster.sensors.requests import AssetJob
 
 
 class DwComponent(dg.Component, dg.Model, dg.Resolvable):
@@ -44,19 +45,35 @@ class DwComponent(dg.Component, dg.Model, dg.Resolvable):
             warehouse_resource=resources.get(self.warehouse_resource or ""),
             ui_url=self.ui_url,
         )
-        added = additions(others, dw, self.checks, self.sensor_interval_seconds)
+        twins = {name: _twin(job) for name, job in asset_jobs(others).items()}
+        added = additions(others, dw, self.checks, twins, self.sensor_interval_seconds)
         bound = (added.resources or {})[names.RESOURCE]
         for asset in bound.assets:
             metadata = asset.definition.metadata_by_key[asset.key] if asset.definition else {}
             if isinstance(slot := metadata.get(names.GATED), Slot):
                 slot.dw = bound
-        return added
+        return dg.Definitions.merge(added, dg.Definitions(jobs=list(twins.values())))
 
 
 class Slot:
     """Where a component whose op cannot ask for a resource finds it."""
 
     dw: DwResource | None = None
+
+
+def _twin(job: AssetJob) -> AssetJob:
+    """Dagster copies the jobs that a component's sensors name, and then refuses the copy as a duplicate."""
+    return dg.define_asset_job(
+        f"{job.name}_by_dw",
+        job.selection,
+        config=job.config,
+        description=f"{job.name}, as dw-gate launches it to rebuild or to catch up.",
+        tags=job.tags,
+        run_tags=job.run_tags,
+        executor_def=job.executor_def,
+        hooks=job.hooks,
+        op_retry_policy=job.op_retry_policy,
+    )
 
 
 def _other_entries(context: dg.ComponentLoadContext) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
@@ -30,12 +31,19 @@ def build_dw_definitions(
     :param defs: All of the code location's assets and jobs, since lineage and rebuilds come from them.
     :param checks: The assets to check, as for `build_dw_checks`.
     """
-    return dg.Definitions.merge(defs, additions(defs, dw or DwResource(), checks, sensor_interval_seconds))
+    return dg.Definitions.merge(
+        defs, additions(defs, dw or DwResource(), checks, asset_jobs(defs), sensor_interval_seconds)
+    )
 
 
 def additions(
-    defs: dg.Definitions, dw: DwResource, checks: Selection | None, interval: int
+    defs: dg.Definitions,
+    dw: DwResource,
+    checks: Selection | None,
+    jobs: Mapping[str, AssetJob],
+    interval: int,
 ) -> dg.Definitions:
+    """`jobs` gives, for the name of each of the user's jobs, the job that the sensors launch for it."""
     if names.RESOURCE in (defs.resources or {}):
         raise dw_core.DwError(
             f'The definitions have a resource "{names.RESOURCE}" already. If it is the DwResource, '
@@ -46,7 +54,6 @@ def additions(
     table_checks = [] if checks is None else build_dw_checks(defs, checks)
     assets = Assets(dg.Definitions.merge(defs, dg.Definitions(asset_checks=table_checks)))
     incidents, awaiting = build_incident_list()
-    jobs = _asset_jobs(defs)
     return dg.Definitions(
         assets=[incidents, *build_hold_checks(assets)],
         asset_checks=[*table_checks, awaiting],
@@ -56,9 +63,9 @@ def additions(
     )
 
 
-def _asset_jobs(defs: dg.Definitions) -> list[AssetJob]:
+def asset_jobs(defs: dg.Definitions) -> dict[str, AssetJob]:
     """Those from `define_asset_job`, including any that only a schedule or a sensor names."""
     scheduled = (getattr(schedule, "job", None) for schedule in defs.schedules or ())
     sensed = (job for sensor in defs.sensors or () if sensor.has_jobs for job in sensor.jobs)
     jobs: list[Any] = [*(defs.jobs or ()), *scheduled, *sensed]
-    return list({job.name: job for job in jobs if hasattr(job, "selection")}.values())
+    return {job.name: job for job in jobs if hasattr(job, "selection")}

@@ -22,9 +22,7 @@ def approved(site, **options):
 
 def approve(site, incident="INC-1"):
     site.settle(incident=incident)
-    for step in site.incident(incident).waiting_steps:
-        config = {"incident": incident, "step": step.id, "name": "sales_lead"}
-        assert site.run(job="dw_mark_done", run_config={"ops": {"mark_done": {"config": config}}}).success
+    site.finish_steps(incident)
 
 
 def test_an_approved_plan_runs_once_is_verified_and_the_held_work_catches_up(site):

@@ -79,7 +79,9 @@ def reader(name, *parents, **options):
 class ShopSite(Site):
     """orders -> summary -> report, and stores -> map. `faults` says what the next build of orders does."""
 
-    def __init__(self, shop, *more, jobs=(), checks=("orders", "stores"), orders=None, instance=None, **dw):
+    def __init__(
+        self, shop, *more, jobs=(), checks=("orders", "stores"), orders=None, instance=None, interval=30, **dw
+    ):
         self.shop = shop
         self.faults = []
         if "rebuild" not in shop.config["domains"]["sales"]:
@@ -103,7 +105,9 @@ class ShopSite(Site):
             [build_orders, stores, *readers, *more], jobs=[dg.define_asset_job("build"), *jobs]
         )
         resource = DwResource(config=shop.folder / "dw.yml", **dw)
-        super().__init__(build_dw_definitions(own, resource, checks=checks), instance)
+        super().__init__(
+            build_dw_definitions(own, resource, checks=checks, sensor_interval_seconds=interval), instance
+        )
 
     def break_orders(self, **options):
         self.faults = [DUPLICATES]
@@ -117,3 +121,8 @@ class ShopSite(Site):
     def settle(self, decision="approve", incident="INC-1", **more):
         result = self.decide(incident, self.incident(incident).plan.digest, decision, **more)
         assert result.success, failure(result)
+
+    def finish_steps(self, incident="INC-1"):
+        for step in self.incident(incident).waiting_steps:
+            config = {"incident": incident, "step": step.id, "name": "sales_lead"}
+            assert self.run(job="dw_mark_done", run_config={"ops": {"mark_done": {"config": config}}}).success

@@ -11,7 +11,7 @@ from dagster_dbt import DagsterDbtCliRuntimeError, DbtCliInvocation, DbtCliResou
 
 import dw_core
 from dw_dagster.dbt import specs
-from dw_dagster.dbt.phases import Manifest, Phase
+from dw_dagster.dbt.phases import Manifest
 from dw_dagster.guard import Guard, Held
 
 _BAD = ("error", "fail", "skipped", "runtime error")
@@ -55,7 +55,6 @@ class Build:
         checked = {uid for uid, key in self.keys.items() if guard.plans_check(key)}
         # A hold lets its own rebuild through, so there a check between models could stop nothing.
         barriers = checked if check_between and not guard.rebuild else set()
-        refreshed = self._refreshed()
         held: Held = {}
         guard.check_inputs()
         if not remaining:  # Only tests were selected.
@@ -69,13 +68,11 @@ class Build:
                 self.broken
             )
             if remaining:
-                phase = self.manifest.next_phase(remaining, barriers, refreshed)
+                phase = self.manifest.next_phase(remaining, barriers)
                 yield from self._run(self._invoke(phase))
-                remaining -= phase.nodes
+                remaining -= phase
                 yield from self._test(self._tests_across(phase))
-                guard.require_holds(
-                    guard.check_now(self.keys[uid] for uid in checked & phase.nodes & self.built)
-                )
+                guard.require_holds(guard.check_now(self.keys[uid] for uid in checked & phase & self.built))
         yield from self._test(self._tests_to_repeat())
         if self.errors:
             # The step fails, so nothing after it will run or find out that it is held.
@@ -84,23 +81,20 @@ class Build:
             raise self.errors[0]
         guard.fail_unless_another_step_will(held)
 
-    def _refreshed(self) -> set[str]:
-        if not (rebuild := self.guard.rebuild) or not rebuild.full_refresh:
-            return set()
-        nodes = (dw_core.trace(self.guard.project, table).node for table in rebuild.tables)
-        return {node.unique_id for node in nodes if node.unique_id and node.selector in rebuild.full_refresh}
-
-    def _invoke(self, phase: Phase) -> DbtCliInvocation:
+    def _invoke(self, phase: set[str]) -> DbtCliInvocation:
         """Narrows with `--exclude`, since dagster-dbt adds a `--select` to its own."""
-        args = self.args + ["--full-refresh"] * (phase.full_refresh and not _BUILDING.isdisjoint(self.args))
-        others = self.keys.keys() - phase.nodes
+        args, rebuild = list(self.args), self.guard.rebuild
+        # A plan refreshes all of its incremental models or none.
+        if rebuild and rebuild.full_refresh and not _BUILDING.isdisjoint(args):
+            args.append("--full-refresh")
+        others = (self.keys.keys() - phase) | self.manifest.strays(self.keys)
         if not others:
             return self.dbt.cli(args, context=self.context)
         args += ["--exclude", self.manifest.selectors(self._excluded(others))]
         if (
             "dagster_dbt/selector" in self.context.op_execution_context.op.tags
         ):  # It makes dbt ignore --exclude.
-            return self._select(args, phase.nodes)
+            return self._select(args, phase)
         return self.dbt.cli(args, context=self.context)
 
     def _excluded(self, others: set[str]) -> set[str]:
@@ -116,7 +110,7 @@ class Build:
         wanted = {spec.key for spec in every if spec.asset_key in self.context.selected_asset_keys}
         return not wanted <= self.context.selected_asset_check_keys
 
-    def _tests_across(self, phase: Phase) -> set[str]:
+    def _tests_across(self, phase: set[str]) -> set[str]:
         """Those that compare this phase's models with an earlier one's. Both invocations excluded them."""
         if "build" not in self.args:
             return set()
@@ -124,7 +118,7 @@ class Build:
         return {
             test
             for test, parents in self.manifest.tests.items()
-            if parents & phase.nodes and parents & (self.built - phase.nodes) and not parents & unbuilt
+            if parents & phase and parents & (self.built - phase) and not parents & unbuilt
             if test in self.selected_tests or not deselected
         }
 

@@ -4,18 +4,9 @@ from __future__ import annotations
 
 import graphlib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
-
-_SAME_EITHER_WAY = ("view", "table", "ephemeral", "snapshot")
-
-
-@dataclass(frozen=True)
-class Phase:
-    nodes: frozenset[str]
-    full_refresh: bool = False
 
 
 class Manifest:
@@ -39,18 +30,15 @@ class Manifest:
                 found.add(uid)
         return found
 
-    def next_phase(self, remaining: set[str], checked: set[str], refreshed: set[str]) -> Phase:
-        """As many nodes as one invocation can build: none below a check that is still to run, and no
-        incremental model with `--full-refresh` but those that need it."""
-        ready = remaining - self.below(remaining & checked)
-        wanted = ready & refreshed
-        if not wanted:
-            return Phase(frozenset(ready))
-        spared = {uid for uid in ready - wanted if self.materialization(uid) not in _SAME_EITHER_WAY}
-        with_flag = ready - spared - self.below(spared)
-        if with_flag & wanted:
-            return Phase(frozenset(with_flag), full_refresh=True)
-        return Phase(frozenset(ready - wanted - self.below(wanted)))
+    def next_phase(self, remaining: set[str], checked: set[str]) -> set[str]:
+        """As many nodes as one invocation can build: none below a check that is still to run."""
+        return remaining - self.below(remaining & checked)
+
+    def strays(self, selected: Collection[str]) -> set[str]:
+        """What dagster-dbt would build by mistake: the nodes in a folder that has a selected model's name."""
+        folders = {name for uid in selected if (name := tuple(self.nodes[uid]["fqn"])) in self._folders}
+        others = (uid for uid in self._in_order if uid not in selected) if folders else ()
+        return {uid for uid in others if any(tuple(self.nodes[uid]["fqn"][: len(f)]) == f for f in folders)}
 
     def materialization(self, uid: str) -> str:
         return str(self.nodes[uid]["config"]["materialized"])

@@ -1,7 +1,7 @@
 """The sensor that builds what runs left out, once its hold has ended. Dagster would wait for the next run."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import dagster as dg
@@ -28,15 +28,16 @@ class _Work:
 
 
 def build_catch_up_sensor(
-    assets: Assets, jobs: Sequence[AssetJob], interval: int
+    assets: Assets, jobs: Mapping[str, AssetJob], interval: int
 ) -> list[dg.SensorDefinition]:
     own = _own_jobs(assets)
     if not own:
         return []
+    launched_as = {each: job.name for name, job in jobs.items() for each in (name, job.name)}
 
     @dg.sensor(
         name=names.CATCH_UP,
-        jobs=[*jobs, *(job for _, job in own)],
+        jobs=[*jobs.values(), *(job for _, job in own)],
         minimum_interval_seconds=interval,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
@@ -56,7 +57,7 @@ def build_catch_up_sensor(
         earlier = context.instance.get_run_records(
             dg.RunsFilter(tags={names.CATCHES_UP: "true"}, created_after=since)
         )
-        work = _gather(context, assets, due, earlier, {job.name for job in jobs}, own)
+        work = _gather(context, assets, due, earlier, launched_as, own)
         with dw.project() as project:
             held = held_among(project, assets, {key for each in work for key in each.keys})
         running = [record.dagster_run for record in earlier if not record.dagster_run.is_finished]
@@ -91,7 +92,7 @@ def _gather(
     assets: Assets,
     due: Sequence[dg.RunRecord],
     catch_ups: Sequence[dg.RunRecord],
-    jobs: set[str],
+    launched_as: Mapping[str, str],
     own: Sequence[tuple[Partitions, AssetJob]],
 ) -> list[_Work]:
     """Each asset and partition once, however many runs left it out."""
@@ -99,7 +100,8 @@ def _gather(
     seen = set()
     for record in reversed(due):
         run, log = record.dagster_run, RunLog(context.instance, record.dagster_run.run_id)
-        in_job = assets_of(context, run.job_name) if run.job_name in jobs else set()
+        same_job = launched_as.get(run.job_name)
+        in_job = assets_of(context, same_job) if same_job else set()
         waits = False
         for key in sorted(key for key in log.left_out() if key in assets):
             partition = partition_tags(run.tags) if assets[key].partitions else {}
@@ -108,7 +110,7 @@ def _gather(
                 continue
             seen.add((key, place))
             fallback = next((job.name for each, job in own if each == assets[key].partitions), None)
-            if job := run.job_name if key in in_job else fallback:
+            if job := same_job if key in in_job else fallback:
                 work.setdefault((job, place), _Work(job, partition, run)).keys.add(key)
                 waits = True
         if not waits:

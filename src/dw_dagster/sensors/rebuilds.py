@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ from dw_dagster.assets import Assets
 from dw_dagster.checks import is_check_step
 from dw_dagster.links import Links
 from dw_dagster.runs import RunLog, rebuild_tags, runs_expected, runs_of, tagged
-from dw_dagster.sensors.requests import assets_of, checked_request
+from dw_dagster.sensors.requests import AssetJob, assets_of, checked_request
 
 PATIENCE = timedelta(minutes=10)
 """How long another code location has to launch a job that ours lacks."""
@@ -25,7 +25,7 @@ class Rebuilder:
     context: dg.SensorEvaluationContext
     project: dw_core.Project
     assets: Assets
-    jobs: Collection[str]
+    jobs: Mapping[str, AssetJob]
     links: Links
 
     def advance(self, rebuild: dw_core.Rebuild) -> list[dg.RunRequest]:
@@ -35,6 +35,10 @@ class Rebuilder:
             self._wait_for_another_location(rebuild, runs)
         elif rebuild.finished_at:
             dw_core.verify(self.project, rebuild.incident)
+        elif any(run.status is dg.DagsterRunStatus.NOT_STARTED for run in runs):
+            return self._requests(
+                rebuild
+            )  # The daemon died before launching. Asked again, it takes that run.
         elif runs:
             self._follow(rebuild, runs)
         elif rebuild.launched:
@@ -62,7 +66,7 @@ class Rebuilder:
         self._finish(rebuild, problem)
 
     def _requests(self, rebuild: dw_core.Rebuild) -> list[dg.RunRequest]:
-        job = rebuild.target.name
+        job = self.jobs[rebuild.target.name].name
         keys = self._selection(rebuild, assets_of(self.context, job))
         wanted = self._partitions(rebuild, keys)
         # Dagster's own retry would be a second rebuild on one approval.

@@ -1,6 +1,6 @@
 """The sensor that carries out approved plans, and does the work that only time brings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import dagster as dg
@@ -14,9 +14,11 @@ from dw_dagster.sensors.rebuilds import Rebuilder
 from dw_dagster.sensors.requests import AssetJob
 
 
-def build_repair_sensor(jobs: Sequence[AssetJob], interval: int) -> dg.SensorDefinition:
+def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.SensorDefinition:
     @dg.sensor(
-        jobs=jobs or None, minimum_interval_seconds=interval, default_status=dg.DefaultSensorStatus.RUNNING
+        jobs=[*jobs.values()] or None,
+        minimum_interval_seconds=interval,
+        default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def dw_repairs(context: dg.SensorEvaluationContext, dw: DwResource) -> dg.SensorResult:
         """Launches and verifies approved rebuilds, shows holds and receipts, and sends alerts."""
@@ -27,7 +29,7 @@ def build_repair_sensor(jobs: Sequence[AssetJob], interval: int) -> dg.SensorDef
         troubles: list[str] = []
         shown = _cursor(context)
         with dw.project() as project:
-            rebuilder = Rebuilder(context, project, dw.assets, [job.name for job in jobs], links)
+            rebuilder = Rebuilder(context, project, dw.assets, jobs, links)
             for rebuild in dw_core.claim_rebuilds(project, "dagster"):
                 with _alone(context, troubles, rebuild.incident):
                     requests += rebuilder.advance(rebuild)

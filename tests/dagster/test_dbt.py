@@ -1,0 +1,224 @@
+"""Real dbt on DuckDB, in one step with a translator that renames every asset."""
+
+import shutil
+from types import SimpleNamespace
+
+import dagster as dg
+import duckdb
+import pytest
+import yaml
+from dagster_dbt import DagsterDbtTranslator, DbtCliResource, DbtProject, dbt_assets
+
+import dw_core
+from dw_core.demo.scratch import run_dbt
+from dw_core.workflows.amend import amend_plan
+from dw_dagster import DwResource, build_dw_definitions
+from dw_dagster.demo.local_dagster import offline_dbt
+from tests.support.dagster_site import Site, built, failure, reader
+
+pytestmark = pytest.mark.slow
+LEAD = dw_core.Person("sales_lead")
+APPENDS = (
+    "{{ config(materialized='incremental') }} select * from {{ ref('%s') }}"
+    " {%% if is_incremental() %%} where id > (select max(id) from {{ this }}) {%% endif %%}"
+)
+SAME_IDS = {"relationships": {"arguments": {"to": "ref('stg_orders')", "field": "id"}}}
+FILES = {
+    "dbt_project.yml": {"name": "shop", "profile": "shop", "flags": {"send_anonymous_usage_stats": False}},
+    "profiles.yml": {
+        "shop": {"target": "a", "outputs": {"a": {"type": "duckdb", "path": "{{ env_var('SHOP') }}"}}}
+    },
+    "selectors.yml": {"selectors": [{"name": "everything", "definition": "fqn:*"}]},
+    "dw.yml": {
+        "warehouse": "duckdb:///shop.duckdb",
+        "domains": {"sales": {"rebuild": {"dagster_job": "build"}}},
+        "tables": {"stg_orders": {"columns": {"amount": {"min": 0}}}},
+    },
+    "models/schema.yml": {
+        "sources": [{"name": "raw", "tables": [{"name": "orders"}, {"name": "stores"}]}],
+        "models": [
+            {"name": "stg_orders", "columns": [{"name": "id", "data_tests": ["unique"]}]},
+            {"name": "sales", "columns": [{"name": "id", "data_tests": [SAME_IDS]}]},
+            {"name": "revenue", "latest_version": 2, "versions": [{"v": 1}, {"v": 2}]},
+        ],
+    },
+    "models/stg_orders.sql": "select * from {{ source('raw', 'orders') }}",
+    "models/passing.sql": "{{ config(materialized='ephemeral') }} select * from {{ ref('stg_orders') }}",
+    "models/sales.sql": APPENDS % "passing",
+    "models/ledger.sql": APPENDS % "sales",
+    "models/revenue_v1.sql": "select 1 as total",
+    "models/revenue_v2.sql": "select sum(amount) as total from {{ ref('sales') }} union all select 0",
+    # In a folder with a held model's name.
+    "models/sales/store_list.sql": "select * from {{ source('raw', 'stores') }}",
+}
+CLEAR = {"dbt/stg_orders", "dbt/revenue_v1", "dbt/store_list"}
+BELOW_ORDERS = {"dbt/sales", "dbt/ledger", "dbt/revenue_v2", "board"}
+
+
+class Prefixed(DagsterDbtTranslator):
+    def get_asset_key(self, props):
+        return dg.AssetKey(["dbt", props.get("alias") or props["name"]])
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dbt") / "shop"
+    for name, content in FILES.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content if isinstance(content, str) else yaml.safe_dump(content))
+    run_dbt(folder, "parse", env={"SHOP": "shop.duckdb"})
+    return folder
+
+
+@pytest.fixture
+def dbt(parsed, tmp_path, monkeypatch):
+    folder = shutil.copytree(parsed, tmp_path / "shop")
+    monkeypatch.setenv("SHOP", "shop.duckdb")
+    monkeypatch.setenv("PATH", str(offline_dbt(tmp_path).parent), prepend=":")
+
+    def sql(statement):
+        with duckdb.connect(folder / "shop.duckdb") as warehouse:
+            return warehouse.execute(statement).fetchall()
+
+    sql("create schema raw; create table raw.stores as select 1 as id")
+    sql("create table raw.orders as select range as id, 10 as amount from range(100)")
+    with dw_core.Project.load(folder, overrides={"dbt": {"manifest": "target/manifest.json"}}) as project:
+        yield SimpleNamespace(folder=folder, sql=sql, project=project)
+
+
+def site_of(dbt, checks=("dbt/stg_orders",), *more, **selection):
+    project = DbtProject(dbt.folder)
+
+    @dbt_assets(
+        manifest=project.manifest_path, project=project, dagster_dbt_translator=Prefixed(), **selection
+    )
+    def models(context: dg.AssetExecutionContext, dbt: DbtCliResource, dw: DwResource):
+        yield from dw.dbt(context, dbt)
+
+    defs = dg.Definitions(
+        [models, reader("board", ["dbt", "revenue_v2"]), reader("map", ["dbt", "store_list"]), *more],
+        jobs=[dg.define_asset_job("build")],
+        resources={"dbt": DbtCliResource(project)},
+    )
+    return Site(build_dw_definitions(defs, DwResource(config=dbt.folder), checks=checks))
+
+
+def tables(dbt):
+    return {
+        name
+        for (name,) in dbt.sql("select table_name from information_schema.tables where table_schema = 'main'")
+    }
+
+
+def test_a_check_between_two_models_of_one_step_holds_the_second_and_builds_the_rest(dbt):
+    site = site_of(dbt)
+    dbt.sql("update raw.orders set amount = -1 where id < 50")
+
+    result = site.run()
+    assert not result.success
+    assert built(result) == CLEAR | {"map"}
+    assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
+    assert site.tags(result)["dw/held"] == "INC-1"
+    assert all("held by INC-1" in site.shown(key, "dw_hold").description for key in BELOW_ORDERS)
+
+    # A later run with no check in it fails too, and dbt's `--selector` does not let the held models in.
+    later = site_of(dbt, None, selector="everything").run()
+    assert built(later) == CLEAR | {"map"}
+    assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
+    assert "is held by INC-1" in failure(later)
+
+    dw_core.decide(dbt.project, "INC-1", "accept", LEAD)
+    (catch_up,) = site.tick("dw_catch_up")
+    assert catch_up.success, failure(catch_up)
+    assert built(catch_up) == BELOW_ORDERS
+
+
+def test_a_failed_dbt_test_opens_an_incident_and_its_rebuild_repeats_it(dbt):
+    site = site_of(dbt, ["dbt/stg_orders", "dbt/revenue_v2"])
+    healthy = site.run()
+    assert healthy.success, failure(healthy)
+    assert built(healthy) == CLEAR | BELOW_ORDERS | {"map"}
+    # One compares models of two invocations, each of which excluded it.
+    tests = [
+        e.check_name for e in healthy.get_asset_check_evaluations() if not e.check_name.startswith("dw_")
+    ]
+    assert sorted(name.partition("_")[0] for name in tests) == ["relationships", "unique"]
+    assert site.shown("dbt/revenue_v2", "dw_checks").metadata["row_count"].value == 2
+
+    dbt.sql(
+        "insert into raw.orders values (1, 10); update sales set amount = 0; update ledger set amount = 0"
+    )
+    failed = site.run()
+    assert "DagsterDbtCliRuntimeError" in failure(failed)
+    (incident,) = dw_core.list_incidents(dbt.project)
+    assert "unique_stg_orders_id" in {r.name for f in incident.failures for r in f.results}
+    assert "[Decide on INC-1]" in site.shown("dbt/stg_orders", "dw_checks").description
+    assert "held by INC-1" in site.shown("board", "dw_hold").description
+
+    dbt.sql("delete from raw.orders where rowid = 100")
+    steps = [step.id for step in incident.plan.steps]
+    amend_plan(
+        dbt.project,
+        "INC-1",
+        dw_core.Person("engineer"),
+        drop=steps,
+        skip=["stg_orders"],
+    )
+    dw_core.decide(dbt.project, "INC-1", "approve", LEAD)
+    (rebuild,) = site.tick()
+    assert built(rebuild) == BELOW_ORDERS - {"board"}, failure(rebuild)
+    assert dbt.sql("select sum(amount) from sales union select sum(amount) from ledger") == [(1000,)]
+    site.tick()
+    # So the test on stg_orders ran again, though the rebuild left that model out.
+    assert dw_core.get_incident(dbt.project, "INC-1").state == "resolved"
+
+
+@pytest.mark.parametrize("loaded_by_an_asset", [False, True])
+def test_a_failing_source_holds_only_the_models_that_read_it(dbt, loaded_by_an_asset):
+    loader = [dg.asset(lambda: None, key=["dbt", "orders"])] * loaded_by_an_asset
+    site = site_of(dbt, ["dbt/orders"], *loader)
+    dbt.sql("delete from raw.orders")
+
+    result = site.run()
+    assert not result.success
+    assert built(result) - {"dbt/orders"} == {"dbt/revenue_v1", "dbt/store_list", "map"}
+    assert dw_core.get_incident(dbt.project, "INC-1").tables == ("raw.orders",)
+
+
+def test_the_components_gate_a_project_of_yaml_files(dbt, tmp_path, monkeypatch):
+    defs = tmp_path / "yaml_project" / "defs"
+    entries = {
+        "models/defs.yaml": {
+            "type": "dw_dagster.DwDbtProjectComponent",
+            "attributes": {"project": str(dbt.folder), "prepare_if_dev": False},
+        },
+        "quality/dw/defs.yaml": {
+            "type": "dw_dagster.DwComponent",
+            "attributes": {"config": "{{ env.SHOP_CONFIG }}", "checks": ["stg_orders"]},
+        },
+    }
+    for name, content in entries.items():
+        (defs / name).parent.mkdir(parents=True)
+        (defs / name).write_text(yaml.safe_dump(content))
+    (defs / "board.py").write_text(
+        "import dagster as dg\nfrom tests.support.dagster_site import reader\n"
+        "board = reader('board', 'ledger')\nbuild = dg.define_asset_job('build')\n"
+    )
+    for package in (defs, defs.parent):
+        (package / "__init__.py").touch()
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.dg]\ndirectory_type = "project"\n[tool.dg.project]\nroot_module = "yaml_project"\n'
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("SHOP_CONFIG", str(dbt.folder))
+    dbt.sql("update raw.orders set amount = -1 where id < 50")
+
+    site = Site(dg.load_from_defs_folder(path_within_project=tmp_path))
+    result = site.run()
+    assert not result.success
+    assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}, failure(result)
+    assert "held by INC-1" in site.shown("board", "dw_hold").description
+
+    dw_core.decide(dbt.project, "INC-1", "accept", LEAD)
+    (request,) = site.requests("dw_catch_up")
+    assert (request.job_name, len(request.asset_selection)) == ("build_by_dw", 4)
