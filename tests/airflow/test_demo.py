@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import pty
 import re
@@ -120,7 +121,10 @@ def test_the_delivery_waits_the_rebuild_runs_once_and_the_delivery_goes_out(star
     assert incident.state == "resolved"
     assert [rebuild.run_id for rebuild in incident.rebuilds] == [builds[2]["run_id"]]
     assert [(d.kind, d.person.name) for d in incident.decisions] == [("approve", "support_lead")]
-    assert re.search("reads 380.*region is 30.4%.*ran once.*reads 2,790", run.said())
+    assert re.search("reads 380.*region is 30.4%.*2 keys missing.*ran once.*reads 2,790", run.said())
+    assert run.path("*/dbt/seeds/group_regions.csv").read_text().endswith("204,EMEA\n205,EMEA\n")
+    results = json.loads(run.path("*/dbt/target/run_results.json").read_text())["results"]
+    assert [each["status"] for each in results if ".relationships_" in each["unique_id"]] == ["pass"]
     receipt = Path(run.output.splitlines()[-1].removeprefix("Receipt: "))
     assert receipt.suffix == ".html"
     assert builds[2]["run_id"] in receipt.read_text()
@@ -159,7 +163,7 @@ def test_on_airflow_2_the_ui_stays_up_with_the_incident_waiting_until_ctrl_c(sta
         dw.decide(project, "INC-1", "approve", dw.Person(user))
     run.wait_until(lambda: "Receipt: " in run.output)
 
-    assert re.search("reads 93.7%.*ran once.*reads 99.7%", run.said())
+    assert re.search("reads 93.7%.*is_current` excludes.*diff is applied.*ran once.*reads 99.7%", run.said())
     assert [each["state"] for each in api.runs("safety_dbt")] == ["failed", "success"]
     assert api.run_state("safety_scoring", scoring["dag_run_id"]) == "success"
     assert len(run.path("*/signal_scores.csv").read_text().splitlines()) == 1 + 3 * 40

@@ -55,6 +55,10 @@ def test_tickets_lose_their_region_while_the_total_holds(tmp_path):
         "emea_support_ops",
         "support_ops_assistant",
     }
+    (cause,) = incident.diagnosis.findings
+    assert (cause.kind, cause.table, cause.rows) == ("missing_keys", "main.stg_tickets", 2410)
+    assert (cause.join.root, sorted(cause.join.missing_keys)) == ("main.group_regions", [("204",), ("205",)])
+    assert "No model, macro or seed has changed" in " ".join(incident.diagnosis.changes)
 
 
 @pytest.mark.slow
@@ -68,6 +72,7 @@ def test_the_retired_terms_are_caught_with_nothing_configured(tmp_path):
         example.load(example.fault_day, fault=True)
         example.refresh_tables()
         report = dw.check(project, "fct_coded_events", at=midnight(example.fault_day))
+        diagnosis = dw.get_incident(project, report.incident).diagnosis
 
         assert [dw.gate(project, name).status for name in ("signal_model", "weekly_safety_review")] == [
             "held"
@@ -75,3 +80,7 @@ def test_the_retired_terms_are_caught_with_nothing_configured(tmp_path):
     assert failed(report) == pytest.approx(
         {"null_rate pt_code": 0.063, "null_rate pt_name": 0.063}, abs=0.0005
     )
+    (cause,) = diagnosis.findings
+    assert (cause.kind, cause.rows, cause.join.filters) == ("filtered_keys", 720, ("terms.is_current",))
+    assert "No model, macro or seed has changed" in " ".join(diagnosis.changes)
+    assert "raw.dictionary_terms was loaded" in " ".join(diagnosis.changes)
