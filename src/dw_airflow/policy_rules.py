@@ -32,7 +32,7 @@ def read_rules() -> tuple[Rule, ...]:
         return _read(path, path.stat().st_mtime_ns)
     except OSError as error:
         raise dw_core.DwError(f"Cannot read {path}: {error.strerror}. Correct [dw] config.") from None
-    except (yaml.YAMLError, UnicodeDecodeError) as error:
+    except yaml.YAMLError as error:
         # The parser's own message quotes the line, which may hold a password.
         line = f" line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         raise dw_core.DwError(f"{path}{line} is not valid YAML. Correct it.") from None
@@ -40,23 +40,25 @@ def read_rules() -> tuple[Rule, ...]:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, _changed: int) -> tuple[Rule, ...]:
-    document = yaml.load(path.read_text(encoding="utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    document = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     section = (document.get("airflow") if isinstance(document, dict) else None) or {}
-    lists = isinstance(section, dict) and all(isinstance(entries, list) for entries in section.values())
-    if not lists or set(section) - set(_KEYS):
+    if not isinstance(section, dict) or set(section) - set(_KEYS):
         raise dw_core.DwError(f"{path}: `airflow` takes the lists `gates` and `checks`, and nothing else.")
     return tuple(
         _rule(kind, entry, f"{path}: entry {number} of airflow.{kind}")
         for kind, entries in section.items()
-        for number, entry in enumerate(entries, 1)
+        for number, entry in enumerate(_listed(entries), 1)
     )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _rule(kind: str, entry: Any, where: str) -> Rule:
     subject, place = _KEYS[kind]
     if isinstance(entry, dict) and not set(entry) - {"dag", subject, place}:
-        tasks = entry.get(place, [])
-        tasks = tasks if isinstance(tasks, list) else [tasks]
+        tasks = _listed(entry.get(place))
         if all(isinstance(text, str) and text for text in (entry.get("dag"), entry.get(subject), *tasks)):
             return Rule(kind, entry["dag"], entry[subject], tuple(tasks))
     raise dw_core.DwError(

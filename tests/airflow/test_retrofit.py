@@ -73,6 +73,11 @@ def test_a_task_group_is_checked_after_its_last_tasks(apply):
     }
 
 
+def test_one_rule_needs_no_list(apply):
+    edges = apply(line(), "{checks: , gates: {dag: pipeline, name: board, before: send}}")
+    assert ("dw_gate__board__send", "send") in edges
+
+
 def test_a_branch_cannot_skip_the_gate(apply):
     with dag() as pipeline:
         BranchPythonOperator(task_id="choose", python_callable=lambda: "send") >> Work(task_id="send")

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 COMMANDS = {
-    "Start": {"demo": "demo:demo", "init": "init:init", "doctor": "doctor:doctor"},
+    "Start": {"demo": "demo:demo", "init": "init:init", "doctor": "doctor:doctor", "schema": "schema:schema"},
     "Check and gate": {
         "check": "check:check",
         "gate": "gate:gate",

@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated, Any
@@ -52,6 +52,15 @@ def parse_time(text: str, project: Project) -> datetime:
         return zoned.astimezone(timezone.utc)
     except (ValidationError, ValueError, OverflowError):
         raise DwError(f'"{text}" is not a time. Write it as 2026-05-04 or 2026-05-04T06:00:00Z.') from None
+
+
+def parse_age(text: str, option: str) -> timedelta:
+    from dw_core.config.values import parse_duration
+
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise DwError(f"{option}: {error}.") from None
 
 
 def say(text: str = "", colour: str | None = None, *, bold: bool = False) -> None:

@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
-from dw_core.config.values import parse_duration
-from dw_core.errors import DwError
+from dw_core.cli.common import ConfigOption, JsonOption, open_project, parse_age, print_json, say
 from dw_core.workflows import gate as workflow
 
 
@@ -26,10 +24,7 @@ def gate(
     config: ConfigOption = None,
 ) -> None:
     """Ask whether a table or consumer may go ahead. Exits 0 if clear, 1 if held, 2 if it cannot tell."""
-    try:
-        within = parse_duration(checked_within) if checked_within else None
-    except ValueError as error:
-        raise DwError(f"--checked-within: {error}.") from None
+    within = parse_age(checked_within, "--checked-within") if checked_within else None
     clearance = workflow.gate(open_project(context, config), name, run_id=run_id, checked_within=within)
     if as_json:
         print_json({**asdict(clearance), "status": clearance.status})

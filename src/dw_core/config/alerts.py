@@ -32,25 +32,25 @@ class Contact(Section):
 
 class Smtp(Section):
     host: Text
-    port: int | None = Field(None, ge=1, le=65535)
+    port: int | None = Field(default=None, ge=1, le=65535)
     security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(lowered)] = "starttls"
     sender: MailAddress
     username: Text | None = None
-    password: str = Field("", repr=False)
+    password: str = Field(default="", repr=False)
 
 
 class Route(Section):
     """One destination. Without `domains` or `owners` it gets every message."""
 
-    slack_webhook: WebAddress | None = Field(None, repr=False)
-    slack_token: Text | None = Field(None, repr=False)
+    slack_webhook: WebAddress | None = Field(default=None, repr=False)
+    slack_token: Text | None = Field(default=None, repr=False)
     slack_channel: Text | None = None
     slack_api: WebAddress = "https://slack.com/api/"
     email: Annotated[
         tuple[MailAddress, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])
     ] = ()
-    webhook: WebAddress | None = Field(None, repr=False)
-    headers: dict[Text, Text] = Field({}, repr=False)
+    webhook: WebAddress | None = Field(default=None, repr=False)
+    headers: dict[Text, Text] = Field(default={}, repr=False)
     domains: Names = ()
     owners: Names = ()
 

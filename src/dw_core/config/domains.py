@@ -45,16 +45,19 @@ class Domain(Section):
     autonomy: Autonomy = Autonomy.L2
     approvers: Names = ()
     """People or groups. Empty means that any named person may decide."""
-    required_approvals: int = Field(1, ge=1)
+    required_approvals: int = Field(default=1, ge=1)
     remind_every: Period | None = None
     expires_after: Period = timedelta(hours=24)
     escalate_to: Names = ()
     """People or groups who may also decide once a request has expired."""
     allow_self_approval: bool = False
     allow_self_asserted: bool = True
-    automatic: Annotated[tuple[RebuildClass, ...], BeforeValidator(listed)] = ()
+    automatic: Annotated[
+        tuple[RebuildClass, ...],
+        BeforeValidator(listed, json_schema_input_type=RebuildClass | list[RebuildClass]),
+    ] = ()
     """The classes of rebuild that may earn the right to run by themselves at L3."""
-    earned_after: int = Field(3, ge=1)
+    earned_after: int = Field(default=3, ge=1)
     propose_keys: bool = True
     """Whether a proposed seed diff may list the lookup keys that are missing."""
     rebuild: RebuildTarget | None = None

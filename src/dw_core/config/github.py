@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
-from dw_core.config.values import Section, Text
+from dw_core.config.values import Section, Text, lowered
 
 
 class GitHub(Section):
@@ -19,7 +19,7 @@ class GitHub(Section):
     folder: str = ""
     """The dbt project's folder in the repository, for machines whose copy of it is no git checkout."""
     draft: bool = False
-    wait_for: Literal["merge", "deploy"] = "merge"
+    wait_for: Annotated[Literal["merge", "deploy"], BeforeValidator(lowered)] = "merge"
     """With `deploy`, a merge is not enough: the files must change where dw-gate runs."""
     api: Text = "https://api.github.com"
 

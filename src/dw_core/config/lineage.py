@@ -51,7 +51,7 @@ class Consumer(Section):
 
 
 class DiagnosisSettings(Section):
-    max_queries: int = Field(200, ge=0)
+    max_queries: int = Field(default=200, ge=0)
     max_time: Duration = timedelta(minutes=2)
     count_sources: bool = True
     """Whether a passing check also counts the rows of the table's sources, to tell later which one moved."""

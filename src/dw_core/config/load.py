@@ -74,6 +74,8 @@ def _explain(model: type[BaseModel], detail: ErrorDetails, document: Document) -
     if kind == "extra_forbidden":
         known = _keys_at(model, place[:-1])
         hint = did_you_mean(str(place[-1]), known) or f" The keys here are: {', '.join(known)}."
+        if str(place[-1]).count(")") > str(place[-1]).count("("):
+            hint = " Inside braces a comma ends a value, so put quotes round the SQL."
         problem = f'unknown key "{place[-1]}"{f" in {parent}" if parent else ""}.{hint}'
     elif kind == "missing":
         problem = f'{parent or "the file"} needs "{place[-1]}". Add it.'

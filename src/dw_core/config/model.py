@@ -16,19 +16,26 @@ from dw_core.config.values import Names, Section, Text, Zone
 
 
 class Config(Section):
-    store: Text = Field("sqlite:///.dw/store.db", repr=False)
-    warehouse: Text | None = Field(None, repr=False)
+    store: Text = Field(default="sqlite:///.dw/store.db", repr=False)
+    """Where holds and history are kept: a SQLite file, or Postgres once workers span machines."""
+    warehouse: Text | None = Field(default=None, repr=False)
+    """A duckdb://, postgresql://, snowflake:// or bigquery:// URL."""
     receipts: Path = Path(".dw/receipts")
     dbt: Dbt | None = None
     holidays: Text | None = None
+    """A country code such as US, whose public holidays are expected to be unusual."""
     timezone: Zone = "UTC"
+    """The zone of weekdays, holidays, and times that carry none."""
     domains: dict[Text, Domain] = {}
     groups: dict[Text, Names] = {}
+    """Named lists of people, for `approvers` and `escalate_to`."""
     people: dict[Text, Contact] = {}
     services: Names = ()
     """Names of service accounts, which never decide."""
     tables: dict[Text, TableSettings] = {}
+    """What to check beyond the defaults. A table that is not listed gets those alone."""
     consumers: dict[Text, Consumer] = {}
+    """Dashboards, models, jobs and agents that read tables, and that a gate can name."""
     lineage: dict[Text, Asset] = {}
     diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
     alerts: Alerts = Field(default_factory=Alerts)

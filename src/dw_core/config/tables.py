@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from dw_core.config.values import Duration, Names, Section, Share, Text, Zone, lowered
+from dw_core.config.values import Duration, Names, Section, Share, Text, Zone, listed, lowered
 
 
 def _number(value: Any) -> float:
@@ -57,6 +57,11 @@ Value = Annotated[
     str,
     StringConstraints(strip_whitespace=False),
     BeforeValidator(_literal, json_schema_input_type=str | float | bool),
+]
+Values = Annotated[
+    tuple[Value, ...],
+    Field(min_length=1),
+    BeforeValidator(listed, json_schema_input_type=Value | list[Value]),
 ]
 Severity = Annotated[Literal["fail", "warn"], BeforeValidator(lowered)]
 
@@ -133,7 +138,7 @@ class ColumnSettings(Check):
     json_null: bool = False
     """Whether a JSON null counts as NULL."""
     unique: bool = False
-    accepted_values: Annotated[tuple[Value, ...], Field(min_length=1)] | None = None
+    accepted_values: Values | None = None
     min: Value | None = None
     max: Value | None = None
     references: Reference | None = None

@@ -72,6 +72,8 @@ def _zone(name: str) -> str:
 
 
 def listed(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise ValueError('a list takes brackets. Write [a, b], or ["a, b"] for one value with a comma in it')
     return [value] if isinstance(value, (str, dict)) else value
 
 

@@ -44,8 +44,10 @@ def draw(receipt: doc.Receipt) -> Drawing:
     origins = receipt.cause.origins if receipt.cause else ()
     nodes = {node.id: node for node in receipt.impact}
     for name in (*origins, *receipt.tables):
-        blank = {"owners": (), "parents": (), "url": None, "note": None}
-        nodes.setdefault(name, doc.Reached(id=name, kind="table", consumer=False, held=False, **blank))
+        if name not in nodes:
+            nodes[name] = doc.Reached(
+                id=name, kind="table", consumer=False, held=False, owners=(), parents=(), url=None, note=None
+            )
     parents = {name: [p for p in node.parents if p in nodes and p != name] for name, node in nodes.items()}
     key = {*origins, *receipt.tables}
 

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.baselines import LOOKBACK
+from dw_core.baselines.history import LOOKBACK
 from dw_core.checks.results import Outcome, Run
 from dw_core.store.codec import batches, decode, encode, fetch, from_micros, to_micros
 from dw_core.store.schema import runs
 
 FEWEST_RUNS, MOST_RUNS = 31, 1500
+KEPT_FOR = "kept for "
+"""Leads the source of a backtest's runs. Baselines learn from those, and nothing takes them for checks."""
 
 
 def save(connection: Connection, run: Run) -> bool:
@@ -77,7 +79,8 @@ def to_learn_from(
     A long fault must neither hide the healthy runs nor make the stretch grow, so its middle is cut out.
     """
     until = to_micros(at)
-    query = sa.select(runs.c.at).where(runs.c.table_id == table, runs.c.source == source, runs.c.at <= until)
+    own = runs.c.source.in_([source, KEPT_FOR + source])
+    query = sa.select(runs.c.at).where(runs.c.table_id == table, own, runs.c.at <= until)
     query = query.order_by(runs.c.at.desc()).limit(most)
     oldest = min((micros for (micros,) in fetch(connection, query)), default=until)
     sound = query.where(runs.c.outcome.not_in([Outcome.FAIL.value, Outcome.ERROR.value]))

@@ -1,4 +1,7 @@
-"""The pages, for a web framework to mount. It signs the visitor in; everything else happens here."""
+"""The pages, for a web framework to mount. It signs the visitor in; everything else happens here.
+
+This is private to dw-gate's own integrations.
+"""
 
 from dw_core.web.exchange import LARGEST_FORM, Request, Response, Visitor
 from dw_core.web.site import respond

@@ -35,7 +35,7 @@ RECENT = timedelta(minutes=10)
 """How far back a new route starts, and how long a message waits for its incident's diagnosis."""
 STALE = timedelta(days=7)
 
-log = logging.getLogger("dw_gate")
+log = logging.getLogger("dw_core")
 
 
 def send_alerts(project: Project) -> None:

@@ -10,6 +10,7 @@ from dw_core.checks.results import RECORDED, Outcome, Result, Run, Window
 from dw_core.checks.series import Judge, softened, with_value
 from dw_core.config.tables import Watch
 from dw_core.errors import DwError
+from dw_core.names import Case, Part, best_spellings
 from dw_core.store import observations
 from dw_core.workflows.catalog import resolve
 from dw_core.workflows.examine import Examination, holidays_of, settings_of
@@ -37,6 +38,8 @@ def record(
         raise DwError("The value has no name. Give it one, such as match_rate.")
     moment, node = logical_time(project, at, window), resolve(project, table)
     settings = settings_of(project, node)
+    # As dw.yml spells it, or its limits would be passed over without a word.
+    name = next(iter(best_spellings(Part(name, False), settings.recorded, Case.IGNORED)), name)
     segment = None if segment is None else str(segment)
     result = with_value(
         Result("metric", Outcome.PASS, name=name, segment=segment, definition=RECORDED), number

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dw_core.baselines import LOOKBACK, Baseline, Verdict
+from dw_core.baselines import Baseline, Verdict
+from dw_core.baselines.history import LOOKBACK
 from dw_core.errors import DwError
 from tests.support.series import DAY, MONDAY, daily, jitter, status, statuses, weeks
 

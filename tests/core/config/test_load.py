@@ -67,6 +67,8 @@ def test_the_environment_is_read_and_a_password_is_escaped(load, monkeypatch):
         ("store: ${DW_TEST_UNSET}", "line 1: the environment variable DW_TEST_UNSET is not set"),
         ("timezone: Europe/Olso", 'Did you mean "Europe/Oslo"'),
         ("tables:\n\ta:", "line 2: not valid YAML"),
+        ("domains:\n  a:\n    approvers: lead, deputy", "line 3: domains.a.approvers: a list takes brackets"),
+        ("tables:\n  a:\n    metrics: {m: {expr: round(sum(x), 2)}}", "put quotes round the SQL"),
         ("- a list", "expected keys such as"),
         ("a: &a [*a]", "anchors expand without end"),
     ],

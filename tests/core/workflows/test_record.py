@@ -47,6 +47,12 @@ def test_limits_apply_from_the_first_value_and_exact_digits_are_kept(shop):
     assert (result.outcome, result.exact) == ("fail", "12345678901234567.89")
 
 
+def test_a_limit_applies_in_whatever_case_the_name_is_typed(shop):
+    shop.configure(table={"recorded": {"Match_Rate": {"min": "99%"}}})
+    (result,) = record_days(shop, [0.5], "match_rate").results
+    assert (result.name, result.outcome) == ("Match_Rate", "fail")
+
+
 @pytest.mark.parametrize("value", [None, "many", float("nan"), float("inf"), "1e999"])
 def test_what_is_not_a_number_is_refused(value):
     with pytest.raises(dw_core.DwError, match="not a finite number"):
