@@ -8,7 +8,7 @@ EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
 	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
 
-.PHONY: demo setup test quick lint programs constraints
+.PHONY: demo setup test quick lint programs snapshots constraints
 
 demo: .venv/.demo
 	$(BIN)/dw demo $(ARGS)
@@ -30,6 +30,10 @@ lint: .venv/.setup
 
 programs:
 	@sh scripts/install-programs.sh
+
+snapshots: .venv/.setup
+	$(BIN)/dw schema > docs/dw.schema.json
+	AIRFLOW_HOME=$(CURDIR)/.venv/airflow $(BIN)/python -m tests.project.surface > tests/project/public_api.txt
 
 constraints: $(BIN)/uv
 	$(PIN) pyproject.toml --all-extras --group test -o constraints/main.txt

@@ -1,0 +1,82 @@
+"""All that programs may rely on, one fact to a line. `make snapshots` writes it to public_api.txt."""
+
+import inspect
+from enum import Enum
+from importlib import import_module
+
+import typer
+from pydantic import BaseModel
+
+from dw_airflow.provider import OPTIONS
+from dw_core.cli.app import build_app
+from dw_core.config.load import _models_in
+from dw_core.config.model import Config
+from dw_core.mcp.tools import READING, remediate
+
+PACKAGES = ("dw_core", "dw_core.baselines", "dw_airflow", "dw_dagster")
+METHODS = {
+    "Baseline": ("fit", "judge"),
+    "DwHook": ("project",),
+    "DwResource": ("dbt",),
+    "Project": ("load", "close"),
+    "Report": ("to_json",),
+    "Result": ("to_json",),
+}
+CONSTRUCTED = ("Person", "Window", "DwCheckOperator", "DwGateSensor", "DwApprovalSensor", "DwHook")
+
+
+def surface():
+    lines = [*_commands(), *_keys(Config, "dw.yml "), *(f"airflow.cfg [dw] {name}" for name in OPTIONS)]
+    for tool in (*READING, remediate):
+        lines += (line for line in _arguments(f"mcp {tool.__name__}", tool) if "(0 project" not in line)
+    for package in map(import_module, PACKAGES):
+        for name in package.__all__:
+            lines += _parts(f"{package.__name__}.{name}", getattr(package, name))
+    return sorted(set(lines))
+
+
+def _parts(name, value):
+    if not inspect.isclass(value):
+        yield from _arguments(name, value)
+        return
+    yield name
+    for method in METHODS.get(value.__name__, ()):
+        yield from _arguments(f"{name}.{method}", getattr(value, method))
+    ours = [base for base in value.__mro__ if base.__module__.startswith("dw_")]
+    if value.__name__ in CONSTRUCTED:
+        for base in (base for base in ours if "__init__" in vars(base)):
+            yield from _arguments(name, base.__init__)
+    if issubclass(value, Enum):
+        yield from (f"{name}.{member.name} = {member.value}" for member in value)
+    elif issubclass(value, BaseModel) or "__dataclass_fields__" in vars(value):
+        for base in ours:
+            properties = (key for key, member in vars(base).items() if isinstance(member, property))
+            fields = (*vars(base).get("__annotations__", ()), *properties)
+            yield from (f"{name}.{key}" for key in fields if key[0] != "_" and key != "unsaved")
+
+
+def _arguments(name, function):
+    yield name
+    parameters = (p for p in inspect.signature(function).parameters.values() if p.name != "self")
+    for position, parameter in enumerate(parameters):
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            place = "" if parameter.kind is parameter.KEYWORD_ONLY else f"{position} "
+            yield f"{name}({place}{parameter.name}{'' if parameter.default is parameter.empty else '='})"
+
+
+def _commands():
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        yield f"dw {name}"
+        yield from (f"dw {name} {flag}" for p in command.params for flag in p.opts if flag.startswith("-"))
+
+
+def _keys(model, prefix):
+    for key, field in model.model_fields.items():
+        yield prefix + key
+        by_name = "*." if getattr(field.annotation, "__origin__", None) is dict else ""
+        for inner in _models_in(field.annotation):
+            yield from _keys(inner, f"{prefix}{key}.{by_name}")
+
+
+if __name__ == "__main__":
+    print(*surface(), sep="\n")
