@@ -148,5 +148,5 @@ def _airflow_major(python: Path) -> int:
     script = "from importlib.metadata import version; print(version('apache-airflow'))"
     found = subprocess.run([python, "-c", script], capture_output=True, text=True, check=False)
     if found.returncode:
-        raise DwError(f"{python} has no Airflow. Install it with: pip install 'dw-gate[airflow]'")
+        raise DwError(f'{python} has no Airflow. In a checkout, run: pip install ".[airflow]"')
     return int(found.stdout.split(".")[0])

@@ -56,7 +56,8 @@ def read_document(path: Path) -> Document:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(
             f"{path.name} line {line}: not valid YAML ({error.problem}). "
-            "Indent with spaces, and quote values that hold a colon, comma or brace."
+            "Indent with plain spaces (no tabs or non-breaking ones), "
+            "and quote values that hold a colon, comma or brace."
         ) from None
     except yaml.YAMLError:
         raise document.error((), "the file is not UTF-8 text. Save it as UTF-8.") from None

@@ -13,6 +13,7 @@ from dw_core.warehouse.base import Family
 from dw_core.warehouse.scope import Scope, stored
 
 _NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_YEAR_LAST = re.compile(r"\s*\d{1,2}[-./ ]+\d{1,2}[-./ ]+\d")
 
 
 def all_rows() -> exp.Expr:
@@ -86,6 +87,8 @@ def _constant(scope: Scope, column: Column, text: str) -> exp.Expr:
         return exp.Literal(this=text, is_string=quoted)
     if family.numeric or family is Family.BOOLEAN:
         raise QueryError(f'{column.name} is {column.type}, which "{text}" is not. Correct it in dw.yml.')
+    if family.temporal and _YEAR_LAST.match(text):  # Postgres would guess which is the month.
+        raise QueryError(f'For {column.name}, write "{text}" with the year first, as 2026-01-31, in dw.yml.')
     return exp.Literal.string(text)
 
 

@@ -215,6 +215,14 @@ def test_values_from_dw_yml_take_their_column_s_type(site):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("day", ["02/03/2026", "2.3.26"])
+def test_day_and_month_are_not_guessed(on_postgres, day):
+    on_postgres.native("create table shop.t as select date '2026-02-20' as sold")
+    report = on_postgres.check("shop.t", {"columns": {"sold": {"min": day}}})
+    assert "with the year first" in found(report)["range sold"]
+
+
+@pytest.mark.slow
 def test_a_large_table_is_not_grouped_by_an_id(on_duckdb, sent):
     on_duckdb.sql("create table shop.t as select range as id, range % 3 as kind from range(1000)")
     metrics = {by: {"expr": "count(*)", "by": by} for by in ("id", "kind")}
