@@ -14,6 +14,7 @@ COMMANDS = {
     "Check and gate": {
         "check": "check:check",
         "gate": "gate:gate",
+        "backtest": "backtest:backtest",
         "record": "record:record",
         "import-dbt": "record:import_dbt",
     },

@@ -21,6 +21,9 @@ from dw_core.store.schema import observations, series
 # A very wide table that is checked hourly judges its null rates on two weeks, not two months.
 MOST_RATES, FEWEST_RATE_RUNS = 200_000, 360
 _ACCEPTED = "accepted"
+KEPT, KEPT_SHIFT = "kept", "kept shift"
+"""The outcomes of points that a backtest stored. The second begins a new level, as an accepted point does."""
+_SHOWN_AS = {_ACCEPTED: Outcome.PASS, KEPT: Outcome.LEARNING, KEPT_SHIFT: Outcome.LEARNING}
 _TRACKED = ("row_count", "null_rate", "metric")
 _at, _series, _outcome = observations.c.at, observations.c.series_number, observations.c.outcome
 
@@ -52,7 +55,7 @@ def history(connection: Connection, table: str, source: str, at: datetime) -> di
         for series_number, micros, value, outcome in rows:
             if micros < until:
                 pasts[series_number].points.append((moment(micros), value))
-                if outcome == _ACCEPTED:
+                if outcome in (_ACCEPTED, KEPT_SHIFT):
                     pasts[series_number].accepted.append(moment(micros))
             elif outcome == _ACCEPTED:
                 pasts[series_number].accepted_now = value
@@ -63,12 +66,8 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
     tracked = [r for r in run.results if r.check in _TRACKED and r.outcome is not Outcome.ERROR]
     if not tracked:
         return
-    measured = [result for result in tracked if _is_point(result)]
-    numbers = _numbers(connection, table_number)
-    if new := [result.series for result in measured if result.series not in numbers]:
-        fields = ("table_number", "check_kind", "subject", "segment", "definition")
-        connection.execute(series.insert(), [dict(zip(fields, (table_number, *s), strict=True)) for s in new])
-        numbers = _numbers(connection, table_number)
+    measured = [result for result in tracked if is_point(result)]
+    numbers = register(connection, table_number, (result.series for result in measured))
     place = {"table_number": table_number, "at": to_micros(run.at)}
     here = sa.and_(observations.c.table_number == table_number, _at == place["at"])
     stored = dict(fetch(connection, sa.select(_series, _outcome).where(here)))
@@ -93,12 +92,22 @@ def save(connection: Connection, table_number: int, run: Run) -> None:
         connection.execute(observations.insert(), rows)
 
 
+def register(connection: Connection, table_number: int, keys: Iterable[Series]) -> dict[Series, int]:
+    """The number of every series of the table, with `keys` now among them."""
+    numbers = _numbers(connection, table_number)
+    if new := [key for key in keys if key not in numbers]:
+        fields = ("table_number", "check_kind", "subject", "segment", "definition")
+        connection.execute(series.insert(), [dict(zip(fields, (table_number, *s), strict=True)) for s in new])
+        return _numbers(connection, table_number)
+    return numbers
+
+
 def _family(key: Series) -> Series:
     """The series that are measured together. Recorded segments arrive one at a time."""
     return key if key.segment is None or key.definition == RECORDED else key._replace(segment=None)
 
 
-def _is_point(result: Result) -> bool:
+def is_point(result: Result) -> bool:
     """A table that is allowed to be empty says nothing, when it is, about how full it should be."""
     empty = result.check == "row_count" and not result.value
     return result.value is not None and (not empty or result.outcome is Outcome.FAIL)
@@ -132,16 +141,14 @@ def points(
     for key in numbers if keys is None else filter(numbers.__contains__, keys):
         own = query.where(_series == numbers[key], _at >= floor(key.source))
         found[key] = tuple(
-            Point(
-                from_micros(r.at),
-                r.value,
-                Outcome("pass" if r.outcome == _ACCEPTED else r.outcome),
-                r.low,
-                r.high,
-            )
-            for r in reversed(fetch(connection, own.order_by(_at.desc()).limit(limit)))
+            point_of(r) for r in reversed(fetch(connection, own.order_by(_at.desc()).limit(limit)))
         )
     return found
+
+
+def point_of(row: Any) -> Point:
+    outcome = _SHOWN_AS.get(row.outcome) or Outcome(row.outcome)
+    return Point(from_micros(row.at), row.value, outcome, row.low, row.high)
 
 
 def prune(connection: Connection, table: str, source: str, before: datetime) -> int:

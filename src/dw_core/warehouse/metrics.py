@@ -19,7 +19,7 @@ NULL_SEGMENT = "(null)"
 CANNOT_MEASURE = (QueryError, UnknownName, AmbiguousName)
 
 
-class _TooManySegments(QueryError):
+class TooManySegments(QueryError):
     """True of every metric with that `by`, so none is tried alone."""
 
     def __init__(self, by: str, most: int) -> None:
@@ -42,7 +42,7 @@ def run_queries(
             _glance(scope, queries[names[0]], most, rows)
             found.update(zip(names, _run(scope, [queries[name] for name in names], most), strict=True))
         except CANNOT_MEASURE as error:
-            if len(names) > 1 and not isinstance(error, _TooManySegments):
+            if len(names) > 1 and not isinstance(error, TooManySegments):
                 pending += [[name] for name in names]
             else:
                 found.update(dict.fromkeys(names, Problem(str(error))))
@@ -56,7 +56,7 @@ def _glance(scope: Scope, query: Query, most: int, rows: int) -> None:
         first = scope.select(exp.alias_(scope.column(query.by), "k")).limit(10 * most).subquery("q")
         ((segments,),) = scope.warehouse.query(exp.select("COUNT(DISTINCT k)").from_(first))
         if segments > most:
-            raise _TooManySegments(query.by, most)
+            raise TooManySegments(query.by, most)
 
 
 def _run(scope: Scope, queries: Sequence[Query], most: int) -> list[Measured | Problem]:
@@ -77,22 +77,22 @@ def _run(scope: Scope, queries: Sequence[Query], most: int) -> list[Measured | P
     limit = most + 1 if by else 2
     rows = scope.warehouse.query(query.limit(limit))
     if by and len(rows) > most:
-        raise _TooManySegments(by, most)
+        raise TooManySegments(by, most)
     if not by and len(rows) != 1:
         raise QueryError(f"returned {'several rows' if rows else 'no rows'}; it must return exactly one")
     if sql and rows and len(rows[0]) != (2 if by else 1):
         wanted = "the segment and then its value" if by else "one value"
         raise QueryError(f"returned {len(rows[0])} columns; it must return {wanted}")
-    labels = [_label(row[0]) if by else None for row in rows]
+    labels = [segment_label(row[0]) if by else None for row in rows]
     if len(set(labels)) < len(labels):
         raise QueryError(f"returned several rows for one {by}; group by it")
     return [
-        _measured(value, labels, [row[index] for row in rows])
+        measured(value, labels, [row[index] for row in rows])
         for index, value in enumerate(values, start=1 if by else 0)
     ]
 
 
-def _measured(value: exp.Expr, labels: list[str | None], answers: list[Any]) -> Measured | Problem:
+def measured(value: exp.Expr, labels: list[str | None], answers: list[Any]) -> Measured | Problem:
     if not all(isinstance(answer, (int, float, Decimal, type(None))) for answer in answers):
         return Problem("did not return a number")
     numbers = (int(answer) if isinstance(answer, bool) else answer for answer in answers)
@@ -101,7 +101,7 @@ def _measured(value: exp.Expr, labels: list[str | None], answers: list[Any]) -> 
     return Measured(dict(sorted(zip(labels, numbers, strict=True), key=lambda pair: pair[0] or "")), counts)
 
 
-def _label(segment: object) -> str:
+def segment_label(segment: object) -> str:
     return NULL_SEGMENT if segment is None else str(segment).replace("\0", "?")
 
 

@@ -60,26 +60,32 @@ def scope_of(
     return scope
 
 
+def time_column(warehouse: Warehouse, relation: Relation, name: str) -> tuple[exp.Column, Family]:
+    if warehouse.dialect == "bigquery" and name.upper() in _PSEUDO_COLUMNS:
+        return exp.column(name.upper()), _PSEUDO_COLUMNS[name.upper()]
+    found = relation.column(name)
+    return stored(found.name), relation.family(found)
+
+
+def edges_of(window: Window, family: Family, zone: ZoneInfo) -> tuple[str, str]:
+    """The window's start and end, as constants for a column of dates or times."""
+    if family is Family.INSTANT:
+        return str(window.start), str(window.end)
+    start, end = (edge.astimezone(zone).replace(tzinfo=None) for edge in (window.start, window.end))
+    if family is Family.TIMESTAMP:
+        # When clocks go back, a short window can end at or before the wall time at which it began.
+        return str(start), str(end if end > start else start + (window.end - window.start))
+    return str(start.date()), str(max(end.date(), start.date() + timedelta(days=1)))
+
+
 def _within(
     warehouse: Warehouse, relation: Relation, settings: TimeWindow, window: Window, zone: ZoneInfo
 ) -> exp.Expr:
     """Compares the bare column with constants, so that indexes and partitions are used."""
-    if warehouse.dialect == "bigquery" and settings.column.upper() in _PSEUDO_COLUMNS:
-        column, family = exp.column(settings.column.upper()), _PSEUDO_COLUMNS[settings.column.upper()]
-    else:
-        found = relation.column(settings.column)
-        column, family = stored(found.name), relation.family(found)
-    start, end = (edge.astimezone(zone).replace(tzinfo=None) for edge in (window.start, window.end))
-    if family is Family.INSTANT:
-        edges = str(window.start), str(window.end)
-    elif family is Family.TIMESTAMP:
-        # When clocks go back, a short window can end at or before the wall time at which it began.
-        edges = str(start), str(end if end > start else start + (window.end - window.start))
-    elif family is Family.DATE:
-        edges = str(start.date()), str(max(end.date(), start.date() + timedelta(days=1)))
-    else:
+    column, family = time_column(warehouse, relation, settings.column)
+    if not family.temporal:
         raise QueryError(
             f"The window's column, {settings.column}, holds neither dates nor timestamps. Name one that does."
         )
-    first, last = map(exp.Literal.string, edges)
+    first, last = map(exp.Literal.string, edges_of(window, family, zone))
     return exp.and_(column >= first, column < last)

@@ -1,0 +1,1 @@
+"""Rebuilding a table's past, and replaying it through the rules of live checks."""
