@@ -93,14 +93,6 @@ def load(warehouse: Any, day: date, fault: bool = False) -> None:
         warehouse.execute(SYNC_EVERYTHING_AGAIN.format(day=day, batch=_batch(day)))
 
 
-def fix(warehouse: Any) -> None:
-    """What the warehouse's owner does: keep the first copy of each invoice."""
-    warehouse.execute(
-        "delete from raw.invoices "
-        "where sync_row_id not in (select min(sync_row_id) from raw.invoices group by id)"
-    )
-
-
 def _batch(day: date) -> int:
     return (day - FIRST_DAY).days * 1_000_000
 

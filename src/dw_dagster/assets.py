@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 
@@ -32,6 +31,8 @@ class Asset:
     """What materializes it. None for sources and other external assets."""
     gated: bool = False
     from_dbt: bool = False
+    aliases: frozenset[str] = frozenset()
+    """Its table's other names, in lower case."""
 
     @property
     def label(self) -> str:
@@ -91,48 +92,24 @@ class Assets:
 
     def select(self, selection: Selection) -> list[dg.AssetKey]:
         """Unlike a job's selection, this takes in sources."""
-        if isinstance(selection, (str, dg.AssetSelection)):
-            query = (
-                dg.AssetSelection.from_string(selection, True) if isinstance(selection, str) else selection
-            )
-            keys = set(query.resolve(self.definitions))
-        else:
-            keys = {key for each in selection for key in _keys_of(each)}
-        if unknown := sorted(key.to_user_string() for key in keys if key not in self):
-            endings = {name.rpartition("/")[2] for name in unknown}
-            near = " or ".join(asset.label for asset in self if asset.key.path[-1] in endings)
-            hint = (
-                f"Did you mean {near}?"
-                if near
-                else "Write each key as the UI shows it, with / between parts."
-            )
-            raise dw_core.DwError(f"There is no asset {', '.join(unknown)} to check. {hint}")
-        return sorted(keys)
+        if isinstance(selection, str):
+            selection = dg.AssetSelection.from_string(selection, include_sources=True)
+        if isinstance(selection, dg.AssetSelection):
+            return sorted(selection.resolve(self.definitions))
+        return sorted({self._find(key) for each in selection for key in _keys_of(each)})
 
-    def lineage(self) -> dict[str, dict[str, Any]]:
-        """The graph as the `lineage` section of dw.yml would declare it."""
-        return {
-            asset.label: {
-                "table": asset.table or False,
-                # dbt's manifest has the edges between its own nodes.
-                "reads": [self[p].label for p in asset.parents if not (asset.from_dbt and self[p].from_dbt)],
-                "owner": list(asset.owners),
-                **({} if asset.table else {"kind": "asset"}),
-            }
-            for asset in self
-        }
-
-    def by_table(self, project: dw_core.Project, tables: Iterable[str]) -> dict[str, dg.AssetKey]:
-        """The assets behind those of the core's table ids that have one."""
-        keys = {asset.label.lower(): asset.key for asset in self}
-        nodes = ((table, dw_core.trace(project, table).node) for table in tables)
-        return {
-            table: keys[name.lower()]
-            for table, node in nodes
-            for name in (node.id, *node.aliases)
-            if name.lower() in keys
-            and dw_core.trace(project, self[keys[name.lower()]].name).node.id == node.id
-        }
+    def _find(self, key: dg.AssetKey) -> dg.AssetKey:
+        """By its key, else by a name that dw.yml would take for its table."""
+        if key in self:
+            return key
+        name = key.to_user_string()
+        matches = [asset for asset in self if name.lower() in asset.aliases]
+        if len(matches) == 1:
+            return matches[0].key
+        near = matches or [asset for asset in self if asset.key.path[-1] == key.path[-1]]
+        hint = f"Did you mean {' or '.join(asset.label for asset in near)}?"
+        otherwise = "Write its key as the UI shows it, with / between parts."
+        raise dw_core.DwError(f"There is no asset {name} to check. {hint if near else otherwise}")
 
 
 def _as_definition(asset: object) -> dg.AssetsDefinition | None:
@@ -147,22 +124,28 @@ def _read(definitions: Sequence[dg.AssetsDefinition]) -> Iterator[Asset]:
     unique_ids = dbt.unique_ids(definitions)
     declared = {spec.key: (spec, definition) for definition in definitions for spec in definition.specs}
     for key, (spec, definition) in declared.items():
-        table = (
-            unique_ids.get(key) or spec.metadata.get(names.TABLE) or spec.metadata.get("dagster/table_name")
-        )
+        relation = spec.metadata.get(names.TABLE) or spec.metadata.get("dagster/table_name")
+        relation = relation.text if isinstance(relation, dg.TextMetadataValue) else relation
         builds = definition.is_materializable
         yield Asset(
             key,
-            table.text if isinstance(table, dg.TextMetadataValue) else table,
+            unique_ids.get(key) or relation,
             tuple(dep.asset_key for dep in spec.deps if dep.asset_key != key),
             tuple(owner.removeprefix("team:") for owner in spec.owners),
             spec.partitions_def,
             definition if builds else None,
             builds and (names.RESOURCE in definition.required_resource_keys or names.GATED in spec.metadata),
             dbt.UNIQUE_ID in spec.metadata,
+            _endings(relation) | dbt.names_of(unique_ids.get(key)),
         )
     read = (dep.asset_key for spec, _ in declared.values() for dep in spec.deps)
-    yield from (Asset(key, unique_ids.get(key)) for key in dict.fromkeys(read) if key not in declared)
+    for key in dict.fromkeys(key for key in read if key not in declared):
+        yield Asset(key, unique_ids.get(key), aliases=dbt.names_of(unique_ids.get(key)))
+
+
+def _endings(relation: str | None) -> frozenset[str]:
+    parts = relation.lower().split(".") if relation else []
+    return frozenset(".".join(parts[start:]) for start in range(len(parts)))
 
 
 def _keys_of(named: str | dg.AssetKey | dg.AssetsDefinition) -> Iterable[dg.AssetKey]:

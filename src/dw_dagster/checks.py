@@ -9,7 +9,7 @@ import dagster as dg
 import dw_core
 from dw_dagster import evidence, names
 from dw_dagster.assets import Assets, Selection
-from dw_dagster.resource import DwResource
+from dw_dagster.resource import BoundDwResource
 
 
 def build_dw_checks(
@@ -66,7 +66,9 @@ def _build_check(
     step = re.sub(r"\W", "_", f"{key.to_python_identifier()}_{names.TABLE_CHECK}", flags=re.ASCII)
 
     @dg.multi_asset_check(name=step, specs=[spec], pool=pool, retry_policy=retry_policy)
-    def run_checks(context: dg.AssetCheckExecutionContext, dw: DwResource) -> Iterator[dg.AssetCheckResult]:
+    def run_checks(
+        context: dg.AssetCheckExecutionContext, dw: BoundDwResource
+    ) -> Iterator[dg.AssetCheckResult]:
         with dw.guard(context.op_execution_context) as guard:
             # The step that built the table may have checked it already.
             evaluation = guard.log.evaluations(names.TABLE_CHECK, lambda other: other != step).get(key)

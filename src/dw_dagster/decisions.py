@@ -7,7 +7,7 @@ from pydantic import Field
 
 import dw_core
 from dw_dagster import evidence, names
-from dw_dagster.resource import DwResource
+from dw_dagster.resource import BoundDwResource
 
 
 class Request(dg.Config):
@@ -28,7 +28,7 @@ class StepDone(Request):
 
 
 @dg.op
-def decide(context: dg.OpExecutionContext, config: Decision, dw: DwResource) -> None:
+def decide(context: dg.OpExecutionContext, config: Decision, dw: BoundDwResource) -> None:
     _refuse_reexecution(context)
     with dw.guard(context) as guard:
         # A `user` tag is no proof of anything: whoever launches a run can set it.
@@ -47,7 +47,7 @@ def decide(context: dg.OpExecutionContext, config: Decision, dw: DwResource) -> 
 
 
 @dg.op
-def mark_done(context: dg.OpExecutionContext, config: StepDone, dw: DwResource) -> None:
+def mark_done(context: dg.OpExecutionContext, config: StepDone, dw: BoundDwResource) -> None:
     _refuse_reexecution(context)
     with dw.guard(context) as guard:
         _report(
@@ -57,7 +57,7 @@ def mark_done(context: dg.OpExecutionContext, config: StepDone, dw: DwResource) 
 
 
 @dg.op
-def send_code(context: dg.OpExecutionContext, config: Request, dw: DwResource) -> None:
+def send_code(context: dg.OpExecutionContext, config: Request, dw: BoundDwResource) -> None:
     with dw.guard(context) as guard:
         dw_core.send_code(guard.project, config.incident, config.name)
     context.log.info(f"A code for {config.incident} was emailed to {config.name}.")
@@ -91,7 +91,7 @@ def build_incident_list() -> tuple[dg.AssetSpec, dg.AssetChecksDefinition]:
         name=names.AWAITING_CHECK,
         description="The dw_repairs sensor keeps it current.",
     )
-    def awaiting(context: dg.AssetCheckExecutionContext, dw: DwResource) -> dg.AssetCheckResult:
+    def awaiting(context: dg.AssetCheckExecutionContext, dw: BoundDwResource) -> dg.AssetCheckResult:
         with dw.guard(context.op_execution_context) as guard:
             return evidence.as_result(
                 evidence.of_open_incidents(dw_core.list_incidents(guard.project), guard.links)

@@ -13,7 +13,7 @@ from dw_dagster.assets import Assets, Selection
 from dw_dagster.checks import build_dw_checks
 from dw_dagster.decisions import build_decision_jobs, build_incident_list
 from dw_dagster.holds import build_hold_checks
-from dw_dagster.resource import DwResource
+from dw_dagster.resource import BoundDwResource, DwResource
 from dw_dagster.sensors.catch_up import build_catch_up_sensor
 from dw_dagster.sensors.repairs import build_repair_sensor
 from dw_dagster.sensors.requests import AssetJob
@@ -59,7 +59,7 @@ def additions(
         asset_checks=[*table_checks, awaiting],
         jobs=build_decision_jobs(),
         sensors=[build_repair_sensor(jobs, interval), *build_catch_up_sensor(assets, jobs, interval)],
-        resources={names.RESOURCE: dw.knowing(assets)},
+        resources={names.RESOURCE: BoundDwResource.of(dw, assets)},
     )
 
 

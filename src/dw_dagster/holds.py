@@ -7,8 +7,9 @@ import dagster as dg
 import dw_core
 from dw_dagster import evidence, names
 from dw_dagster.assets import Assets
-from dw_dagster.guard import Guard
-from dw_dagster.resource import DwResource
+from dw_dagster.guard import Guard, Held
+from dw_dagster.lineage import keys_by_table
+from dw_dagster.resource import BoundDwResource
 
 
 def build_not_held_condition(asset: str | Sequence[str] | dg.AssetKey) -> dg.AutomationCondition[dg.AssetKey]:
@@ -39,22 +40,10 @@ def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
     outs = {name: dg.Out(dg.Nothing, is_required=False) for name in specs}
 
     @dg.op(name=names.HOLD_CHECK, out=outs, tags={"dagster/priority": "-1"})
-    def show_holds(context: dg.OpExecutionContext, dw: DwResource) -> Iterator[dg.AssetCheckResult]:
+    def show_holds(context: dg.OpExecutionContext, dw: BoundDwResource) -> Iterator[dg.AssetCheckResult]:
         with dw.guard(context) as guard:
             keys = sorted(check.asset_key for check in context.selected_asset_check_keys)
-            found = guard.held(keys)
-            # This may run before the step whose check ends a wait.
-            unchecked = {hold.table for each in found.values() for hold in each.holds if not hold.incident}
-            coming = {
-                t
-                for t, key in dw.assets.by_table(guard.project, unchecked).items()
-                if _will_check(guard, key)
-            }
-            held = {
-                k: each
-                for k, each in found.items()
-                if any(h.incident or h.table not in coming for h in each.holds)
-            }
+            held = _lasting(guard, guard.held(keys))
             incidents = dw_core.list_incidents(guard.project) if held else []
             for key in keys:
                 yield evidence.as_result(evidence.of_hold(key, held.get(key), incidents, guard.links))
@@ -70,6 +59,18 @@ def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
             can_subset=True,
         )
     ]
+
+
+def _lasting(guard: Guard, held: Held) -> Held:
+    """Without the waits that a check later in this run will end."""
+    unchecked = {hold.table for each in held.values() for hold in each.holds if not hold.incident}
+    keys = keys_by_table(guard.assets, guard.project, unchecked)
+    coming = {table for table, key in keys.items() if _will_check(guard, key)}
+    return {
+        key: clearance
+        for key, clearance in held.items()
+        if any(hold.incident or hold.table not in coming for hold in clearance.holds)
+    }
 
 
 def _will_check(guard: Guard, key: dg.AssetKey) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
@@ -11,6 +12,7 @@ from pydantic import field_validator
 import dw_core
 from dw_dagster.assets import Assets
 from dw_dagster.guard import Context, Guard
+from dw_dagster.lineage import overrides_for
 
 if TYPE_CHECKING:
     from dagster_dbt import DbtCliInvocation, DbtCliResource
@@ -31,8 +33,6 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     """A resource of yours with `get_connection()` or `get_client()`, in place of that URL."""
     ui_url: str = ""
     """Where the UI is served, if not at the root of its host. Links start with it."""
-    graph: dg.ResourceDependency[Any] = None  # type: ignore[assignment]
-    """Set by `build_dw_definitions`."""
 
     @field_validator("config", mode="before")
     @classmethod
@@ -41,7 +41,7 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     def gate(self, context: Context) -> None:
         """Call it first in an asset. It fails the step, without retries, while anything upstream is held."""
-        with self.guard(context) as guard:
+        with self._bound().guard(context) as guard:
             guard.check_inputs()
             if held := guard.held(context.selected_asset_keys):
                 guard.leave_out(held, also=context.selected_asset_keys)
@@ -50,7 +50,7 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     @contextmanager
     def clear_assets(self, context: Context) -> Iterator[set[dg.AssetKey]]:
         """For a multi-asset that can be subset: the selected assets that are not held. Build only those."""
-        with self.guard(context) as guard:
+        with self._bound().guard(context) as guard:
             guard.check_inputs()
             held = guard.held(context.selected_asset_keys)
             guard.leave_out(held)
@@ -75,32 +75,45 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         """
         from dw_dagster.dbt.build import Build
 
-        with self.guard(context) as guard:
+        with self._bound().guard(context) as guard:
             yield from Build(guard, dbt, args, stream).events(check_between)
 
     @contextmanager
     def project(self) -> Iterator[dw_core.Project]:
         """The project, with the asset graph in its lineage, for use with the functions of `dw_core`."""
-        overrides: dict[str, Any] = {"lineage": self.assets.lineage()}
-        project = self._load(overrides)
-        if project.config.dbt is None and self.assets.manifest:
-            project.close()
-            project = self._load(overrides | {"dbt": {"manifest": self.assets.manifest}})
-        with project:
+        load = partial(dw_core.Project.load, self.config, store=self.store)
+        with load(overrides={"warehouse": None}) as file_alone:
+            overrides = overrides_for(self._bound().assets, file_alone)
+        with load(warehouse=self._warehouse(), overrides=overrides) as project:
             yield project
 
-    @property
-    def assets(self) -> Assets:
-        if not isinstance(self.graph, Assets):
-            raise dw_core.DwError(
+    def _bound(self) -> "BoundDwResource":
+        if not isinstance(self, BoundDwResource):
+            raise dg.Failure(
                 "This DwResource knows no assets. Pass it to build_dw_definitions(defs, dw) instead of "
-                "listing it under `resources`."
+                "listing it under `resources`.",
+                allow_retries=False,
             )
-        return self.graph
+        return self
 
-    def knowing(self, assets: Assets) -> "DwResource":
-        fields = {name: getattr(self, name) for name in self.model_fields_set}
-        return type(self)(**fields | {"graph": assets})
+    def _warehouse(self) -> object:
+        resource = self.warehouse_resource
+        if resource is None:
+            return self.warehouse
+        if self.warehouse:
+            raise dw_core.DwError("DwResource has both `warehouse` and `warehouse_resource`. Keep one.")
+        # Anything else is taken for a connection, which the core checks.
+        return getattr(resource, "get_connection", None) or getattr(resource, "get_client", resource)
+
+
+class BoundDwResource(DwResource):
+    """dw-gate's settings, and the assets of this code location."""
+
+    assets: dg.ResourceDependency[Assets]
+
+    @classmethod
+    def of(cls, dw: DwResource, assets: Assets) -> "BoundDwResource":
+        return cls(**{name: getattr(dw, name) for name in dw.model_fields_set} | {"assets": assets})
 
     @contextmanager
     def guard(self, context: Context) -> Iterator[Guard]:
@@ -111,20 +124,6 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
                 yield Guard(context, project, self.assets, self.ui_url)
         except dw_core.DwError as error:
             raise dg.Failure(str(error), allow_retries=isinstance(error, dw_core.Unreachable)) from None
-
-    def _load(self, overrides: dict[str, Any]) -> dw_core.Project:
-        return dw_core.Project.load(
-            self.config, store=self.store, warehouse=self._warehouse(), overrides=overrides
-        )
-
-    def _warehouse(self) -> object:
-        resource = self.warehouse_resource
-        if resource is None:
-            return self.warehouse
-        if self.warehouse:
-            raise dw_core.DwError("DwResource has both `warehouse` and `warehouse_resource`. Keep one.")
-        # Anything else is taken for a connection, which the core checks.
-        return getattr(resource, "get_connection", None) or getattr(resource, "get_client", resource)
 
 
 def _require_shared_store(project: dw_core.Project, instance: dg.DagsterInstance) -> None:

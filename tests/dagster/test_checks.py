@@ -189,7 +189,8 @@ def test_only_a_time_dimension_gives_a_window():
 @pytest.mark.parametrize(
     ("selection", "message"),
     [
-        (["orders"], "no asset orders to check. Did you mean shop/orders?"),
+        (["raw/orders"], "no asset raw/orders to check. Did you mean shop/orders?"),
+        (["stores"], "Write its key as the UI shows it"),
         (["report"], "cannot tell which table report writes"),
         ([], "matches no asset"),
         ("tag:nothing", "matches no asset"),
@@ -209,6 +210,7 @@ def test_loading_the_definitions_reads_no_configuration_and_takes_any_selection(
         "group:raw",
         dg.AssetSelection.assets(["shop", "orders"]),
         [dg.AssetKey(["shop", "orders"])],
+        ["main.orders"],
     ):
         whole = build_dw_definitions(defs, DwResource(config=tmp_path / "none.yml"), checks=selection)
         dg.Definitions.validate_loadable(whole)

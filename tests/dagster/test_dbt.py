@@ -1,6 +1,8 @@
 """Real dbt on DuckDB, in one step with a translator that renames every asset."""
 
+import re
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import dagster as dg
@@ -15,8 +17,10 @@ from dw_core.workflows.amend import amend_plan
 from dw_dagster import DwResource, build_dw_definitions
 from dw_dagster.demo.local_dagster import offline_dbt
 from tests.support.dagster_site import Site, built, failure, reader
+from tests.support.shop import run_dw
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dagster_dbt")]
+GUIDE = Path(__file__).parents[2] / "docs" / "dagster.md"
 LEAD = dw_core.Person("sales_lead")
 APPENDS = (
     "{{ config(materialized='incremental') }} select * from {{ ref('%s') }}"
@@ -110,27 +114,84 @@ def tables(dbt):
     }
 
 
-def test_a_check_between_two_models_of_one_step_holds_the_second_and_builds_the_rest(dbt):
-    site = site_of(dbt)
+def from_the_guide(language):
+    return re.findall(rf"```{language}\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+
+
+def site_from(dbt, code, **names):
+    """The definitions that some lines make, in a module that has a dagster-dbt project already."""
+    names |= {"dg": dg, "dbt_assets": dbt_assets, "DbtCliResource": DbtCliResource}
+    names |= {"project": DbtProject(dbt.folder), "build": dg.define_asset_job("build")}
+    exec(code, names)
+    return Site(names["defs"])
+
+
+def test_the_guides_example_checks_between_two_models_holds_the_second_and_catches_up(dbt, monkeypatch):
+    monkeypatch.chdir(dbt.folder)
+    sent = []
+    site = site_from(dbt, from_the_guide("python")[0], send_report=lambda: sent.append(True))
     dbt.sql("update raw.orders set amount = -1 where id < 50")
+    held = {"sales", "ledger", "revenue_v2", "board_report"}
 
     result = site.run()
     assert not result.success
-    assert built(result) == CLEAR | {"map"}
-    assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
+    assert built(result) == tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
     assert site.tags(result)["dw/held"] == "INC-1"
-    assert all("held by INC-1" in site.shown(key, "dw_hold").description for key in BELOW_ORDERS)
-
-    # A later run with no check in it fails too, and dbt's `--selector` does not let the held models in.
-    later = site_of(dbt, None, selector="everything").run()
-    assert built(later) == CLEAR | {"map"}
-    assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
-    assert "is held by INC-1" in failure(later)
+    assert all("held by INC-1" in site.shown(key, "dw_hold").description for key in held)
+    assert not sent
 
     dw_core.decide(dbt.project, "INC-1", "accept", LEAD)
     (catch_up,) = site.tick("dw_catch_up")
     assert catch_up.success, failure(catch_up)
-    assert built(catch_up) == BELOW_ORDERS
+    assert (built(catch_up), sent) == (held, [True])
+
+
+def test_the_lines_that_dw_init_prints_check_a_model_whose_key_is_not_its_name(dbt, monkeypatch):
+    monkeypatch.setenv("SHOP", str(dbt.folder / "shop.duckdb"))
+    (dbt.folder / "dw.yml").unlink()
+    printed = run_dw(dbt.folder, "init", "--profiles-dir", ".").out.partition("In Dagster:")[2]
+    imports, build, gate, wrap = (line.strip() for line in printed.splitlines() if line.startswith("  "))
+    code = f"""{imports}
+@dbt_assets(manifest=project.manifest_path, project=project, dagster_dbt_translator=Prefixed())
+def models(context, dbt: DbtCliResource, dw: DwResource):
+    {build}
+@dg.asset(deps=[["dbt", "ledger"]])
+def board(context, dw: DwResource):
+    {gate}
+defs = dg.Definitions([models, board], jobs=[build], resources={{"dbt": DbtCliResource(project)}})
+{wrap}"""
+
+    site = site_from(dbt, code, Prefixed=Prefixed)
+    result = site.run()
+    assert result.success, failure(result)
+    assert site.shown("dbt/ledger", "dw_checks").metadata["row_count"].value == 100
+
+
+@pytest.mark.parametrize("selector", ["the user's", "generated for a large selection"])
+def test_a_selector_makes_dbt_ignore_exclude_and_still_lets_no_held_model_in(dbt, monkeypatch, selector):
+    monkeypatch.setenv("SHOP", str(dbt.folder / "shop.duckdb"))  # dagster-dbt runs a copy of the project.
+    dbt.sql("create table stg_orders as select -1 as amount")
+    assert dw_core.check(dbt.project, "stg_orders").incident
+
+    if selector == "the user's":
+        result = site_of(dbt, None, selector="everything").run()
+        assert built(result) == CLEAR | {"map"}
+    else:
+        monkeypatch.setattr("dagster_dbt.asset_utils._SELECTION_ARGS_THRESHOLD", 1)
+        result = site_of(dbt, None).run("dbt/sales", "dbt/ledger", "dbt/revenue_v1", "dbt/store_list")
+        assert built(result) == CLEAR - {"dbt/stg_orders"}
+    assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
+    assert "is held by INC-1" in failure(result)
+
+
+def test_a_manifest_that_nothing_names_is_asked_for(dbt):
+    @dbt_assets(manifest=DbtProject(dbt.folder).manifest_path)
+    def models(context: dg.AssetExecutionContext, dw: DwResource):
+        yield from dw.dbt(context, None)
+
+    defs = dg.Definitions([models], jobs=[dg.define_asset_job("build")])
+    site = Site(build_dw_definitions(defs, DwResource(config=dbt.folder)))
+    assert "Add `dbt: {manifest: target/manifest.json}` to dw.yml" in failure(site.run())
 
 
 def test_a_failed_dbt_test_opens_an_incident_and_its_rebuild_repeats_it(dbt):
@@ -185,21 +246,14 @@ def test_a_failing_source_holds_only_the_models_that_read_it(dbt, loaded_by_an_a
     assert dw_core.get_incident(dbt.project, "INC-1").tables == ("raw.orders",)
 
 
-def test_the_components_gate_a_project_of_yaml_files(dbt, tmp_path, monkeypatch):
+def test_the_guides_components_gate_a_project_of_yaml_files(dbt, tmp_path, monkeypatch):
     defs = tmp_path / "yaml_project" / "defs"
-    entries = {
-        "models/defs.yaml": {
-            "type": "dw_dagster.DwDbtProjectComponent",
-            "attributes": {"project": str(dbt.folder), "prepare_if_dev": False},
-        },
-        "quality/dw/defs.yaml": {
-            "type": "dw_dagster.DwComponent",
-            "attributes": {"config": "{{ env.SHOP_CONFIG }}", "checks": ["stg_orders"]},
-        },
-    }
-    for name, content in entries.items():
-        (defs / name).parent.mkdir(parents=True)
-        (defs / name).write_text(yaml.safe_dump(content))
+    for block in from_the_guide("yaml"):
+        if named := re.match(r"# defs/(\S+)", block):
+            # One level down, to show that a component finds more than its siblings.
+            file = defs / named[1].replace("dw/", "quality/dw/")
+            file.parent.mkdir(parents=True)
+            file.write_text(block.replace("}}/dbt", "}}/shop").replace("}}/dw.yml", "}}/shop/dw.yml"))
     (defs / "board.py").write_text(
         "import dagster as dg\nfrom tests.support.dagster_site import reader\n"
         "board = reader('board', 'ledger')\nbuild = dg.define_asset_job('build')\n"
@@ -210,7 +264,6 @@ def test_the_components_gate_a_project_of_yaml_files(dbt, tmp_path, monkeypatch)
         '[tool.dg]\ndirectory_type = "project"\n[tool.dg.project]\nroot_module = "yaml_project"\n'
     )
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("SHOP_CONFIG", str(dbt.folder))
     dbt.sql("update raw.orders set amount = -1 where id < 50")
 
     site = Site(dg.load_from_defs_folder(path_within_project=tmp_path))

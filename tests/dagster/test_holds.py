@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 import dw_core
-from dw_dagster import DwResource, build_not_held_condition
+from dw_dagster import DwResource, build_dw_definitions, build_not_held_condition
 from tests.support.dagster_site import ShopSite, Site, built, failure, reader
 from tests.support.shop import DUPLICATES
 
@@ -180,3 +180,23 @@ def test_the_asset_graph_adds_lineage_and_owners(site):
     assert impact == {"main.orders": ("shop",), "summary": (), "report": ("board",)}
     # The hold names them, so it is seen without Dagster's graph too.
     assert dw_core.gate(site.shop.project, "main.orders").status == "held"
+
+
+@slow
+def test_another_code_location_is_held_though_it_knows_only_its_parents_keys(site, shop):
+    shop.configure(lineage={"sales/all": {"table": "main.orders"}})
+    site.break_orders()
+    parents = {
+        "a": "orders",
+        "b": "main/orders",
+        "c": "summary",
+        "d": "sales/all",
+        "e": "stores",
+        "f": "files",
+    }
+    readers = [reader(name, dg.AssetKey.from_user_string(key)) for name, key in parents.items()]
+    defs = dg.Definitions(readers, jobs=[dg.define_asset_job("build")])
+
+    result = Site(build_dw_definitions(defs, DwResource(config=shop.folder))).run()
+    assert built(result) == {"e", "f"}
+    assert all(f"{name} is held by INC-1" in failure(result) for name in "abcd")

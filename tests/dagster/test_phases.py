@@ -37,6 +37,11 @@ def test_dbt_starts_once_more_for_each_level_of_checks_and_not_for_a_leaf():
 
 def test_a_model_is_not_mistaken_for_a_folder_of_its_name():
     graph = manifest(sales=["view"], sales__daily=["view"])
-    assert graph.selectors(graph.nodes) == "shop.sales,file:sales.sql shop.sales.daily"
+    assert graph.selectors(graph.nodes) == "shop.sale[s] shop.sales.daily"
     assert graph.strays({"sales"}) == {"sales__daily"}
     assert graph.strays({"sales", "sales__daily"}) == graph.strays({"sales__daily"}) == set()
+
+
+def test_a_selector_survives_being_split_at_spaces_and_commas():
+    graph = manifest(**{"old, unused__sales": ["view"]})
+    assert graph.selectors(graph.nodes) == "shop.old??unused.sales"

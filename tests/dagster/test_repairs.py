@@ -78,6 +78,16 @@ def test_a_failed_run_is_not_launched_again(site):
     assert "ended as FAILURE in orders" in site.incident().rebuilds[0].detail
 
 
+@pytest.mark.parametrize("status", [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED])
+def test_a_run_that_never_began_is_a_failed_rebuild(site, status):
+    (request,) = approved(site).requests()
+    site.instance.create_run_for_job(site.repository.get_job("build"), status=status, tags=request.tags)
+
+    assert site.tick() == []
+    assert site.incident().state == "open"
+    assert f"ended as {status.value}" in site.incident().rebuilds[0].detail
+
+
 def test_a_deleted_run_is_not_launched_again(site):
     (rebuild,) = approved(site).tick()
     site.instance.delete_run(rebuild.run_id)

@@ -27,6 +27,7 @@ In Dagster:
   from dw_dagster import DwResource, build_dw_definitions
 
   yield from dw.dbt(context, dbt, ["build"])  # in @dbt_assets, which also takes `dw: DwResource`
+  dw.gate(context)  # first in each Python asset that reads it
   defs = build_dw_definitions(defs, DwResource(config={file!r}), checks=[{name!r}])
 
 dw-gate keeps its state in .dw/, beside the file. Add that to .gitignore."""

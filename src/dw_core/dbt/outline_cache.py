@@ -34,7 +34,8 @@ def cached_outline(manifest: Path, home: Collection[str], folder: Path) -> Outli
     names = [field.name for field in fields(Node)]
     stamp = stamp_of(manifest)
     key = repr((_FORMAT, names, stamp, sorted(home)))
-    file = folder / f"lineage-{hashlib.sha256(os.fsencode(manifest)).hexdigest()[:12]}.json"
+    source = os.fsencode(" ".join((str(manifest), *sorted(home))))
+    file = folder / f"lineage-{hashlib.sha256(source).hexdigest()[:12]}.json"
     with suppress(OSError, ValueError, TypeError, KeyError):
         kept = json.loads(file.read_bytes())
         if kept["key"] == key:

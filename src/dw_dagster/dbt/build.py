@@ -34,6 +34,7 @@ class Build:
                 'dw.dbt(context, dbt, ["build"]) belongs in a @dbt_assets, and takes a list.'
             )
         self.args = list(args)
+        self.op_tags = self.context.op_execution_context.op.tags
         self.stream = stream or DbtCliInvocation.stream
         self.translation = {
             "manifest": metadata[specs.MANIFEST].manifest,
@@ -63,10 +64,8 @@ class Build:
             newly_held = guard.held(self.keys[uid] for uid in remaining)
             guard.leave_out(newly_held)
             held |= newly_held
-            # As dbt itself would, skip what lies below a failure.
-            remaining -= {uid for uid in remaining if self.keys[uid] in held} | self.manifest.below(
-                self.broken
-            )
+            remaining -= {uid for uid in remaining if self.keys[uid] in held}
+            remaining -= self.manifest.below(self.broken)  # As dbt itself would.
             if remaining:
                 phase = self.manifest.next_phase(remaining, barriers)
                 yield from self._run(self._invoke(phase))
@@ -91,9 +90,7 @@ class Build:
         if not others:
             return self.dbt.cli(args, context=self.context)
         args += ["--exclude", self.manifest.selectors(self._excluded(others))]
-        if (
-            "dagster_dbt/selector" in self.context.op_execution_context.op.tags
-        ):  # It makes dbt ignore --exclude.
+        if "dagster_dbt/selector" in self.op_tags:  # It makes dbt ignore --exclude.
             return self._select(args, phase)
         return self.dbt.cli(args, context=self.context)
 
@@ -133,7 +130,7 @@ class Build:
     def _test(self, tests: set[str]) -> Iterator[Any]:
         if due := tests - self.tested:
             args = ["build" if arg == "run" else arg for arg in self.args] + ["--resource-type", "test"]
-            excluded = self.context.op_execution_context.op.tags.get("dagster_dbt/exclude")
+            excluded = self.op_tags.get("dagster_dbt/exclude")
             yield from self._run(self._select(args + (["--exclude", excluded] if excluded else []), due))
 
     def _select(self, args: list[str], nodes: Collection[str]) -> DbtCliInvocation:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import graphlib
+import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any
 
 
@@ -51,8 +51,8 @@ class Manifest:
         return {tuple(n["fqn"][:end]) for n in self.nodes.values() for end in range(1, len(n["fqn"]))}
 
     def _selector(self, uid: str) -> str:
-        node = self.nodes[uid]
-        name = ".".join(node["fqn"])
-        # By itself, the name of a model also selects a folder of that name.
-        file = PurePosixPath(node["original_file_path"].replace("\\", "/")).name
-        return f"{name},file:{file}" if tuple(node["fqn"]) in self._folders else name
+        """With no space or comma: dagster-dbt moves a large selection into YAML, which reads neither."""
+        fqn = self.nodes[uid]["fqn"]
+        name = re.sub(r"[^\w.-]", "?", ".".join(fqn))
+        # A plain name also selects the folder of that name. A pattern does not.
+        return f"{name[:-1]}[{name[-1]}]" if tuple(fqn) in self._folders else name

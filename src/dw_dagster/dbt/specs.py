@@ -25,6 +25,14 @@ def unique_ids(definitions: Sequence[dg.AssetsDefinition]) -> dict[dg.AssetKey, 
     return found | {spec.key: spec.metadata[UNIQUE_ID] for spec in specs if UNIQUE_ID in spec.metadata}
 
 
+def names_of(unique_id: str | None) -> frozenset[str]:
+    """Such as `orders`, `raw.orders` for a source, and `revenue.v2` or `revenue_v2` for a version."""
+    if unique_id is None:
+        return frozenset()
+    _kind, _package, *parts = unique_id.lower().split(".")
+    return frozenset({unique_id.lower(), ".".join(parts), "_".join(parts)})
+
+
 def only_manifest_path(definitions: Sequence[dg.AssetsDefinition]) -> Path | None:
     projects = (metadata.get(PROJECT) for metadata in _one_spec_each(definitions))
     paths = {Path(project.manifest_path).absolute() for project in projects if project}

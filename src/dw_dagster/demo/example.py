@@ -16,8 +16,6 @@ import yaml
 import dw_core as dw
 from dw_core.demo.scratch import copy_example, midnight, run_dbt
 
-__all__ = ["Example", "midnight"]
-
 _NAME = "example_dagster_project"
 
 
@@ -71,11 +69,6 @@ class Example:
     def load(self, day: date, fault: bool = False) -> None:
         with self.connect() as warehouse:
             self._generator["load"](warehouse, day, fault)
-
-    def fix(self) -> None:
-        """Clean the raw table as its owner would by hand."""
-        with self.connect() as warehouse:
-            self._generator["fix"](warehouse)
 
     def dbt(self, *arguments: str) -> str:
         return run_dbt(self.dbt_project, *arguments, env=self.env)

@@ -12,8 +12,9 @@ import dagster as dg
 
 import dw_core as dw
 from dw_core.demo.narrator import Narrator
+from dw_core.demo.scratch import midnight
 from dw_dagster import names
-from dw_dagster.demo.example import Example, midnight
+from dw_dagster.demo.example import Example
 from dw_dagster.demo.local_dagster import LocalDagster
 from dw_dagster.runs import RunLog
 
@@ -58,14 +59,10 @@ class Scenes:
         return incident
 
     def fix(self, incident: dw.Incident) -> None:
-        if cleanups := [step.body for step in incident.plan.steps if step.kind == "cleanup" and step.body]:
-            with self.example.connect() as warehouse:
-                for script in cleanups:
-                    warehouse.execute(script)
-            self.say.step("Fix", "The warehouse's owner runs the plan's cleanup SQL.")
-        else:
-            self.example.fix()
-            self.say.step("Fix", "The plan has no cleanup SQL, so the warehouse's owner writes their own.")
+        (cleanup,) = (step for step in incident.plan.steps if step.kind == "cleanup")
+        with self.example.connect() as warehouse:
+            warehouse.execute(cleanup.body)
+        self.say.step("Fix", "The warehouse's owner runs the plan's cleanup SQL.")
 
     def invite(self) -> None:
         self.say.exact(f"\nDagster:   {self.dagster.url}")

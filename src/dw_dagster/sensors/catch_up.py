@@ -11,7 +11,7 @@ from dw_dagster import names
 from dw_dagster.assets import Assets
 from dw_dagster.guard import held_among
 from dw_dagster.partitions import KEY, Partitions, partition_tags
-from dw_dagster.resource import DwResource
+from dw_dagster.resource import BoundDwResource
 from dw_dagster.runs import RunLog, tagged
 from dw_dagster.sensors.requests import AssetJob, assets_of, checked_request
 
@@ -41,7 +41,7 @@ def build_catch_up_sensor(
         minimum_interval_seconds=interval,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def catch_up(context: dg.SensorEvaluationContext, dw: DwResource) -> dg.SensorResult:
+    def catch_up(context: dg.SensorEvaluationContext, dw: BoundDwResource) -> dg.SensorResult:
         """Builds the assets that runs left out for a hold, once it has ended. Stop it to do that yourself."""
         location = context.code_location_origin and context.code_location_origin.location_name
         due = tagged(context.instance, {names.CATCH_UP_STATE: "due"})

@@ -15,6 +15,7 @@ import dw_core
 from dw_dagster import evidence, names
 from dw_dagster.assets import Assets
 from dw_dagster.guard import held_among
+from dw_dagster.lineage import keys_by_table
 from dw_dagster.links import Links
 from dw_dagster.runs import RunLog, tagged
 
@@ -57,16 +58,7 @@ class Display:
         moved = [i for i in incidents if before.incidents.get(i.id) != after.incidents[i.id]]
         events = [event for incident in (*ended, *moved) for event in self._of_incident(incident, incidents)]
         # Runs mark holds too, and one of theirs may have ended before this sensor ever saw it.
-        marking = (
-            tagged(self.instance, {names.CATCH_UP_STATE: ["due", "done"]}, updated_after=before.at)
-            if before.at
-            else []
-        )
-        marked = {
-            key
-            for run in marking
-            for key in RunLog(self.instance, run.dagster_run.run_id).evaluations(names.HOLD_CHECK)
-        }
+        marked = self._marked_by_runs(before.at) if before.at else set()
         if changed := after.overview != before.overview:
             events.append(overview)
         if changed or marked:
@@ -78,6 +70,11 @@ class Display:
             events += [evidence.of_hold(key, held.get(key), incidents, self.links) for key in sorted(due)]
             after.held = [list(key.path) for key in held]
         return events, after
+
+    def _marked_by_runs(self, since: datetime) -> set[dg.AssetKey]:
+        runs = tagged(self.instance, {names.CATCH_UP_STATE: ["due", "done"]}, updated_after=since)
+        logs = (RunLog(self.instance, run.dagster_run.run_id) for run in runs)
+        return {key for log in logs for key in log.evaluations(names.HOLD_CHECK)}
 
     def _ended(
         self, before: Shown, incidents: Sequence[dw_core.Incident], latest: Sequence[dw_core.Incident]
@@ -98,7 +95,7 @@ class Display:
                 names.INCIDENTS, f"{incident.id}: {dw_core.standing(incident)}", receipt
             )
         failing_again = {table for other in still_open if other.id != incident.id for table in other.tables}
-        for table, key in self.assets.by_table(self.project, incident.tables).items():
+        for table, key in keys_by_table(self.assets, self.project, incident.tables).items():
             if key in self.assets.checks and not (incident.closed and table in failing_again):
                 yield evidence.of_incident(key, incident, self.links, receipt)
 

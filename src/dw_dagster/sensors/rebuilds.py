@@ -12,6 +12,7 @@ import dw_core
 from dw_dagster import names, partitions
 from dw_dagster.assets import Assets
 from dw_dagster.checks import is_check_step
+from dw_dagster.lineage import keys_by_table
 from dw_dagster.links import Links
 from dw_dagster.runs import RunLog, rebuild_tags, runs_expected, runs_of, tagged
 from dw_dagster.sensors.requests import AssetJob, assets_of, checked_request
@@ -36,9 +37,8 @@ class Rebuilder:
         elif rebuild.finished_at:
             dw_core.verify(self.project, rebuild.incident)
         elif any(run.status is dg.DagsterRunStatus.NOT_STARTED for run in runs):
-            return self._requests(
-                rebuild
-            )  # The daemon died before launching. Asked again, it takes that run.
+            # The daemon died before launching. Asked again, it takes that run.
+            return self._requests(rebuild)
         elif runs:
             self._follow(rebuild, runs)
         elif rebuild.launched:
@@ -80,7 +80,7 @@ class Rebuilder:
         ]
 
     def _selection(self, rebuild: dw_core.Rebuild, in_job: set[dg.AssetKey]) -> set[dg.AssetKey]:
-        job, by_table = rebuild.target.name, self.assets.by_table(self.project, rebuild.tables)
+        job, by_table = rebuild.target.name, keys_by_table(self.assets, self.project, rebuild.tables)
         for table in rebuild.tables:
             if dw_core.trace(self.project, table).node.selector in rebuild.full_refresh:
                 if by_table.get(table) not in in_job:
@@ -148,6 +148,6 @@ class Rebuilder:
         self.context.log.info(f"{incident.id}: {problem or 'rebuilt'}. {dw_core.standing(incident)}")
 
     def _left_to_others(self, rebuild: dw_core.Rebuild, run: dg.DagsterRun) -> str:
-        by_table = self.assets.by_table(self.project, rebuild.tables)
+        by_table = keys_by_table(self.assets, self.project, rebuild.tables)
         others = [table for table in rebuild.tables if by_table.get(table) not in (run.asset_selection or ())]
         return f"the job does not build {', '.join(others)}" if others else ""

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 import dw_core
 from dw_dagster.links import Links
-from dw_dagster.resource import DwResource
+from dw_dagster.resource import BoundDwResource
 from dw_dagster.sensors.display import Display, Event, Shown
 from dw_dagster.sensors.rebuilds import Rebuilder
 from dw_dagster.sensors.requests import AssetJob
@@ -20,7 +20,7 @@ def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.Senso
         minimum_interval_seconds=interval,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def dw_repairs(context: dg.SensorEvaluationContext, dw: DwResource) -> dg.SensorResult:
+    def dw_repairs(context: dg.SensorEvaluationContext, dw: BoundDwResource) -> dg.SensorResult:
         """Launches and verifies approved rebuilds, shows holds and receipts, and sends alerts."""
         origin = context.code_location_origin
         links = Links(dw.ui_url, origin.location_name if origin else None)
