@@ -6,10 +6,12 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from dw_core.backtest.history import MOST_VALUES
 from dw_core.errors import DwError
 
 MOST_BYTES, MOST_LINES = 20_000_000, 200_000
@@ -41,8 +43,10 @@ def read_sheet(path: Path, is_time: Callable[[str], bool]) -> dict[str, dict[int
             "day,row_count and then lines such as 2026-05-04,1200. In a spreadsheet, format dates as dates."
         )
     first, names = header
-    for name in filter(None, names):
-        if [other.lower() for other in names].count(name.lower()) > 1:
+    if len(names) * text.count("\n") > MOST_VALUES:
+        raise BadSheet(f" has over {MOST_VALUES:,} cells. Leave out old lines, or some columns.")
+    for name, times in Counter(name.lower() for name in names if name).items():
+        if times > 1:
             raise BadCell(first, name, "names two columns. Rename one.")
     rows = [row for row in _rows(text, delimiter) if row[0] > first and row[1] != names]
     while len(rows[-1][1]) == 1 and not is_time(rows[-1][1][0]):  # Notes under the table.

@@ -14,7 +14,7 @@ from statistics import median_low
 from dw_core.backtest.csv_dates import ORDERS, is_time, read_times
 from dw_core.backtest.csv_numbers import MARKS, is_missing, read_numbers, readings
 from dw_core.backtest.csv_sheet import BadCell, BadSheet, read_sheet
-from dw_core.backtest.history import History, Period, require_room
+from dw_core.backtest.history import History, Period
 from dw_core.backtest.span import Span
 from dw_core.checks.facts import Measured, Profile
 from dw_core.checks.results import Series, Window
@@ -50,7 +50,6 @@ def read_history(
 ) -> History:
     try:
         columns = read_sheet(file.path, is_time)
-        require_room(sum(map(len, columns.values())))
         cells = columns.pop(_time_column(columns, time_column))
         times = read_times(cells, file.date_order, span.zone)
         grouping = {"segment", *(metric.by.lower() for metric in settings.metrics.values() if metric.by)}

@@ -80,8 +80,8 @@ class Hold:
         return list(first.values())
 
     @property
-    def accepted(self) -> bool:
-        return bool(self.checks[-1].accepted)
+    def accepted(self) -> set[Series]:
+        return {result.series for check in self.checks for result in check.accepted}
 
 
 @dataclass

@@ -121,8 +121,7 @@ def _hold_json(hold: Hold) -> dict[str, Any]:
         "first": hold.checks[0].start.isoformat(),
         "last": hold.checks[-1].start.isoformat(),
         "periods": len(hold.checks),
-        "accepted": hold.accepted,
-        "results": [result.to_json() for result in hold.reasons],
+        "results": [{**r.to_json(), "accepted": r.series in hold.accepted} for r in hold.reasons],
     }
 
 

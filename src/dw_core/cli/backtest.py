@@ -138,9 +138,9 @@ def _show(found: Backtest) -> None:
     if earlier := len(holds[:-MOST_LINES]):
         say(f"  {earlier:,} earlier, which --json lists, and then:")
     for hold in holds[-MOST_LINES:]:
-        say(f"  {found.when(hold.checks[0], hold.checks[-1])}{', then accepted' * hold.accepted}", "red")
+        say(f"  {found.when(hold.checks[0], hold.checks[-1])}", "red")
         for result in hold.reasons[:MOST_REASONS]:
-            say(f"    {describe(result)}")
+            say(f"    {describe(result)}{', then accepted' * (result.series in hold.accepted)}")
         if more := len(hold.reasons[MOST_REASONS:]):
             say(f"    and {more:,} more")
     section("A hold stops", [some(found.readers, 8)] if holds and found.readers else [])

@@ -18,9 +18,7 @@ def running(value: exp.Expr, carry: Carry) -> exp.Expr:
     def rewrite(node: exp.Expr) -> exp.Expr:
         aggregate = node.this if isinstance(node, exp.Filter) else node
         if isinstance(node, exp.Column) or node.find(exp.Distinct, exp.Window, exp.Select):
-            raise QueryError(
-                "its past cannot be added up from periods, as that of a count, sum, avg, min or max can"
-            )
+            raise QueryError("only count, sum, avg, min and max, without DISTINCT, make running totals")
         if isinstance(aggregate, (exp.Count, exp.CountIf)):  # A sum of counts would divide otherwise.
             return exp.cast(carry(exp.Sum, node.copy()), exp.DataType.Type.BIGINT)
         if isinstance(aggregate, (exp.Sum, exp.Min, exp.Max)):
