@@ -56,7 +56,9 @@ def show(
     section("Failed", (f"{f.table}: {describe(result)}" for f in found.failures for result in f.results))
     if diagnosis := found.diagnosis:
         evidence = (line for finding in diagnosis.findings for line in finding.evidence)
-        section("Cause", [diagnosis.summary, *evidence, *diagnosis.changes, *diagnosis.ruled_out])
+        section("Cause", [diagnosis.summary, *evidence])
+        section("What changed", diagnosis.changes)
+        section("Ruled out", diagnosis.ruled_out)
         section("To see it yourself", (finding.query for finding in diagnosis.findings if finding.query))
         section(
             "Earlier",

@@ -41,17 +41,8 @@ class Entries:
         }
         self.tests: dict[str, list[DbtTest]] = defaultdict(list)
         for uid, entry in self.all.items():
-            if entry.get("test_metadata") and (tested := self._tested(entry)):
-                self.tests[tested].append(_test(uid, entry, tested))
-
-    def _tested(self, test: Entry) -> str | None:
-        """Old manifests, and tests on sources, have no `attached_node`."""
-        parents = parents_of(test)
-        if test.get("attached_node") or len(parents) < 2:
-            return test.get("attached_node") or next(iter(parents), None)
-        model = str((test["test_metadata"].get("kwargs") or {}).get("model"))
-        quoted = re.findall(r"""['"]([^'"]+)['"]""", model)
-        return next((p for p in parents if self.all.get(p, {}).get("name") in quoted[-1:]), None)
+            if entry.get("test_metadata") and len(tested := tested_by(entry)) == 1:
+                self.tests[tested[0]].append(_test(uid, entry, tested[0]))
 
     def keys(self, uid: str) -> tuple[tuple[str, ...], ...]:
         """What dbt declares unique. `unique_key` is left out: it may name a partition, not a row."""
@@ -125,8 +116,19 @@ def config_of(entry: Entry) -> Entry:
     return entry.get("config") or {}
 
 
-def parents_of(entry: Entry) -> tuple[str, ...]:
+def parents_of(entry: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((entry.get("depends_on") or {}).get("nodes") or ()))
+
+
+def tested_by(test: Mapping[str, Any]) -> tuple[str, ...]:
+    """The node that a generic test is on, or all that a hand-written one reads."""
+    if test.get("attached_node"):
+        return (test["attached_node"],)
+    # Old manifests and tests on sources attach nothing, and `relationships` also reads the other table.
+    parents = parents_of(test)
+    model = str(((test.get("test_metadata") or {}).get("kwargs") or {}).get("model"))
+    ending = "." + ".".join(re.findall(r"""['"]([^'"]+)['"]""", model))
+    return tuple(parent for parent in parents if parent.endswith(ending)) or parents
 
 
 def relation_of(entry: Entry) -> str | None:

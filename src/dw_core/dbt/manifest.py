@@ -6,7 +6,7 @@ import json
 import re
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from dw_core.dbt.entries import Entries, Entry, parents_of, relation_of
@@ -144,17 +144,17 @@ def _table(uid: str, entries: Entries, home: Collection[str]) -> Node:
         aliases += [f"{name}.v{version}", f"{name}_v{version}", *([name] if is_latest else [])]
     else:
         aliases.append(name)
-    node = Node(uid.lower(), "ephemeral", None, uid, tuple(aliases), owners=entries.owners(entry))
-    if relation := relation_of(entry):
-        return replace(
-            node,
-            id=table_id(relation, home),
-            kind=kind,
-            relation=relation,
-            keys=entries.keys(uid),
-            selector=entries.selector(entry),
-        )
-    return node
+    relation = relation_of(entry)
+    return Node(
+        table_id(relation, home) if relation else uid.lower(),
+        kind if relation else "ephemeral",
+        relation,
+        uid,
+        tuple(aliases),
+        owners=entries.owners(entry),
+        keys=entries.keys(uid) if relation else (),
+        selector=entries.selector(entry) if relation else None,
+    )
 
 
 def _exposure(uid: str, entries: Entries, taken: Collection[str]) -> Node:

@@ -20,9 +20,15 @@ def model_query(node: DbtNode, project: DbtProject, parse: Callable[[str], exp.Q
     if node.language != "sql":
         raise Untraceable(f"{node.name} is written in {node.language.title()}, so it is not followed.")
     try:
-        if compiled := node.compiled_code or _compiled_file(node, project):
+        compiled = node.compiled_code or _compiled_file(node, project)
+        if compiled and not _may_be_partial(node, compiled):
             return parse(compiled)
-        query = parse(render(node, project))
+        try:
+            query = parse(render(node, project))
+        except (CannotRender, QueryError):
+            if not compiled:
+                raise
+            return parse(compiled)
         inlined = [
             exp.CTE(
                 this=model_query(parent, project, parse),
@@ -41,6 +47,13 @@ def model_query(node: DbtNode, project: DbtProject, parse: Callable[[str], exp.Q
         recursive = (clause := query.args.get("with_")) and clause.args.get("recursive")
         query.set("with_", exp.With(expressions=[*inlined, *query.ctes], recursive=recursive))
     return query
+
+
+def _may_be_partial(node: DbtNode, compiled: str) -> bool:
+    """An incremental run's SQL may read only the last days. A filter on `this` is known for what it is."""
+    if node.materialized != "incremental" or (node.relation and node.relation in compiled):
+        return False
+    return "is_incremental" in node.raw_code or node.incremental_strategy == "microbatch"
 
 
 def _compiled_file(node: DbtNode, project: DbtProject) -> str | None:

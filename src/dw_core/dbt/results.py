@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import math
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from dw_core.checks.results import Outcome, Result
+from dw_core.dbt.entries import tested_by
 from dw_core.errors import DwError
 
 TESTS, FRESHNESS = "dbt tests", "dbt freshness"
@@ -82,19 +82,9 @@ def findings(entries: list[Entry], manifest: Entry) -> Iterator[Finding]:
         if uid.startswith("source."):
             yield Finding(FRESHNESS, (uid,), _freshness(entry))
         elif test := manifest["nodes"].get(uid):
-            yield Finding(TESTS, _tested(test), _test(entry, test))
+            yield Finding(TESTS, tested_by(test), _test(entry, test))
         else:
             raise DwError(f"The dbt manifest has no {uid}. Pass the manifest.json of the same dbt run.")
-
-
-def _tested(test: Entry) -> tuple[str, ...]:
-    if test.get("attached_node"):
-        return (test["attached_node"],)
-    parents = tuple((test.get("depends_on") or {}).get("nodes") or ())
-    # A test on a source is attached to nothing, and `relationships` also depends on the other table.
-    model = str(((test.get("test_metadata") or {}).get("kwargs") or {}).get("model"))
-    ending = "." + ".".join(re.findall(r"""['"]([^'"]+)['"]""", model))
-    return tuple(parent for parent in parents if parent.endswith(ending)) or parents
 
 
 def _test(entry: Entry, test: Entry) -> Result:

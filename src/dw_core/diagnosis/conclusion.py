@@ -16,10 +16,12 @@ MOST_LINES = 20
 
 
 def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Iterable[str]) -> Diagnosis:
-    findings = [_with_absorbed(finding) for finding in findings]
+    findings = [_with_absorbed(finding) for finding in _without_effects(findings)]
     # That rows changed segment in the failed table does not say where that began.
     placed = [f for f in findings if f.kind != "segment_moved" or f.table != f.failed_table]
-    sentences = [finding.summary for finding in findings[:MOST_SUMMARIES]]
+    # One lookup can fan out in many joins, which must not crowd its own finding out.
+    told = sorted(findings, key=lambda f: f.kind == "fan_out") if findings[MOST_SUMMARIES:] else findings
+    sentences = [finding.summary for finding in told[:MOST_SUMMARIES]]
     if more := len(findings[MOST_SUMMARIES:]):
         sentences.append(f"There {'is' if more == 1 else 'are'} {count(more, 'more finding')}.")
     return Diagnosis(
@@ -41,6 +43,23 @@ def widen(impact: Sequence[Reached], diagnosis: Diagnosis, graph: Graph) -> tupl
     others = (reached(graph, node_id, held=False) for node_id in shown if node_id not in held)
     columns = {column.lower() for f in diagnosis.findings for column in (f.column, f.failed_column) if column}
     return tuple(_with_features(entry, columns, graph) for entry in (*held.values(), *others))
+
+
+def _without_effects(findings: Sequence[Finding]) -> list[Finding]:
+    """A join that misses the rows which its lookup is known to have lost is evidence, and no second cause."""
+    kept = list(findings)
+    for effect in findings:
+        join = effect.join
+        # Keys that a seed lacks stay a finding, since a diff can add them.
+        if not join or effect.kind not in ("missing_keys", "filtered_keys") or join.missing_keys:
+            continue
+        lookup = join.filter_table if effect.kind == "filtered_keys" else join.root or join.lookup
+        for index, cause in enumerate(kept):
+            if cause.kind in ("rows_lost", "stale") and cause.table == lookup != effect.table:
+                kept[index] = replace(cause, evidence=(*cause.evidence, f"As a result, {effect.summary}"))
+                kept.remove(effect)
+                break
+    return kept
 
 
 def _with_features(entry: Reached, columns: set[str], graph: Graph) -> Reached:

@@ -26,6 +26,8 @@ class Stage:
     conditions: Conditions = ()
     scale: float = 1.0
     """How many rows of the failed table one row here ends up as."""
+    scope: Conditions = ()
+    """The check's window and filter, if only those rows were counted."""
 
     @property
     def effect(self) -> float:
@@ -49,6 +51,17 @@ class Flow:
     tables: list[str] = field(default_factory=list)
     whole: bool = True
     """False if some part could not be counted."""
+    scoped: bool = False
+    """Whether every stage was counted within the check's window and filter."""
+
+    def without(self, tables: Collection[str]) -> Flow:
+        return Flow(
+            [stage for stage in self.stages if stage.step.owner not in tables],
+            [supply for supply in self.supplies if supply.table not in tables],
+            [table for table in self.tables if table not in tables],
+            self.whole,
+            self.scoped,
+        )
 
 
 @dataclass(frozen=True)
@@ -69,19 +82,18 @@ def blame_for(
     if not rows and (blame := _emptied(flow, moves)):
         return blame
     known = {supply: move for supply, move in moves.items() if move}
-    fitting = {s: m for s, m in known.items() if SUFFICIENT <= s.scale * m.change / change <= 1 / SUFFICIENT}
+    fitting = {s: m for s, m in known.items() if _is_near(s.scale * m.change, change)}
     if fitting:
         return Blame(supplies={s: m for s, m in fitting.items() if m.unusual} or fitting)
     moved = {s: m for s, m in known.items() if m.unusual and max(s.scale, 1) * m.change / change >= 0.5}
     if not symptom.in_rows:  # A sum follows the rows only roughly.
-        joins = [
-            s for s in able_stages(flow, change) if s.kind == "join" and s.effect / change <= 1 / SUFFICIENT
-        ]
-        return Blame(joins[0]) if len(joins) == 1 and not moved else Blame(supplies=moved)
+        near = [s for s in _near(flow, change) if s.kind in ("join", "build") or _is_edited(s, edited)]
+        return Blame(near[0]) if len(near) == 1 and not moved else Blame(supplies=moved)
 
     # A filter drops rows on good days too, so it is a suspect only once the supplies are known to be steady.
     able = able_stages(flow, change)
-    steady = len(known) == len(moves) and not moved and symptom.whole_table
+    comparable = symptom.whole_table or (flow.scoped and not symptom.own_filter)
+    steady = len(known) == len(moves) and not moved and comparable
     close = [s for s in able if (steady or s.kind in ("join", "build")) and fits(s.effect, change)]
     if len(close) > 1:
         close = [stage for stage in close if stage.step.owner in edited] or close
@@ -100,6 +112,43 @@ def blame_for(
         basis = "It has no earlier count. Nothing else on the way can have made the difference."
         return Blame(supplies={supply: Movement(supply.rows - shift, shift, True, basis)})
     return Blame()
+
+
+def blame_for_gap(
+    symptom: Volume,
+    rows: int,
+    flow: Flow,
+    moves: Mapping[Supply, Movement | None],
+    edited: Collection[str],
+    unfiltered: bool,
+) -> Blame:
+    """For a reconciliation. Unless its other side is `unfiltered`, that may drop what a filter drops."""
+    change = symptom.change(rows)
+    if not rows and (blame := _emptied(flow, moves)):
+        return blame
+    near = [
+        stage
+        for stage in _near(flow, change)
+        if (fits(stage.effect, change) or not symptom.in_rows)
+        and (stage.kind != "merge" or symptom.in_rows)
+        and (stage.kind != "filter" or unfiltered or _is_edited(stage, edited))
+    ]
+    moved = {s: m for s, m in moves.items() if m and m.unusual and _is_near(s.scale * m.change, change)}
+    if len(near) + bool(moved) != 1:
+        return Blame()
+    return Blame(near[0]) if near else Blame(supplies=moved)
+
+
+def _is_near(effect: float, change: float) -> bool:
+    return SUFFICIENT <= effect / change <= 1 / SUFFICIENT
+
+
+def _near(flow: Flow, change: float) -> list[Stage]:
+    return [stage for stage in flow.stages if _is_near(stage.effect, change)]
+
+
+def _is_edited(stage: Stage, edited: Collection[str]) -> bool:
+    return stage.kind == "filter" and stage.step.owner in edited
 
 
 def _emptied(flow: Flow, moves: Mapping[Supply, Movement | None]) -> Blame | None:

@@ -42,13 +42,16 @@ def shift_of(segments: Iterable[Result]) -> Shift | None:
 
 
 def main_segment(segments: Iterable[Result], sign: int) -> tuple[str, float] | None:
-    """The segment with most of the move in one direction, and its share of that move."""
-    moves = {segment: sign * change for segment, change in _changes(segments).items() if sign * change > 0}
+    """The segment with most of the move in one direction, and its share. Being the largest is not enough."""
+    results = list(segments)
+    moves = {segment: sign * change for segment, change in _changes(results).items() if sign * change > 0}
     if not moves:
         return None
-    segment = max(moves, key=moves.__getitem__)
+    main = next(r for r in results if r.segment == max(moves, key=moves.__getitem__))
+    segment = main.segment or ""
     share = moves[segment] / sum(moves.values())
-    return (segment, share) if share > 0.5 else None
+    usual = (main.expected or 0) / (sum(r.expected or 0 for r in results) or 1)
+    return (segment, share) if main.outcome is not Outcome.PASS and share > max(0.5, usual + 0.1) else None
 
 
 def _changes(segments: Iterable[Result]) -> dict[str, float]:

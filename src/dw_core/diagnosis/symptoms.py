@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
 from dw_core.checks.results import Outcome, Result
-from dw_core.config.tables import TableSettings
+from dw_core.config.tables import Query, Reconciliation, TableSettings
 from dw_core.diagnosis.segments import Shift, shift_of
 from dw_core.incidents.records import Failure
 
@@ -69,6 +69,10 @@ class Volume:
     whole_table: bool
     measured: bool = True
     """False if `expected` is only a limit, as no earlier value is known."""
+    expr: str | None = None
+    own_filter: bool = False
+    against: str | None = None
+    """For a reconciliation: the query that gave `expected`."""
 
     def change(self, rows: int) -> float:
         if self.in_rows or not self.value or not rows:
@@ -121,16 +125,20 @@ def _symptoms(failure: Failure, result: Result, settings: TableSettings, whole: 
         return [Nulls(table, column, usual or 0.0)]
     if check == "row_count" and (expected := usual or result.low or result.high) and expected != result.value:
         return [Volume(table, result.value, expected, True, whole, usual is not None)]
-    return list(_metric(failure, result, settings, usual, whole)) if check == "metric" else []
+    if check not in ("metric", "reconcile"):
+        return []
+    metric = (settings.metrics if check == "metric" else settings.reconcile).get(result.name or "")
+    return list(_metric(failure, result, metric, usual, whole))
 
 
 def _metric(
-    failure: Failure, result: Result, settings: TableSettings, usual: float | None, whole: bool
+    failure: Failure, result: Result, metric: Query | None, usual: float | None, whole: bool
 ) -> Iterator[Symptom]:
-    table, metric = failure.table, settings.metrics.get(result.name or "")
+    table = failure.table
     assert result.value is not None
     if metric and metric.expr and _ADDS_UP.fullmatch(metric.expr):
-        value, segments = result.value, segments_of(failure, result.name)
+        value = result.value
+        segments = [r for r in (*failure.results, *failure.context) if r.key == result.key]
         if metric.by and (shift := shift_of(segments)):
             yield Moved(table, metric.by, shift)
             return
@@ -142,17 +150,13 @@ def _metric(
                 if r.outcome is Outcome.FAIL and r.expected is not None
             )
         if usual is not None and usual != value:
-            yield Volume(
-                table, value, usual, bool(_ROW_COUNT.fullmatch(metric.expr)), whole and not metric.filter
-            )
-    elif result.segment is None and 0 <= result.value <= 100:
+            in_rows, whole = bool(_ROW_COUNT.fullmatch(metric.expr)), whole and not metric.filter
+            against = metric.against if isinstance(metric, Reconciliation) else None
+            yield Volume(table, value, usual, in_rows, whole, True, metric.expr, bool(metric.filter), against)
+    elif result.check == "metric" and result.segment is None and 0 <= result.value <= 100:
         limit = next((bound for bound in (usual, result.low, result.high) if bound is not None), result.value)
         unit = 100 if max(result.value, limit) > 1 else 1
         yield Share(table, result.name or "", result.value / unit, limit / unit)
-
-
-def segments_of(failure: Failure, metric: str | None) -> Sequence[Result]:
-    return [r for r in (*failure.results, *failure.context) if r.name == metric and r.segment is not None]
 
 
 def _usual(failure: Failure, result: Result) -> float | None:

@@ -97,10 +97,13 @@ class ColumnLineage:
                 waiting += [(r, ROWS) for a, r in rows.inputs.items() if r and not _is_looked_up(rows, a)]
             elif name in rows.columns:
                 formula = rows.formula(name)
-                looked_up = [j for j in rows.joins if j.side and j.this.alias in aliases_in(formula)]
-                keys = [c for join in looked_up for c in conjuncts(join.args.get("on"))]
-                waiting += self._columns(rows, [formula, *keys])
-                waiting += [(lookup, ROWS) for j in looked_up if (lookup := rows.inputs.get(j.this.alias))]
+                parts, lookups = [formula], []
+                for join in reversed(rows.joins):  # One lookup's key may come from an earlier one.
+                    if join.side and join.this.alias in aliases_in(*parts):
+                        parts += conjuncts(join.args.get("on"))
+                        lookups.append(rows.inputs.get(join.this.alias))
+                waiting += self._columns(rows, parts)
+                waiting += [(lookup, ROWS) for lookup in lookups if lookup]
             elif ROWS in rows.columns:  # A `*` over a table whose columns are not known.
                 unknown = (r for r in rows.inputs.values() if r and (not r.columns or ROWS in r.columns))
                 waiting += [(source, name) for source in unknown]

@@ -16,6 +16,8 @@ ROW = "dw_row"
 """The alias in a condition on the output of a step, whichever step that is."""
 EPHEMERAL = "__dbt__cte__"
 """What dbt puts before the name of an ephemeral model that it writes into a reader."""
+WRITTEN = "dw_written"
+"""Where a table that has been pointed at a step keeps the name that the model gave it."""
 Conditions = tuple[exp.Expr, ...]
 
 
@@ -181,6 +183,8 @@ def shown(expression: exp.Expr, step: Rows, dialect: str) -> str:
     plain = expression.copy()
     for column in list(free_columns(plain)) if len(step.inputs) == 1 else ():
         column.set("table", None)
+    for table in plain.find_all(exp.Table):
+        table.set("this", exp.to_identifier(table.meta.get(WRITTEN, table.name)))
     for identifier in plain.find_all(exp.Identifier):
         if identifier.name.isidentifier():
             identifier.set("quoted", False)

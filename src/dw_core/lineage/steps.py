@@ -13,8 +13,8 @@ from sqlglot.schema import MappingSchema
 
 from dw_core.errors import DwError
 from dw_core.lineage.graph import Graph
-from dw_core.lineage.rows import EPHEMERAL, Rows, Untraceable, sources_of
-from dw_core.lineage.tidy import drop_self_filters, tidy_joins
+from dw_core.lineage.rows import EPHEMERAL, WRITTEN, Rows, Untraceable, sources_of
+from dw_core.lineage.tidy import drop_self_filters, join_lookups, tidy_joins
 from dw_core.names import quote, table_id
 
 _MARK = "dw_rows"
@@ -171,6 +171,7 @@ class Steps:
             return rows
         if not isinstance(query, exp.Select):
             raise Untraceable(f"The SQL of {owner} could not be followed.")
+        join_lookups(query)
         for source in sources_of(query):
             is_derived = isinstance(source, exp.Subquery) and isinstance(source.unnest(), exp.Query)
             if is_derived and not source.args.get("pivots"):
@@ -211,6 +212,7 @@ def reference(rows: Rows, alias: str) -> exp.Table:
 def point(table: exp.Table, rows: Rows) -> None:
     if not table.alias:
         table.set("alias", exp.TableAlias(this=exp.to_identifier(table.name, quoted=True)))
+    table.meta[WRITTEN] = table.name
     table.set("this", exp.to_identifier(rows.name, quoted=True))
     table.set("db", None)
     table.set("catalog", None)

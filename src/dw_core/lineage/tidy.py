@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from dw_core.lineage.rows import Rows, aliases_in, conjuncts
+from dw_core.lineage.rows import Rows, aliases_in, conjuncts, is_aggregate, sources_of
 
 
 def drop_self_filters(own_tables: Iterable[exp.Table]) -> None:
@@ -25,6 +25,23 @@ def drop_self_filters(own_tables: Iterable[exp.Table]) -> None:
                 and (where := reader.parent_select.args.get("where"))
             ):
                 _drop(where, [c for c in conjuncts(where) if reader.alias_or_name in aliases_in(c)])
+
+
+def join_lookups(select: exp.Select) -> None:
+    """`(select name from shops where shops.id = sales.shop_id)` as a column is a left join."""
+    for column in select.selects if select.args.get("from_") else ():
+        lookup = column.this.this if isinstance(column.this, exp.Subquery) else None
+        if not isinstance(lookup, exp.Select) or select.args.get("group"):
+            continue
+        clauses = {name for name, clause in lookup.args.items() if clause}
+        if clauses != {"expressions", "from_", "where"}:
+            continue
+        (table,), value = sources_of(lookup), lookup.selects[0].unalias()
+        taken = {source.alias for source in sources_of(select)}
+        is_keyed = table.alias not in taken and aliases_in(lookup.args["where"]) & taken
+        if is_keyed and isinstance(value, exp.Column) and not any(map(is_aggregate, select.selects)):
+            select.join(table, on=lookup.args["where"].this, join_type="left", copy=False)
+            column.this.replace(value)
 
 
 def tidy_joins(rows: Rows) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from dw_core.incidents.diagnosis import Absorbed
-from dw_core.lineage.frames import is_null, output
+from dw_core.lineage.frames import output
 from dw_core.lineage.rows import Untraceable, own, passage
 from dw_core.probes.probe import OverBudget, Probe
-from dw_core.probes.repeats import surplus
+from dw_core.probes.repeats import current_rows, surplus
 
 Key = tuple[str, ...]
 
@@ -65,6 +65,5 @@ def _carried(probe: Probe, table: str, keys: Mapping[str, Key]) -> Key:
 
 def _surplus(probe: Probe, table: str, key: Key) -> int:
     rows = probe.steps.stored(table)
-    ended = rows.find("dbt_valid_to")
-    current = [is_null(own(ended))] if ended else []
-    return surplus(probe, output(rows, current), rows, [own(rows.find(column) or column) for column in key])
+    keys = [own(rows.find(column) or column) for column in key]
+    return surplus(probe, output(rows, current_rows(probe, table)), rows, keys)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
 from sqlglot import exp
 
+from dw_core.diagnosis.edits import weigh_edits
+from dw_core.diagnosis.history import Past
 from dw_core.diagnosis.leads import Lead, new_causes
 from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Duplicates, Finding
@@ -27,6 +29,7 @@ from dw_core.probes.absorbed import absorbed_duplicates
 from dw_core.probes.joins import describe_join
 from dw_core.probes.probe import Probe
 from dw_core.probes.repeats import (
+    current_rows,
     duplicates_in,
     repeated,
     repeated_at,
@@ -37,21 +40,19 @@ from dw_core.probes.repeats import (
 from dw_core.probes.trail import Position, behind, follow, not_rebuilt, start
 
 Found = Iterator[Position | Lead]
-IsKey = Callable[[str, Sequence[str]], bool]
-"""Whether a table's columns are declared, or have been seen, to be unique."""
 
 
 def find_duplicates(
-    probe: Probe, table: str, key: Sequence[str], keep: Conditions, is_key: IsKey
+    probe: Probe, table: str, key: Sequence[str], keep: Conditions, past: Past
 ) -> list[Finding]:
     first = start(probe, table, key, keep)
     if not (extra := surplus_at(probe, first)):
         raise Untraceable(f"{listed(key)} is unique in {table} now.")
-    return _Search(probe, is_key).findings(replace(first, weight=extra))
+    return _Search(probe, past).findings(replace(first, weight=extra))
 
 
-def find_fan_out(probe: Probe, match: Match, extra: int, is_key: IsKey) -> list[Finding]:
-    search = _Search(probe, is_key)
+def find_fan_out(probe: Probe, match: Match, extra: int, past: Past) -> list[Finding]:
+    search = _Search(probe, past)
     return [
         search.fan_out(Position(match.step, ()).to(match.step, (), (), extra), match, extra),
         *search.behind,
@@ -59,9 +60,9 @@ def find_fan_out(probe: Probe, match: Match, extra: int, is_key: IsKey) -> list[
 
 
 class _Search:
-    def __init__(self, probe: Probe, is_key: IsKey) -> None:
+    def __init__(self, probe: Probe, past: Past) -> None:
         self.probe = probe
-        self.is_key = is_key
+        self.past = past
         self.behind: list[Finding] = []
         """Faults in the lookups of joins that fan out."""
 
@@ -84,7 +85,10 @@ class _Search:
             return
         if not (extra := surplus_at(self.probe, at)):
             raise Untraceable(f"{listed(at.names)} is unique in {table} now.")
-        if further and 2 * surplus_at(self.probe, further) >= extra:
+        current = current_rows(self.probe, table)
+        if current and 2 * surplus_at(self.probe, replace(at, keep=(*at.keep, *current))) < extra:
+            yield self._versions(at, extra)
+        elif further and 2 * surplus_at(self.probe, further) >= extra:
             yield further
         elif further and not further.rows.stored:
             yield Lead(at.weight, f"left in {table}", partial(self._left_over, at))
@@ -209,14 +213,16 @@ class _Search:
         ]
         summary += f" for one {listed(join.lookup_keys)}."
         inner = Position(lookup, ()).to(lookup, column_names(keys), keep, repeats)
-        for cause in _Search(self.probe, self.is_key).findings(inner) if repeats else ():
+        for found in _Search(self.probe, self.past).findings(inner) if repeats else ():
+            cause = weigh_edits(replace(found, failed_table=join.lookup), self.past, self.probe.graph)
             evidence.append(cause.summary)
             if cause.table not in (join.lookup, step.owner):
                 summary += f" Those repeats begin in {cause.table}."
             # A lookup may repeat a key by design. It is at fault itself only if it should not.
             path = ((cause.table, cause.duplicates.key), *cause.duplicates.path) if cause.duplicates else ()
-            if cause.kind == "fan_out" or any(self.is_key(*place) for place in path):
-                self.behind.append(cause)
+            is_new = cause.kind == "fan_out" or cause.table in self.past.edited
+            if is_new or any(self.past.is_key(*place) for place in path):
+                self.behind.append(found)
         finding = replace(
             finding,
             summary=summary,
@@ -237,6 +243,21 @@ class _Search:
             return self._with_absorbed(made, at)
 
         return Lead(weight, f"{at.rows.owner}: {why}", finding)
+
+    def _versions(self, at: Position, extra: int) -> Lead:
+        """A snapshot repeats its key by design, so the fault is its reader's."""
+        snapshot = at.rows.owner
+        if len(at.path) < 2:
+            raise Untraceable(f"{snapshot} is a snapshot, and has one current row per {listed(at.names)}.")
+        reader, key = at.path[-2]
+        summary = (
+            f"{reader} repeats {listed(key)} in {count(extra, 'row')}: "
+            f"it reads old versions from the snapshot {snapshot} as well as the current one."
+        )
+        found = replace(duplicates_in(self.probe, at), key=key, path=at.path[-3::-1])
+        query = self.probe.text(repeated_at(at))
+        made = Finding("model_duplicates", reader, summary, (), query, rows=extra, duplicates=found)
+        return Lead(at.weight, reader, lambda: self._with_absorbed(made, replace(at, path=at.path[:-1])))
 
     def _left_over(self, at: Position) -> Finding:
         found = duplicates_in(self.probe, at)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -27,9 +28,12 @@ def find_emptied(probe: Probe, symptom: Moved, keep: Conditions, list_keys: bool
             at = _before_default(probe, at, shift.target)
         if at and shift.target_size:
             _, nulls = probe.counts(output(at.rows, at.keep), at.rows, is_null(own(at.columns[0])))
-            return trace_nulls(
-                probe, at, nulls, nulls * shift.gained / shift.target_size, list_keys, symptom.column
-            )
+            excess = nulls * shift.gained / shift.target_size
+            found = trace_nulls(probe, at, nulls, excess, list_keys, symptom.column)
+            if shift.target == NULL_SEGMENT:
+                return found
+            default = f"A NULL {symptom.column} is then stored as {shift.target}."
+            return [replace(finding, summary=f"{finding.summary} {default}") for finding in found]
     return []
 
 

@@ -54,6 +54,7 @@ def find_nulls(
 def trace_nulls(
     probe: Probe, first: Position, nulls: int, excess: float, list_keys: bool, column: str
 ) -> list[Finding]:
+    """From any step on the way to the failed table's `column`. `excess` of the `nulls` there are new."""
     table = first.path[0][0]
     if excess < 0.5:
         raise Untraceable(f"{table}.{column} has no more NULLs than usual now.")
@@ -243,7 +244,8 @@ class _Search:
             f"{at.names[0]} is NULL in {count(rows, 'row')} of {step.owner}: "
             f"{self._quoted(formula, step)} gives NULL though none of its inputs is."
         )
-        query = self.probe.text(frame.select(*([c.copy() for c in columns] or ["*"])).limit(100))
+        inputs: list[exp.Expr] = [column.copy() for column in columns]
+        query = self.probe.text(frame.select(*(inputs or [exp.Star()])).limit(100))
         return Finding("expression_nulls", step.owner, summary, (), query, at.names[0], rows)
 
     def _quoted(self, formula: exp.Expr, step: Rows) -> str:
@@ -255,6 +257,8 @@ def _row_value(formula: exp.Expr, table: str) -> exp.Expr:
     """An aggregate is NULL where its argument is NULL in every row, so the argument stands in for it."""
     if formula.find(exp.Window):
         raise Untraceable(f"NULLs are not followed through the window function in {table}.")
+    if formula.find(exp.Select):
+        raise Untraceable(f"NULLs are not followed through this kind of subquery in {table}.")
     if not is_aggregate(formula):
         return formula
 

@@ -10,8 +10,8 @@ from sqlglot import exp
 
 from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Duplicates, Finding
-from dw_core.lineage.frames import all_present, key_counts, output
-from dw_core.lineage.rows import Rows, Untraceable, own
+from dw_core.lineage.frames import all_present, is_null, key_counts, output
+from dw_core.lineage.rows import Conditions, Rows, Untraceable, own
 from dw_core.probes.probe import Probe
 from dw_core.probes.trail import Position, title
 
@@ -28,6 +28,19 @@ def surplus(probe: Probe, frame: exp.Select, about: Rows, keys: Sequence[exp.Exp
 
 def surplus_at(probe: Probe, at: Position) -> int:
     return surplus(probe, output(at.rows, at.keep), at.rows, [own(column) for column in at.columns])
+
+
+def current_rows(probe: Probe, table: str) -> Conditions:
+    """What picks the latest version of each row, if the table is a snapshot."""
+    node = probe.dbt.nodes.get(table)
+    if node is None or node.materialized != "snapshot":
+        return ()
+    name = (node.config.get("snapshot_meta_column_names") or {}).get("dbt_valid_to") or "dbt_valid_to"
+    if not (column := probe.steps.stored(table).find(name)):
+        return ()
+    if mark := node.config.get("dbt_valid_to_current"):
+        return (is_null(own(column)).or_(own(column).eq(probe.warehouse.parse_expression(mark))),)
+    return (is_null(own(column)),)
 
 
 def repeated(frame: exp.Select, keys: Sequence[exp.Expr], names: Sequence[str]) -> exp.Select:

@@ -95,7 +95,7 @@ class Search:
                 "Set `dbt.manifest`, or list what it reads under `lineage`."
             )
         if isinstance(symptom, s.Repeats):
-            return find_duplicates(probe, table, symptom.key, self._scope(case), case.past.is_key)
+            return find_duplicates(probe, table, symptom.key, self._scope(case), case.past)
         if isinstance(symptom, s.Nulls):
             return find_nulls(probe, table, symptom.column, self._scope(case), symptom.usual, self.list_keys)
         if isinstance(symptom, s.Share):
@@ -119,9 +119,15 @@ class Search:
                 return []
             if not symptom.in_rows and known.failed_table == symptom.table:
                 return []
-        findings = find_volume(self.probe, symptom, case.past, self.list_keys)
+        known_before, above = len(self.probe.ruled_out), self._upstream_findings(symptom.table)
+        findings = find_volume(self.probe, symptom, self._scope(case), case.past, self.list_keys)
+        if above and not findings:
+            self.probe.ruled_out[known_before:] = [
+                f"No other cause was found for {symptom.expr or 'the row count'} in {symptom.table}."
+            ]
+            return []
         for name, metric in case.settings.metrics.items():
-            segments = [result for result in case.results if result.name == name]
+            segments = [result for result in case.results if (result.check, result.name) == ("metric", name)]
             if metric.by and (main := main_segment(segments, 1 if gains else -1)):
                 told = (
                     f"{metric.by} {main[0]} has {main[1]:.0%} of the {'rise' if gains else 'fall'} in {name}."
@@ -156,19 +162,19 @@ class Search:
         """Rows that moved to NULL, or to a default for NULL, have a cause that the search for NULLs finds."""
         probe, table, column = self.probe, symptom.table, symptom.column
 
-        def explains(finding: Finding) -> bool:
-            return (finding.failed_table, (finding.failed_column or "").lower()) == (table, column.lower())
-
-        if not any(map(explains, self.findings)) and _has_lineage(probe, table):
-            for found in find_emptied(probe, symptom, self._scope(case), self.list_keys):
+        place = table, column.lower()
+        causes = [f for f in self.findings if (f.failed_table, (f.failed_column or "").lower()) == place]
+        if not causes and _has_lineage(probe, table):
+            causes = find_emptied(probe, symptom, self._scope(case), self.list_keys)
+            for found in causes:
                 self._add(replace(found, failed_table=table))
-        if not any(map(explains, self.findings)):
+        if not causes:
             return [find_move(probe, symptom, case.past)]
         told = f"The total holds, so rows lost their {column} and did not vanish: {symptom.shift}."
-        self.findings[:] = [
-            replace(f, evidence=(*f.evidence, told), segment=symptom.shift.source) if explains(f) else f
-            for f in self.findings
-        ]
+        for index, known in enumerate(self.findings):
+            if _cause(known) in map(_cause, causes):
+                evidence = (*known.evidence, told)
+                self.findings[index] = replace(known, evidence=evidence, segment=symptom.shift.source)
         return []
 
     def _scope(self, case: Case) -> Conditions:

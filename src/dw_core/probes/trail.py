@@ -104,8 +104,8 @@ def not_rebuilt(probe: Probe, at: Position, fault: str, query: exp.Select) -> Fi
     )
 
 
-def row_count(rows: Rows) -> exp.Select:
-    return output(rows).select(exp.alias_(exp.Count(this=exp.Star()), "row_count"))
+def row_count(rows: Rows, keep: Conditions = ()) -> exp.Select:
+    return output(rows, keep).select(exp.alias_(exp.Count(this=exp.Star()), "row_count"))
 
 
 def title(probe: Probe, table: str) -> str:

@@ -7,31 +7,39 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dw_core.diagnosis.flow import Flow, Stage, Supply, able_stages, blame_for
+from dw_core.diagnosis.flow import Flow, Stage, Supply, able_stages, blame_for, blame_for_gap
 from dw_core.diagnosis.history import Movement, Past
 from dw_core.diagnosis.symptoms import Volume
 from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Finding, Kind
 from dw_core.lineage.frames import inside, match_of, output
-from dw_core.lineage.rows import Untraceable, own, shown
+from dw_core.lineage.rows import Conditions, Untraceable, free_columns, own, passage, shown
 from dw_core.probes.duplicates import find_duplicates, find_fan_out
 from dw_core.probes.flow import measure_flow, size
 from dw_core.probes.nulls import find_unmatched
 from dw_core.probes.probe import Probe
 from dw_core.probes.repeats import surplus
+from dw_core.probes.totals import common_ground, summing_steps
 from dw_core.probes.trail import row_count, title
 
 
-def find_volume(probe: Probe, symptom: Volume, past: Past, list_keys: bool) -> list[Finding]:
-    table = symptom.table
-    rows = size(probe, probe.steps.stored(table))
+def find_volume(
+    probe: Probe, symptom: Volume, keep: Conditions, past: Past, list_keys: bool
+) -> list[Finding]:
+    table, stored = symptom.table, probe.steps.stored(symptom.table)
+    rows = size(probe, stored, keep)
     change = symptom.change(rows)
-    flow = measure_flow(probe, table)
-    if change > 0 and (findings := _repeated(probe, flow, past, change / max(rows, 1))):
+    flow = measure_flow(probe, table, keep, summing_steps(probe, table, symptom.expr) if symptom.expr else ())
+    common, unfiltered = common_ground(probe, symptom.against) if symptom.against else (frozenset(), False)
+    flow = flow.without(common)
+    if change > 0 and (findings := _repeated(probe, flow, past, change / max(size(probe, stored), 1))):
         return findings
 
     moves = {supply: past.movement(supply.table, supply.rows) for supply in flow.supplies}
-    blame = blame_for(symptom, rows, flow, moves, past.edited)
+    if symptom.against:
+        blame = blame_for_gap(symptom, rows, flow, moves, past.edited, unfiltered)
+    else:
+        blame = blame_for(symptom, rows, flow, moves, past.edited)
     if blame.stage:
         stage = blame.stage
         reach = f"{table} is off by {count(abs(change), 'row')}; this makes {abs(stage.effect):,.0f}."
@@ -44,7 +52,7 @@ def find_volume(probe: Probe, symptom: Volume, past: Past, list_keys: bool) -> l
     else:
         moved = {supply.table for supply in blame.supplies}
         first = [s for s in blame.supplies if moved.isdisjoint(probe.graph.upstream(s.table))]
-        findings = [f for supply in first for f in _moved(probe, supply, blame.supplies[supply], past)]
+        findings = [f for supply in first for f in _moved(probe, flow, supply, blame.supplies[supply], past)]
 
     for supply, move in moves.items():
         has = f"{supply.table} has {count(supply.rows, 'row')}"
@@ -54,7 +62,8 @@ def find_volume(probe: Probe, symptom: Volume, past: Past, list_keys: bool) -> l
         able = able_stages(flow, change)
         probe.ruled_out += [f"{_told(probe, stage)}, which may be usual." for stage in able]
         if flow.stages and not able:
-            probe.ruled_out.append(f"No join or filter {'adds' if change > 0 else 'drops'} enough rows.")
+            verb = "adds" if change > 0 else "drops"
+            probe.ruled_out.append(f"No join or filter on the way to {table} {verb} enough rows.")
     return findings
 
 
@@ -70,52 +79,74 @@ def _repeated(probe: Probe, flow: Flow, past: Past, share: float) -> list[Findin
             if not extra:
                 probe.ruled_out.append(f"{listed(key)} is unique in {table}.")
             elif extra >= 0.3 * share * size(probe, rows):
-                return find_duplicates(probe, table, key, (), past.is_key)
+                return find_duplicates(probe, table, key, (), past)
     return []
 
 
 def _explain(probe: Probe, stage: Stage, past: Past, change: float, list_keys: bool) -> list[Finding]:
     step, rows = stage.step, abs(stage.after - stage.before)
     if stage.kind in ("build", "kept"):
-        summary = f"{_told(probe, stage)}: it was not rebuilt in full since its inputs changed."
-        return [Finding("not_rebuilt", step.owner, summary, (), probe.text(row_count(step)), rows=rows)]
+        why = "its incremental runs have not kept up with" if stage.kind == "kept" else "it is older than"
+        summary = f"{_told(probe, stage)}: {why} its inputs."
+        return [
+            Finding(
+                "not_rebuilt", step.owner, summary, (), probe.text(row_count(step, stage.scope)), rows=rows
+            )
+        ]
     if stage.kind == "join":
         match = match_of(step, list(step.inputs)[stage.position], stage.position)
         if step.inputs[match.alias] and change > 0:
-            return find_fan_out(probe, match, rows, past.is_key)
+            return find_fan_out(probe, match, rows, past)
         if match.keys and match.join.kind not in ("SEMI", "ANTI"):
             excess = min(rows, abs(change) / (stage.scale or 1))
-            if found := find_unmatched(probe, match, stage.conditions, rows, excess, list_keys):
+            if found := find_unmatched(
+                probe, match, (*stage.scope, *stage.conditions), rows, excess, list_keys
+            ):
                 return found
-    query = row_count(step)
+    query = row_count(step, stage.scope if stage.kind == "merge" else ())
     if stage.kind == "filter":
         kept = exp.Count(this=exp.case().when(exp.and_(*stage.conditions), "1"))
         everything = exp.alias_(exp.Count(this=exp.Star()), "row_count")
-        query = inside(step, joins=stage.position).select(everything, exp.alias_(kept, "rows_kept"))
+        query = inside(step, stage.scope, joins=stage.position).select(
+            everything, exp.alias_(kept, "rows_kept")
+        )
     kind: Kind = "rows_added" if change > 0 else "rows_lost"
     return [Finding(kind, step.owner, f"{_told(probe, stage)}.", (), probe.text(query), rows=rows)]
 
 
 def _told(probe: Probe, stage: Stage) -> str:
-    table = stage.step.owner
+    table, among = stage.step.owner, " among those checked" if stage.scope else ""
     if stage.kind in ("build", "kept"):
-        return f"{table} holds {count(stage.after, 'row')} where its SQL gives {stage.before:,} now"
+        return f"{table} holds {count(stage.after, 'row')}{among} where its SQL gives {stage.before:,} now"
     what = "merging of rows"
     if stage.kind == "join":
         what = f"join to {list(stage.step.inputs)[stage.position]}"
     elif stage.kind == "filter":
         what = f"filter `{shown(exp.and_(*stage.conditions), stage.step, probe.steps.dialect)}`"
-    return f"In {table}, the {what} turns {count(stage.before, 'row')} into {stage.after:,}"
+    return f"In {table}, the {what} turns {count(stage.before, 'row')}{among} into {stage.after:,}"
 
 
-def _moved(probe: Probe, supply: Supply, move: Movement, past: Past) -> Iterator[Finding]:
+def _picks_one(stage: Stage) -> bool:
+    """Whether it takes copies out, so that they may be usual in its source."""
+    step = stage.step
+    if stage.kind == "merge":
+        return bool(step.clause("qualify") or step.clause("distinct"))
+    columns = (c for condition in stage.conditions for c in free_columns(condition))
+    made = (list(passage(step.input(c.table), c.name))[-1] for c in columns if step.inputs.get(c.table))
+    return stage.kind == "filter" and any(
+        rows.query and not rows.branches and name in rows.columns and rows.formula(name).find(exp.Window)
+        for rows, name in made
+    )
+
+
+def _moved(probe: Probe, flow: Flow, supply: Supply, move: Movement, past: Past) -> Iterator[Finding]:
     rows = probe.steps.stored(supply.table)
     # With no key declared, a likely one counts if it repeats just as often as there are extra rows.
     likely = rows.find("id") or next((c for c in rows.columns[:1] if c.lower().endswith(("id", "key"))), None)
-    if likely and move.change > 0:
+    if likely and move.change > 0 and not any(map(_picks_one, flow.stages)):
         try:
             if abs(surplus(probe, output(rows), rows, [own(likely)]) - move.change) <= 0.2 * move.change:
-                yield from find_duplicates(probe, supply.table, [likely], (), past.is_key)
+                yield from find_duplicates(probe, supply.table, [likely], (), past)
                 return
         except Untraceable as reason:
             probe.ruled_out.append(str(reason))

@@ -38,7 +38,7 @@ def mend_fan_out(draft: Draft, finding: Finding, join: Join) -> None:
     behind = {root, join.lookup, *draft.graph.upstream(join.lookup)}
     findings = draft.incident.diagnosis.findings if draft.incident.diagnosis else ()
     if any(
-        other.table in behind and other.kind in ("source_duplicates", "fan_out")
+        other.table in behind and other.kind in ("source_duplicates", "model_duplicates", "fan_out")
         for other in findings
         if other != finding
     ):

@@ -23,7 +23,7 @@ _OF_A_SOURCE = {
 _OF_A_FILE = {
     "source_nulls": "Fill in the empty {column} in {file}.",
     "expression_nulls": "Change the expression for {column} in {file}, which turns values into NULL.",
-    "model_duplicates": "Make {file} give one row per key: its inputs do, so its own SQL repeats them.",
+    "model_duplicates": "Make {file} give one row per key.",
     "schema": "Restore {column} in {file}, or change what depends on it.",
 }
 _IF_INTENDED = "If the change is intended, accept the data instead."

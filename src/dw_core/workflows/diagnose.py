@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ def diagnose(project: Project, incident: Incident) -> Incident:
     catalog = catalog_of(project)
     graph = catalog.graph
     cases = [_case(project, failure) for failure in incident.failures if failure.table in graph.nodes]
-    changes = [line for case in cases for line in _changes(project, case)]
+    changes = [line for case in cases for line in _changes(project, case, incident.tables)]
     findings: list[Finding] = []
     ruled_out: list[str] = []
     queries = 0
@@ -74,7 +75,7 @@ def _case(project: Project, failure: Failure) -> Case:
     return Case(failure, settings, past_of(project, failure.table, failure.at), results)
 
 
-def _changes(project: Project, case: Case) -> list[str]:
+def _changes(project: Project, case: Case, failed: Collection[str]) -> list[str]:
     """What the manifest and the store can tell, without the warehouse."""
     catalog, table, good = catalog_of(project), case.failure.table, case.past.good
     if good is None:
@@ -82,7 +83,7 @@ def _changes(project: Project, case: Case) -> list[str]:
     told = code_changes(good.versions, catalog.versions_of(table), good.at)
     with project.store.read() as connection:
         checked = runs.last_checked(connection, catalog.graph.upstream(table), OWN_CHECKS)
-    since = {name: at for name, at in checked.items() if at > good.checked_at}
+    since = {name: at for name, at in checked.items() if at > good.checked_at and name not in failed}
     return told + [
         f"{name} was checked at {moment(at)}, after the last good build." for name, at in since.items()
     ]
