@@ -211,3 +211,22 @@ def test_usual_nulls_are_not_blamed_when_the_other_rows_are_lost(p):
     assert causes(p.diagnosis("stg", "delete from raw.orders where id > 300")) == [
         ("rows_lost", "raw.orders")
     ]
+
+
+def test_a_reader_of_a_snapshot_s_old_versions_is_the_origin_and_the_snapshot_is_not(p):
+    old = "select id, made_at as dbt_valid_to from @stg where batch = 2"
+    p.model(
+        "history", f"select id, null as dbt_valid_to from @stg where batch = 1 union all {old}", "snapshot"
+    )
+    p.model("sales", "select id from @history")
+    p.good_days("sales", key=["id"])
+    assert causes(p.diagnosis("sales", RESENT)) == [("model_duplicates", "main.sales")]
+
+
+def test_a_subquery_that_looks_a_value_up_is_followed_as_a_join(p):
+    p.model(
+        "sales", "select id, (select state from @shops h where h.shop_id = s.shop_id) as state from @stg s"
+    )
+    p.good_days("sales")
+    (finding,) = p.diagnosis("sales", "delete from raw.shops where shop_id < 3").findings
+    assert (finding.kind, finding.table, finding.join.missing_count) == ("missing_keys", "main.sales", 3)
