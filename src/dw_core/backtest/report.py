@@ -65,6 +65,10 @@ class Backtest:
                 f"The table is checked whole, so these are running totals by {history.source}. They are what "
                 "checks would have seen only if rows are appended, and never changed or deleted."
             )
+            notes.append(
+                f"One {history.unit}'s NULLs hardly move the rate of a large table. To judge each "
+                f"{history.unit}'s rows alone, give it a `window` on {history.source} in dw.yml."
+            )
         if any(check.accepted for check in self.replay.checks):
             notes.append(
                 f"A series that fails {PATIENCE} times in a row is then taken as accepted by a person."

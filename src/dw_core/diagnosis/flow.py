@@ -41,6 +41,8 @@ class Supply:
     table: str
     rows: int
     scale: float
+    scope: Conditions = ()
+    """The check's window and filter, if they can be put in terms of its rows."""
 
 
 @dataclass

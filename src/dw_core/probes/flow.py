@@ -67,7 +67,7 @@ def _stored(probe: Probe, flow: Flow, way: _Way) -> Iterator[_Way]:
         built = None
     if built is None:
         held = size(probe, rows)
-        flow.supplies.append(Supply(rows.owner, held, scale))
+        flow.supplies.append(Supply(rows.owner, held, scale, keep))
         for parent in map(probe.steps.stored, probe.tables_read(rows.owner)):
             flow.whole = False
             yield _Way(parent, scale * _ratio(held, size(probe, parent)), (), is_main)

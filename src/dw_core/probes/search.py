@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dw_core.checks.results import OWN_CHECKS, Result
+from dw_core.checks.results import OWN_CHECKS, Result, Window
 from dw_core.config.tables import TableSettings
 from dw_core.diagnosis import symptoms as s
 from dw_core.diagnosis.edits import weigh_edits
@@ -27,6 +27,7 @@ from dw_core.probes.schema import find_schema_changes
 from dw_core.probes.staleness import find_staleness
 from dw_core.probes.trail import title
 from dw_core.probes.volume import find_volume
+from dw_core.probes.windows import Checked, comparable
 from dw_core.warehouse.scope import scope_of
 
 MOST_SYMPTOMS = 25
@@ -120,7 +121,9 @@ class Search:
             if not symptom.in_rows and known.failed_table == symptom.table:
                 return []
         known_before, above = len(self.probe.ruled_out), self._upstream_findings(symptom.table)
-        findings = find_volume(self.probe, symptom, self._scope(case), case.past, self.list_keys)
+        window = case.failure.window if case.settings.window else None
+        checked = Checked(self._scope(case), self._scope(case, comparable(window)) if window else ())
+        findings = find_volume(self.probe, symptom, checked, case.past, self.list_keys)
         if above and not findings:
             self.probe.ruled_out[known_before:] = [
                 f"No other cause was found for {symptom.expr or 'the row count'} in {symptom.table}."
@@ -177,14 +180,14 @@ class Search:
                 self.findings[index] = replace(known, evidence=evidence, segment=symptom.shift.source)
         return []
 
-    def _scope(self, case: Case) -> Conditions:
-        """The filter and window of the check that failed."""
+    def _scope(self, case: Case, window: Window | None = None) -> Conditions:
+        """The filter of the check that failed, and its window unless another is given."""
         failure, probe = case.failure, self.probe
         if failure.source != OWN_CHECKS or not (case.settings.filter or case.settings.window):
             return ()
         rows = probe.steps.stored(failure.table)
-        relation = probe.relation(failure.table)
-        where = scope_of(probe.warehouse, relation, case.settings, failure.window, case.past.timezone).where
+        relation, window = probe.relation(failure.table), window or failure.window
+        where = scope_of(probe.warehouse, relation, case.settings, window, case.past.timezone).where
         if where is None:
             return ()
         holder = exp.paren(where)

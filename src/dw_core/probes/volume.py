@@ -13,7 +13,7 @@ from dw_core.diagnosis.symptoms import Volume
 from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Finding, Kind
 from dw_core.lineage.frames import inside, match_of, output
-from dw_core.lineage.rows import Conditions, Untraceable, free_columns, own, passage, shown
+from dw_core.lineage.rows import Untraceable, free_columns, own, passage, shown
 from dw_core.probes.duplicates import find_duplicates, find_fan_out
 from dw_core.probes.flow import measure_flow, size
 from dw_core.probes.nulls import find_unmatched
@@ -21,12 +21,13 @@ from dw_core.probes.probe import Probe
 from dw_core.probes.repeats import surplus
 from dw_core.probes.totals import common_ground, summing_steps
 from dw_core.probes.trail import row_count, title
+from dw_core.probes.windows import Checked, against_earlier
 
 
 def find_volume(
-    probe: Probe, symptom: Volume, keep: Conditions, past: Past, list_keys: bool
+    probe: Probe, symptom: Volume, checked: Checked, past: Past, list_keys: bool
 ) -> list[Finding]:
-    table, stored = symptom.table, probe.steps.stored(symptom.table)
+    table, stored, keep = symptom.table, probe.steps.stored(symptom.table), checked.now
     rows = size(probe, stored, keep)
     change = symptom.change(rows)
     flow = measure_flow(probe, table, keep, summing_steps(probe, table, symptom.expr) if symptom.expr else ())
@@ -35,14 +36,17 @@ def find_volume(
     if change > 0 and (findings := _repeated(probe, flow, past, change / max(size(probe, stored), 1))):
         return findings
 
-    moves = {supply: past.movement(supply.table, supply.rows) for supply in flow.supplies}
+    moves = dict(
+        against_earlier(probe, s, checked) or (replace(s, scope=()), past.movement(s.table, s.rows))
+        for s in flow.supplies
+    )
     if symptom.against:
         blame = blame_for_gap(symptom, rows, flow, moves, past.edited, unfiltered)
     else:
         blame = blame_for(symptom, rows, flow, moves, past.edited)
     if blame.stage:
         stage = blame.stage
-        reach = f"{table} is off by {count(abs(change), 'row')}; this makes {abs(stage.effect):,.0f}."
+        reach = f"{table} is off by {count(abs(change), 'row')}, and this step by {abs(stage.effect):,.0f}."
         findings = _explain(probe, stage, past, change if rows else stage.effect, list_keys)
         findings = (
             [replace(f, evidence=(*f.evidence, reach)) for f in findings]
@@ -55,7 +59,7 @@ def find_volume(
         findings = [f for supply in first for f in _moved(probe, flow, supply, blame.supplies[supply], past)]
 
     for supply, move in moves.items():
-        has = f"{supply.table} has {count(supply.rows, 'row')}"
+        has = f"{supply.table} has {_rows_of(supply)}"
         if supply not in blame.supplies and not (move and move.unusual):
             probe.ruled_out.append(f"{has}, {'as is usual' if move else 'and no earlier count to compare'}.")
     if not findings:
@@ -126,6 +130,10 @@ def _told(probe: Probe, stage: Stage) -> str:
     return f"In {table}, the {what} turns {count(stage.before, 'row')}{among} into {stage.after:,}"
 
 
+def _rows_of(supply: Supply) -> str:
+    return count(supply.rows, "row") + (" among those checked" if supply.scope else "")
+
+
 def _picks_one(stage: Stage) -> bool:
     """Whether it takes copies out, so that they may be usual in its source."""
     step = stage.step
@@ -153,8 +161,8 @@ def _moved(probe: Probe, flow: Flow, supply: Supply, move: Movement, past: Past)
     expected = f", where about {move.expected:,.0f} were expected" if move.expected else ""
     summary = (
         f"The {'extra' if move.change > 0 else 'lost'} rows begin in {title(probe, supply.table)}: it has "
-        f"{count(supply.rows, 'row')}{expected}."
+        f"{_rows_of(supply)}{expected}."
     )
     kind: Kind = "rows_added" if move.change > 0 else "rows_lost"
-    query = probe.text(row_count(rows))
+    query = probe.text(row_count(rows, supply.scope))
     yield Finding(kind, supply.table, summary, (move.basis,), query, rows=round(abs(move.change)) or None)
