@@ -6,8 +6,9 @@ from importlib.util import find_spec
 import pytest
 
 import dw_core
+from dw_core.demo.processes import free_port
 from tests.support.airflow_stack import Stack
-from tests.support.programs import free_port, require
+from tests.support.programs import require
 
 pytestmark = [
     pytest.mark.slow,

@@ -6,11 +6,11 @@ import duckdb
 import pytest
 
 import dw_core
+from dw_core.demo.processes import free_port
 from dw_dagster import DwResource, build_dw_checks, build_dw_definitions
 from dw_dagster.evidence import plain
 from dw_dagster.partitions import tags_for, window_of
 from tests.support.dagster_site import ORDERS, ShopSite, Site, built, failure, reader
-from tests.support.programs import free_port
 from tests.support.shop import DUPLICATES
 
 slow = pytest.mark.slow

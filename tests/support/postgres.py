@@ -7,7 +7,8 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from tests.support.programs import free_port, require
+from dw_core.demo.processes import free_port
+from tests.support.programs import require
 
 
 class Postgres:

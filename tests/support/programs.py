@@ -1,8 +1,7 @@
-"""System programs that tests need, and free loopback ports for them."""
+"""System programs that tests need."""
 
 import os
 import shutil
-import socket
 
 import pytest
 
@@ -20,9 +19,3 @@ def require(*names, package, path=None):
 
 def chromium():
     return require("chromium", "google-chrome", package="chromium")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

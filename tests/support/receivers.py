@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
-from tests.support.programs import free_port
+from dw_core.demo.processes import free_port
 
 
 class HttpReceiver:

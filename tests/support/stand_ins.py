@@ -16,7 +16,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.programs import free_port
+from dw_core.demo.processes import free_port
 
 EMULATOR = Path(__file__).parents[2] / ".venvs/bigquery/bin"
 # The emulator would download this extension if it were not installed already.

@@ -32,7 +32,7 @@ class BadCell(BadSheet):
 
 
 def read_sheet(path: Path, is_time: Callable[[str], bool]) -> dict[str, dict[int, str]]:
-    """The cells of each column, by line. The header is the last row before those with times."""
+    """The cells of each column, by line. The header is just above the rows with times."""
     text = _text(path)
     for delimiter in "\t;|,":
         if header := _header(list(islice(_rows(text, delimiter), _OPENING)), is_time):
@@ -100,5 +100,8 @@ def _header(rows: list[Row], is_time: Callable[[str], bool]) -> Row | None:
     times = [{index for index, cell in enumerate(cells) if is_time(cell)} for _, cells in rows]
     for n, row in enumerate(rows[:-1]):
         if len(row[1]) > 1 and not times[n] and set.intersection(*times[n + 1 : n + 3]):
-            return row
+            # Of two rows that both name every column, the second gives units.
+            above = rows[n - 1][1] if n and not times[n - 1] else []
+            is_units = all(above) and len(set(above)) == len(above) == len(rows[n + 1][1])
+            return (row[0], above) if is_units else row
     return None

@@ -18,11 +18,11 @@ from dw_core.checks.results import Window
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError
 from dw_core.names import read_column
-from dw_core.receipts.wording import count
 from dw_core.warehouse.base import Family, Relation, Warehouse
 from dw_core.warehouse.metrics import TooManySegments, measured
 from dw_core.warehouse.periods import Answers, Periods
 from dw_core.warehouse.scope import Scope, edges_of, scope_of, time_column
+from dw_core.words import count
 
 _EPOCH = datetime(1900, 1, 1, tzinfo=timezone.utc)
 

@@ -11,7 +11,7 @@ from dw_core.backtest.history import History
 from dw_core.backtest.keeping import Keeping
 from dw_core.backtest.replay import PATIENCE, Checked, Hold, Replay
 from dw_core.checks.results import Outcome, Result, Series
-from dw_core.receipts.wording import count
+from dw_core.words import count
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from dw_core.cli.common import (
     section,
 )
 from dw_core.errors import DwError
-from dw_core.receipts.wording import some
+from dw_core.words import some
 
 if TYPE_CHECKING:
     from dw_core.backtest.history import Period

@@ -11,7 +11,7 @@ import typer
 from dw_core.cli.common import ConfigOption, open_project, say
 from dw_core.errors import DwError
 from dw_core.receipts import render
-from dw_core.receipts.wording import count
+from dw_core.words import count
 from dw_core.workflows import receipt as workflow
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Diagnosis, Finding
 from dw_core.incidents.drafting import reached
 from dw_core.incidents.records import Reached
 from dw_core.lineage.graph import Graph
+from dw_core.words import count, listed
 
 MOST_SUMMARIES = 3
 MOST_LINES = 20

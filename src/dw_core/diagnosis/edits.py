@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dw_core.diagnosis.history import Past
-from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.graph import Graph
+from dw_core.words import count, listed
 
 
 def weigh_edits(finding: Finding, past: Past, graph: Graph) -> Finding:

@@ -9,7 +9,7 @@ from datetime import datetime
 from dw_core.baselines import Baseline
 from dw_core.checks.facts import Column
 from dw_core.checks.results import OWN_CHECKS
-from dw_core.diagnosis.wording import count, listed, moment
+from dw_core.words import count, listed, moment
 
 Key = tuple[str, ...]
 MOST_COUNTS = 120

@@ -9,12 +9,12 @@ from datetime import datetime, timedelta, timezone
 from sqlglot import exp
 
 from dw_core.diagnosis.history import Past
-from dw_core.diagnosis.wording import count, moment
 from dw_core.errors import QueryError
 from dw_core.lineage.frames import output
 from dw_core.lineage.rows import Untraceable
 from dw_core.probes.flow import size
 from dw_core.probes.probe import Probe
+from dw_core.words import count, moment
 
 
 def source_changes(probe: Probe, sources: Iterable[str], past: Past) -> Iterator[str]:

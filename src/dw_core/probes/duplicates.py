@@ -12,7 +12,6 @@ from sqlglot import exp
 from dw_core.diagnosis.edits import weigh_edits
 from dw_core.diagnosis.history import Past
 from dw_core.diagnosis.leads import Lead, new_causes
-from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Duplicates, Finding
 from dw_core.lineage.frames import Match, inside, into_branch, match_of, narrow, output, within
 from dw_core.lineage.rows import (
@@ -38,6 +37,7 @@ from dw_core.probes.repeats import (
     surplus_at,
 )
 from dw_core.probes.trail import Position, behind, follow, not_rebuilt, start
+from dw_core.words import count, listed
 
 Found = Iterator[Position | Lead]
 

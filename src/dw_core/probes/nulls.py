@@ -9,7 +9,6 @@ from functools import partial
 from sqlglot import exp
 
 from dw_core.diagnosis.leads import Lead, new_causes
-from dw_core.diagnosis.wording import count
 from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.frames import (
     Match,
@@ -37,6 +36,7 @@ from dw_core.lineage.rows import (
 from dw_core.probes.probe import Probe
 from dw_core.probes.trail import Position, behind, follow, not_rebuilt, start, title
 from dw_core.probes.unmatched import Unmatched
+from dw_core.words import count
 
 MOSTLY_NULL = 0.8
 Found = Iterator[Position | Lead]

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Duplicates, Finding
 from dw_core.lineage.frames import all_present, is_null, key_counts, output
 from dw_core.lineage.rows import Conditions, Rows, Untraceable, own
 from dw_core.probes.probe import Probe
 from dw_core.probes.trail import Position, title
+from dw_core.words import count, listed
 
 MOST_COMPARED = 150
 """In a wider table, copies are not compared column by column."""

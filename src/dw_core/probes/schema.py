@@ -10,7 +10,6 @@ from sqlglot import exp
 
 from dw_core.checks.facts import Column
 from dw_core.diagnosis.history import Past
-from dw_core.diagnosis.wording import listed
 from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.columns import ROWS, ColumnLineage, Place
 from dw_core.lineage.frames import output
@@ -18,6 +17,7 @@ from dw_core.lineage.rows import Untraceable, passage
 from dw_core.lineage.steps import Shape, Steps
 from dw_core.probes.probe import OverBudget, Probe
 from dw_core.probes.trail import title
+from dw_core.words import listed
 
 MOST_COLUMNS = 10
 MOST_DEPENDENTS = 200

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Literal
 
 from dw_core.diagnosis.leads import Lead
-from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Finding, Join
 from dw_core.lineage.frames import Match, all_present, inside, unmatched
 from dw_core.lineage.rows import Conditions, Untraceable, aliases_in, shown
 from dw_core.probes.joins import describe_join
 from dw_core.probes.lookups import Loss, Misses
 from dw_core.probes.probe import Probe
+from dw_core.words import count, listed
 
 MOST_KEYS = 50
 

@@ -10,7 +10,6 @@ from sqlglot import exp
 from dw_core.diagnosis.flow import Flow, Stage, Supply, able_stages, blame_for, blame_for_gap
 from dw_core.diagnosis.history import Movement, Past
 from dw_core.diagnosis.symptoms import Volume
-from dw_core.diagnosis.wording import count, listed
 from dw_core.incidents.diagnosis import Finding, Kind
 from dw_core.lineage.frames import inside, match_of, output
 from dw_core.lineage.rows import Untraceable, free_columns, own, passage, shown
@@ -22,6 +21,7 @@ from dw_core.probes.repeats import surplus
 from dw_core.probes.totals import common_ground, summing_steps
 from dw_core.probes.trail import row_count, title
 from dw_core.probes.windows import Checked, against_earlier
+from dw_core.words import count, listed
 
 
 def find_volume(

@@ -13,10 +13,10 @@ from sqlglot import exp
 from dw_core.checks.results import Window
 from dw_core.diagnosis.flow import Supply
 from dw_core.diagnosis.history import Movement
-from dw_core.diagnosis.wording import count
 from dw_core.lineage.rows import Conditions
 from dw_core.probes.flow import size
 from dw_core.probes.probe import Probe
+from dw_core.words import count
 
 _WEEK = timedelta(weeks=1)
 _USUAL_MOVE = 0.25

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from dw_core.receipts import document as doc
 from dw_core.receipts import wording
+from dw_core.words import count
 
 MOST_ACROSS, MOST_DOWN, MOST_EDGES = 4, 8, 20
 WIDTH, BOX_WIDTH, BOX_HEIGHT = 820, 184, 40
@@ -141,7 +142,7 @@ def _box(
     members, consumer = tuple(node.id for node in group), all(node.consumer for node in group)
     if len(group) > 1:
         failed = sum(name in receipt.tables for name in members)
-        name = wording.count(len(group), "more consumer" if consumer else "more table")
+        name = count(len(group), "more consumer" if consumer else "more table")
         return Box(x, y, name, f"{failed} failed" if failed else "see the list", "folded", consumer, members)
     (node,) = group
     facts = {

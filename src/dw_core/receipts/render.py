@@ -13,11 +13,12 @@ from dw_core.receipts import lineage, wording
 from dw_core.receipts.chart import chart
 from dw_core.receipts.document import Receipt
 from dw_core.receipts.seal import SHORT_HASH
+from dw_core.words import count, some
 
 _FILTERS = (
     wording.band,
     wording.census,
-    wording.count,
+    count,
     wording.decided,
     wording.diff_lines,
     wording.identity,
@@ -26,7 +27,7 @@ _FILTERS = (
     wording.moment,
     wording.sentence,
     wording.since,
-    wording.some,
+    some,
     wording.target,
     wording.value,
 )

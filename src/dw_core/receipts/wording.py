@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime, timezone
 from decimal import Decimal
 
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.wording import show_duration, show_number, show_range
 from dw_core.receipts import document as doc
+from dw_core.words import count, listed
 
 _DONE = {"approve": "Approved", "reject": "Rejected", "accept": "Accepted", "release": "Released"}
 _IDENTITIES = {"personal_code": "by personal code", "self_asserted": "self-asserted, not verified"}
@@ -62,21 +63,10 @@ def kind(name: str) -> str:
     return _KINDS.get(name, name)
 
 
-def count(number: int, noun: str) -> str:
-    plural = noun[:-2] + "es" if noun.endswith("sis") else noun + "s"
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def census(nodes: Iterable[doc.Reached]) -> str:
     """For example: `3 tables, 1 dashboard and 1 agent`."""
     kinds = Counter(kind(node.kind) if node.consumer else "table" for node in nodes)
-    *most, last = [count(number, noun) for noun, number in kinds.items()] or ["nothing"]
-    return f"{', '.join(most)} and {last}" if most else last
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    rest = len(names) - most
-    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    return listed(count(number, noun) for noun, number in kinds.items()) or "nothing"
 
 
 def link(url: str | None) -> str:

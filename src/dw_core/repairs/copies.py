@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dw_core.repairs.text import FILL_IN
+from dw_core.words import some
 
 _BOOKKEEPING = re.compile(r"^_|(^|_)(sync|load|ingest|extract|import|insert|batch|etl|elt)(ed)?(_|$)", re.I)
 _VERSION = re.compile(r"updated|modified", re.I)
@@ -59,14 +60,14 @@ class Copies:
             return "The copies are identical, and one of each is kept."
         if not self.conflicts:
             kept = f"the first by {self.order[0][0]}" if self.order else "one of each"
-            return f"The copies differ only in {_some(self.differing)}, and {kept} is kept."
+            return f"The copies differ only in {some(self.differing, 5)}, and {kept} is kept."
         if self.order:
             return (
-                f"The copies differ in {_some(self.conflicts)}. The latest by {self.order[0][0]} is kept: "
+                f"The copies differ in {some(self.conflicts, 5)}. The latest by {self.order[0][0]} is kept: "
                 "check that this is right."
             )
         return (
-            f"The copies differ in {_some(self.conflicts)}, and nothing says which is right. "
+            f"The copies differ in {some(self.conflicts, 5)}, and nothing says which is right. "
             f"Replace {FILL_IN} with an order that puts the one to keep first."
         )
 
@@ -101,7 +102,3 @@ def repeats_query(table: exp.Table, key: tuple[str, ...], others: list[str], dia
     )
     flags = (f"max(m{n})" for n in range(len(varies)))
     return exp.select("coalesce(sum(copies - 1), 0)", "count(*)", *flags).from_(groups.subquery("repeated"))
-
-
-def _some(columns: tuple[str, ...]) -> str:
-    return ", ".join(columns[:5]) + (f" and {len(columns) - 5} more" if len(columns) > 5 else "")

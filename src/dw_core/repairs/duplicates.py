@@ -13,7 +13,7 @@ from dw_core.repairs.data_tests import suggest_unique
 from dw_core.repairs.drafts import Draft
 from dw_core.repairs.guards import add_guard
 from dw_core.repairs.seeds import drop_repeats
-from dw_core.repairs.text import counted
+from dw_core.words import count
 
 
 def mend_source_duplicates(draft: Draft, finding: Finding, duplicates: Duplicates) -> None:
@@ -22,7 +22,7 @@ def mend_source_duplicates(draft: Draft, finding: Finding, duplicates: Duplicate
     found = duplicates.surplus if duplicates.in_scope is None else duplicates.in_scope
     if copies and _repeats_by_design(draft, copies, found):
         request = (
-            f"remove the {counted(found, 'surplus row')} before the rebuild is approved. No cleanup is "
+            f"remove the {count(found, 'surplus row')} before the rebuild is approved. No cleanup is "
             f"proposed, as {', '.join(key)} also repeats in rows that the failed check does not cover."
         )
         draft.tell_upstream(table, finding, request)
@@ -113,7 +113,7 @@ def _clean(draft: Draft, table: str, copies: Copies) -> None:
     needed = draft.node(table) is not None or table not in incident.tables
     text = (
         f"{'Remove' if needed else 'Unless the rebuild replaces the table, remove'} "
-        f"{counted(copies.surplus, 'surplus row')} from {table}, after saving a copy in {cleanup.saved}. "
+        f"{count(copies.surplus, 'surplus row')} from {table}, after saving a copy in {cleanup.saved}. "
         f"{copies.choice}"
     )
     surplus = repeats_query(copies.table(), copies.key, [], copies.dialect)

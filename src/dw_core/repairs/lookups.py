@@ -9,12 +9,13 @@ from dw_core.repairs.data_tests import suggest_null_test, suggest_relationship
 from dw_core.repairs.drafts import Draft
 from dw_core.repairs.filters import remove_filter
 from dw_core.repairs.seeds import add_rows
-from dw_core.repairs.text import FILL_IN, Unsafe, counted
+from dw_core.repairs.text import FILL_IN, Unsafe
+from dw_core.words import count
 
 
 def mend_missing_keys(draft: Draft, finding: Finding, join: Join) -> None:
     root = join.root or join.lookup
-    node, keys = draft.node(root), counted(join.missing_count, "missing key")
+    node, keys = draft.node(root), count(join.missing_count, "missing key")
     is_seed = node is not None and node.resource_type == "seed"
     listed = join.missing_keys if draft.incident.policy.propose_keys else ()
     if node and is_seed and listed:
@@ -52,7 +53,7 @@ def mend_filtered_keys(draft: Draft, finding: Finding, join: Join) -> None:
     filters = " and ".join(f"`{condition}`" for condition in join.filters) or "the filter"
     what = (
         f"Take {filters} out of {where} {draft.name(table)}, so that "
-        f"{counted(join.filtered_count, 'key')} can match again."
+        f"{count(join.filtered_count, 'key')} can match again."
     )
 
     def change(source: str) -> str:
@@ -81,7 +82,7 @@ def _require_harmless(draft: Draft, finding: Finding, join: Join, table: str) ->
         raise Unsafe("it could not be measured whether the join would then repeat rows")
     if copies.surplus:
         raise Unsafe(
-            f"the filter also picks one of several rows for {counted(copies.keys, 'key')}, so the join would "
+            f"the filter also picks one of several rows for {count(copies.keys, 'key')}, so the join would "
             "then repeat rows. Keep one row per key, preferring those that pass the filter"
         )
     return copies.dialect

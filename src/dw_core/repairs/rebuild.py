@@ -10,6 +10,7 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.lineage.dbt_facts import DbtNode, DbtProject
 from dw_core.lineage.graph import Graph
+from dw_core.words import listed
 
 _UNDO = "The rebuild writes only what the code and the sources give. To go back, undo the steps and rebuild."
 _NO_UNDO = " A full refresh cannot be undone: copy those tables first if their old rows matter."
@@ -57,10 +58,10 @@ def with_rebuild(
     keeping = [node.id for node in built if node.id in facts and facts[node.id].keeps_rows]
     warnings = [_keeps_wrong_rows(facts[n]) for n in keeping if n in spoilt and n not in refreshed]
     if names := [facts[n].name for n in keeping if n in refreshed]:
-        listed = f"{', '.join(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
+        which = f"{listed(names)} {'are' if names[1:] else 'is'}"
         warnings.insert(
             0,
-            f"{listed} incremental. Mending or deduplicating staging alone would leave the wrong rows there, "
+            f"{which} incremental. Mending or deduplicating staging alone would leave the wrong rows there, "
             "so the rebuild is a full refresh, which keeps only the history that the sources still hold.",
         )
     return replace(

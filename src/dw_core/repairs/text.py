@@ -42,7 +42,3 @@ def insert_lines(text: str, position: int, lines: list[str]) -> str:
 def checksum(content: bytes) -> str:
     """The same for checkouts that differ only in line endings."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n").strip()).hexdigest()[:16]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

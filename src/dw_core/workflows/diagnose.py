@@ -12,12 +12,12 @@ from dw_core.config.tables import TableSettings
 from dw_core.diagnosis.conclusion import conclude, widen
 from dw_core.diagnosis.history import code_changes
 from dw_core.diagnosis.precedents import precedents
-from dw_core.diagnosis.wording import moment
 from dw_core.errors import DwError
 from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
 from dw_core.store import incidents, runs
+from dw_core.words import moment
 from dw_core.workflows.catalog import catalog_of, dbt_of
 from dw_core.workflows.good_builds import past_of, sources_of
 from dw_core.workflows.project import Project

@@ -46,6 +46,8 @@ SAVED = {
     "titles and totals": sheet(
         above=["Orders,,", "Exported 2026-03-03", ",,"], below=["Total,9,9", "", "End"]
     ),
+    "a row of units": sheet().replace("price\n", "price\n-,-,EUR\n"),
+    "a row of groups": sheet(above=["When,Orders,Orders"]),
     "spaces": sheet(gap=" , "),
     "newest first": sheet(days=DAYS[::-1]),
     "a line twice": sheet(days=[*DAYS, DAYS[3]]),

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.programs import free_port
+from dw_core.demo.processes import free_port
 from tests.support.receivers import HttpReceiver, MailReceiver
 
 pytestmark = pytest.mark.slow

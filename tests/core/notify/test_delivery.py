@@ -7,9 +7,10 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from dw_core.config.alerts import Route, Smtp
+from dw_core.demo.processes import free_port
 from dw_core.notify.deliver import deliver
 from dw_core.notify.message import Message, Undelivered
-from tests.support.programs import free_port, require
+from tests.support.programs import require
 from tests.support.receivers import HttpReceiver, MailReceiver
 from tests.support.shop import START
 

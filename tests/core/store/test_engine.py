@@ -4,10 +4,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from dw_core import DwError, Unreachable
+from dw_core.demo.processes import free_port
 from dw_core.store import facts
 from dw_core.store.engine import Store
 from dw_core.store.schema import VERSION_TABLE, metadata
-from tests.support.programs import free_port
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy
 from psycopg.rows import dict_row
 
+from dw_core.demo.processes import free_port
 from dw_core.errors import AmbiguousName, ConfigError, QueryError, UnknownName, Unreachable
 from dw_core.warehouse.base import Family, QueryTimeout
-from tests.support.programs import free_port
 
 pytestmark = pytest.mark.slow
 
