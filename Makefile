@@ -8,19 +8,26 @@ EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
 	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
 
-.PHONY: demo setup test quick lint programs snapshots constraints
+.PHONY: demo setup test test-airflow test-rest quick lint programs snapshots constraints
 
 demo: .venv/.demo
 	$(BIN)/dw demo $(ARGS)
 
 setup: .venv/.setup
 
+# Two lanes of about equal length, one for each core.
 test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup
-	$(BIN)/pytest
-	.venvs/airflow2/bin/python -m pytest $(ON_AIRFLOW_2)
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-airflow test-rest
+
+test-airflow: .venv/.setup .venvs/airflow2/.setup
+	$(BIN)/pytest -q tests/airflow
+	.venvs/airflow2/bin/python -m pytest -q $(ON_AIRFLOW_2)
+
+test-rest: .venv/.setup .venvs/bigquery/.setup
+	$(BIN)/pytest -q --ignore=tests/airflow
 
 quick: .venv/.setup
-	$(BIN)/pytest -m "not slow" -n 2
+	$(BIN)/pytest -m "not slow" -n 2 -q
 
 lint: .venv/.setup
 	$(BIN)/ruff check .

@@ -17,7 +17,7 @@ PACKAGES = ("dw_core", "dw_core.baselines", "dw_airflow", "dw_dagster")
 METHODS = {
     "Baseline": ("fit", "judge"),
     "DwHook": ("project",),
-    "DwResource": ("dbt",),
+    "DwResource": ("dbt", "gate", "clear_assets", "project"),
     "Project": ("load", "close"),
     "Report": ("to_json",),
     "Result": ("to_json",),

@@ -34,7 +34,8 @@ class Outline(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         if tag != "span":  # A diff has one for each line.
-            self.tags.append((tag, [name for name, _ in attrs]))
+            fitting = ("textlength", "lengthadjust")  # A long label has these.
+            self.tags.append((tag, [name for name, _ in attrs if name not in fitting]))
 
     def handle_data(self, data):
         self.text += data
