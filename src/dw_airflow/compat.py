@@ -276,7 +276,9 @@ def is_resuming(ti: Any) -> bool:
 
 
 def can_skip_children(task: Any) -> bool:
-    return any(base.__name__ == "SkipMixin" for base in task.operator_class.__mro__)
+    """On Airflow 2 every sensor has the mixin too, and never uses it."""
+    bases = {base.__name__ for base in task.operator_class.__mro__}
+    return "SkipMixin" in bases and "BaseSensorOperator" not in bases
 
 
 def values_given(task: Any, argument: str) -> list[Any]:
