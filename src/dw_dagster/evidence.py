@@ -141,7 +141,7 @@ def _incident(incident: dw_core.Incident, links: Links) -> str:
     parts += [f"**Plan** `{plan.digest}`", "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1))]
     parts += map(plain, plan.warnings)
     if any(step.body for step in plan.steps):
-        parts.append(f"The SQL and the diffs: `dw show {incident.id}`")
+        parts.append(f"The SQL and the diffs: `dw plan {incident.id}`")
     return "\n\n".join(parts)
 
 

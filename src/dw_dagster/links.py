@@ -48,7 +48,7 @@ class Links:
     def _launchpad(
         self, job: str, op: str, incident: dw_core.Incident, fields: Sequence[str], about: Sequence[str] = ()
     ) -> str:
-        comments = [f"# {line}" for text in about for line in textwrap.wrap(text, 100)][:MOST_COMMENT_LINES]
+        comments = [f"# {line}" for text in about for line in textwrap.wrap(text, 78)][:MOST_COMMENT_LINES]
         # The name stays empty, which keeps Launch Run disabled until someone has typed theirs.
         config = (f"      {line}" for line in (f"incident: {incident.id}", *fields, "name: "))
         text = "\n".join([*comments, "ops:", f"  {op}:", "    config:", *config])

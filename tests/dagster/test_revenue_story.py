@@ -1,11 +1,6 @@
-"""The revenue story on real Postgres, with Dagster's daemon and web server, and Chromium to approve.
-
-Set SCREENSHOTS to a folder to keep pictures of the pages.
-"""
+"""The revenue story on real Postgres, with Dagster's daemon and web server, and Chromium to approve."""
 
 import json
-import os
-from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -22,28 +17,15 @@ INCREMENTAL = ["fct_mrr", "fct_mrr_movements"]
 ANALYST = dw_core.Person("finance_analytics")
 
 
-def picture(page, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.wait_for_timeout(2000)  # Charts fade in.
-        page.screenshot(path=Path(folder) / f"dagster-{name}.png")
-
-
-def look(page, url, text, name):
-    page.goto(url)
-    page.get_by_text(text).first.wait_for()
-    picture(page, name)
-
-
 def approve_from_the_check(page, dagster, digest):
     dagster.wait_for(lambda: digest in _shown(dagster), "the check to show the plan")
-    look(page, f"{dagster.url}/assets/fct_mrr?view=checks&checkDetail=dw_checks", "Decide on INC-1", "check")
+    page.goto(f"{dagster.url}/assets/fct_mrr?view=checks&checkDetail=dw_checks")
     page.goto(page.get_by_role("link", name="Decide on INC-1").first.evaluate("link => link.href"))
     page.get_by_text(digest).wait_for()
     launch = page.get_by_role("button", name="Launch Run")
     page.locator(".CodeMirror").first.click()
     page.keyboard.press("Control+End")
     page.keyboard.insert_text("finance_lead")
-    picture(page, "approve")
     launch.click()
     page.wait_for_url("**/runs/*")
     return page.url.partition("/runs/")[2][:36]
@@ -94,11 +76,6 @@ def test_duplicates_are_held_a_plain_rerun_fails_and_an_approved_full_refresh_re
         incident = amend_plan(project, "INC-1", ANALYST, full_refresh=INCREMENTAL)
         with open_browser() as browser:
             page = new_page(browser, viewport={"width": 1360, "height": 820})
-            if os.environ.get("SCREENSHOTS"):
-                look(page, f"{dagster.url}/asset-groups/?open-nodes%5B0%5D=", "board_report", "graph")
-                look(page, f"{dagster.url}/assets/dw/incidents?view=checks", "Decide on INC-1", "incidents")
-                look(page, f"{dagster.url}/assets/board_report?view=checks", "held by INC-1", "held")
-                look(page, f"{dagster.url}/runs/", "revenue_build", "runs")
             approval = approve_from_the_check(page, dagster, incident.plan.digest)
         assert dagster.end_of(approval).is_success
         scenes.conclude(incident)
