@@ -31,6 +31,8 @@ def isolated_environment(python: Path) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     return inherited | {
         "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)]),
+        # An Airflow task's input is a socket, on which a top-level bash reads ~/.bashrc and loses that path.
+        "SHLVL": "2",
         "NO_PROXY": "*",
         "no_proxy": "*",
         "DO_NOT_TRACK": "1",
