@@ -46,7 +46,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(os.path.dirname(__file__)) and "stack" in item.fixturenames:  # noqa: PTH120
             item.add_marker(pytest.mark.slow)
-            item.add_marker(pytest.mark.xdist_group("airflow"))
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from dw_dagster.demo.local_dagster import offline_dbt
 from tests.support.dagster_site import Site, built, failure, reader
 from tests.support.shop import run_dw
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dagster_dbt")]
+pytestmark = pytest.mark.slow
 GUIDE = Path(__file__).parents[2] / "docs" / "dagster.md"
 LEAD = dw_core.Person("sales_lead")
 APPENDS = (

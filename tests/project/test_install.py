@@ -10,7 +10,7 @@ import pytest
 from tests.support.manual import ROOT
 from tests.support.shop import DUPLICATES
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("wheel")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
