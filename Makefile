@@ -8,23 +8,26 @@ EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
 	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
 
-.PHONY: demo setup test test-airflow test-rest quick lint programs snapshots constraints
+.PHONY: demo setup test test-airflow test-dagster test-core quick lint programs snapshots constraints
 
 demo: .venv/.demo
 	$(BIN)/dw demo $(ARGS)
 
 setup: .venv/.setup
 
-# Two lanes of about equal length, one for each core.
+# Three lanes fill two cores, as the orchestrators' tests spend much of their time waiting.
 test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup
-	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-airflow test-rest
+	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-airflow test-dagster test-core
 
 test-airflow: .venv/.setup .venvs/airflow2/.setup
 	$(BIN)/pytest -q tests/airflow
 	.venvs/airflow2/bin/python -m pytest -q $(ON_AIRFLOW_2)
 
-test-rest: .venv/.setup .venvs/bigquery/.setup
-	$(BIN)/pytest -q --ignore=tests/airflow
+test-dagster: .venv/.setup
+	$(BIN)/pytest -q tests/dagster
+
+test-core: .venv/.setup .venvs/bigquery/.setup
+	$(BIN)/pytest -q --ignore=tests/airflow --ignore=tests/dagster
 
 quick: .venv/.setup
 	$(BIN)/pytest -m "not slow" -n 2 -q
