@@ -165,6 +165,10 @@ class Pipeline:
         return f"with {ctes}, {sql[4:]}" if sql.startswith("with") else f"with {ctes} {sql}"
 
 
+def causes(diagnosis):
+    return [(finding.kind, finding.table) for finding in diagnosis.findings] or diagnosis
+
+
 def _entry(kind, name, schema, **more):
     return {
         "unique_id": f"{kind}.shop.{'raw.' if kind == 'source' else ''}{name}",

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import graphlib
-import json
 import runpy
 import threading
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ import yaml
 
 from dw_core import DwError, Incident, Project, Report, check
 from dw_core.demo.owner import apply_diffs
-from dw_core.demo.scratch import copy_example, run_dbt
+from dw_core.demo.scratch import compiled_models, copy_example, run_dbt
 from dw_core.demo.scratch import midnight as midnight
 
 
@@ -94,14 +92,9 @@ class Example:
         """
         import duckdb
 
-        nodes = json.loads((self.dbt_project / "target" / "manifest.json").read_text())["nodes"]
-        parents = {name: node["depends_on"].get("nodes", []) for name, node in nodes.items()}
         with duckdb.connect(self.database) as warehouse:
-            for name in graphlib.TopologicalSorter(parents).static_order():
-                if (node := nodes.get(name)) and node["config"]["materialized"] == "table":
-                    warehouse.execute(
-                        f"create or replace table {node['relation_name']} as {node['compiled_code']}"
-                    )
+            for relation, sql in compiled_models(self.dbt_project, "table"):
+                warehouse.execute(f"create or replace table {relation} as {sql}")
 
     def measure_history(self, project: Project, stopping: threading.Event | None = None) -> list[Report]:
         """Load, build and check each healthy day."""

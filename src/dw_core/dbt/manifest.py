@@ -69,7 +69,7 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, _warning(path, entries))
 
 
-def read_facts(path: Path, home: Collection[str], folder: Path | None = None) -> DbtProject:
+def read_facts(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
     """`home` is the graph's, so that the ids agree."""
     manifest = _load(path)
     entries = Entries(manifest)
@@ -89,7 +89,7 @@ def read_facts(path: Path, home: Collection[str], folder: Path | None = None) ->
         nodes={table_id(n.relation, home) if n.relation else n.unique_id.lower(): n for n in ordered},
         by_unique_id=facts,
         macros=macros,
-        folder=folder or next((p for p in path.parents if (p / "dbt_project.yml").is_file()), None),
+        folder=folder,
         target=path.parent,
         name=entries.project,
         dbt_version=entries.metadata.get("dbt_version") or "",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import graphlib
+import json
 import os
 import shutil
 import subprocess
@@ -19,6 +21,18 @@ _BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__
 
 def copy_example(example: Path, parent: Path) -> Path:
     return shutil.copytree(example, parent / example.name, ignore=_BUILD_OUTPUT)
+
+
+def compiled_models(dbt_project: Path, *materialized: str) -> list[tuple[str, str]]:
+    """The relation and SQL of each such model in the last `dbt build`, parents first."""
+    nodes = json.loads((dbt_project / "target" / "manifest.json").read_text())["nodes"]
+    parents = {name: node["depends_on"].get("nodes", []) for name, node in nodes.items()}
+    ordered = (nodes[name] for name in graphlib.TopologicalSorter(parents).static_order() if name in nodes)
+    return [
+        (n["relation_name"], n["compiled_code"])
+        for n in ordered
+        if n["config"]["materialized"] in materialized
+    ]
 
 
 def midnight(day: date) -> datetime:

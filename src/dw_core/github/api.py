@@ -10,6 +10,7 @@ from urllib.error import HTTPError
 
 from dw_core.config.github import GitHub
 from dw_core.errors import DwError, Unreachable
+from dw_core.redirects import open_without_redirects
 
 TIMEOUT = 15
 _REMEDIES = {
@@ -32,13 +33,6 @@ class RateLimited(Unreachable):
         self.seconds = seconds
 
 
-class _StayPut(urllib.request.HTTPRedirectHandler):
-    """urllib would carry the token to wherever a redirect points."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
 def call(settings: GitHub, path: str, body: dict[str, Any] | None = None) -> Any:
     """GET `path` under the repository, or POST `body` to it."""
     request = urllib.request.Request(
@@ -53,7 +47,7 @@ def call(settings: GitHub, path: str, body: dict[str, Any] | None = None) -> Any
         },
     )
     try:
-        with urllib.request.build_opener(_StayPut).open(request, timeout=TIMEOUT) as response:
+        with open_without_redirects(request, TIMEOUT) as response:
             return json.load(response)
     except HTTPError as error:
         with error:

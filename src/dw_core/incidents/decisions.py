@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import get_args
 
 from dw_core.errors import Refused
-from dw_core.incidents.incident import Incident, State, body_digest, record
+from dw_core.incidents.incident import Incident, State, body_digest, mark_of, record
 from dw_core.incidents.people import SYSTEM, Identity, Person
 from dw_core.incidents.policy import Policy
 from dw_core.incidents.records import Decision, DecisionKind, StepDone
@@ -137,9 +137,9 @@ def mark_done(incident: Incident, step_id: str, person: Person, now: datetime) -
     if step is None:
         known = ", ".join(step.id for step in incident.plan.steps) or "none"
         raise Refused(f'The plan of {incident.id} has no step "{step_id}". Its steps: {known}.')
-    mark = StepDone(step.id, body_digest(step), person, now)
-    if any((done.step, done.body_digest) == (mark.step, mark.body_digest) for done in incident.steps_done):
+    if mark_of(incident, step):
         return incident
+    mark = StepDone(step.id, body_digest(step), person, now)
     how = (
         "was seen to be done"
         if person.name == SYSTEM

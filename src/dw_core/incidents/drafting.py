@@ -30,8 +30,7 @@ def draft_plan(incident: Incident, graph: Graph) -> Plan:
     known = [table for table in incident.tables if table in graph.nodes]
     ancestors = (n for n in graph.upstream(*known) if graph.nodes[n].kind in ("model", "seed", "ephemeral"))
     wanted = {*incident.plan.tables, *ancestors, *incident.tables, *graph.downstream(*known)}
-    nodes = [graph.nodes.get(node_id) for node_id in graph.in_build_order(wanted)]
-    built = [node for node in nodes if node and node.relation and node.kind != "source"]
+    built = graph.buildable(wanted)
     return replace(
         incident.plan,
         checks=incident.failing_checks,

@@ -124,13 +124,18 @@ class Incident:
     @property
     def waiting_steps(self) -> tuple[Step, ...]:
         """The owners' steps that the rebuild still waits for."""
-        done = {(mark.step, mark.body_digest) for mark in self.steps_done}
-        return tuple(s for s in self.plan.steps if s.blocking and (s.id, body_digest(s)) not in done)
+        return tuple(step for step in self.plan.steps if step.blocking and not mark_of(self, step))
 
     @property
     def active_rebuild(self) -> Rebuild | None:
         under_way = self.state in (State.REBUILDING, State.VERIFYING)
         return self.rebuilds[-1] if under_way and self.rebuilds else None
+
+
+def mark_of(incident: Incident, step: Step) -> StepDone | None:
+    """The record that a step was done, if it was."""
+    wanted = step.id, body_digest(step)
+    return next((mark for mark in incident.steps_done if (mark.step, mark.body_digest) == wanted), None)
 
 
 def body_digest(step: Step) -> str:

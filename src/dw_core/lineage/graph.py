@@ -118,6 +118,11 @@ class Graph:
         """Every descendant, nearest first."""
         return _walk(node_ids, self._children)
 
+    def buildable(self, node_ids: Iterable[str]) -> list[Node]:
+        """Those that a rebuild can write, in order: no sources, consumers, ephemerals or unknown names."""
+        ordered = (self.nodes[n] for n in self.in_build_order(node_ids) if n in self.nodes)
+        return [node for node in ordered if node.relation and node.kind != "source"]
+
     def in_build_order(self, node_ids: Iterable[str]) -> list[str]:
         """Parents before children. Members of a cycle come last."""
         wanted = set(node_ids)

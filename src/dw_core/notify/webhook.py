@@ -5,20 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import Request
 
 from dw_core.config.alerts import Route
 from dw_core.notify.message import Message, Undelivered
+from dw_core.redirects import open_without_redirects
 
 TIMEOUT_SECONDS = 10
 LONGEST_TEXT = 4000
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """Following one would turn the POST into a GET, and hand the headers to another host."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 def send(route: Route, messages: Sequence[Message]) -> None:
@@ -37,7 +31,7 @@ def send(route: Route, messages: Sequence[Message]) -> None:
     headers = {"Content-Type": "application/json", "User-Agent": "dw-gate", **route.headers}
     request = Request(str(route.webhook), json.dumps({"alerts": alerts}).encode(), headers)
     try:
-        build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS).close()
+        open_without_redirects(request, TIMEOUT_SECONDS).close()
     except HTTPError as refusal:
         refusal.close()
         if refusal.code != 413 or len(messages) == 1:

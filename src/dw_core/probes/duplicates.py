@@ -36,7 +36,7 @@ from dw_core.probes.repeats import (
     surplus,
     surplus_at,
 )
-from dw_core.probes.trail import Position, behind, follow, not_rebuilt, start
+from dw_core.probes.trail import Position, behind, follow, is_view_of, not_rebuilt, start
 from dw_core.words import count, listed
 
 Found = Iterator[Position | Lead]
@@ -80,7 +80,7 @@ class _Search:
 
     def _stored(self, at: Position) -> Found:
         table, further = at.rows.owner, behind(self.probe, at)
-        if further and at.rows.is_view and not further.rows.stored:
+        if further and is_view_of(at, further):
             yield further
             return
         if not (extra := surplus_at(self.probe, at)):

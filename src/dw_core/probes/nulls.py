@@ -34,7 +34,7 @@ from dw_core.lineage.rows import (
     shown,
 )
 from dw_core.probes.probe import Probe
-from dw_core.probes.trail import Position, behind, follow, not_rebuilt, start, title
+from dw_core.probes.trail import Position, behind, follow, is_view_of, not_rebuilt, start, title
 from dw_core.probes.unmatched import Unmatched
 from dw_core.words import count
 
@@ -109,7 +109,7 @@ class _Search:
 
     def _stored(self, at: Position) -> Found:
         table, further = at.rows.owner, behind(self.probe, at)
-        if further and at.rows.is_view and not further.rows.stored:
+        if further and is_view_of(at, further):
             yield further
             return
         _, nulls = _nulls(self.probe, at)

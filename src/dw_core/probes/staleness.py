@@ -13,7 +13,7 @@ from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.frames import inside, output
 from dw_core.lineage.rows import Rows, Untraceable, free_columns, own
 from dw_core.probes.probe import Probe
-from dw_core.probes.trail import Position, behind, start, title
+from dw_core.probes.trail import Position, behind, is_view_of, start, title
 
 
 def find_staleness(probe: Probe, table: str, column: str, overdue: timedelta) -> list[Finding]:
@@ -28,7 +28,7 @@ def find_staleness(probe: Probe, table: str, column: str, overdue: timedelta) ->
 
 def _stored(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
     table, further = at.rows.owner, behind(probe, at)
-    if further and at.rows.is_view and not further.rows.stored:
+    if further and is_view_of(at, further):
         return further
     held = _newest_at(probe, at)
     query = probe.text(output(at.rows).select(exp.alias_(exp.Max(this=own(at.columns[0])), "newest")))

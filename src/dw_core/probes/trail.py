@@ -91,6 +91,11 @@ def behind(probe: Probe, at: Position) -> Position | None:
     return at.to(rows, at.columns, keep, at.weight)
 
 
+def is_view_of(at: Position, further: Position) -> bool:
+    """A view holds just what its SQL gives, so the two need no comparing."""
+    return at.rows.is_view and not further.rows.stored
+
+
 def not_rebuilt(probe: Probe, at: Position, fault: str, query: exp.Select) -> Finding:
     table = at.rows.owner
     why = (

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from dw_core.checks.results import Result
 from dw_core.incidents import records
-from dw_core.incidents.incident import Incident, body_digest
+from dw_core.incidents.incident import Incident, mark_of
 from dw_core.incidents.plan import Step
 from dw_core.incidents.status import standing
 from dw_core.receipts import document as doc
@@ -52,8 +52,7 @@ def _take(part: type[P], source: object, **given: Any) -> P:
 
 
 def _step(incident: Incident, step: Step) -> doc.Step:
-    marks = (m for m in incident.steps_done if (m.step, m.body_digest) == (step.id, body_digest(step)))
-    mark = next(marks, None)
+    mark = mark_of(incident, step)
     return _take(doc.Step, step, done=mark and _take(doc.Done, mark, by=mark.person))
 
 

@@ -53,8 +53,7 @@ def with_rebuild(
         }
         seeds = [n for n, f in facts.items() if f.resource_type == "seed" and dbt.adapter == "postgres"]
         tables = {*tables, *_views_on(seeds, graph, dbt)}
-    ordered = (graph.nodes[n] for n in graph.in_build_order(n for n in tables if n in graph.nodes))
-    built = [node for node in ordered if node.relation and node.kind != "source"]
+    built = graph.buildable(tables)
     keeping = [node.id for node in built if node.id in facts and facts[node.id].keeps_rows]
     warnings = [_keeps_wrong_rows(facts[n]) for n in keeping if n in spoilt and n not in refreshed]
     if names := [facts[n].name for n in keeping if n in refreshed]:

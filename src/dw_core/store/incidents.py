@@ -55,6 +55,11 @@ def find(
     return [decode(Incident, bodies[number]) for number in sorted(bodies)[-(limit or 0) :]]
 
 
+def failing(connection: Connection, table: str) -> Incident | None:
+    """The open incident in which the table itself failed, not one that only reaches it."""
+    return next((i for i in find(connection, touching=[table]) if table in i.tables), None)
+
+
 def save(connection: Connection, incident: Incident) -> Incident:
     """Every change comes with an event, so an incident without one has nothing to save."""
     if not incident.unsaved:

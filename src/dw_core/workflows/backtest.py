@@ -135,8 +135,7 @@ def _keep(project: Project, found: Backtest, rules: Rules, relation: str, now: P
 
 def _require_no_incident(connection: Connection, table: str) -> None:
     """Another history could make the failing check pass, and so end a hold that nobody decided on."""
-    for incident in incidents.find(connection, touching=[table]):
-        if table in incident.tables:
-            raise Refused(
-                f"{table} has an open incident, so its history stays as it is. End {incident.id} first."
-            )
+    if incident := incidents.failing(connection, table):
+        raise Refused(
+            f"{table} has an open incident, so its history stays as it is. End {incident.id} first."
+        )

@@ -49,7 +49,7 @@ class Catalog:
 
 def catalog_of(project: Project) -> Catalog:
     """Built again only when the manifest has changed or a table that it lacks has been seen."""
-    manifest = _manifest(project)
+    manifest = manifest_path(project)
     stamp = stamp_of(manifest) if manifest else None
     cached: Catalog | None = project.cache.get("catalog")
     with project.store.read() as connection:
@@ -78,19 +78,26 @@ def catalog_of(project: Project) -> Catalog:
 
 def dbt_of(project: Project) -> DbtProject:
     """Files, SQL and tests of dbt's nodes; empty without dbt. This parses the manifest, so gates avoid it."""
-    manifest, settings = _manifest(project), project.config.dbt
-    if manifest is None or settings is None:
+    manifest = manifest_path(project)
+    if manifest is None:
         return DbtProject()
     catalog = catalog_of(project)
     if "dbt" not in project.cache or project.cache["dbt"][0] != catalog.stamp:
-        folder = settings.project and project.root / settings.project
-        project.cache["dbt"] = catalog.stamp, read_facts(manifest, catalog.graph.home, folder)
+        project.cache["dbt"] = catalog.stamp, read_facts(manifest, catalog.graph.home, dbt_folder(project))
     facts: DbtProject = project.cache["dbt"][1]
     return facts
 
 
-def _manifest(project: Project) -> Path | None:
+def manifest_path(project: Project) -> Path | None:
     return project.root / project.config.dbt.manifest.expanduser() if project.config.dbt else None
+
+
+def dbt_folder(project: Project) -> Path | None:
+    """Where dbt_project.yml is. This does not read the manifest."""
+    if (dbt := project.config.dbt) and dbt.project:
+        return project.root / dbt.project
+    above = manifest.parents if (manifest := manifest_path(project)) else ()
+    return next((folder for folder in above if (folder / "dbt_project.yml").is_file()), None)
 
 
 def resolve(project: Project, name: str) -> Node:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.drafting import draft_plan
-from dw_core.incidents.incident import Incident, body_digest
+from dw_core.incidents.incident import Incident, mark_of
 from dw_core.incidents.plan import Plan, Step
 from dw_core.workflows.catalog import catalog_of, dbt_of
 from dw_core.workflows.project import Project
@@ -52,7 +52,6 @@ def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ..
             remedy(draft, finding)
     steps = draft.steps(place_in_repository(dbt.folder))
     # A cleanup that was run stays in the plan, so that its undo is not lost.
-    marks = {(mark.step, mark.body_digest) for mark in incident.steps_done}
     ran = [
         replace(
             step,
@@ -66,6 +65,6 @@ def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ..
         if step.kind == "cleanup"
         else step
         for step in incident.plan.steps
-        if step.id.startswith("undo") or (step.kind == "cleanup" and (step.id, body_digest(step)) in marks)
+        if step.id.startswith("undo") or (step.kind == "cleanup" and mark_of(incident, step))
     ]
     return numbered([*steps, *ran])

@@ -42,9 +42,7 @@ class Reaction:
         self._hold_on_error(connection)
         if run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:
             return incidents.save(connection, self._fail(connection))
-        own = next(
-            (i for i in incidents.find(connection, touching=[run.table]) if run.table in i.tables), None
-        )
+        own = incidents.failing(connection, run.table)
         if own is None:
             return None
         return incidents.save(connection, failures.see_pass(current(self.project, own), run))

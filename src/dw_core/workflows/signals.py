@@ -12,6 +12,7 @@ from dw_core.errors import DwError, Refused
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.plan import Signal, Step
 from dw_core.repairs.text import FILL_IN, checksum
+from dw_core.workflows.catalog import dbt_folder
 from dw_core.workflows.project import Project
 
 SLOW = 1.0
@@ -101,16 +102,7 @@ def _is_merged(project: Project, step: Step, url: str) -> bool:
 
 def _read(project: Project, path: str) -> bytes | None:
     try:
-        folder = _dbt_folder(project)
+        folder = dbt_folder(project)
         return (folder / path).read_bytes() if folder else None
     except OSError:
         return None
-
-
-def _dbt_folder(project: Project) -> Path | None:
-    """As `dbt_of` finds it, without reading the manifest."""
-    if (dbt := project.config.dbt) is None:
-        return None
-    above = (project.root / dbt.manifest.expanduser()).parents
-    found = (folder for folder in above if (folder / "dbt_project.yml").is_file())
-    return project.root / dbt.project if dbt.project else next(found, None)

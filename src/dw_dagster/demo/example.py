@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import graphlib
-import json
 import runpy
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from typing import Any
 import yaml
 
 import dw_core as dw
-from dw_core.demo.scratch import copy_example, midnight, run_dbt
+from dw_core.demo.scratch import compiled_models, copy_example, midnight, run_dbt
 
 _NAME = "example_dagster_project"
 
@@ -80,7 +78,8 @@ class Example:
         """
         self.load(self.healthy_days[0])
         self.dbt("build")
-        refill = self._refill_statements()
+        models = compiled_models(self.dbt_project, "table", "incremental")
+        refill = ";".join(f"truncate {relation}; insert into {relation} {sql}" for relation, sql in models)
         reports = []
         for day in self.healthy_days:
             self.load(day)
@@ -96,15 +95,3 @@ class Example:
         with self.connect() as warehouse:
             ((value,),) = warehouse.execute(sql).fetchall()
         return value
-
-    def _refill_statements(self) -> str:
-        nodes = json.loads((self.dbt_project / "target" / "manifest.json").read_text())["nodes"]
-        parents = {name: node["depends_on"].get("nodes", []) for name, node in nodes.items()}
-        ordered = (
-            nodes[name] for name in graphlib.TopologicalSorter(parents).static_order() if name in nodes
-        )
-        return ";".join(
-            f"truncate {node['relation_name']}; insert into {node['relation_name']} {node['compiled_code']}"
-            for node in ordered
-            if node["config"]["materialized"] in ("table", "incremental")
-        )

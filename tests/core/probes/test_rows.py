@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from dw_core.incidents.diagnosis import Absorbed
-from tests.support.dbt_pipeline import Pipeline
+from tests.support.dbt_pipeline import Pipeline, causes
 
 pytestmark = pytest.mark.slow
 NEWER = "{% if is_incremental() %} where batch > (select max(batch) from {{ this }}) {% endif %}"
@@ -26,10 +26,6 @@ def p(tmp_path):
         pipeline.source("shops", "select range as shop_id, 'open' as state from range(10)")
         pipeline.model("stg", "select * from @orders", "view")
         yield pipeline
-
-
-def causes(diagnosis):
-    return [(finding.kind, finding.table) for finding in diagnosis.findings] or diagnosis
 
 
 def test_duplicates_are_traced_to_the_source_and_to_the_models_that_keep_them(p):

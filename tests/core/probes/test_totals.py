@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.dbt_pipeline import Pipeline
+from tests.support.dbt_pipeline import Pipeline, causes
 
 pytestmark = pytest.mark.slow
 DAILY = {"window": {"column": "made_at", "length": "1d"}, "row_count": {"min": 200, "max": 300}}
@@ -19,10 +19,6 @@ def p(tmp_path):
         )
         pipeline.source("shops", "select range as shop_id, 'open' as state from range(10)")
         yield pipeline
-
-
-def causes(diagnosis):
-    return [(finding.kind, finding.table) for finding in diagnosis.findings] or diagnosis
 
 
 @pytest.mark.parametrize(
