@@ -17,7 +17,7 @@ from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
 from dw_core.names import table_id
 from dw_core.store import runs
-from dw_core.workflows.catalog import catalog_of
+from dw_core.workflows.catalog import catalog_of, manifest_path
 from dw_core.workflows.examine import Examination
 from dw_core.workflows.observe import Report, logical_time, submit_all
 from dw_core.workflows.project import Project
@@ -68,8 +68,8 @@ def import_dbt_results(
 def _manifest_for(project: Project, results: dbt.Artifact) -> Path:
     if not isinstance(results, Mapping) and (beside := Path(results).with_name("manifest.json")).is_file():
         return beside
-    if project.config.dbt:
-        return project.root / project.config.dbt.manifest
+    if configured := manifest_path(project):
+        return configured
     raise DwError("dbt's results need its manifest. Add `dbt: {manifest: target/manifest.json}` to dw.yml.")
 
 

@@ -176,3 +176,9 @@ def test_what_dbt_really_writes(shop):
     assert {r["test"]: r["outcome"] for r in tests["results"]} == {"not_null": "pass", "unique": "fail"}
     assert (freshness["table"], freshness["results"][0]["high"]) == ("main.loads", 7200)
     assert (freshness["outcome"], freshness["incident"]) == ("fail", tests["incident"])
+
+
+def test_the_project_s_manifest_may_be_named_from_the_home_folder(shop, monkeypatch):
+    monkeypatch.setenv("HOME", str(shop.folder))
+    shop.configure(dbt={"manifest": "~/manifest.json"})
+    assert [report.outcome for report in take(shop, key="fail")] == ["fail"]
