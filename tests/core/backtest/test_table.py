@@ -149,7 +149,7 @@ def test_a_metric_that_cannot_be_rebuilt_is_named_and_the_rest_go_on(shop):
 def test_days_follow_the_local_clock_when_it_changes(shop):
     shop.configure(timezone="America/New_York", table=DAILY)
     shop.sql(
-        "create or replace table orders as select timestamptz '2026-03-06 05:00+00' + to_hours(range)"
+        "create or replace table orders as select timestamptz '2026-03-06 05:00:00+00' + to_hours(range)"
         " as made_at from range(96)"
     )
     shop.wait(days=8)
