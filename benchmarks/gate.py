@@ -15,8 +15,8 @@ import dw_core
 from dw_core.checks.results import Outcome, Result, Run
 from dw_core.incidents.drafting import impact_of
 from dw_core.incidents.failures import failure_of, open_incident
+from dw_core.runtime.catalog import catalog_of
 from dw_core.store import incidents
-from dw_core.workflows.catalog import catalog_of
 
 DEPTH = 10
 ROUNDS = 300

@@ -6,50 +6,54 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dw_core.approvals.identity import Identity, Person
     from dw_core.checks.results import Outcome, Result, Window
     from dw_core.checks.wording import describe
     from dw_core.errors import DwError, Refused, Unreachable
     from dw_core.incidents.incident import Incident, State
-    from dw_core.incidents.people import Identity, Person
     from dw_core.incidents.records import Rebuild
     from dw_core.incidents.status import standing
-    from dw_core.workflows.codes import send_code
-    from dw_core.workflows.decide import decide, mark_done
-    from dw_core.workflows.dispatch import claim_rebuilds, finish_rebuild, rebuild_launched
-    from dw_core.workflows.gate import Clearance, gate, list_holds
-    from dw_core.workflows.import_dbt import import_dbt_results
-    from dw_core.workflows.ledger import get_incident, list_incidents
-    from dw_core.workflows.observe import Report, check
-    from dw_core.workflows.project import Project
-    from dw_core.workflows.receipt import receipt, write_receipts
-    from dw_core.workflows.record import record
-    from dw_core.workflows.tick import tick
-    from dw_core.workflows.trace import trace
-    from dw_core.workflows.trail import add_remark, list_remarks
-    from dw_core.workflows.verify import verify
+    from dw_core.runtime.ledger import get_incident, list_incidents
+    from dw_core.runtime.project import Project
+    from dw_core.views.clearance import Clearance
+    from dw_core.views.report import Report
+    from dw_core.workflows.checking.check import check
+    from dw_core.workflows.checking.gate import gate, list_holds
+    from dw_core.workflows.checking.import_dbt import import_dbt_results
+    from dw_core.workflows.checking.record import record
+    from dw_core.workflows.deciding.decide import decide, mark_done
+    from dw_core.workflows.deciding.send_code import send_code
+    from dw_core.workflows.reading.receipt import receipt, write_receipts
+    from dw_core.workflows.reading.trace import trace
+    from dw_core.workflows.rebuilding.dispatch import claim_rebuilds, finish_rebuild, rebuild_launched
+    from dw_core.workflows.rebuilding.remarks import add_remark, list_remarks
+    from dw_core.workflows.rebuilding.tick import tick
+    from dw_core.workflows.rebuilding.verify import verify
 
 _MODULES = {
+    "approvals.identity": ("Identity", "Person"),
     "checks.results": ("Outcome", "Result", "Window"),
     "checks.wording": ("describe",),
     "errors": ("DwError", "Refused", "Unreachable"),
     "incidents.incident": ("Incident", "State"),
-    "incidents.people": ("Identity", "Person"),
     "incidents.records": ("Rebuild",),
     "incidents.status": ("standing",),
-    "workflows.codes": ("send_code",),
-    "workflows.decide": ("decide", "mark_done"),
-    "workflows.dispatch": ("claim_rebuilds", "finish_rebuild", "rebuild_launched"),
-    "workflows.gate": ("Clearance", "gate", "list_holds"),
-    "workflows.import_dbt": ("import_dbt_results",),
-    "workflows.ledger": ("get_incident", "list_incidents"),
-    "workflows.observe": ("Report", "check"),
-    "workflows.project": ("Project",),
-    "workflows.receipt": ("receipt", "write_receipts"),
-    "workflows.record": ("record",),
-    "workflows.tick": ("tick",),
-    "workflows.trace": ("trace",),
-    "workflows.trail": ("add_remark", "list_remarks"),
-    "workflows.verify": ("verify",),
+    "runtime.ledger": ("get_incident", "list_incidents"),
+    "runtime.project": ("Project",),
+    "views.clearance": ("Clearance",),
+    "views.report": ("Report",),
+    "workflows.checking.check": ("check",),
+    "workflows.checking.gate": ("gate", "list_holds"),
+    "workflows.checking.import_dbt": ("import_dbt_results",),
+    "workflows.checking.record": ("record",),
+    "workflows.deciding.decide": ("decide", "mark_done"),
+    "workflows.deciding.send_code": ("send_code",),
+    "workflows.reading.receipt": ("receipt", "write_receipts"),
+    "workflows.reading.trace": ("trace",),
+    "workflows.rebuilding.dispatch": ("claim_rebuilds", "finish_rebuild", "rebuild_launched"),
+    "workflows.rebuilding.remarks": ("add_remark", "list_remarks"),
+    "workflows.rebuilding.tick": ("tick",),
+    "workflows.rebuilding.verify": ("verify",),
 }
 
 __all__ = [

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import dw_core
-from dw_core.workflows.receipt import check_receipt
+from dw_core.workflows.reading.receipt import check_receipt
 from tests.support.browser import new_page, open_browser, pages_of, sign_in
 
 

@@ -34,6 +34,7 @@ HEAVY = (
     "sqlglot",
     "holidays",
     "slack_sdk",
+    "dw_core.runtime",
     "dw_core.workflows",
 )
 

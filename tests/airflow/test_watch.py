@@ -6,7 +6,7 @@ import pytest
 
 from dw_airflow import compat
 from dw_airflow.repair import watch
-from dw_core.workflows.trail import audit_trail
+from dw_core.workflows.reading.audit import audit_trail
 from tests.support.airflow_tasks import context, dag
 
 

@@ -13,7 +13,7 @@ from dagster_dbt import DagsterDbtTranslator, DbtCliResource, DbtProject, dbt_as
 
 import dw_core
 from dw_core.demo.scratch import run_dbt
-from dw_core.workflows.amend import amend_plan
+from dw_core.workflows.deciding.amend import amend_plan
 from dw_dagster import DwResource, build_dw_definitions
 from dw_dagster.demo.local_dagster import offline_dbt
 from tests.support.dagster_site import Site, built, failure, reader

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 import dw_core
-from dw_core.workflows.amend import amend_plan
+from dw_core.workflows.deciding.amend import amend_plan
 from dw_dagster.demo.example import Example
 from dw_dagster.demo.scenes import Scenes
 from dw_dagster.runs import RunLog

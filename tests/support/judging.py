@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta, timezone
 
 from dw_core.checks import rules, shape
-from dw_core.checks.facts import Column, Facts, Learned, Past, Profile
+from dw_core.checks.inputs import CheckInput, Column, LearnedShape, Profile, SeriesHistory
 from dw_core.config.tables import TableSettings
 
 MONDAY = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
@@ -17,14 +17,14 @@ def columns(text):
 class Judged:
     def __init__(self, **settings):
         self.settings = TableSettings.model_validate(settings)
-        self.at, self.learned, self.history = MONDAY, Learned(), defaultdict(Past)
+        self.at, self.learned, self.history = MONDAY, LearnedShape(), defaultdict(SeriesHistory)
 
     def run(self, days=1, *, rows=1000, schema="id int", timezone="UTC", window=None, **measured):
         """The same measurements once a day. Returns the last day's results by label."""
         for _ in range(days):
             profile = Profile(columns(schema), rows, **measured)
             history = dict(self.history)
-            self.facts = Facts(
+            self.facts = CheckInput(
                 "main.orders", self.at, self.settings, profile, self.learned, history, None, timezone, window
             )
             results = rules.judge(self.facts)

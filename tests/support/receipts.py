@@ -5,11 +5,11 @@ from datetime import datetime, timedelta, timezone
 from dw_core import Identity, Incident, Outcome, Person, Rebuild, Result, State
 from dw_core.incidents import records
 from dw_core.incidents.diagnosis import Diagnosis, Finding
-from dw_core.incidents.incident import Request, body_digest
+from dw_core.incidents.incident import ApprovalRequest, body_digest
 from dw_core.incidents.plan import Plan, Recheck, Step
 from dw_core.incidents.policy import Policy, Target
-from dw_core.receipts.compose import compose
 from dw_core.store.audit import Head
+from dw_core.views.receipts.compose import compose
 
 AT = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
 DIFF = "--- a/m.sql\n+++ b/m.sql\n@@ -1,2 +1,2 @@\n select 1\n--- old comment\n+-- new comment\n"
@@ -35,7 +35,7 @@ def full_receipt(text="plain", **changes):
     person = Person(f"lead {' '.join(text.split())}"[:200], Identity.SIGNED_IN)
     failed = Result("metric", Outcome.FAIL, 12.5, None, text, text, 100, 90, 110, text)
     passed = Result("metric", Outcome.PASS, 101, None, text, text, 100, 90, 110, text)
-    trail = records.Trail(failed.label, "metric", points(100, 102, 99, 12.5))
+    trail = records.FailedSeries(failed.label, "metric", points(100, 102, 99, 12.5))
     steps = (
         Step(text, "diff", text, (text,), DIFF + text, text, True),
         Step("b", "cleanup", text, body=text),
@@ -56,12 +56,12 @@ def full_receipt(text="plain", **changes):
         "opened_at": AT,
         "failures": (records.Failure(table, text, None, AT, AT, (failed,), trails=(trail,)),),
         "impact": (
-            records.Reached(origin, "seed", held=False),
-            records.Reached(table, "model", parents=(origin,)),
-            records.Reached(text, text, True, (text,), (table,), url=text, note=text),
+            records.ImpactedNode(origin, "seed", held=False),
+            records.ImpactedNode(table, "model", parents=(origin,)),
+            records.ImpactedNode(text, text, True, (text,), (table,), url=text, note=text),
         ),
         "plan": plan,
-        "request": Request(0, AT),
+        "request": ApprovalRequest(0, AT),
         "diagnosis": Diagnosis(
             summary=text,
             origins=(origin,),

@@ -8,7 +8,7 @@ import pytest
 import sqlglot
 
 import dw_core
-from dw_core.warehouse.address import connected
+from dw_core.warehouse.connect import connected
 from tests.support.stand_ins import Relay
 
 NOW = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)

@@ -37,7 +37,7 @@ class DwPages(BaseView):
             if request.method == "GET":
                 return redirect(manager.get_url_login(next_url=request.url))
             return Response("Not authenticated", 401, mimetype="text/plain")
-        asked = web.Request(
+        asked = web.PageRequest(
             "GET" if request.method == "HEAD" else request.method,
             request.script_root + MOUNT,
             f"/{path}",

@@ -35,7 +35,7 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
         if len(body := body + chunk) > web.LARGEST_FORM:
             return PlainTextResponse("The form is too large. Shorten the text.", 413)
     name = None if everyone_is_anonymous() else user.get_name()
-    asked = web.Request(
+    asked = web.PageRequest(
         request.method,
         ui_path() + MOUNT,
         f"/{path}",

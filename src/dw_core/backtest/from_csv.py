@@ -16,12 +16,12 @@ from dw_core.backtest.csv_numbers import MARKS, is_missing, read_numbers, readin
 from dw_core.backtest.csv_sheet import BadCell, BadSheet, read_sheet
 from dw_core.backtest.history import History, Period
 from dw_core.backtest.span import Span
-from dw_core.checks.facts import Measured, Profile
+from dw_core.checks.inputs import MetricValues, Profile
 from dw_core.checks.results import Series, Window
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError, did_you_mean
 from dw_core.warehouse.base import Relation
-from dw_core.warehouse.metrics import NULL_SEGMENT
+from dw_core.warehouse.measure.metrics import NULL_SEGMENT
 
 _NULL_RATE = re.compile(r"null[_ ]rate[\s_:.]+(.+)", re.IGNORECASE)
 _MANY_ROWS = 10**9
@@ -140,7 +140,7 @@ def _period(
         rows=_MANY_ROWS if rows is None else int(rows),
         null_rates={column: rate[None] for column, rate in found["null_rate"].items()},
         rules={relation.column(n).name if relation else n: rule for n, rule in settings.columns.items()},
-        metrics={name: Measured(own) for name, own in found["metric"].items()},
+        metrics={name: MetricValues(own) for name, own in found["metric"].items()},
     )
     recorded = {(name, s): value for name, own in found["recorded"].items() for s, value in own.items()}
     window = Window(start, span.after(start)) if settings.window else None

@@ -13,15 +13,15 @@ from dw_core.backtest.history import History, Period, name_of, require_room
 from dw_core.backtest.measures import DATED, ROWS, Measures, measures_of, of_no_rows, reads_clock
 from dw_core.backtest.span import DAY, Span
 from dw_core.backtest.time_column import choose, may_move
-from dw_core.checks.facts import Measured, Problem, Profile
+from dw_core.checks.inputs import MetricValues, NotMeasured, Profile
 from dw_core.checks.results import Window
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError
 from dw_core.names import read_column
 from dw_core.warehouse.base import Family, Relation, Warehouse
-from dw_core.warehouse.metrics import TooManySegments, measured
-from dw_core.warehouse.periods import Answers, Periods
-from dw_core.warehouse.scope import Scope, edges_of, scope_of, time_column
+from dw_core.warehouse.measure.metrics import TooManySegments, measured
+from dw_core.warehouse.measure.periods import Answers, Periods
+from dw_core.warehouse.measure.scope import Scope, edges_of, scope_of, time_column
 from dw_core.words import count
 
 _EPOCH = datetime(1900, 1, 1, tzinfo=timezone.utc)
@@ -135,11 +135,11 @@ def _profiles(
         require_room(size)
         rows = now[ROWS].get(None, 0)
         rates = {c: (rows - now["filled", c][None]) / rows if rows else 0.0 for c in measures.columns}
-        metrics: dict[str, Measured | Problem] = {}
+        metrics: dict[str, MetricValues | NotMeasured] = {}
         for name, ask in measures.metrics.items() if rows else ():
             values = now["metric", name] or ({} if ask.by else {None: of_no_rows(ask.value)})
             if ask.by and len(values) > settings.max_segments:
-                metrics[name] = Problem(str(TooManySegments(ask.by, settings.max_segments)))
+                metrics[name] = NotMeasured(str(TooManySegments(ask.by, settings.max_segments)))
             else:
                 metrics[name] = measured(ask.value, list(values), list(values.values()))
         yield Profile((), rows, rates, measures.rules, metrics=metrics)

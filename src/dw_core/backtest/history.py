@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from dw_core.checks.facts import Profile
+from dw_core.checks.inputs import Profile
 from dw_core.checks.results import Window
 from dw_core.errors import DwError
 

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from dw_core.backtest.history import History, Period
 from dw_core.backtest.replay import Replay, Rules
-from dw_core.checks.facts import Past
+from dw_core.checks.inputs import SeriesHistory
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.checks.wording import describe, show_number
 from dw_core.incidents.records import Point
@@ -19,7 +19,7 @@ _SLACK = 0.01
 
 @dataclass(frozen=True)
 class Keeping:
-    pasts: Mapping[Series, Past] = field(default_factory=dict)
+    pasts: Mapping[Series, SeriesHistory] = field(default_factory=dict)
     doubts: Mapping[str, str] = field(default_factory=dict)
     """By the label of each series that is not kept, the reason."""
     refusal: str | None = None
@@ -58,24 +58,28 @@ def choose(
     return Keeping(kept, {latest[key].label: why for key, why in doubts.items()}, refusal)
 
 
-def _before(past: Past, real: Sequence[Point] | None, history: History) -> Past:
+def _before(past: SeriesHistory, real: Sequence[Point] | None, history: History) -> SeriesHistory:
     """Stops a period short of the real history. Mixed, the two would make a false rhythm."""
     if not real:
         return past
     last = (real[0].at.astimezone(history.zone) - history.length).timestamp()
-    return Past([point for point in past.points if point[0].timestamp() <= last], past.accepted)
+    return SeriesHistory([point for point in past.points if point[0].timestamp() <= last], past.accepted)
 
 
 def _false_holds(
-    rules: Rules, pasts: Mapping[Series, Past], real: Mapping[Series, Sequence[Point]], now: Period
+    rules: Rules, pasts: Mapping[Series, SeriesHistory], real: Mapping[Series, Sequence[Point]], now: Period
 ) -> list[Result]:
     """What fails now with this history, and would not without it."""
     seen = {
-        key: Past([(p.at, p.value) for p in points if p.outcome is not Outcome.FAIL and p.at < now.at])
+        key: SeriesHistory(
+            [(p.at, p.value) for p in points if p.outcome is not Outcome.FAIL and p.at < now.at]
+        )
         for key, points in real.items()
     }
     joined = {
-        key: Past([p for p in past.points if p[0] < now.at] + seen.get(key, Past()).points, past.accepted)
+        key: SeriesHistory(
+            [p for p in past.points if p[0] < now.at] + seen.get(key, SeriesHistory()).points, past.accepted
+        )
         for key, past in pasts.items()
     }
     anyway = {result.series for result in rules.judge(now, seen) if result.outcome is Outcome.FAIL}

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from dw_core.checks.facts import Column
+from dw_core.checks.inputs import Column
 from dw_core.checks.shape import watched
 from dw_core.config.tables import ColumnSettings, Metric, TableSettings
 from dw_core.errors import QueryError
-from dw_core.warehouse import counts
+from dw_core.sql.running_totals import running
 from dw_core.warehouse.base import QueryTimeout, TooCostly, Warehouse
-from dw_core.warehouse.metrics import CANNOT_MEASURE
-from dw_core.warehouse.periods import Answers, Ask, Periods
-from dw_core.warehouse.running import running
-from dw_core.warehouse.scope import Scope
+from dw_core.warehouse.measure import counts
+from dw_core.warehouse.measure.metrics import CANNOT_MEASURE
+from dw_core.warehouse.measure.periods import Answers, Ask, Periods
+from dw_core.warehouse.measure.scope import Scope
 
 ROWS, DATED = "rows", "dated"
 _CLOCKS = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Localtimestamp)

@@ -12,7 +12,7 @@ from dw_core.backtest.report import Backtest, standing
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.wording import show_range, show_value
 from dw_core.incidents.records import Point
-from dw_core.receipts.render import html_environment
+from dw_core.views.receipts.render import html_environment
 
 MOST_CHARTS, MOST_HOLDS, MOST_REASONS = 40, 200, 4
 

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from dw_core.backtest.history import Period
 from dw_core.baselines.history import LOOKBACK
-from dw_core.checks.facts import Facts, Learned, Past
+from dw_core.checks.inputs import CheckInput, LearnedShape, SeriesHistory
 from dw_core.checks.levels import null_rates, row_count
 from dw_core.checks.metrics import metrics
 from dw_core.checks.results import RECORDED, Outcome, Result, Series, worst
@@ -30,10 +30,10 @@ class Rules:
     holidays: str | None
     timezone: str
 
-    def judge(self, period: Period, pasts: Mapping[Series, Past]) -> Iterator[Result]:
+    def judge(self, period: Period, pasts: Mapping[Series, SeriesHistory]) -> Iterator[Result]:
         settings, calendar = self.settings, (self.holidays, self.timezone)
-        facts = Facts(
-            self.table, period.at, settings, period.profile, Learned(), pasts, *calendar, period.window
+        facts = CheckInput(
+            self.table, period.at, settings, period.profile, LearnedShape(), pasts, *calendar, period.window
         )
         if period.counted:
             yield from row_count(facts)
@@ -87,7 +87,7 @@ class Hold:
 @dataclass
 class Replay:
     checks: list[Checked] = field(default_factory=list)
-    pasts: dict[Series, Past] = field(default_factory=dict)
+    pasts: dict[Series, SeriesHistory] = field(default_factory=dict)
     """What the next check would learn from."""
 
     @property
@@ -107,11 +107,11 @@ def replay(periods: Iterable[Period], rules: Rules) -> Replay:
             assert result.value is not None
             if result.outcome is not Outcome.FAIL:
                 failing.pop(key, None)
-                _learn(found.pasts.setdefault(key, Past()), [(at, result.value)])
+                _learn(found.pasts.setdefault(key, SeriesHistory()), [(at, result.value)])
             elif _could_be_normal(result):
                 failing[key].append((at, result.value))
                 if len(failing[key]) == PATIENCE:
-                    past = found.pasts.setdefault(key, Past())
+                    past = found.pasts.setdefault(key, SeriesHistory())
                     past.accepted += [moment for moment, _ in failing[key]]
                     _learn(past, failing.pop(key))
                     accepted.append(result)
@@ -124,7 +124,7 @@ def _could_be_normal(failure: Result) -> bool:
     return failure.expected is not None or failure.detail.startswith("jumped")
 
 
-def _learn(past: Past, points: list[tuple[datetime, float]]) -> None:
+def _learn(past: SeriesHistory, points: list[tuple[datetime, float]]) -> None:
     """Forgets what a check would no longer read from the store."""
     past.points += points
     since = points[-1][0] - LOOKBACK

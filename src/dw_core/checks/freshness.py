@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from dw_core.checks.facts import Facts, Problem
+from dw_core.checks.inputs import CheckInput, NotMeasured
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.series import softened
 from dw_core.config.tables import Freshness
 
 
-def freshness(facts: Facts) -> Iterator[Result]:
+def freshness(facts: CheckInput) -> Iterator[Result]:
     if settings := facts.settings.freshness:
         yield softened(_judge(facts, settings), settings.severity, facts.settings.severity)
 
 
-def _judge(facts: Facts, settings: Freshness) -> Result:
+def _judge(facts: CheckInput, settings: Freshness) -> Result:
     newest, at = facts.profile.newest, facts.at
     if facts.window:  # An old window's rows are as fresh as they can be if they reach its end.
         at = min(facts.window.end, max(at, facts.now or at))
     column, limit = settings.column, settings.max_age.total_seconds()
-    if isinstance(newest, Problem):
+    if isinstance(newest, NotMeasured):
         return Result("freshness", Outcome.ERROR, column=column, detail=newest.message)
     if newest is None:
         allowed = facts.settings.allow_empty and not facts.profile.rows

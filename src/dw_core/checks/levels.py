@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dw_core.checks.facts import Facts, Past, Problem
+from dw_core.checks.inputs import CheckInput, NotMeasured, SeriesHistory
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.series import judge_of, outside_limits, softened
 from dw_core.checks.shape import new_columns
@@ -17,7 +17,7 @@ SPARSE = 0.10
 SMALLEST_NULL_MOVE = "1%"
 
 
-def row_count(facts: Facts) -> Iterator[Result]:
+def row_count(facts: CheckInput) -> Iterator[Result]:
     settings, watch = facts.settings, facts.settings.row_count or Watch()
     result = Result("row_count", Outcome.PASS, facts.profile.rows, definition=size_definition(facts))
     if result.value:
@@ -31,13 +31,13 @@ def row_count(facts: Facts) -> Iterator[Result]:
     yield softened(result, watch.severity, settings.severity)
 
 
-def null_rates(facts: Facts) -> Iterator[Result]:
+def null_rates(facts: CheckInput) -> Iterator[Result]:
     settings, profile, judge = facts.settings, facts.profile, judge_of(facts)
     usual = _laid_over(NullRate(min_change=SMALLEST_NULL_MOVE), settings.null_rate)
     plain, with_json = rate_definition(facts), rate_definition(facts, "json null")
     unsettled = {column.name for column in new_columns(facts)}
     for column, rate in profile.null_rates.items():
-        if isinstance(rate, Problem):
+        if isinstance(rate, NotMeasured):
             yield Result("null_rate", Outcome.ERROR, column=column, detail=rate.message)
             continue
         rule = profile.rules.get(column)
@@ -63,7 +63,9 @@ def _laid_over(base: NullRate, own: NullRate | None) -> NullRate:
     return base.model_copy(update=own.model_dump(exclude_unset=True)) if own else base
 
 
-def _as_nulls_move(result: Result, rate: float, rows: int, past: Past | None, watch: NullRate) -> Result:
+def _as_nulls_move(
+    result: Result, rate: float, rows: int, past: SeriesHistory | None, watch: NullRate
+) -> Result:
     """What is known of null rates beyond their baseline."""
     if past is None or not past.points or past.accepted_now is not None:
         return result

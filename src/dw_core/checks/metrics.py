@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
-from dw_core.checks.facts import Facts, Measured, Number, Past, Problem
+from dw_core.checks.inputs import CheckInput, MetricValues, NotMeasured, Number, SeriesHistory
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.series import judge_of, softened, with_value
 from dw_core.checks.windows import size_definition
@@ -21,21 +21,21 @@ MANY_SEGMENTS = 20
 _ROUNDING = Decimal("1e-9")
 
 
-def metrics(facts: Facts) -> Iterator[Result]:
+def metrics(facts: CheckInput) -> Iterator[Result]:
     for name, metric in facts.settings.metrics.items():
         definition = size_definition(facts, metric.expr, metric.sql, metric.by, metric.filter)
         blank = Result("metric", Outcome.ERROR, name=name, definition=definition)
         measured = facts.profile.metrics.get(name)
         if measured is None:
             yield replace(blank, outcome=Outcome.SKIPPED, detail="no rows")
-        elif isinstance(measured, Problem):
+        elif isinstance(measured, NotMeasured):
             yield replace(blank, detail=measured.message)
         else:
             for result in _segments(facts, blank, metric, measured):
                 yield softened(result, metric.severity, facts.settings.severity)
 
 
-def _segments(facts: Facts, blank: Result, metric: Metric, measured: Measured) -> Iterator[Result]:
+def _segments(facts: CheckInput, blank: Result, metric: Metric, measured: MetricValues) -> Iterator[Result]:
     judge = judge_of(facts)
     known = {
         series.segment: past
@@ -63,18 +63,18 @@ def _segments(facts: Facts, blank: Result, metric: Metric, measured: Measured) -
         yield result
 
 
-def _alive(past: Past) -> bool:
+def _alive(past: SeriesHistory) -> bool:
     since = past.points[-1][0] - FORGOTTEN_AFTER
     recent = enumerate(reversed(past.points))
     return any(value and (ago < FORGOTTEN_RUNS or at > since) for ago, (at, value) in recent)
 
 
-def reconciliations(facts: Facts) -> Iterator[Result]:
+def reconciliations(facts: CheckInput) -> Iterator[Result]:
     for name, (ours, theirs) in facts.profile.reconciled.items():
         settings, blank = facts.settings.reconcile[name], Result("reconcile", Outcome.ERROR, name=name)
-        if isinstance(ours, Problem):
+        if isinstance(ours, NotMeasured):
             yield replace(blank, detail=ours.message)
-        elif isinstance(theirs, Problem):
+        elif isinstance(theirs, NotMeasured):
             yield replace(blank, detail=f"`against`: {theirs.message}")
         else:
             for segment in {**ours.values, **theirs.values} or [None]:

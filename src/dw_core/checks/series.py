@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Literal
 
 from dw_core.baselines import Baseline
-from dw_core.checks.facts import Facts, Number, Past
+from dw_core.checks.inputs import CheckInput, Number, SeriesHistory
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.config.tables import Watch, split_margin
 
@@ -21,7 +21,7 @@ _OUTCOMES = {"learning": Outcome.LEARNING, "ok": Outcome.PASS, "warn": Outcome.W
 @dataclass(frozen=True)
 class Judge:
     at: datetime
-    history: Mapping[Series, Past]
+    history: Mapping[Series, SeriesHistory]
     holidays: str | None = None
     timezone: str = "UTC"
 
@@ -39,7 +39,7 @@ class Judge:
         assert result.value is not None
         if not watch.baseline:
             return replace(result, outcome=Outcome.PASS, low=watch.min, high=watch.max)
-        past = self.history.get(result.series) or Past()
+        past = self.history.get(result.series) or SeriesHistory()
         if past.accepted_now is not None and math.isclose(past.accepted_now, result.value, rel_tol=0.01):
             return replace(result, outcome=Outcome.PASS, detail="accepted as normal")
         amount, share = split_margin(watch.min_change)
@@ -69,7 +69,7 @@ class Judge:
         )
 
 
-def judge_of(facts: Facts) -> Judge:
+def judge_of(facts: CheckInput) -> Judge:
     return Judge(facts.at, facts.history, facts.holidays, facts.timezone)
 
 

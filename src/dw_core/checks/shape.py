@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
-from dw_core.checks.facts import Column, Facts, Learned, Problem
+from dw_core.checks.inputs import CheckInput, Column, LearnedShape, NotMeasured
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.series import softened
 from dw_core.config.tables import TableSettings
@@ -29,7 +29,7 @@ def watched(columns: Sequence[Column], settings: TableSettings) -> tuple[Column,
     )
 
 
-def schema(facts: Facts) -> Iterator[Result]:
+def schema(facts: CheckInput) -> Iterator[Result]:
     if not facts.learned.schema:
         detail = f"{len(facts.profile.columns)} columns, recorded as the accepted schema"
         yield Result("schema", Outcome.PASS, 0, detail=detail)
@@ -50,7 +50,7 @@ def schema(facts: Facts) -> Iterator[Result]:
     yield softened(result, facts.settings.schema_changes, facts.settings.severity)
 
 
-def _pairs(facts: Facts) -> list[tuple[Column, Column | None]]:
+def _pairs(facts: CheckInput) -> list[tuple[Column, Column | None]]:
     """Each accepted column and what it is now. Case tells names apart only where both spellings exist."""
     accepted = {column.name: column for column in watched(facts.learned.schema, facts.settings)}
     exact = {column.name: column for column in facts.profile.columns}
@@ -58,7 +58,7 @@ def _pairs(facts: Facts) -> list[tuple[Column, Column | None]]:
     return [(before, exact.get(name) or folded.pop(name.lower(), None)) for name, before in accepted.items()]
 
 
-def new_columns(facts: Facts) -> list[Column]:
+def new_columns(facts: CheckInput) -> list[Column]:
     if not facts.learned.schema:
         return []
     known = {after.name for _, after in _pairs(facts) if after}
@@ -75,16 +75,16 @@ def _only_wider(before: str, after: str) -> bool:
     return bool(old[2] and new[2]) and int(new[2]) > int(old[2]) and old[3] == new[3]
 
 
-def key_candidates(columns: Sequence[Column], learned: Learned) -> list[str]:
+def key_candidates(columns: Sequence[Column], learned: LearnedShape) -> list[str]:
     accepted = {column.name.lower() for column in learned.schema or columns}.difference(learned.not_keys)
     return [c.name for c in columns if (n := c.name.lower()) in accepted and (n == "id" or n.endswith("_id"))]
 
 
-def unique(facts: Facts) -> Iterator[Result]:
+def unique(facts: CheckInput) -> Iterator[Result]:
     profile, main = facts.profile, _main_key(facts)
     surplus = {", ".join(key): count for key, count in profile.surplus.items()}
     for column, count in (surplus | dict(profile.candidates)).items():
-        if isinstance(count, Problem):
+        if isinstance(count, NotMeasured):
             yield Result("unique", Outcome.ERROR, column=column, detail=count.message)
         elif not profile.rows:
             yield Result("unique", Outcome.SKIPPED, column=column, detail="no rows")
@@ -99,7 +99,7 @@ def unique(facts: Facts) -> Iterator[Result]:
             yield Result("unique", Outcome.WARN, count, column, detail=detail)
 
 
-def _main_key(facts: Facts) -> str | None:
+def _main_key(facts: CheckInput) -> str | None:
     """Of the columns seen to be unique, the one that is surely no foreign key that was lucky."""
     profile, table = facts.profile, facts.table.rpartition(".")[2]
     seen = [name for name in profile.candidates if name.lower() in facts.learned.keys]
@@ -111,7 +111,7 @@ def _main_key(facts: Facts) -> str | None:
     return next(iter(likeliest_first), None)
 
 
-def learn(facts: Facts, *, failed: bool) -> Learned:
+def learn(facts: CheckInput, *, failed: bool) -> LearnedShape:
     """The shape to take as normal after a run that nobody has vouched for."""
     if failed:
         return replace(facts.learned, schema=facts.learned.schema or facts.profile.columns)
@@ -125,11 +125,11 @@ def learn(facts: Facts, *, failed: bool) -> Learned:
     )
 
 
-def learn_if_accepted(facts: Facts) -> Learned:
+def learn_if_accepted(facts: CheckInput) -> LearnedShape:
     return replace(_with_keys(facts, keeping=None), schema=facts.profile.columns)
 
 
-def _with_keys(facts: Facts, keeping: str | None) -> Learned:
+def _with_keys(facts: CheckInput, keeping: str | None) -> LearnedShape:
     profile, keys, not_keys = facts.profile, set(facts.learned.keys), set(facts.learned.not_keys)
     for column, count in profile.candidates.items():
         rate = profile.null_rates.get(column)
@@ -137,4 +137,4 @@ def _with_keys(facts: Facts, keeping: str | None) -> Learned:
             not_keys.add(column.lower())
         elif isinstance(rate, float) and round(profile.rows * (1 - rate)) > 1:
             keys.add(column.lower())
-    return Learned(keys=tuple(sorted(keys - not_keys)), not_keys=tuple(sorted(not_keys)))
+    return LearnedShape(keys=tuple(sorted(keys - not_keys)), not_keys=tuple(sorted(not_keys)))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from dw_core.checks.facts import Facts, Problem
+from dw_core.checks.inputs import CheckInput, NotMeasured
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.series import softened
 from dw_core.config.tables import ColumnSettings, split_margin
 
 
-def breaches(facts: Facts) -> Iterator[Result]:
+def breaches(facts: CheckInput) -> Iterator[Result]:
     profile = facts.profile
     for (check, column), count in profile.breaches.items():
         rule = profile.rules[column]
-        if isinstance(count, Problem):
+        if isinstance(count, NotMeasured):
             yield Result(check, Outcome.ERROR, column=column, detail=count.message)
         elif not profile.rows:
             yield Result(check, Outcome.SKIPPED, column=column, detail="no rows")

@@ -6,7 +6,7 @@ import math
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from dw_core.checks.facts import Facts
+from dw_core.checks.inputs import CheckInput
 from dw_core.checks.results import Window
 from dw_core.checks.series import digest
 from dw_core.config.tables import TableSettings
@@ -33,13 +33,13 @@ def window_to_check(
     return Window(end - length, end)
 
 
-def rate_definition(facts: Facts, *more: str | None) -> str:
+def rate_definition(facts: CheckInput, *more: str | None) -> str:
     """Rates are comparable between runs that have the same filter and window column."""
     window = facts.settings.window if facts.window else None
     return digest(facts.settings.filter, window.column.lower() if window else None, *more)
 
 
-def size_definition(facts: Facts, *more: str | None) -> str:
+def size_definition(facts: CheckInput, *more: str | None) -> str:
     """Sizes also need windows of like length. Months, and days on which the clocks change, are alike."""
     window = facts.window
     length = str(round(2 * math.log2((window.end - window.start) / _DAY))) if window else None

@@ -8,7 +8,7 @@ import typer
 
 from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
 from dw_core.store.codec import plain
-from dw_core.workflows.trail import audit_trail, verify_audit
+from dw_core.workflows.reading.audit import audit_trail, verify_audit
 
 
 def audit(

@@ -28,7 +28,7 @@ from dw_core.words import some
 if TYPE_CHECKING:
     from dw_core.backtest.history import Period
     from dw_core.backtest.report import Backtest
-    from dw_core.workflows.backtest import Track
+    from dw_core.workflows.operating.backtest import Track
 
 MOST_REASONS = 3
 
@@ -64,8 +64,8 @@ def backtest(
     """Show what would have been held in a table's past. Exits 2 if --keep is refused."""
     from dw_core.backtest.from_csv import CsvFile
     from dw_core.backtest.page import page
-    from dw_core.workflows import backtest as workflow
-    from dw_core.workflows.project import Project
+    from dw_core.runtime.project import Project
+    from dw_core.workflows.operating import backtest as workflow
 
     if forget:
         if not table or any((time_column, start, end, every, html, keep, csv)):
@@ -82,7 +82,7 @@ def backtest(
     project = (
         open_project(context, config) if table else Project.load(config or context.obj, store="sqlite:///-")
     )
-    request = workflow.Request(
+    request = workflow.BacktestOptions(
         table,
         CsvFile(csv, date_order and date_order.lower(), decimal and decimal.lower()) if csv else None,
         time_column,

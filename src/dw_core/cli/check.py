@@ -11,11 +11,11 @@ from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.wording import describe
 from dw_core.cli.common import COLOURS, ConfigOption, JsonOption, open_project, parse_time, print_json, say
 from dw_core.errors import ConfigError, DwError
-from dw_core.workflows import observe
-from dw_core.workflows.alerts import alerts_grouped
-from dw_core.workflows.observe import Report
-from dw_core.workflows.project import Project
-from dw_core.workflows.selection import select_tables
+from dw_core.runtime.outbox import alerts_grouped
+from dw_core.runtime.project import Project
+from dw_core.runtime.selection import select_tables
+from dw_core.views.report import Report
+from dw_core.workflows.checking import check as observe
 
 AtOption = Annotated[
     str | None,

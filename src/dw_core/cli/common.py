@@ -17,7 +17,7 @@ import typer
 from dw_core.errors import DwError
 
 if TYPE_CHECKING:
-    from dw_core.workflows.project import Project
+    from dw_core.runtime.project import Project
 
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", help="The path of dw.yml. Also read from DW_CONFIG.")
@@ -33,7 +33,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def open_project(context: typer.Context, config: Path | None) -> Project:
     """`--config` may come before or after the command's name."""
-    from dw_core.workflows.project import Project
+    from dw_core.runtime.project import Project
 
     project = Project.load(config or context.obj)
     context.call_on_close(project.close)

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
+from dw_core.approvals.identity import Person
 from dw_core.cli.common import AsOption, ConfigOption, IncidentArgument, open_project, say
-from dw_core.incidents.people import Person
 from dw_core.incidents.records import DecisionKind
 from dw_core.incidents.status import standing
-from dw_core.workflows.codes import send_code
-from dw_core.workflows.decide import decide, mark_done
-from dw_core.workflows.notes import leave_note
+from dw_core.workflows.deciding.decide import decide, mark_done
+from dw_core.workflows.deciding.note import leave_note
+from dw_core.workflows.deciding.send_code import send_code
 
 
 def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:

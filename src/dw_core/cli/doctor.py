@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
-from dw_core.workflows.doctor import try_everything
+from dw_core.workflows.operating.doctor import try_everything
 
 _COLOURS = {"ok": "green", "note": None, "problem": "red"}
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dw_core.cli.common import ConfigOption, JsonOption, open_project, parse_age, print_json, say
-from dw_core.workflows import gate as workflow
+from dw_core.workflows.checking import gate as workflow
 
 
 def gate(

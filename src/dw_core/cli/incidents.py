@@ -19,7 +19,8 @@ from dw_core.cli.common import (
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
-from dw_core.workflows.ledger import get_incident, incident_json, list_incidents
+from dw_core.runtime.ledger import get_incident, list_incidents
+from dw_core.views.incident import incident_json
 
 
 def incidents(

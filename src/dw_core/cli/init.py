@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from dw_core.cli.common import say
-from dw_core.workflows.start import start
+from dw_core.workflows.operating.init import start
 
 NEXT = """
 Next:

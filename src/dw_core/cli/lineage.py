@@ -12,12 +12,13 @@ import typer
 from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.tree import tree
-from dw_core.workflows.catalog import catalog_of
-from dw_core.workflows.project import Project
-from dw_core.workflows.trace import ColumnTrace, Direction, split_column, trace, trace_column
+from dw_core.runtime.catalog import catalog_of
+from dw_core.runtime.project import Project
+from dw_core.views.lineage import ColumnTrace, Direction
+from dw_core.workflows.reading.trace import split_column, trace, trace_column
 
 if TYPE_CHECKING:
-    from dw_core.lineage.columns import Place
+    from dw_core.lineage.columns import ColumnRef
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A table, a consumer, or table.column.")]
 Column = Annotated[
@@ -123,7 +124,7 @@ def _about(node: Node) -> str:
     return f" ({node.kind}{'; ' if node.owners else ''}{', '.join(node.owners)})"
 
 
-def _column_name(place: Place) -> str:
+def _column_name(place: ColumnRef) -> str:
     return f"{place.table} (which rows it has)" if place.column == "*" else str(place)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import typer
 
 from dw_core.cli.common import ConfigOption, open_project
-from dw_core.workflows.project import Project
+from dw_core.runtime.project import Project
 
 
 def mcp(context: typer.Context, config: ConfigOption = None) -> None:

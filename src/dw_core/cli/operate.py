@@ -6,24 +6,24 @@ from typing import Annotated
 
 import typer
 
+from dw_core.approvals.identity import Person
 from dw_core.cli.common import AsOption, ConfigOption, open_project, say
-from dw_core.incidents.people import Person
-from dw_core.workflows import autonomy
-from dw_core.workflows import tick as ticking
-from dw_core.workflows import waive as waiving
+from dw_core.workflows.deciding import stop as stopping
+from dw_core.workflows.deciding import waive as waiving
+from dw_core.workflows.rebuilding import tick as ticking
 
 Reason = Annotated[str, typer.Option(help="Why. It goes in the audit trail.")]
 
 
 def stop(context: typer.Context, name: AsOption, reason: Reason, config: ConfigOption = None) -> None:
     """Halt all launching of rebuilds. Checks and holds go on."""
-    autonomy.stop(open_project(context, config), Person(name), reason)
+    stopping.stop(open_project(context, config), Person(name), reason)
     say("Rebuilds are stopped until `dw resume`. Those already running will finish.")
 
 
 def resume(context: typer.Context, name: AsOption, reason: Reason, config: ConfigOption = None) -> None:
     """Let rebuilds launch again."""
-    autonomy.resume(open_project(context, config), Person(name), reason)
+    stopping.resume(open_project(context, config), Person(name), reason)
     say("Rebuilds may launch.")
 
 

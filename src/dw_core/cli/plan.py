@@ -9,13 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
+from dw_core.approvals.identity import Person
 from dw_core.cli.common import ConfigOption, IncidentArgument, JsonOption, open_project, print_json, say
 from dw_core.errors import DwError, Refused
 from dw_core.incidents.incident import Incident
-from dw_core.incidents.people import Person
 from dw_core.incidents.plan import Step
 from dw_core.incidents.status import standing
-from dw_core.workflows.ledger import get_incident, incident_json
+from dw_core.runtime.ledger import get_incident
+from dw_core.views.incident import incident_json
 
 WIDTH = 100
 
@@ -72,7 +73,7 @@ def plan(
         if digest and digest.strip().lower() != found.plan.digest:
             raise Refused(f"{found.id}'s plan is {found.plan.digest}, not {digest}. Read it again.")
     else:
-        from dw_core.workflows.amend import amend_plan, reset_plan
+        from dw_core.workflows.deciding.amend import amend_plan, reset_plan
 
         act = reset_plan if reset else amend_plan
         found = act(project, incident, Person(name), reason=reason, plan=digest, **changes)

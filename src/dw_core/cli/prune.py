@@ -15,7 +15,7 @@ def prune(
     config: ConfigOption = None,
 ) -> None:
     """Delete old observations. Keeps what baselines need, every incident, and the audit trail."""
-    from dw_core.workflows.prune import prune as prune_store
+    from dw_core.workflows.operating.prune import prune as prune_store
 
     age = parse_age(older_than, "--older-than")
     pruned = prune_store(open_project(context, config), age)

@@ -10,9 +10,10 @@ import typer
 
 from dw_core.cli.common import ConfigOption, open_project, say
 from dw_core.errors import DwError
-from dw_core.receipts import render
+from dw_core.runtime.receipts import Format
+from dw_core.views.receipts import render
 from dw_core.words import count
-from dw_core.workflows import receipt as workflow
+from dw_core.workflows.reading import receipt as workflow
 
 
 def receipt(
@@ -36,9 +37,7 @@ def receipt(
     if check is not None:
         _report(workflow.check_receipt(open_project(context, config), check))
     elif incident is not None:
-        text = workflow.receipt(
-            open_project(context, config), incident, cast(workflow.Format, format.lower())
-        )
+        text = workflow.receipt(open_project(context, config), incident, cast(Format, format.lower()))
         sys.stdout.buffer.write(text.encode())
     else:
         sys.stdout.buffer.write(render.schema().encode())

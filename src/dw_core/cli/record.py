@@ -18,7 +18,7 @@ from dw_core.cli.check import (
 )
 from dw_core.cli.common import ConfigOption, JsonOption, open_project, parse_time, say
 from dw_core.errors import DwError
-from dw_core.workflows.alerts import alerts_grouped
+from dw_core.runtime.outbox import alerts_grouped
 
 
 def record(
@@ -34,7 +34,7 @@ def record(
     config: ConfigOption = None,
 ) -> None:
     """Judge a value that you computed. Exits 1 if it fails."""
-    from dw_core.workflows.record import record as record_value
+    from dw_core.workflows.checking.record import record as record_value
 
     project = open_project(context, config)
     moment, window = parse_time(at, project) if at else None, parse_window(start, end, project)
@@ -59,7 +59,7 @@ def import_dbt(
     config: ConfigOption = None,
 ) -> None:
     """Take in dbt's test and freshness results. Exits 1 if one failed, else 2 if one could not run."""
-    from dw_core.workflows.import_dbt import import_dbt_results
+    from dw_core.workflows.checking.import_dbt import import_dbt_results
 
     project = open_project(context, config)
     moment = parse_time(at, project) if at else None

@@ -13,8 +13,9 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.notify.message import some
 from dw_core.store.codec import plain
-from dw_core.workflows.ledger import incident_json
-from dw_core.workflows.overview import TableStatus, overview
+from dw_core.views.incident import incident_json
+from dw_core.views.status import TableStatus
+from dw_core.workflows.reading.status import overview
 
 MOST_TABLES = 30
 

@@ -8,7 +8,7 @@ from dw_core.checks.results import Outcome
 from dw_core.checks.wording import describe
 from dw_core.cli.common import COLOURS, ConfigOption, IncidentArgument, open_project, say
 from dw_core.incidents.status import standing
-from dw_core.workflows import verify as workflow
+from dw_core.workflows.rebuilding import verify as workflow
 
 
 def verify(context: typer.Context, incident: IncidentArgument, config: ConfigOption = None) -> None:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dw_core.lineage.dbt_facts import DbtNode, DbtTest
+from dw_core.lineage.dbt_project import DbtNode, DbtTest
 from dw_core.names import quote
 
 Entry = dict[str, Any]

@@ -12,7 +12,7 @@ from pathlib import Path
 from dw_core.dbt.entries import Entries, Entry, parents_of, relation_of
 from dw_core.dbt.versions import versions_in
 from dw_core.errors import ConfigError
-from dw_core.lineage.dbt_facts import DbtMacro, DbtProject
+from dw_core.lineage.dbt_project import DbtMacro, DbtProject
 from dw_core.lineage.graph import Graph, Node
 from dw_core.names import table_id
 
@@ -69,7 +69,7 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, _warning(path, entries))
 
 
-def read_facts(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
+def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
     """`home` is the graph's, so that the ids agree."""
     manifest = _load(path)
     entries = Entries(manifest)

@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from dw_core.dbt.render import CannotRender, cte_name, render
 from dw_core.errors import QueryError
-from dw_core.lineage.dbt_facts import DbtNode, DbtProject
-from dw_core.lineage.rows import Untraceable
+from dw_core.lineage.dbt_project import DbtNode, DbtProject
+from dw_core.sql.query_node import Untraceable
 
 
 def model_query(node: DbtNode, project: DbtProject, parse: Callable[[str], exp.Query]) -> exp.Query | None:

@@ -18,7 +18,7 @@ _FILTERS = ("as_bool", "as_native", "as_number", "as_text", "int", "string")
 
 
 @dataclass(frozen=True)
-class Profile:
+class DbtProfile:
     file: Path
     name: str
     target: str
@@ -49,7 +49,7 @@ def manifest_of(project: Path) -> Path:
     return project / _render(folder, f"`target-path` in {file}", _value) / "manifest.json"
 
 
-def read_profile(project: Path, profiles_dir: Path | None, target: str | None) -> Profile:
+def read_profile(project: Path, profiles_dir: Path | None, target: str | None) -> DbtProfile:
     named = profiles_dir or os.environ.get("DBT_PROFILES_DIR")
     folders = [Path(named)] if named else [project, Path.home() / ".dbt"]
     file = next((folder / "profiles.yml" for folder in folders if (folder / "profiles.yml").is_file()), None)
@@ -63,7 +63,7 @@ def read_profile(project: Path, profiles_dir: Path | None, target: str | None) -
     profile = _pick(_read(file), name, f"{file} has no profile")
     target = target or _render(profile.get("target") or "default", f"`target` in {file}", _value)
     fields = _pick(profile.get("outputs"), target, f"The profile {name} has no target")
-    return Profile(file, name, target, fields)
+    return DbtProfile(file, name, target, fields)
 
 
 def _pick(entries: Any, name: str, lacks: str) -> dict[str, Any]:

@@ -15,8 +15,8 @@ import yaml
 from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import SandboxedEnvironment
 
-from dw_core.lineage.dbt_facts import DbtMacro, DbtNode, DbtProject
-from dw_core.lineage.rows import EPHEMERAL
+from dw_core.lineage.dbt_project import DbtMacro, DbtNode, DbtProject
+from dw_core.sql.query_node import EPHEMERAL
 
 _NO_DEFAULT = object()
 

@@ -29,7 +29,7 @@ _NOT_RUN = "dbt could not run it; see dbt's log"
 
 
 @dataclass(frozen=True)
-class Finding:
+class DbtResult:
     source: str
     nodes: tuple[str, ...]
     """The unique id of what was tested. A hand-written test can read several."""
@@ -76,13 +76,13 @@ def entries_that_ran(document: Entry) -> list[Entry]:
     ]
 
 
-def findings(entries: list[Entry], manifest: Entry) -> Iterator[Finding]:
+def findings(entries: list[Entry], manifest: Entry) -> Iterator[DbtResult]:
     for entry in entries:
         uid = entry["unique_id"]
         if uid.startswith("source."):
-            yield Finding(FRESHNESS, (uid,), _freshness(entry))
+            yield DbtResult(FRESHNESS, (uid,), _freshness(entry))
         elif test := manifest["nodes"].get(uid):
-            yield Finding(TESTS, tested_by(test), _test(entry, test))
+            yield DbtResult(TESTS, tested_by(test), _test(entry, test))
         else:
             raise DwError(f"The dbt manifest has no {uid}. Pass the manifest.json of the same dbt run.")
 

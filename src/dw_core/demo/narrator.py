@@ -12,9 +12,9 @@ from rich.text import Text
 from dw_core.checks.wording import describe
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
-from dw_core.workflows.ledger import get_incident
-from dw_core.workflows.project import Project
-from dw_core.workflows.receipt import write_receipts
+from dw_core.runtime.ledger import get_incident
+from dw_core.runtime.project import Project
+from dw_core.workflows.reading.receipt import write_receipts
 
 _INDENT = 16
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from dw_core.incidents.incident import Incident
-from dw_core.repairs.diffs import apply_patch, is_rooted, read_diff
-from dw_core.repairs.text import FILL_IN
+from dw_core.repairs.edits.diffs import apply_patch, is_rooted, read_diff
+from dw_core.repairs.edits.text import FILL_IN
 
 
 def apply_diffs(dbt_project: Path, incident: Incident, fill_in: str | None = None) -> list[str]:

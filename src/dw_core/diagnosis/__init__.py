@@ -1,1 +1,1 @@
-"""What to look for, and what the measurements mean. Pure: no I/O, and the time is passed in."""
+"""From a failed check to its cause."""

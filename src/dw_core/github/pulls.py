@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from dw_core.config.github import GitHub
 from dw_core.errors import DwError, Unreachable
 from dw_core.github.api import Rejected, call, find
-from dw_core.repairs.diffs import apply_patch, is_rooted, read_diff
+from dw_core.repairs.edits.diffs import apply_patch, is_rooted, read_diff
 
 LONGEST_BODY = 60_000
 

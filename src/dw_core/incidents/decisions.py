@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
+from dw_core.approvals.identity import SYSTEM, Identity, Person
 from dw_core.errors import Refused
-from dw_core.incidents.incident import Incident, State, body_digest, mark_of, record
-from dw_core.incidents.people import SYSTEM, Identity, Person
+from dw_core.incidents.incident import Incident, State, body_digest, mark_of, with_event
 from dw_core.incidents.policy import Policy
 from dw_core.incidents.records import Decision, DecisionKind, StepDone
 from dw_core.incidents.requests import ask_again
@@ -49,7 +49,7 @@ def decide(
     text = f"{person.name} ({person.identity}) {_PAST[kind]} {subject}{f': {reason}' if reason else '.'}"
     text += "".join(f" ({count} more in domain {domain} must agree.)" for domain, count in lacking.items())
     data = {"decision": kind, "plan": decision.plan, "identity": person.identity.value, "reason": reason}
-    incident = record(incident, _PAST[kind] if takes_effect else "vote", now, text, person.name, **data)
+    incident = with_event(incident, _PAST[kind] if takes_effect else "vote", now, text, person.name, **data)
     if not takes_effect:
         return incident
     if kind == "approve":
@@ -146,4 +146,4 @@ def mark_done(incident: Incident, step_id: str, person: Person, now: datetime) -
         else f"was marked done by {person.name} ({person.identity})"
     )
     incident = replace(incident, steps_done=(*incident.steps_done, mark))
-    return record(incident, "step_done", now, f"Step {step.id} {how}.", person.name, step=step.id)
+    return with_event(incident, "step_done", now, f"Step {step.id} {how}.", person.name, step=step.id)

@@ -81,7 +81,7 @@ class Duplicates:
 
 
 @dataclass(frozen=True)
-class Absorbed:
+class AffectedIncremental:
     """An incremental model or snapshot, which keeps wrong rows after its inputs are mended."""
 
     table: str
@@ -110,7 +110,7 @@ class Finding:
     failed_column: str | None = None
     join: Join | None = None
     duplicates: Duplicates | None = None
-    absorbed: tuple[Absorbed, ...] = ()
+    absorbed: tuple[AffectedIncremental, ...] = ()
     segment: str | None = None
     dependents: tuple[str, ...] = ()
     """For `schema`: what depends on the column, each as `table.column`."""

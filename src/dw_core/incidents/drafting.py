@@ -6,19 +6,19 @@ from dataclasses import replace
 
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
-from dw_core.incidents.records import Reached
+from dw_core.incidents.records import ImpactedNode
 from dw_core.lineage.graph import Graph
 
 
-def impact_of(graph: Graph, table: str) -> tuple[Reached, ...]:
+def impact_of(graph: Graph, table: str) -> tuple[ImpactedNode, ...]:
     """The table itself, then everything downstream."""
     return tuple(reached(graph, node_id) for node_id in (table, *graph.downstream(table)))
 
 
-def reached(graph: Graph, node_id: str, *, held: bool = True) -> Reached:
+def reached(graph: Graph, node_id: str, *, held: bool = True) -> ImpactedNode:
     node = graph.nodes[node_id]
     parents = graph.parents(node_id)
-    return Reached(node.id, node.kind, node.consumer, node.owners, parents, held, node.url, node.note)
+    return ImpactedNode(node.id, node.kind, node.consumer, node.owners, parents, held, node.url, node.note)
 
 
 def draft_plan(incident: Incident, graph: Graph) -> Plan:

@@ -8,10 +8,10 @@ from datetime import datetime
 
 from dw_core.checks.results import Outcome, Result, Run, Window
 from dw_core.checks.wording import describe
-from dw_core.incidents.incident import Incident, Request, State, record
+from dw_core.incidents.incident import ApprovalRequest, Incident, State, with_event
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.policy import Policy
-from dw_core.incidents.records import Failure, Note, Reached, Trail
+from dw_core.incidents.records import FailedSeries, Failure, ImpactedNode, Note
 
 MOST_CONTEXT = 50
 
@@ -21,7 +21,7 @@ def headline(results: Iterable[Result]) -> str:
     return describe(first) + (f", and {len(others)} more" if others else "")
 
 
-def failure_of(run: Run, trails: tuple[Trail, ...]) -> Failure:
+def failure_of(run: Run, trails: tuple[FailedSeries, ...]) -> Failure:
     failed = run.having(Outcome.FAIL)
     keys = {"row_count", *(result.key for result in failed)}
     context = tuple(r for r in run.results if r.key in keys and r.outcome is not Outcome.FAIL)
@@ -33,17 +33,26 @@ def open_incident(
     number: int,
     failure: Failure,
     policy: Policy,
-    impact: tuple[Reached, ...],
+    impact: tuple[ImpactedNode, ...],
     notes: tuple[Note, ...],
     now: datetime,
 ) -> Incident:
     holding = policy.autonomy.holds
     incident = Incident(
-        number, State.OPEN, policy, holding, now, (failure,), impact, Plan(()), Request(0, now), notes=notes
+        number,
+        State.OPEN,
+        policy,
+        holding,
+        now,
+        (failure,),
+        impact,
+        Plan(()),
+        ApprovalRequest(0, now),
+        notes=notes,
     )
     held = [reached.id for reached in impact]
     text = f"{failure.table} failed: {headline(failure.results)}."
-    return record(incident, "opened", now, text, reached=held, holding=holding)
+    return with_event(incident, "opened", now, text, reached=held, holding=holding)
 
 
 def incident_to_join(
@@ -68,7 +77,7 @@ def incident_to_join(
 
 
 def join(
-    incident: Incident, failure: Failure, policy: Policy, impact: tuple[Reached, ...], now: datetime
+    incident: Incident, failure: Failure, policy: Policy, impact: tuple[ImpactedNode, ...], now: datetime
 ) -> Incident:
     known = next((f for f in incident.failures if place_of(f) == place_of(failure)), None)
     if known:
@@ -91,9 +100,9 @@ def join(
     joined = replace(incident, failures=failures, impact=reached, other_policies=tuple(others.values()))
     summary = headline(failure.results)
     if set(joined.failing_checks) == set(incident.failing_checks):
-        return record(joined, "failed_again", now, f"{failure.table} failed again: {summary}.")
+        return with_event(joined, "failed_again", now, f"{failure.table} failed again: {summary}.")
     text = f"{failure.table} also failed: {summary}."
-    return record(replace(joined, diagnosis=None), "joined", now, text, reached=[r.id for r in impact])
+    return with_event(replace(joined, diagnosis=None), "joined", now, text, reached=[r.id for r in impact])
 
 
 def unproven(failure: Failure, run: Run) -> tuple[Result, ...]:
@@ -131,12 +140,14 @@ def see_pass(incident: Incident, run: Run) -> Incident:
     incident = replace(incident, failures=failures)
     now = run.checked_at
     if not incident.passing:
-        return record(incident, "partly_passing", now, f"{run.table} passes again; other checks have yet to.")
+        return with_event(
+            incident, "partly_passing", now, f"{run.table} passes again; other checks have yet to."
+        )
     if incident.holding:
-        return record(
+        return with_event(
             incident, "passing", now, "The checks pass again. The hold stays until that is verified."
         )
-    return record(
+    return with_event(
         replace(incident, state=State.RECOVERED, closed_at=now), "recovered", now, "The checks pass again."
     )
 

@@ -8,11 +8,20 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
+from dw_core.approvals.identity import SYSTEM
 from dw_core.incidents.diagnosis import Diagnosis
-from dw_core.incidents.people import SYSTEM
 from dw_core.incidents.plan import Plan, Recheck, Step
 from dw_core.incidents.policy import Policy
-from dw_core.incidents.records import Decision, Event, Failure, Note, Reached, Rebuild, StepDone, Verification
+from dw_core.incidents.records import (
+    Decision,
+    Event,
+    Failure,
+    ImpactedNode,
+    Note,
+    Rebuild,
+    StepDone,
+    Verification,
+)
 
 
 class State(str, Enum):
@@ -30,7 +39,7 @@ class State(str, Enum):
 
 
 @dataclass(frozen=True)
-class Request:
+class ApprovalRequest:
     """The question that is put to the approvers. Each new question is a new round."""
 
     round: int
@@ -49,9 +58,9 @@ class Incident:
     """False at L1, where `impact` records what would have been held."""
     opened_at: datetime
     failures: tuple[Failure, ...]
-    impact: tuple[Reached, ...]
+    impact: tuple[ImpactedNode, ...]
     plan: Plan
-    request: Request
+    request: ApprovalRequest
     diagnosis: Diagnosis | None = None
     """None while it is still to be made."""
     other_policies: tuple[Policy, ...] = ()
@@ -143,7 +152,7 @@ def body_digest(step: Step) -> str:
     return hashlib.sha256(step.body.encode()).hexdigest()[:16]
 
 
-def record(
+def with_event(
     incident: Incident, kind: str, at: datetime, text: str, actor: str = SYSTEM, **data: Any
 ) -> Incident:
     event = Event(kind, at, actor, text, incident.id, data)

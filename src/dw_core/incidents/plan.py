@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from dw_core.incidents.people import Person
+from dw_core.approvals.identity import Person
 from dw_core.incidents.policy import Target
 
 

@@ -11,7 +11,7 @@ from dw_core.config.domains import Autonomy
 from dw_core.errors import Refused
 from dw_core.incidents.decisions import require_unfinished
 from dw_core.incidents.failures import headline
-from dw_core.incidents.incident import Incident, State, record
+from dw_core.incidents.incident import Incident, State, with_event
 from dw_core.incidents.records import Rebuild, Verification
 from dw_core.incidents.requests import ask_again
 
@@ -58,14 +58,14 @@ def start_rebuild(incident: Incident, now: datetime, verified_repairs: int) -> I
     text = f"Rebuild {rebuild.run_id} queued for {plan.target}" + (
         f", unasked: {grounds}." if grounds else "."
     )
-    return record(incident, "rebuild_queued", now, text, run_id=rebuild.run_id, automatic=bool(grounds))
+    return with_event(incident, "rebuild_queued", now, text, run_id=rebuild.run_id, automatic=bool(grounds))
 
 
 def see_launch(incident: Incident, run_id: str, url: str | None, now: datetime) -> Incident:
     if _find(incident, run_id).launched:
         return incident
     incident = _update(incident, run_id, launched=True, url=url)
-    return record(incident, "rebuild_launched", now, f"Rebuild {run_id} launched.", run_id=run_id)
+    return with_event(incident, "rebuild_launched", now, f"Rebuild {run_id} launched.", run_id=run_id)
 
 
 def see_finish(incident: Incident, run_id: str, succeeded: bool, detail: str, now: datetime) -> Incident:
@@ -77,7 +77,7 @@ def see_finish(incident: Incident, run_id: str, succeeded: bool, detail: str, no
         incident = replace(incident, state=State.VERIFYING) if succeeded else ask_again(incident, now)
     text = f"Rebuild {run_id} {'finished' if succeeded else 'failed'}{f': {detail}' if detail else '.'}"
     kind = "rebuild_failed" if current and not succeeded else "rebuild_finished"
-    return record(incident, kind, now, text, run_id=run_id, succeeded=succeeded)
+    return with_event(incident, kind, now, text, run_id=run_id, succeeded=succeeded)
 
 
 def require_verifiable(incident: Incident) -> None:
@@ -97,10 +97,10 @@ def conclude(incident: Incident, verification: Verification) -> Incident:
     if verification.outcome is Outcome.PASS:
         state = State.RESOLVED if incident.holding else State.RECOVERED
         text = "Verified: the checks pass again" + (", and the hold has ended." if incident.holding else ".")
-        return record(replace(incident, state=state, closed_at=now), state.value, now, text)
+        return with_event(replace(incident, state=state, closed_at=now), state.value, now, text)
     blockers = (r.result for r in verification.results if r.result.outcome is verification.outcome)
     text = f"Verification failed: {headline(blockers)}."
-    return record(ask_again(incident, now), "verification_failed", now, text)
+    return with_event(ask_again(incident, now), "verification_failed", now, text)
 
 
 def _find(incident: Incident, run_id: str) -> Rebuild:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from dw_core.approvals.identity import Person
 from dw_core.checks.results import Outcome, Result, Window
-from dw_core.incidents.people import Person
 from dw_core.incidents.policy import Target
 
 DecisionKind = Literal["approve", "reject", "accept", "release"]
@@ -23,7 +23,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Trail:
+class FailedSeries:
     """A failing series up to its failure, kept with the incident so that pruning cannot take its evidence."""
 
     label: str
@@ -45,7 +45,7 @@ class Failure:
     """Each failing check as it was first seen."""
     context: tuple[Result, ...] = ()
     """The row count and the failing metrics' other segments, from the same run."""
-    trails: tuple[Trail, ...] = ()
+    trails: tuple[FailedSeries, ...] = ()
     times_seen: int = 1
     passing: bool = False
     """Whether the latest run passed."""
@@ -54,7 +54,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Reached:
+class ImpactedNode:
     """A table or consumer that the fault reaches."""
 
     id: str

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import datetime
 
+from dw_core.approvals.identity import SYSTEM
 from dw_core.errors import Refused
-from dw_core.incidents.incident import Incident, Request, State, record
-from dw_core.incidents.people import SYSTEM
+from dw_core.incidents.incident import ApprovalRequest, Incident, State, with_event
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.policy import Policy
 
@@ -17,7 +17,7 @@ REPLANNABLE = (State.OPEN, State.APPROVED)
 
 def ask_again(incident: Incident, now: datetime) -> Incident:
     """Back to `open`, with every earlier approval spent."""
-    return replace(incident, state=State.OPEN, request=Request(incident.request.round + 1, now))
+    return replace(incident, state=State.OPEN, request=ApprovalRequest(incident.request.round + 1, now))
 
 
 def propose(incident: Incident, plan: Plan, now: datetime, actor: str = SYSTEM) -> Incident:
@@ -32,7 +32,7 @@ def propose(incident: Incident, plan: Plan, now: datetime, actor: str = SYSTEM) 
     text = f"Plan {plan.digest} proposed." + (" The earlier approval does not cover it." if voided else "")
     asks_again = voided or incident.request.rejected or actor != SYSTEM
     incident = ask_again(replace(incident, plan=plan), now)
-    return record(incident, "plan_proposed", now, text, actor, plan=plan.digest, asks_again=asks_again)
+    return with_event(incident, "plan_proposed", now, text, actor, plan=plan.digest, asks_again=asks_again)
 
 
 def up_to_date(incident: Incident, policies: Mapping[str, Policy], now: datetime) -> Incident:
@@ -53,7 +53,7 @@ def up_to_date(incident: Incident, policies: Mapping[str, Policy], now: datetime
         text = "The request expired unanswered." + (
             f" It now also goes to {', '.join(further)}." if further else ""
         )
-        incident = record(incident, "expired", now, text, escalated_to=list(further))
+        incident = with_event(incident, "expired", now, text, escalated_to=list(further))
     return incident
 
 
@@ -64,14 +64,14 @@ def remind(incident: Incident, now: datetime) -> Incident:
     if due <= incident.request.reminders:
         return incident
     incident = replace(incident, request=replace(incident.request, reminders=due))
-    return record(incident, "reminded", now, "Still waiting for a decision.")
+    return with_event(incident, "reminded", now, "Still waiting for a decision.")
 
 
 def _follow(incident: Incident, policy: Policy, now: datetime) -> Incident:
     text = f"The rules of domain {policy.domain} changed: {policy_changes(incident.policy, policy)}."
     # Lowering the level never ends a hold: only proof or a person does.
     incident = replace(incident, policy=policy)
-    return record(incident, "rules_changed", now, text)
+    return with_event(incident, "rules_changed", now, text)
 
 
 def policy_changes(before: Policy, after: Policy) -> str:
@@ -88,4 +88,6 @@ def start_holding(incident: Incident, policy: Policy, now: datetime) -> Incident
     """A table whose level was raised failed again, so its incident now holds."""
     others = tuple(other for other in incident.other_policies if other.domain != policy.domain)
     incident = ask_again(replace(incident, holding=True, policy=policy, other_policies=others), now)
-    return record(incident, "held", now, f"The level is now {policy.autonomy.value}, so readers are held.")
+    return with_event(
+        incident, "held", now, f"The level is now {policy.autonomy.value}, so readers are held."
+    )

@@ -9,14 +9,14 @@ from sqlglot import exp
 
 from dw_core.errors import DwError
 from dw_core.lineage.graph import Graph
-from dw_core.lineage.rows import Rows, Untraceable, aliases_in, conjuncts, free_columns
-from dw_core.lineage.steps import Steps
+from dw_core.sql.query_graph import QueryGraph
+from dw_core.sql.query_node import QueryNode, Untraceable, aliases_in, conjuncts, free_columns
 
 ROWS = "*"
 """In place of a column's name: which rows the table has, as a join, a filter or a grouping decides."""
 
 
-class Place(NamedTuple):
+class ColumnRef(NamedTuple):
     table: str
     column: str
 
@@ -25,13 +25,13 @@ class Place(NamedTuple):
 
 
 class ColumnLineage:
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, steps: QueryGraph) -> None:
         self.steps = steps
         self.gaps: dict[str, str] = {}
         """The models that could not be followed, and why."""
-        self._inputs: dict[Place, tuple[Place, ...]] = {}
+        self._inputs: dict[ColumnRef, tuple[ColumnRef, ...]] = {}
 
-    def inputs(self, place: Place) -> tuple[Place, ...]:
+    def inputs(self, place: ColumnRef) -> tuple[ColumnRef, ...]:
         """The stored columns that `place` is computed from, with the keys of an outer join that brings it."""
         if place not in self._inputs:
             self._inputs[place] = ()
@@ -41,9 +41,9 @@ class ColumnLineage:
                 self._inputs[place] = tuple(dict.fromkeys(found))
         return self._inputs[place]
 
-    def upstream(self, place: Place) -> dict[Place, tuple[Place, ...]]:
+    def upstream(self, place: ColumnRef) -> dict[ColumnRef, tuple[ColumnRef, ...]]:
         """`place` and everything that it comes from, each with its inputs."""
-        found: dict[Place, tuple[Place, ...]] = {}
+        found: dict[ColumnRef, tuple[ColumnRef, ...]] = {}
         waiting = [place]
         for current in waiting:
             if current not in found:
@@ -51,10 +51,10 @@ class ColumnLineage:
                 waiting += found[current]
         return found
 
-    def downstream(self, place: Place) -> dict[Place, tuple[Place, ...]]:
+    def downstream(self, place: ColumnRef) -> dict[ColumnRef, tuple[ColumnRef, ...]]:
         """`place` and everything made from it, each with the columns that read it."""
         graph = self.steps.graph
-        readers: dict[Place, list[Place]] = {place: []}
+        readers: dict[ColumnRef, list[ColumnRef]] = {place: []}
         by_name = {_folded(place): place}
         reached = {place.table}
         for table in graph.in_build_order(graph.downstream(place.table)):
@@ -65,7 +65,7 @@ class ColumnLineage:
             elif built := self._built(table):
                 passed_on = (p.column for p in list(readers) if ROWS in built.columns)
                 for column in dict.fromkeys((*built.columns, *passed_on, ROWS)):
-                    reader = Place(table, column)
+                    reader = ColumnRef(table, column)
                     for source in filter(None, (by_name.get(_folded(p)) for p in self.inputs(reader))):
                         readers[source].append(reader)
                         readers.setdefault(reader, [])
@@ -73,14 +73,14 @@ class ColumnLineage:
                         reached.add(table)
         return {source: tuple(found) for source, found in readers.items()}
 
-    def _built(self, table: str) -> Rows | None:
+    def _built(self, table: str) -> QueryNode | None:
         try:
             return self.steps.built(table)
         except Untraceable as reason:
             self.gaps[table] = str(reason)
             return None
 
-    def _within(self, last: Rows, column: str) -> Iterator[Place]:
+    def _within(self, last: QueryNode, column: str) -> Iterator[ColumnRef]:
         seen = set()
         waiting = [(last, column)]
         for rows, name in waiting:
@@ -88,7 +88,7 @@ class ColumnLineage:
                 continue
             seen.add((rows, name))
             if rows.stored:
-                yield Place(rows.owner, rows.spelt(name))
+                yield ColumnRef(rows.owner, rows.spelt(name))
             elif rows.branches:
                 named = ((b, name if name == ROWS else rows.in_branch(name, b)) for b in rows.branches)
                 waiting += [(branch, theirs) for branch, theirs in named if theirs]
@@ -109,7 +109,7 @@ class ColumnLineage:
                 waiting += [(source, name) for source in unknown]
                 waiting += [(r, name) for r in rows.inputs.values() if r and name in r.columns]
 
-    def _columns(self, rows: Rows, expressions: list[exp.Expr]) -> Iterator[tuple[Rows, str]]:
+    def _columns(self, rows: QueryNode, expressions: list[exp.Expr]) -> Iterator[tuple[QueryNode, str]]:
         opened = set()
         for expression in expressions:
             sources = {**rows.inputs, **self.steps.reads(expression)}
@@ -124,7 +124,7 @@ class ColumnLineage:
                     expressions += [c for source_sql in given for c in free_columns(source_sql)]
 
 
-def consumers_using(graph: Graph, places: Iterable[Place]) -> set[str]:
+def consumers_using(graph: Graph, places: Iterable[ColumnRef]) -> set[str]:
     """Those whose tables have one of these columns, unless their features leave it out; and their readers."""
     found: set[str] = set()
     for table, column in places:
@@ -150,14 +150,14 @@ def _is(graph: Graph, name: str, table: str) -> bool:
     return node is None or node.id == table
 
 
-def _deciding(rows: Rows) -> Iterator[exp.Expr]:
+def _deciding(rows: QueryNode) -> Iterator[exp.Expr]:
     yield from (c for j in rows.joins if j.side != "LEFT" for c in conjuncts(j.args.get("on")))
     yield from filter(None, map(rows.clause, ("where", "group", "having", "qualify")))
 
 
-def _is_looked_up(rows: Rows, alias: str) -> bool:
+def _is_looked_up(rows: QueryNode, alias: str) -> bool:
     return any(join.side == "LEFT" and join.this.alias == alias for join in rows.joins)
 
 
-def _folded(place: Place) -> Place:
-    return Place(place.table, place.column.lower())
+def _folded(place: ColumnRef) -> ColumnRef:
+    return ColumnRef(place.table, place.column.lower())

@@ -9,7 +9,7 @@ from functools import reduce
 from pathlib import PurePosixPath
 
 from dw_core.errors import UnknownName, did_you_mean
-from dw_core.lineage.dbt_facts import DbtNode, DbtProject
+from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.lineage.graph import Graph, Node
 
 _TERM = re.compile(

@@ -9,7 +9,7 @@ from typing import Any
 
 from dw_core.errors import DwError, missing_extra
 from dw_core.mcp.tools import READING, Json, remediate
-from dw_core.workflows.project import Project
+from dw_core.runtime.project import Project
 
 try:
     from mcp.server.mcpserver import MCPServer

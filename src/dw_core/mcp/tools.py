@@ -10,20 +10,25 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from dw_core.approvals.identity import Identity, Person
 from dw_core.checks.results import Outcome
 from dw_core.errors import Refused
 from dw_core.incidents.incident import State
-from dw_core.incidents.people import Identity, Person
 from dw_core.incidents.status import standing
 from dw_core.lineage.graph import Node
+from dw_core.runtime.catalog import resolve
+from dw_core.runtime.ledger import get_incident, list_incidents
+from dw_core.runtime.project import Project
 from dw_core.store.codec import plain
-from dw_core.workflows import browse, overview, preview, trail
-from dw_core.workflows.amend import amend_plan
-from dw_core.workflows.catalog import resolve
-from dw_core.workflows.gate import gate
-from dw_core.workflows.ledger import get_incident, incident_json, list_incidents
-from dw_core.workflows.project import Project
-from dw_core.workflows.trace import trace
+from dw_core.views.incident import incident_json
+from dw_core.views.series import label_of
+from dw_core.workflows.checking import preview
+from dw_core.workflows.checking.gate import gate
+from dw_core.workflows.deciding.amend import amend_plan
+from dw_core.workflows.reading import audit as trail
+from dw_core.workflows.reading import browse
+from dw_core.workflows.reading import status as overview
+from dw_core.workflows.reading.trace import trace
 
 AGENT = Person("dw-mcp", Identity.SERVICE)
 MOST = 200
@@ -56,9 +61,7 @@ def monitor_metrics(
 ) -> Json:
     """A table's row count, null rates and metrics over time, each point with its expected range."""
     table_id = resolve(project, table).id
-    series = [
-        s for s in browse.series_of(project, table_id) if (metric or "").lower() in browse.label_of(s).lower()
-    ]
+    series = [s for s in browse.series_of(project, table_id) if (metric or "").lower() in label_of(s).lower()]
     shown = browse.histories(project, table_id, series[: max(1, 2 * MOST // points)], points)
     return {"table": table_id, "series": list(map(plain, shown)), "left_out": len(series) - len(shown)}
 

@@ -1,1 +1,1 @@
-"""From a diagnosis to a plan: edits to a dbt project, cleanup SQL and the rebuild. No I/O happens here."""
+"""From a cause to a plan and its diff. No I/O happens here."""

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.facts import Past
+from dw_core.checks.inputs import SeriesHistory
 from dw_core.checks.results import OWN_CHECKS, RECORDED, Outcome, Result, Run, Series
 from dw_core.incidents.records import Point
 from dw_core.store import runs, tables
@@ -28,7 +28,7 @@ _TRACKED = ("row_count", "null_rate", "metric")
 _at, _series, _outcome = observations.c.at, observations.c.series_number, observations.c.outcome
 
 
-def history(connection: Connection, table: str, source: str, at: datetime) -> dict[Series, Past]:
+def history(connection: Connection, table: str, source: str, at: datetime) -> dict[Series, SeriesHistory]:
     """What came before `at`, for each series of one source. Its size does not grow with old history."""
     number, until = tables.number_of(connection, table), to_micros(at)
     keys = {n: key for key, n in _numbers(connection, number).items() if key.source == source}
@@ -49,7 +49,7 @@ def history(connection: Connection, table: str, source: str, at: datetime) -> di
             shorter = runs.to_learn_from(connection, table, source, at, enough)
             query = query.where(sa.or_(shorter.holds(_at), _series.in_(others)))
     moment = cache(from_micros)
-    pasts: dict[int, Past] = defaultdict(Past)
+    pasts: dict[int, SeriesHistory] = defaultdict(SeriesHistory)
     chunks: Iterable[Sequence[Any]] = connection.execute(query.order_by(_at)).partitions(5000)
     for rows in chunks:
         for series_number, micros, value, outcome in rows:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.facts import Learned
+from dw_core.checks.inputs import LearnedShape
 from dw_core.store.codec import decode, encode, fetch
 from dw_core.store.schema import tables
 
@@ -30,12 +30,12 @@ def register(connection: Connection, table: str, relation: str) -> int:
     return newest_number(connection)
 
 
-def learned(connection: Connection, table: str) -> Learned:
+def learned(connection: Connection, table: str) -> LearnedShape:
     text = connection.execute(sa.select(tables.c.learned).where(tables.c.id == table)).scalar()
-    return decode(Learned, text) if text else Learned()
+    return decode(LearnedShape, text) if text else LearnedShape()
 
 
-def teach(connection: Connection, table: str, now: Learned, if_accepted: Learned) -> None:
+def teach(connection: Connection, table: str, now: LearnedShape, if_accepted: LearnedShape) -> None:
     values = {"learned": encode(now), "learned_if_accepted": encode(if_accepted)}
     connection.execute(tables.update().where(tables.c.id == table).values(values))
 

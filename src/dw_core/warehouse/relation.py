@@ -9,7 +9,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from dw_core.checks.facts import Column
+from dw_core.checks.inputs import Column
 from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
 from dw_core.names import Case, Part, best_spellings, quote, read_column, split_name
 

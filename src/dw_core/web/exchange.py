@@ -23,7 +23,7 @@ class Visitor:
 
 
 @dataclass(frozen=True)
-class Request:
+class PageRequest:
     method: str
     base: str
     """Where the pages are mounted, such as `/dw`."""
@@ -43,7 +43,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Response:
+class PageResponse:
     status: int
     body: str
     headers: Mapping[str, str]

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from typing import cast, get_args
 
+from dw_core.approvals.identity import Identity, Person
 from dw_core.errors import Refused
 from dw_core.incidents.decisions import LONGEST_TEXT, authorise_for, require_person
 from dw_core.incidents.incident import Incident, State
-from dw_core.incidents.people import Identity, Person
 from dw_core.incidents.records import DecisionKind
+from dw_core.runtime.ledger import get_incident
+from dw_core.runtime.project import Project
+from dw_core.runtime.receipts import Format
 from dw_core.web import tokens
-from dw_core.web.exchange import Denied, Request, Response, Visitor
+from dw_core.web.exchange import Denied, PageRequest, PageResponse, Visitor
 from dw_core.web.layout import HEADERS, NO_SCRIPTS, page
-from dw_core.workflows import browse
-from dw_core.workflows.decide import decide, mark_done
-from dw_core.workflows.ledger import get_incident
-from dw_core.workflows.project import Project
-from dw_core.workflows.receipt import Format, receipt
+from dw_core.workflows.deciding.decide import decide, mark_done
+from dw_core.workflows.reading import browse
+from dw_core.workflows.reading.receipt import receipt
 
 _MEDIA = {"html": "text/html", "md": "text/markdown", "json": "application/json"}
 _MOVED_ON = "The plan or the request has changed since you opened this page. Read it again, then decide."
@@ -28,8 +29,8 @@ def dag_of(incident: Incident) -> str | None:
 
 
 def show(
-    project: Project, request: Request, visitor: Visitor, name: str, status: int = 200, refusal: str = ""
-) -> Response:
+    project: Project, request: PageRequest, visitor: Visitor, name: str, status: int = 200, refusal: str = ""
+) -> PageResponse:
     incident, document = browse.look_at(project, name)
     _require_reader(visitor, incident)
     token, obstacle = "", ""
@@ -56,7 +57,7 @@ def show(
     )
 
 
-def submit(project: Project, request: Request, visitor: Visitor, name: str) -> Response:
+def submit(project: Project, request: PageRequest, visitor: Visitor, name: str) -> PageResponse:
     incident, form = get_incident(project, name), request.form
     _require_reader(visitor, incident)
     # These refusals get a bare page: what another site sent must not come back as a filled-in form.
@@ -79,10 +80,12 @@ def submit(project: Project, request: Request, visitor: Visitor, name: str) -> R
         return show(project, request, visitor, name, error.status, str(error))
     except Refused as error:
         return show(project, request, visitor, name, 403, str(error))
-    return Response(303, "", {**HEADERS, "Location": f"{request.base}/incidents/{incident.id}"})
+    return PageResponse(303, "", {**HEADERS, "Location": f"{request.base}/incidents/{incident.id}"})
 
 
-def download(project: Project, request: Request, visitor: Visitor, name: str, format: Format) -> Response:
+def download(
+    project: Project, request: PageRequest, visitor: Visitor, name: str, format: Format
+) -> PageResponse:
     incident = get_incident(project, name)
     _require_reader(visitor, incident)
     headers = {
@@ -92,7 +95,7 @@ def download(project: Project, request: Request, visitor: Visitor, name: str, fo
         # Always the file itself: a page saved from a browser is rewritten, and would fail its check.
         "Content-Disposition": f'attachment; filename="{incident.id}.{format}"',
     }
-    return Response(200, receipt(project, incident.id, format), headers)
+    return PageResponse(200, receipt(project, incident.id, format), headers)
 
 
 def _offer(incident: Incident, person: Person) -> tuple[list[str], str]:
@@ -111,7 +114,7 @@ def _offer(incident: Incident, person: Person) -> tuple[list[str], str]:
     return offered, obstacle
 
 
-def _decide(project: Project, request: Request, incident: Incident, person: Person, once: str) -> None:
+def _decide(project: Project, request: PageRequest, incident: Incident, person: Person, once: str) -> None:
     kind = request.form.get("decision", "")
     reason, note = (request.form.get(name, "").replace("\r\n", "\n").strip() for name in ("reason", "note"))
     if kind not in get_args(DecisionKind):

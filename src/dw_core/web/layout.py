@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
-from dw_core.receipts.render import html_environment
-from dw_core.web.exchange import Request, Response
+from dw_core.views.receipts.render import html_environment
+from dw_core.web.exchange import PageRequest, PageResponse
 
 T = TypeVar("T")
 
@@ -24,17 +24,17 @@ class Slice(Generic[T]):
     more: bool
 
 
-def page_number(request: Request) -> int:
+def page_number(request: PageRequest) -> int:
     text = request.query.get("page", "")
     return max(1, int(text)) if text.isascii() and text.isdigit() and len(text) < 6 else 1
 
 
-def slice_of(request: Request, items: Sequence[T], size: int) -> Slice[T]:
+def slice_of(request: PageRequest, items: Sequence[T], size: int) -> Slice[T]:
     number = page_number(request)
     return Slice(items[(number - 1) * size : number * size], number, len(items) > number * size)
 
 
-def page(request: Request, template: str, title: str, status: int = 200, **values: Any) -> Response:
+def page(request: PageRequest, template: str, title: str, status: int = 200, **values: Any) -> PageResponse:
     def url(path: str, **query: object) -> str:
         return request.base + path + (f"?{urlencode(query)}" if query else "")
 
@@ -46,4 +46,4 @@ def page(request: Request, template: str, title: str, status: int = 200, **value
     # The host's own layout has scripts.
     policy = _OWN_FRAMES if request.wrap else NO_SCRIPTS
     headers = {**HEADERS, "Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": policy}
-    return Response(status, request.wrap(title, body) if request.wrap else body, headers)
+    return PageResponse(status, request.wrap(title, body) if request.wrap else body, headers)

@@ -8,19 +8,20 @@ from functools import cache
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
-from dw_core.web.exchange import Denied, Request, Response, Visitor
+from dw_core.runtime.ledger import list_incidents
+from dw_core.runtime.project import Project
+from dw_core.views.series import label_of
+from dw_core.web.exchange import Denied, PageRequest, PageResponse, Visitor
 from dw_core.web.incident import dag_of
 from dw_core.web.layout import page, page_number, slice_of
-from dw_core.workflows import browse
-from dw_core.workflows.gate import list_holds
-from dw_core.workflows.ledger import list_incidents
-from dw_core.workflows.project import Project
+from dw_core.workflows.checking.gate import list_holds
+from dw_core.workflows.reading import browse
 
 ROWS, CHARTS = 50, 24
 LENGTHS = ("30", "90", "365")
 
 
-def open_incidents(project: Project, request: Request, visitor: Visitor) -> Response:
+def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
     everything = list_incidents(project)[::-1]
     readable = _readable(everything, visitor)
     wanted = _wanted(request)
@@ -47,14 +48,14 @@ def open_incidents(project: Project, request: Request, visitor: Visitor) -> Resp
     )
 
 
-def receipts(project: Project, request: Request, visitor: Visitor) -> Response:
+def receipts(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
     newest = list_incidents(project, open_only=False, limit=page_number(request) * ROWS + 1)[::-1]
     rows = slice_of(request, newest, ROWS)
     readable = _readable(rows.items, visitor)
     return page(request, "receipts.html", "Receipts", rows=rows, readable=readable)
 
 
-def tables(project: Project, request: Request, visitor: Visitor) -> Response:
+def tables(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
     _require_all(visitor)
     wanted = _wanted(request)
     rows = slice_of(request, [name for name in browse.known_tables(project) if wanted in name.lower()], ROWS)
@@ -63,17 +64,17 @@ def tables(project: Project, request: Request, visitor: Visitor) -> Response:
     )
 
 
-def history(project: Project, request: Request, visitor: Visitor) -> Response:
+def history(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
     _require_all(visitor)
     table, wanted = request.query.get("table", ""), _wanted(request)
     length = request.query["runs"] if request.query.get("runs") in LENGTHS else LENGTHS[1]
-    keys = [key for key in browse.series_of(project, table) if wanted in browse.label_of(key).lower()]
+    keys = [key for key in browse.series_of(project, table) if wanted in label_of(key).lower()]
     rows = slice_of(request, keys, CHARTS)
     series = browse.histories(project, table, rows.items, int(length))
     return page(request, "history.html", table, rows=rows, series=series, length=length, lengths=LENGTHS)
 
 
-def _wanted(request: Request) -> str:
+def _wanted(request: PageRequest) -> str:
     return request.query.get("q", "").strip().lower()
 
 

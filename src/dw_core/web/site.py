@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
 from dw_core.errors import DwError, Refused, UnknownName
+from dw_core.runtime.project import Project
 from dw_core.web import incident, lists
-from dw_core.web.exchange import Denied, Request, Response
+from dw_core.web.exchange import Denied, PageRequest, PageResponse
 from dw_core.web.layout import page
-from dw_core.workflows.project import Project
 
-_ROUTES: Mapping[str, Mapping[str, Callable[..., Response]]] = {
+_ROUTES: Mapping[str, Mapping[str, Callable[..., PageResponse]]] = {
     r"": {"GET": lists.open_incidents},
     r"/receipts": {"GET": lists.receipts},
     r"/tables": {"GET": lists.tables},
@@ -29,7 +29,9 @@ _TITLES = {
 }
 
 
-def respond(open_project: Callable[[], AbstractContextManager[Project]], request: Request) -> Response:
+def respond(
+    open_project: Callable[[], AbstractContextManager[Project]], request: PageRequest
+) -> PageResponse:
     """Answer one request. The project is opened only for someone who has been let in."""
     try:
         if request.visitor is None:
@@ -44,7 +46,7 @@ def respond(open_project: Callable[[], AbstractContextManager[Project]], request
     return page(request, "problem.html", _TITLES.get(status, "Not understood"), status, message=message)
 
 
-def _route(request: Request) -> tuple[Callable[..., Response], tuple[str, ...]]:
+def _route(request: PageRequest) -> tuple[Callable[..., PageResponse], tuple[str, ...]]:
     for pattern, views in _ROUTES.items():
         if match := re.fullmatch(pattern, request.path.rstrip("/")):
             if request.method not in views:

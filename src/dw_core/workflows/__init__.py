@@ -1,1 +1,1 @@
-"""One use case a file. Each takes a Project and reads top to bottom as its story."""
+"""Use cases, one to a file. Each takes a Project, and none imports another."""

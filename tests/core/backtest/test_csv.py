@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from dw_core.backtest.from_csv import CsvFile
-from dw_core.workflows.backtest import Request, backtest
+from dw_core.workflows.operating.backtest import BacktestOptions, backtest
 from tests.support.manual import example
 from tests.support.shop import run_dw
 
@@ -102,7 +102,7 @@ def test_a_kept_file_teaches_the_table_s_own_checks(shop):
     shop.configure(table={"metrics": {"orders": {"expr": "count(*)", "by": "region"}}})
     lines = [f"{day},1000,0%,{region},500" for day, _, _ in DAYS[:29] for region in ("north", "south")]
     (shop.folder / "past.csv").write_text("\n".join(["day,row_count,null_rate REGION,region,orders", *lines]))
-    backtest(shop.project, Request("orders", CsvFile(shop.folder / "past.csv"), keep=True))
+    backtest(shop.project, BacktestOptions("orders", CsvFile(shop.folder / "past.csv"), keep=True))
     shop.build("update orders set region = 'south' where order_id < 800")
     outcomes = {result.label: result.outcome for result in shop.check().results}
     assert (outcomes["row_count"], outcomes["null_rate region"]) == ("pass", "pass")
@@ -111,7 +111,7 @@ def test_a_kept_file_teaches_the_table_s_own_checks(shop):
 
 def test_a_file_that_would_fail_the_table_as_it_stands_is_not_kept(shop):
     (shop.folder / "past.csv").write_text(sheet(rows="{}00", price=lambda _: "", days=DAYS[:29]))
-    found = backtest(shop.project, Request("orders", CsvFile(shop.folder / "past.csv"), keep=True))
+    found = backtest(shop.project, BacktestOptions("orders", CsvFile(shop.folder / "past.csv"), keep=True))
     assert "a check now would fail" in found.keeping.doubts["row_count"]
     assert shop.check().outcome == "learning"
 

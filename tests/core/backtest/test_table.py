@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 import dw_core
-from dw_core.workflows.backtest import Request, backtest, forget
+from dw_core.workflows.operating.backtest import BacktestOptions, backtest, forget
 
 DAILY = {"window": {"column": "made_at", "length": "1d"}}
 TO = ("--to", "2026-03-02T06:00")
@@ -26,7 +26,7 @@ def shop(shop):
 
 
 def run(shop, **options):
-    return backtest(shop.project, Request("orders", **options))
+    return backtest(shop.project, BacktestOptions("orders", **options))
 
 
 def held(found):

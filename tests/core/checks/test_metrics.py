@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from dw_core import Outcome, Result
-from dw_core.checks.facts import Measured
+from dw_core.checks.inputs import MetricValues
 from dw_core.checks.score import quality_score
 from tests.support.judging import Judged
 
@@ -13,7 +13,7 @@ def by_region(**settings):
 
 
 def segments(table, days=1, **values):
-    results = table.run(days, metrics={"m": Measured(values, counts=True)})
+    results = table.run(days, metrics={"m": MetricValues(values, counts=True)})
     return {r.segment: (r.outcome, r.value) for r in results.values() if r.check == "metric"}
 
 
@@ -66,7 +66,7 @@ def test_among_many_segments_a_modest_move_only_warns(count, outcome):
 )
 def test_zero_is_a_value_and_a_limit(value, outcome):
     table = Judged(metrics={"m": {"sql": "select 0", "max": 0}})
-    assert table.outcome("metric m", metrics={"m": Measured({None: value})}) == outcome
+    assert table.outcome("metric m", metrics={"m": MetricValues({None: value})}) == outcome
 
 
 @pytest.mark.parametrize(
@@ -86,14 +86,14 @@ def test_zero_is_a_value_and_a_limit(value, outcome):
 )
 def test_a_total_must_match_its_source_within_the_tolerance(ours, theirs, tolerance, outcome):
     table = Judged(reconcile={"r": {"expr": "sum(x)", "against": "select 1", "tolerance": tolerance}})
-    pair = Measured({None: ours}), Measured({None: theirs})
+    pair = MetricValues({None: ours}), MetricValues({None: theirs})
     assert table.outcome("reconcile r", reconciled={"r": pair}) == outcome
 
 
 @pytest.mark.parametrize(("theirs", "outcome"), [(None, "pass"), (100, "fail")])
 def test_a_table_that_may_be_empty_must_still_match_its_source(theirs, outcome):
     table = Judged(allow_empty=True, reconcile={"r": {"expr": "sum(x)", "against": "select 1"}})
-    pair = Measured({None: None}), Measured({None: theirs})
+    pair = MetricValues({None: None}), MetricValues({None: theirs})
     assert table.outcome("reconcile r", rows=0, reconciled={"r": pair}) == outcome
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dw_core.checks.facts import Learned
+from dw_core.checks.inputs import LearnedShape
 from dw_core.checks.shape import key_candidates, learn_if_accepted
 from tests.support.judging import Judged, columns
 
@@ -88,4 +88,4 @@ def test_foreign_keys_and_new_columns_are_not_counted():
     assert "unique store_id" not in table.run(schema="id int; store_id int", candidates={"store_id": 995})
     now = columns("id int; store_id int; coupon_id int; paid int")
     assert key_candidates(now, table.learned) == ["id"]
-    assert key_candidates(now, Learned()) == ["id", "store_id", "coupon_id"]
+    assert key_candidates(now, LearnedShape()) == ["id", "store_id", "coupon_id"]

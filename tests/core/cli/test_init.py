@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from dw_core.config.load import load_config
-from dw_core.dbt.profiles import Profile
+from dw_core.dbt.profiles import DbtProfile
+from dw_core.dbt.warehouse_url import warehouse_url
 from dw_core.errors import ConfigError
-from dw_core.starter.address import warehouse_url
 from dw_core.warehouse.url import parse_url
 from tests.support.shop import run_dw
 
@@ -132,7 +132,9 @@ def test_a_pattern_finds_tables_that_only_the_warehouse_knows(shop):
 
 
 def url_of(**fields):
-    return warehouse_url(Profile(Path("profiles.yml"), "p", "dev", fields), Path("/repo/dbt"), Path("/repo"))
+    return warehouse_url(
+        DbtProfile(Path("profiles.yml"), "p", "dev", fields), Path("/repo/dbt"), Path("/repo")
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import json
 
-from dw_core.workflows.overview import overview
+from dw_core.workflows.reading.status import overview
 
 
 def test_status_shows_holds_decisions_scores_and_learning(shop):

@@ -8,7 +8,7 @@ import pytest
 import dw_core
 from dw_core.dbt import manifest as reader
 from dw_core.errors import ConfigError
-from dw_core.workflows.catalog import catalog_of, dbt_of
+from dw_core.runtime.catalog import catalog_of, dbt_of
 
 
 def node(uid, *parents, **more):

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from dw_core.config.github import GitHub as Settings
 from dw_core.errors import DwError, Unreachable
 from dw_core.github.pulls import Proposal, merged_into, open_pull, pull_number
-from dw_core.repairs.diffs import Edit, write_diff
+from dw_core.repairs.edits.diffs import Edit, write_diff
 from tests.support.github import TOKEN, GitHub
 
 FILES = {"README.md": "Hello\n", "dbt/seeds/my regions.csv": "id\r\n1"}

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 import dw_core
-from dw_core.workflows import verify as verification
-from dw_core.workflows.trail import audit_trail, verify_audit
+from dw_core.workflows.reading.audit import audit_trail, verify_audit
+from dw_core.workflows.rebuilding import verify as verification
 from tests.support import worker
 from tests.support.postgres import Postgres
 
@@ -22,7 +22,7 @@ EMPTY = "delete from orders"
 def processes():
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["dw_core.workflows.observe", "dw_core.workflows.verify", "alembic.command"]
+        ["dw_core.workflows.checking.check", "dw_core.workflows.rebuilding.verify", "alembic.command"]
     )
     return context
 

@@ -22,8 +22,8 @@ from hypothesis.stateful import (
 
 import dw_core
 from dw_core import Identity, Person, Refused
-from dw_core.workflows.autonomy import resume, stop
-from dw_core.workflows.trail import audit_trail, verify_audit
+from dw_core.workflows.deciding.stop import resume, stop
+from dw_core.workflows.reading.audit import audit_trail, verify_audit
 from tests.support.shop import LEAD, Shop
 
 pytestmark = pytest.mark.slow

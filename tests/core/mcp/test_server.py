@@ -6,7 +6,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from dw_core import claim_rebuilds
-from dw_core.workflows.trail import audit_trail
+from dw_core.workflows.reading.audit import audit_trail
 
 pytestmark = pytest.mark.slow
 READING = {

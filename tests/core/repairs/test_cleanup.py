@@ -9,13 +9,13 @@ import pytest
 import sqlglot
 
 import dw_core
-from dw_core.lineage.dbt_facts import DbtProject
+from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph, Node
-from dw_core.repairs.cleanup import cleanup_of
-from dw_core.repairs.copies import Copies
-from dw_core.repairs.guards import add_guard
-from dw_core.repairs.text import Unsafe
-from dw_core.workflows.plan_inputs import WarehouseMeasures
+from dw_core.repairs.edits.cleanup import cleanup_of
+from dw_core.repairs.edits.duplicate_rows import DuplicateRows
+from dw_core.repairs.edits.guards import add_guard
+from dw_core.repairs.edits.text import UnsafeEdit
+from dw_core.runtime.repair.plan_inputs import WarehouseMeasures
 
 TABLE = '"Order Lines"'
 CREATE = f'create table {TABLE} ("order" int, "Line" int, amount int, doc json, _loaded_at timestamp)'
@@ -23,7 +23,9 @@ KEY = ("order", "Line")
 ROWS = "(1, 1, 10, '{}', '2026-01-01'), (1, 2, 20, null, '2026-01-01')" + ", (null, 1, 5, null, null)" * 2
 ALL = f'select "order", "Line", amount, cast(extract(day from _loaded_at) as int) from {TABLE}'
 KEYLESS = [(None, 1, 5, None)] * 2
-COPIES = Copies("db", "raw", "t", "duckdb", ("id", "v", "at"), ("id",), 3, 2, times=("at",), loaded_at="at")
+COPIES = DuplicateRows(
+    "db", "raw", "t", "duckdb", ("id", "v", "at"), ("id",), 3, 2, times=("at",), loaded_at="at"
+)
 
 
 class Engine:
@@ -164,5 +166,5 @@ def test_the_guard_keeps_the_alias_or_supplies_the_tables_name(tail, ending):
     ],
 )
 def test_a_model_that_reads_the_table_in_another_way_gets_no_guard(source):
-    with pytest.raises(Unsafe):
+    with pytest.raises(UnsafeEdit):
         add_guard(source, ("t",), COPIES)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dw_core.errors import DwError
-from dw_core.repairs.diffs import Edit, apply_patch, read_diff, write_diff
+from dw_core.repairs.edits.diffs import Edit, apply_patch, read_diff, write_diff
 
 EDITS = [
     Edit("seeds/crlf.csv", "a,b\r\n1,2\r\n", "a,b\r\n1,2\r\n3,4\r\n"),

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from dw_core.repairs.filters import remove_filter
-from dw_core.repairs.text import Unsafe
+from dw_core.repairs.edits.filters import remove_filter
+from dw_core.repairs.edits.text import UnsafeEdit
 
 JOIN = "select * from {{ ref('e') }} e\nleft join {{ ref('t') }} as t\n"
 
@@ -62,12 +62,12 @@ def test_only_the_filter_goes(marked, condition, newline):
     ],
 )
 def test_a_filter_that_cannot_be_told_for_certain_is_left_alone(text):
-    with pytest.raises(Unsafe):
+    with pytest.raises(UnsafeEdit):
         remove_filter(JOIN + text, "t.v = 1", "duckdb")
 
 
 def test_a_ctes_filter_goes_only_if_the_join_is_its_one_reader():
     model = "with live as (select * from t where v = 1) select * from e left join live using (k)"
     assert remove_filter(model, "t.v = 1", "duckdb", "where") == model.replace(" where v = 1", "")
-    with pytest.raises(Unsafe, match="reads more than once"):
+    with pytest.raises(UnsafeEdit, match="reads more than once"):
         remove_filter(f"{model} cross join (select count(*) from live)", "t.v = 1", "duckdb", "where")

@@ -3,8 +3,8 @@ import difflib
 import pytest
 import yaml
 
-from dw_core.repairs.properties import DataTest, add_test
-from dw_core.repairs.text import Unsafe
+from dw_core.repairs.edits.properties import DataTest, add_test
+from dw_core.repairs.edits.text import UnsafeEdit
 
 NOT_NULL = DataTest(("models", "orders"), "region", "not_null")
 RELATED = DataTest(("models", "orders"), "region", {"relationships": {"to": "ref('r', v=2)", "field": "id"}})
@@ -98,5 +98,5 @@ def test_a_sources_table_gets_its_test():
     ],
 )
 def test_shared_or_broken_yaml_is_left_alone(text):
-    with pytest.raises(Unsafe):
+    with pytest.raises(UnsafeEdit):
         add_test(text, NOT_NULL, "tests")

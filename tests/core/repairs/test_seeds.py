@@ -1,7 +1,7 @@
 import pytest
 
-from dw_core.repairs.seeds import add_rows, drop_repeats
-from dw_core.repairs.text import Unsafe
+from dw_core.repairs.edits.seeds import add_rows, drop_repeats
+from dw_core.repairs.edits.text import UnsafeEdit
 
 
 @pytest.mark.parametrize(
@@ -32,11 +32,11 @@ def test_keys_of_several_columns_are_quoted_for_the_delimiter():
     [("", "7"), ("code,region\n", "7"), ('id,region\n"1,A\n', "7"), ("id\n", " "), ("id\n", "null")],
 )
 def test_a_seed_that_cannot_take_the_key_is_left_alone(text, key):
-    with pytest.raises(Unsafe):
+    with pytest.raises(UnsafeEdit):
         add_rows(text, ["id"], [(key,)])
 
 
 def test_only_exact_repeats_are_dropped():
     assert drop_repeats("id,v\r\n1,a\r\n,x\r\n1,a\r\n,y\r\n", ["id"]) == "id,v\r\n1,a\r\n,x\r\n,y\r\n"
-    with pytest.raises(Unsafe, match="only the owner knows"):
+    with pytest.raises(UnsafeEdit, match="only the owner knows"):
         drop_repeats("id,v\n1,a\n1,b\n", ["id"])

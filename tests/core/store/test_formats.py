@@ -13,8 +13,8 @@ from alembic.config import Config
 import dw_core
 from dw_core.store.engine import _MIGRATIONS, Store
 from dw_core.store.schema import REVISION, VERSION_TABLE
-from dw_core.workflows.receipt import check_receipt
-from dw_core.workflows.trail import verify_audit
+from dw_core.workflows.reading.audit import verify_audit
+from dw_core.workflows.reading.receipt import check_receipt
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
 

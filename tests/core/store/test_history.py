@@ -8,7 +8,7 @@ import dw_core
 from dw_core import Outcome, Result
 from dw_core.checks.results import OWN_CHECKS, RECORDED, Run, Series
 from dw_core.store import observations, runs, schema, tables
-from dw_core.workflows.prune import prune
+from dw_core.workflows.operating.prune import prune
 from tests.support.shop import START
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from dw_core.errors import ConfigError, DwError, Unreachable
-from dw_core.warehouse.address import connected, home_database
+from dw_core.warehouse.connect import connected, home_database
 from dw_core.warehouse.url import parse_url
 
 
@@ -57,14 +57,14 @@ def test_a_wrong_url_is_explained_without_being_repeated(url, remedy):
 )
 def test_a_missing_driver_names_its_extra(url, extra, driver, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, driver, None)
-    monkeypatch.delitem(sys.modules, f"dw_core.warehouse.{extra}", raising=False)
+    monkeypatch.delitem(sys.modules, f"dw_core.warehouse.engines.{extra}", raising=False)
     with pytest.raises(DwError, match=f"needs the `{extra}` extra"), connected(url, tmp_path):
         pass
 
 
 def test_importing_loads_no_driver_and_no_parser():
     heavy = {"sqlglot", "duckdb", "psycopg", "snowflake.connector", "google.cloud.bigquery"}
-    code = f"import sys, dw_core.warehouse.address; print(set(sys.modules) & {heavy})"
+    code = f"import sys, dw_core.warehouse.connect; print(set(sys.modules) & {heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 import pytest
 
 import dw_core
-from dw_core.workflows.backtest import Request, backtest
+from dw_core.workflows.operating.backtest import BacktestOptions, backtest
 
 ROWS = [
     "(1, 'north', 5, timestamp '2026-02-26 00:00:00')",
@@ -33,7 +33,9 @@ def test_the_newest_period_has_the_values_of_a_live_check(site, window):
         f"insert into shop.orders values {', '.join(ROWS)}",
     )
     with site.project({"shop.orders": {"metrics": METRICS, "window": window}}) as project:
-        found = backtest(project, Request("shop.orders", start=datetime(2026, 2, 20, tzinfo=timezone.utc)))
+        found = backtest(
+            project, BacktestOptions("shop.orders", start=datetime(2026, 2, 20, tzinfo=timezone.utc))
+        )
         live = dw_core.check(project, "shop.orders")
     assert [period.profile.rows for period in found.history.periods] == (
         [2, 0, 1, 2] if window else [2, 2, 3, 5]

@@ -6,7 +6,7 @@ import pytest
 
 import dw_core
 from dw_core.incidents.diagnosis import Diagnosis, Duplicates, Finding
-from dw_core.workflows.planning import plan_repair
+from dw_core.runtime.repair.planning import plan_repair
 
 pytestmark = pytest.mark.slow
 

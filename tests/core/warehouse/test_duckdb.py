@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from dw_core.errors import QueryError, UnknownName, Unreachable
-from dw_core.warehouse import duckdb as adapter
 from dw_core.warehouse.base import Family, QueryTimeout
+from dw_core.warehouse.engines import duckdb as adapter
 
 WRITER = """
 import duckdb, sys, time

@@ -1,6 +1,6 @@
 import pytest
 
-from dw_core.checks.facts import Column
+from dw_core.checks.inputs import Column
 from dw_core.errors import AmbiguousName, UnknownName
 from dw_core.names import Case
 from dw_core.warehouse.relation import Relation

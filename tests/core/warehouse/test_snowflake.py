@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from dw_core.errors import ConfigError, QueryError, Unreachable
-from dw_core.warehouse import snowflake as adapter
 from dw_core.warehouse.base import QueryTimeout
+from dw_core.warehouse.engines import snowflake as adapter
 
 pytestmark = pytest.mark.slow
 

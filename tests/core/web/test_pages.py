@@ -9,10 +9,10 @@ import dw_core
 from dw_core import web
 from dw_core.incidents.plan import Step
 from dw_core.incidents.requests import propose
+from dw_core.runtime.ledger import update_incident
 from dw_core.web import lists
-from dw_core.workflows.autonomy import stop
-from dw_core.workflows.ledger import change
-from dw_core.workflows.receipt import check_receipt
+from dw_core.workflows.deciding.stop import stop
+from dw_core.workflows.reading.receipt import check_receipt
 from tests.support.shop import LEAD as LEAD_PERSON
 
 PAGE = "/incidents/INC-1"
@@ -30,7 +30,7 @@ class Site:
         self.shop = shop
 
     def ask(self, method, path, who, **parts):
-        request = web.Request(method, "/dw", path, who, "secret", **parts)
+        request = web.PageRequest(method, "/dw", path, who, "secret", **parts)
         return web.respond(lambda: nullcontext(self.shop.project), request)
 
     def get(self, path=PAGE, who=LEAD, **query):
@@ -52,7 +52,7 @@ class Site:
             step = Step("mend", "diff", "Mend it.", body=body, blocking=True)
             return propose(incident, replace(incident.plan, steps=(step,)), self.shop.now)
 
-        change(self.shop.project, "INC-1", rule)
+        update_incident(self.shop.project, "INC-1", rule)
 
 
 @pytest.fixture

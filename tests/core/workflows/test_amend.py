@@ -3,9 +3,9 @@ import json
 import pytest
 
 import dw_core
-from dw_core.repairs.diffs import Edit, write_diff
-from dw_core.workflows.amend import amend_plan
-from dw_core.workflows.investigate import investigate
+from dw_core.repairs.edits.diffs import Edit, write_diff
+from dw_core.runtime.repair.investigate import investigate
+from dw_core.workflows.deciding.amend import amend_plan
 from tests.support.depot import FILES, LEAD, NEW_HUB, SEED, Depot
 
 pytestmark = pytest.mark.slow

@@ -10,8 +10,8 @@ from dw_core import (
     standing,
     verify,
 )
-from dw_core.workflows.autonomy import resume, stop
-from dw_core.workflows.trail import audit_trail
+from dw_core.workflows.deciding.stop import resume, stop
+from dw_core.workflows.reading.audit import audit_trail
 from tests.support.shop import LEAD
 
 pytestmark = pytest.mark.slow

@@ -1,8 +1,8 @@
 import pytest
 
 import dw_core
+from dw_core.diagnosis.search.probe import Probe
 from dw_core.errors import Unreachable
-from dw_core.probes.probe import Probe
 from dw_core.warehouse.base import Warehouse
 from tests.support.dbt_pipeline import Pipeline
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import dw_core
-from dw_core.workflows.import_dbt import import_dbt_results
+from dw_core.workflows.checking.import_dbt import import_dbt_results
 
 ORDERS, STORES = "model.shop.orders", "source.shop.erp.stores"
 

@@ -4,7 +4,7 @@ import pytest
 
 import dw_core
 from dw_core import Refused, claim_rebuilds, finish_rebuild, verify
-from dw_core.workflows.trail import audit_trail, verify_audit
+from dw_core.workflows.reading.audit import audit_trail, verify_audit
 from tests.support.shop import DUPLICATES, LOST_REGIONS
 
 

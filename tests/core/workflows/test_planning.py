@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 import dw_core
-from dw_core.workflows.investigate import investigate
-from dw_core.workflows.planning import plan_repair
+from dw_core.runtime.repair.investigate import investigate
+from dw_core.runtime.repair.planning import plan_repair
 from tests.support.depot import FILES, LEAD, NEW_HUB, REPEATS, SEED, Depot
 
 pytestmark = pytest.mark.slow

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 
 import dw_core
-from dw_core.repairs.diffs import Edit, write_diff
-from dw_core.workflows.amend import amend_plan
-from dw_core.workflows.trail import audit_trail
+from dw_core.repairs.edits.diffs import Edit, write_diff
+from dw_core.workflows.deciding.amend import amend_plan
+from dw_core.workflows.reading.audit import audit_trail
 from tests.support.depot import FILES, NEW_HUB, SEED, Depot
 from tests.support.github import TOKEN, GitHub
 

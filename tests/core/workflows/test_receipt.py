@@ -7,8 +7,8 @@ import sqlalchemy as sa
 import dw_core
 from dw_core.store import audit, facts
 from dw_core.store.schema import events
-from dw_core.workflows.receipt import check_receipt
-from dw_core.workflows.trail import audit_trail, verify_audit
+from dw_core.workflows.reading.audit import audit_trail, verify_audit
+from dw_core.workflows.reading.receipt import check_receipt
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 import dw_core
-from dw_core.workflows.record import record
+from dw_core.workflows.checking.record import record
 
 
 def record_days(shop, values, name="match_rate", **options):

@@ -1,0 +1,94 @@
+"""What the rules judge: measurements from the warehouse, and what earlier runs taught."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
+
+from dw_core.checks.results import Series, Window
+from dw_core.config.tables import ColumnSettings, TableSettings
+
+Number = int | float | Decimal
+Key = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class NotMeasured:
+    """Stands in for a measurement that could not be taken."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class MetricValues:
+    """What a user's SQL returned for each segment, or under None if it has no segments."""
+
+    values: Mapping[str | None, Number | None]
+    counts: bool = False
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Columns go by the catalogue's spelling, unless they were not found there."""
+
+    columns: tuple[Column, ...]
+    """All but the ignored."""
+    rows: int
+    null_rates: Mapping[str, float | NotMeasured] = field(default_factory=dict)
+    rules: Mapping[str, ColumnSettings] = field(default_factory=dict)
+    surplus: Mapping[Key, int | NotMeasured] = field(default_factory=dict)
+    """The surplus rows of each declared key."""
+    candidates: Mapping[str, int] = field(default_factory=dict)
+    """The surplus rows of each column that is only named like a key."""
+    breaches: Mapping[tuple[str, str], int | NotMeasured] = field(default_factory=dict)
+    """The rows that break a rule, by check and column."""
+    newest: date | NotMeasured | None = None
+    metrics: Mapping[str, MetricValues | NotMeasured] = field(default_factory=dict)
+    reconciled: Mapping[str, tuple[MetricValues | NotMeasured, MetricValues | NotMeasured]] = field(
+        default_factory=dict
+    )
+
+
+@dataclass(frozen=True)
+class LearnedShape:
+    """What is taken as normal for a table's shape."""
+
+    schema: tuple[Column, ...] = ()
+    keys: tuple[str, ...] = ()
+    """Columns that nobody declared, seen to be unique."""
+    not_keys: tuple[str, ...] = ()
+    """Columns named like keys, seen to repeat. They are not counted again."""
+    arrivals: tuple[tuple[str, datetime], ...] = ()
+    """New columns that are not yet in `schema`, and when each was first seen."""
+
+
+@dataclass
+class SeriesHistory:
+    """A series before the time being judged, without the points that failed."""
+
+    points: list[tuple[datetime, float]] = field(default_factory=list)
+    accepted: list[datetime] = field(default_factory=list)
+    accepted_now: float | None = None
+    """The value that a person accepted for the very time being judged."""
+
+
+@dataclass(frozen=True)
+class CheckInput:
+    table: str
+    at: datetime
+    settings: TableSettings
+    profile: Profile
+    learned: LearnedShape = LearnedShape()
+    history: Mapping[Series, SeriesHistory] = field(default_factory=dict)
+    holidays: str | None = None
+    timezone: str = "UTC"
+    window: Window | None = None
+    now: datetime | None = None

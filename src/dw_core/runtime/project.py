@@ -1,0 +1,94 @@
+"""A configuration, and the systems that it points to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dw_core.config.document import Document
+from dw_core.config.load import load_config
+from dw_core.config.model import Config
+from dw_core.errors import ConfigError
+from dw_core.incidents.policy import fallback_policy, policies_of
+from dw_core.store.engine import Store
+from dw_core.warehouse.connect import connected
+
+if TYPE_CHECKING:
+    from dw_core.warehouse.base import Warehouse
+
+
+def _utc_now() -> datetime:
+    return datetime.now(timezone.utc)
+
+
+class Project:
+    """What every workflow takes first. Loading one reads `dw.yml` and connects to nothing.
+
+    Its attributes are for dw-gate's own use, and may change between releases.
+    """
+
+    def __init__(
+        self, config: Config, document: Document, clock: Callable[[], datetime], connection: object
+    ) -> None:
+        self._connection = connection
+        self.config = config
+        self.document = document
+        self.root: Path = document.path.parent
+        self.now = clock
+        self.policies = policies_of(config)
+        self.fallback_policy = fallback_policy(config)
+        self.store = Store(config.store, self.root)
+        self.cache: dict[str, Any] = {}
+
+    @classmethod
+    def load(
+        cls,
+        config: str | os.PathLike[str] | None = None,
+        *,
+        store: str | None = None,
+        warehouse: object = None,
+        overrides: Mapping[str, Any] | None = None,
+        clock: Callable[[], datetime] = _utc_now,
+    ) -> Project:
+        """Read `config`, else DW_CONFIG, else ./dw.yml.
+
+        `store`, `warehouse` and `overrides` (keys as in dw.yml) are laid over the file, or stand in for it.
+        `warehouse` is a URL, or an open connection or BigQuery client that stays the caller's, or a function
+        that gives one or a context manager of one.
+        """
+        url, connection = (warehouse, None) if isinstance(warehouse, str) else (None, warehouse)
+        laid_over = {**(overrides or {}), **{k: v for k, v in (("store", store), ("warehouse", url)) if v}}
+        optional = bool(laid_over) or connection is not None
+        return cls(*load_config(config, laid_over, optional=optional), clock, connection)
+
+    @property
+    def store_is_local(self) -> bool:
+        """Whether the store is a file, which workers on other machines would not share."""
+        return self.config.store.startswith("sqlite")
+
+    @property
+    def has_warehouse(self) -> bool:
+        return self._connection is not None or self.config.warehouse is not None
+
+    @contextmanager
+    def warehouse(self) -> Iterator[Warehouse]:
+        if not self.has_warehouse:
+            raise ConfigError(
+                "No warehouse is set. Add `warehouse: duckdb:///warehouse.duckdb` or the like to dw.yml."
+            )
+        source = self.config.warehouse if self._connection is None else self._connection
+        with connected(source, self.root, self.config.warehouse) as warehouse:
+            yield warehouse
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Project:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

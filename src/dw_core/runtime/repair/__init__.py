@@ -1,0 +1,1 @@
+"""The way from an open incident to a queued rebuild: diagnosis, plan, pull request and owners' steps."""

@@ -1,0 +1,48 @@
+"""Store the results of checks, open their incidents, and start what follows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from dw_core.checks.results import Window, in_utc
+from dw_core.errors import DwError
+from dw_core.incidents.incident import Incident
+from dw_core.runtime.examine import Examination
+from dw_core.runtime.good_builds import remember_good_build
+from dw_core.runtime.outbox import send_alerts
+from dw_core.runtime.project import Project
+from dw_core.runtime.react import Reaction
+from dw_core.runtime.repair.investigate import investigate
+from dw_core.views.report import Report
+
+
+def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:
+    if at is not None and at.utcoffset() is None:
+        raise DwError(f"The time {at.isoformat()} has no time zone. Pass an aware datetime.")
+    return in_utc(at or (window.end if window else project.now()))
+
+
+def submit(project: Project, examination: Examination) -> Report:
+    return submit_all(project, [examination])[0]
+
+
+def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Report]:
+    """Commit results and their holds, and only then look for causes and tell people."""
+    reactions = [Reaction(project, examination) for examination in examinations]
+    with project.store.write() as connection:
+        touched = [reaction.apply(connection) for reaction in reactions]
+    for incident in {incident.id: incident for incident in touched if incident}.values():
+        if not incident.closed and incident.diagnosis is None:
+            investigate(project, incident.id)
+    send_alerts(project)
+    for examination in examinations:
+        remember_good_build(project, examination.run)
+    return [_report(reaction, incident) for reaction, incident in zip(reactions, touched, strict=True)]
+
+
+def _report(reaction: Reaction, incident: Incident | None) -> Report:
+    run, enforced = reaction.run, reaction.policy.autonomy.holds
+    open_id = incident.id if incident and not incident.closed else None
+    retryable = reaction.examination.retryable
+    return Report(run.table, run.at, run.outcome, run.results, open_id, enforced, retryable, run.window)

@@ -1,0 +1,1 @@
+"""Reading and rewriting queries. Knows no connection and no table's history."""

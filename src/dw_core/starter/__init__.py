@@ -1,1 +1,0 @@
-"""The first dw.yml of a dbt project."""

@@ -1,0 +1,1 @@
+"""One module for each engine, and the registry that lists them."""

@@ -1,0 +1,233 @@
+"""Postgres, through psycopg 3 or a caller's psycopg2 connection.
+
+Each query has a read-only transaction of its own, or a savepoint inside the caller's, and is rolled back.
+No setting outlives it, which also suits a pooler in transaction mode.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from dw_core.checks.inputs import Column
+from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
+from dw_core.names import Case, Part, quote, split_name
+from dw_core.warehouse import failures
+from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.url import Url
+
+_IDLE, _FAILED = 0, 3  # libpq's transaction states
+_NAME_BYTES = 63
+_RELATIONS = """
+    SELECT current_database(), n.nspname, c.relname
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT pg_is_other_temp_schema(n.oid)"""
+_NOT_SYSTEM = "n.nspname NOT IN ('pg_catalog', 'information_schema')"
+# A domain shares its output function with the type beneath it, however deeply domains nest.
+_COLUMNS = """
+    SELECT a.attname, format_type(a.atttypid, a.atttypmod), t.typoutput::text, t.typcategory::text
+    FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+    WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"""
+# An index proves nothing if it is partial, invalid, deferred or on an expression, or if the table has
+# children that inherit from it.
+_UNIQUE = """
+    SELECT i.indexrelid, a.attname
+    FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indrelid
+    JOIN pg_catalog.pg_attribute a
+      ON a.attrelid = c.oid AND a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])
+    WHERE c.oid = {oid} AND i.indisunique AND i.indisvalid AND i.indimmediate
+      AND i.indpred IS NULL AND i.indexprs IS NULL AND (c.relkind = 'p' OR NOT c.relhassubclass)"""
+_BY_OUTPUT = {
+    **dict.fromkeys(("int2out", "int4out", "int8out"), Family.INTEGER),
+    **dict.fromkeys(("float4out", "float8out"), Family.FLOAT),
+    **dict.fromkeys(("time_out", "timetz_out"), Family.TIME),
+    **dict.fromkeys(("json_out", "jsonb_out"), Family.JSON),
+    "numeric_out": Family.DECIMAL,
+    "date_out": Family.DATE,
+    "timestamp_out": Family.TIMESTAMP,
+    "timestamptz_out": Family.INSTANT,
+    "byteaout": Family.BINARY,
+    "uuid_out": Family.TEXT,
+}
+_BY_CATEGORY = {
+    "S": Family.TEXT,
+    "E": Family.TEXT,
+    "B": Family.BOOLEAN,
+    "A": Family.ARRAY,
+    "C": Family.STRUCT,
+}
+# Classes of SQLSTATE that concern the query, the session or the server, and no row.
+_ABOUT_THE_QUERY = ("0A", "21", "25", "3D", "3F", "42", "53", "54", "55")
+_PASSING = ("08", "40", "57P", "53300")
+
+
+def connect(url: Url, root: Path) -> Postgres:
+    try:
+        import psycopg
+        from psycopg.conninfo import conninfo_to_dict
+    except ImportError:
+        raise missing_extra("postgres", "A Postgres warehouse") from None
+    try:
+        given: dict[str, Any] = conninfo_to_dict(url.for_libpq())
+    except (psycopg.Error, UnicodeError):
+        # libpq's own message would repeat the URL.
+        raise ConfigError(
+            "`warehouse` is not a valid Postgres URL. Write postgresql://user:password@host:5432/database, "
+            "with special characters percent-encoded and only options that libpq knows."
+        ) from None
+    defaults = {"connect_timeout": 20, "fallback_application_name": "dw-gate", "keepalives_idle": 60}
+    options: dict[str, Any] = {**defaults, **given, "client_encoding": "UTF8"}
+    try:
+        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+    except psycopg.Error as error:
+        raise failures.cannot_connect("Postgres", error, url.secrets) from None
+    try:
+        return Postgres(connection, url.timeout, owned=True)
+    except DwError:
+        connection.close()
+        raise
+
+
+def adopt(connection: Any, url: Url) -> Postgres:
+    return Postgres(connection, url.timeout)
+
+
+class Postgres(Warehouse):
+    dialect = "postgres"
+    case = Case.LOWER
+    max_columns = 1600
+
+    def __init__(self, connection: Any, timeout: float, *, owned: bool = False) -> None:
+        self._connection = connection
+        self._owned = owned
+        self._driver = sys.modules["psycopg" if hasattr(connection, "pgconn") else "psycopg2"]
+        self.timeout = timeout
+        # `reset_val` is what the role or the database sets. A limit set there is never loosened.
+        ((self.database, schema, milliseconds),) = self.run(
+            "SELECT current_database(), current_schema(), reset_val::bigint"
+            " FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'"
+        )
+        self.default_schema = schema or "public"
+        self.timeout = min(timeout, milliseconds / 1000 or timeout)
+
+    def close(self) -> None:
+        if self._owned:
+            self._connection.close()
+
+    def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
+        if self._connection.closed:
+            raise failures.lost("Postgres")
+        status = self._connection.info.transaction_status
+        if status == _FAILED:
+            raise QueryError(
+                "The connection given to dw-gate is in a failed transaction. Roll it back first."
+            )
+        if status == _IDLE:
+            begin, end = "BEGIN;" if self._connection.autocommit else "", "ROLLBACK"
+        else:
+            begin, end = "SAVEPOINT dw_gate;", "ROLLBACK TO dw_gate; RELEASE dw_gate"
+        try:
+            with closing(self._cursor()) as cursor:
+                try:
+                    cursor.execute(
+                        f"{begin} SET LOCAL transaction_read_only = on; SET LOCAL TimeZone = 'UTC';"
+                        " SET LOCAL DateStyle = 'ISO'; SET LOCAL standard_conforming_strings = on;"
+                        f" SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
+                    )
+                    cursor.execute(sql)
+                    return list(cursor.fetchall() if max_rows is None else cursor.fetchmany(max_rows))
+                finally:
+                    with suppress(self._driver.Error):
+                        if status == _IDLE and not begin:
+                            self._connection.rollback()
+                        else:
+                            cursor.execute(end)
+        except (self._driver.Error, ValueError) as error:
+            raise self._explain(error, sql, seconds) from None
+
+    def _cursor(self) -> Any:
+        """One that gives tuples, whatever the connection's owner prefers."""
+        if self._driver.__name__ == "psycopg":
+            return self._driver.Cursor(self._connection, row_factory=self._driver.rows.tuple_row)
+        return self._connection.cursor(cursor_factory=self._driver.extensions.cursor)
+
+    def _explain(self, error: Any, sql: str, seconds: float) -> DwError:
+        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        if self._connection.closed:
+            return failures.lost("Postgres")
+        if state.startswith(_PASSING) or (state == "57014" and "user request" in str(error)):
+            return Unreachable(f"Postgres gave the query up (SQLSTATE {state}). Try again.")
+        if state == "57014":
+            return failures.timed_out(seconds)
+        if state == "25006":
+            return QueryError("The query tried to write, and dw-gate's transactions are read-only.")
+        # With a context, the error came from inside a function, which may have put a row in it.
+        if state.startswith(_ABOUT_THE_QUERY) and not error.diag.context:
+            return failures.rejected(
+                error.diag.message_primary, sql, doubtful=not error.diag.statement_position
+            )
+        if not state:
+            return failures.failed_on_data("it returned a value that Python cannot hold, such as infinity")
+        return failures.failed_on_data(f"{failures.words(type(error).__name__)} (SQLSTATE {state})")
+
+    def _locate(self, name: str) -> Place:
+        # Postgres cuts a long name without a word, both when it stores one and when it reads one.
+        cut = (
+            Part(part.text.encode()[:_NAME_BYTES].decode(errors="ignore"), part.quoted)
+            for part in split_name(name)
+        )
+        return super()._locate(".".join(quote(part.text) if part.quoted else part.text for part in cut))
+
+    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+        if len(parts) == 3 and parts[0].text.lower() != self.database.lower():
+            raise UnknownName(
+                f'Postgres cannot read the database "{parts[0].text}" from a connection to '
+                f'"{self.database}". Point `warehouse` at it, or correct the name.'
+            )
+        if len(parts) > 1:
+            # The engine's own reading needs only an index, and wins if it exists.
+            schema, name = (self._literal(self.case.stored(part)) for part in parts[-2:])
+            if exact := self._places(f"n.nspname = {schema} AND c.relname = {name}"):
+                return exact
+        alike = f"lower(c.relname::text) = lower({self._literal(parts[-1].text)})"
+        return self._places(alike if len(parts) > 1 else f"{alike} AND {_NOT_SYSTEM}")
+
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        return self._places(f"lower(n.nspname::text) = lower({self._literal(schema[-1].text)})")
+
+    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
+        schema = self._literal(parts[-2].text if len(parts) > 1 else self.default_schema)
+        nearest = f"lower(n.nspname) = lower({schema}) DESC"
+        return self._places(f"{_NOT_SYSTEM} AND NOT c.relispartition ORDER BY {nearest} LIMIT {MOST_HINTS}")
+
+    def _places(self, condition: str) -> list[Place]:
+        return [Place(*row) for row in self.run(f"{_RELATIONS} AND {condition}")]
+
+    def _read(self, place: Place) -> Relation:
+        found = self.run(
+            "SELECT c.oid, c.relkind = 'v' FROM pg_catalog.pg_class c"
+            " JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
+            f" WHERE n.nspname = {self._literal(place.schema)} AND c.relname = {self._literal(place.name)}"
+        )
+        if not found:
+            raise Unreachable(f"{self._spelt(place)} was dropped while it was being read. Try again.")
+        ((oid, is_view),) = found
+        columns = self.run(_COLUMNS.format(oid=oid))
+        indexes: dict[int, set[str]] = {}
+        for index, column in self.run(_UNIQUE.format(oid=oid)):
+            indexes.setdefault(index, set()).add(column)
+        return Relation(
+            *place,
+            columns=tuple(Column(name, spelt) for name, spelt, _, _ in columns),
+            families={
+                name: _BY_OUTPUT.get(output) or _BY_CATEGORY.get(category, Family.OTHER)
+                for name, _, output, category in columns
+            },
+            case=self.case,
+            is_view=is_view,
+            unique_keys=tuple(map(frozenset, indexes.values())),
+        )

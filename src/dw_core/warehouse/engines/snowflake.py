@@ -1,0 +1,220 @@
+"""Snowflake. It has no read-only session, so that rests on the role, and on sending nothing but queries.
+
+The tag and the time limit go with each statement, which leaves a caller's session as it was.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from dw_core.checks.inputs import Column
+from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
+from dw_core.names import Case, Part, quote
+from dw_core.warehouse import failures
+from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.url import Url
+
+try:
+    from snowflake import connector
+
+    from dw_core.warehouse.engines.snowflake_sign_in import connect_arguments
+except ImportError:
+    raise missing_extra("snowflake", "A Snowflake warehouse") from None
+
+RETRY_PAUSES = (0.5, 2.0)
+PAGE = 10_000
+"""The most rows that SHOW gives at once."""
+_LONGEST_TAG = 2000
+_CANCELLED, _NO_WAREHOUSE, _TIMED_OUT = 604, 606, 630
+_NO_SUCH_OBJECT = (2003, 2043)
+# Errors met in the rows are numbered from 100000, the connector's own from 250000, and sessions' from 390000.
+_FIRST_DATA_ERROR = 100_000
+_FAMILIES = {
+    **dict.fromkeys(("TIMESTAMP_LTZ", "TIMESTAMP_TZ"), Family.INSTANT),
+    **dict.fromkeys(("VARCHAR", "TEXT", "UUID"), Family.TEXT),
+    **dict.fromkeys(("NUMBER", "DECFLOAT"), Family.DECIMAL),
+    **dict.fromkeys(("OBJECT", "MAP"), Family.STRUCT),
+    "TIMESTAMP_NTZ": Family.TIMESTAMP,
+    "FLOAT": Family.FLOAT,
+    "BOOLEAN": Family.BOOLEAN,
+    "DATE": Family.DATE,
+    "TIME": Family.TIME,
+    "BINARY": Family.BINARY,
+    "VARIANT": Family.JSON,
+    "ARRAY": Family.ARRAY,
+}
+
+
+class _NoSuchObject(QueryError):
+    pass
+
+
+def connect(url: Url, root: Path) -> Snowflake:
+    session = {"QUERY_TAG": _tag(url), "TIMEZONE": "UTC", "QUOTED_IDENTIFIERS_IGNORE_CASE": False}
+    arguments = connect_arguments(url, root)
+    try:
+        connection = connector.connect(**arguments, session_parameters=session)
+    except Exception as error:  # Its sign-in lets errors of several libraries through.
+        raise failures.cannot_connect("Snowflake", error, url.secrets) from None
+    connection.telemetry_enabled = False
+    return Snowflake(connection, url, owned=True)
+
+
+def adopt(connection: connector.SnowflakeConnection, url: Url) -> Snowflake:
+    return Snowflake(connection, url)
+
+
+def _tag(url: Url) -> str:
+    tag = url.options.get("query_tag") or "dw-gate"
+    if len(tag) > _LONGEST_TAG:
+        raise ConfigError(f"`query_tag` in `warehouse` is over {_LONGEST_TAG:,} characters. Shorten it.")
+    return tag
+
+
+class Snowflake(Warehouse):
+    dialect = "snowflake"
+    case = Case.UPPER
+    max_columns = 2000
+
+    def __init__(self, connection: connector.SnowflakeConnection, url: Url, *, owned: bool = False) -> None:
+        self._connection = connection
+        self._owned = owned
+        self._tag = _tag(url)
+        self._views: set[Place] = set()
+        self.timeout = url.timeout
+        try:
+            ((database, schema),) = self.run("SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()")
+        except DwError:
+            self.close()
+            raise
+        self.database, self.default_schema = database or "", schema or "PUBLIC"
+
+    def close(self) -> None:
+        if self._owned:
+            with suppress(connector.Error):
+                self._connection.close(retry=False)
+
+    def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
+        # Left to itself, the connector calls a dead server until the statement's time is up.
+        for pause in RETRY_PAUSES:
+            try:
+                return self._attempt(sql, seconds, max_rows)
+            except Unreachable:
+                if self._connection.is_closed():
+                    raise
+                time.sleep(pause)
+        return self._attempt(sql, seconds, max_rows)
+
+    def _attempt(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
+        limit = math.ceil(seconds)
+        settings = {"QUERY_TAG": self._tag, "STATEMENT_TIMEOUT_IN_SECONDS": str(limit)}
+        try:
+            with closing(self._connection.cursor()) as cursor:
+                cursor.execute(
+                    sql, timeout=limit, num_statements=1, _statement_params=settings, _no_retry=True
+                )
+                rows: list[Any] = cursor.fetchall() if max_rows is None else cursor.fetchmany(max_rows)
+                return rows
+        except connector.Error as error:
+            raise _explain(error, sql, seconds) from None
+        except (OSError, KeyError):  # With retries off, a failed request comes back as an empty answer.
+            raise failures.lost("Snowflake") from None
+
+    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+        # LIKE ignores case here, and SHOW needs no running warehouse. A wildcard only finds too much.
+        like = "LIKE " + self._literal(re.sub(r"[\\%]", "_", parts[-1].text))
+        for database in self._databases(parts):
+            if len(parts) > 1:
+                exact = Place(database, *map(self.case.stored, parts[-2:]))
+                if exact in self._show(f"{like} IN SCHEMA {quote(database)}.{quote(exact.schema)}"):
+                    return [exact]
+            if found := self._show(f"{like} IN DATABASE {quote(database)}"):
+                return [place for place in found if len(parts) > 1 or place.schema != "INFORMATION_SCHEMA"]
+        return []
+
+    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+        for database in self._databases([*schema, Part("*", False)]):
+            for name in dict.fromkeys((self.case.stored(schema[-1]), schema[-1].text)):
+                scope = f"IN SCHEMA {quote(database)}.{quote(name)} LIMIT {PAGE}"
+                page = self._show(scope)
+                found = set(page)
+                while len(page) == PAGE:
+                    page = self._show(f"{scope} FROM {self._literal(page[-1].name)}")
+                    found.update(page)
+                if found:
+                    return found
+        return []
+
+    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
+        database = quote(self._databases(parts)[0])
+        schema = quote(self.case.stored(parts[-2]) if len(parts) > 1 else self.default_schema)
+        near = self._show(f"IN SCHEMA {database}.{schema} LIMIT {MOST_HINTS}")
+        return near or self._show(f"IN DATABASE {database} LIMIT {MOST_HINTS}")
+
+    def _databases(self, parts: Sequence[Part]) -> list[str]:
+        if len(parts) == 3:
+            return list(dict.fromkeys((self.case.stored(parts[0]), parts[0].text)))
+        if not self.database:
+            raise UnknownName(
+                "The Snowflake session has no database. Name one that the role may use in `warehouse` "
+                "(snowflake://user@account/database), or write database.schema.table."
+            )
+        return [self.database]
+
+    def _show(self, scope: str) -> list[Place]:
+        try:
+            rows = self.run(f"SHOW TERSE OBJECTS {scope}")
+        except _NoSuchObject:
+            return []
+        kinds = {Place(database, schema, name): kind for _, name, kind, database, schema, *_ in rows}
+        self._views.update(place for place, kind in kinds.items() if kind == "VIEW")
+        return list(kinds)
+
+    def _read(self, place: Place) -> Relation:
+        # DESCRIBE TABLE takes views too.
+        columns = [Column(*row[:2]) for row in self.run(f"DESCRIBE TABLE {'.'.join(map(quote, place))}")]
+        return Relation(
+            *place,
+            columns=tuple(Column(column.name, _without_size(column.type)) for column in columns),
+            families={column.name: _family(column.type) for column in columns},
+            case=self.case,
+            is_view=place in self._views,
+        )
+
+
+def _without_size(spelt: str) -> str:
+    """Snowflake infers a text's length, and a rebuild changes it with the longest literal in the model."""
+    return re.sub(r"\b(VARCHAR|BINARY)\(\d+\)", r"\1", spelt)
+
+
+def _family(spelt: str) -> Family:
+    if re.fullmatch(r"NUMBER\(\d+, ?0\)", spelt):
+        return Family.INTEGER
+    return _FAMILIES.get(re.split(r"[( ]", spelt)[0], Family.OTHER)
+
+
+def _explain(error: connector.Error, sql: str, seconds: float) -> DwError:
+    number = error.errno
+    message = re.sub(r"^\d{6} \(\w+\): ", "", error.raw_msg or "")
+    if number == _TIMED_OUT or (number == _CANCELLED and "timeout" in message):
+        return failures.timed_out(seconds)
+    if number == _NO_WAREHOUSE:
+        return QueryError(
+            "The Snowflake session has no virtual warehouse. Name one that the role may use, with "
+            "`?warehouse=` in the URL."
+        )
+    if number == connector.errorcode.ER_FAILED_TO_CONVERT_ROW_TO_PYTHON_TYPE:
+        return failures.failed_on_data("it returned a value that Python cannot hold")
+    answered = isinstance(error, (connector.ProgrammingError, connector.IntegrityError))
+    if not answered or number < 0 or number // 10_000 in (25, 39):
+        return failures.lost("Snowflake")
+    if number >= _FIRST_DATA_ERROR:
+        return failures.failed_on_data(f"error {number} (SQLSTATE {error.sqlstate}) in query {error.sfqid}")
+    refusal = failures.rejected(message, sql)
+    return _NoSuchObject(str(refusal)) if number in _NO_SUCH_OBJECT else refusal

@@ -1,0 +1,100 @@
+"""The SQL that counts a table's faulty rows, in each engine's dialect."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from dw_core.checks.inputs import Column
+from dw_core.errors import QueryError
+from dw_core.warehouse.base import Family
+from dw_core.warehouse.measure.scope import Scope, stored
+
+_NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_YEAR_LAST = re.compile(r"\s*\d{1,2}[-./ ]+\d{1,2}[-./ ]+\d")
+
+
+def all_rows() -> exp.Expr:
+    return exp.Count(this=exp.Star())
+
+
+def filled(column: str) -> exp.Expr:
+    return exp.Count(this=stored(column))
+
+
+def filled_with_json(scope: Scope, column: Column) -> exp.Expr:
+    """Values that are neither NULL nor a JSON null."""
+    if scope.relation.family(column) is not Family.JSON:
+        raise QueryError(f"`json_null` is set, but {column.name} is {column.type}, not JSON. Remove it.")
+    value, dialect = stored(column.name), scope.warehouse.dialect
+    if dialect == "snowflake":
+        return _rows_where(exp.not_(_call("IS_NULL_VALUE", value)))
+    if dialect != "postgres":
+        kind = _call("JSON_TYPE", value)
+    elif column.type == "json":
+        kind = _call("JSON_TYPEOF", value)
+    else:
+        kind = _call("JSONB_TYPEOF", _call("TO_JSONB", value))
+    return _rows_where(kind.neq(exp.Literal.string("NULL" if dialect == "duckdb" else "null")))
+
+
+def surplus(dialect: str, key: Sequence[str]) -> exp.Expr:
+    """Rows beyond the first of each key. A row with a NULL in the key is no duplicate."""
+    columns: list[exp.Expr] = [stored(name) for name in key]
+    if len(key) == 1:
+        return filled(key[0]) - exp.Count(this=exp.Distinct(expressions=columns))
+    whole = exp.and_(*(column.is_(exp.null()).not_() for column in columns))
+    if dialect == "bigquery":
+        columns = [exp.case().when(whole, _call("TO_JSON_STRING", exp.Struct(expressions=columns)))]
+    elif dialect != "snowflake":  # Snowflake takes a list, and leaves out rows with a NULL itself.
+        columns = [exp.case().when(whole, exp.tuple_(*columns))]
+    return _rows_where(whole) - exp.Count(this=exp.Distinct(expressions=columns))
+
+
+def not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.Expr:
+    value: exp.Expr = stored(column.name)
+    if scope.relation.family(column) is Family.TEXT:  # An enum refuses a label that it lacks.
+        value = exp.cast(value, exp.DataType.Type.TEXT)
+    return _rows_where(exp.not_(value.isin(*(_constant(scope, column, each) for each in accepted))))
+
+
+def outside(scope: Scope, column: Column, low: str | None, high: str | None) -> exp.Expr:
+    value = stored(column.name)
+    below = None if low is None else value < _constant(scope, column, low)
+    above = None if high is None else value > _constant(scope, column, high)
+    return _rows_where(exp.or_(below, above))
+
+
+def orphans(scope: Scope, column: Column, parent: Scope, parent_column: str) -> exp.Select:
+    """A query for the rows whose value is neither NULL nor in the other table."""
+    own = scope.select(exp.alias_(stored(column.name), "k")).subquery("c")
+    theirs = parent.select(exp.alias_(parent.column(parent_column), "k")).subquery("p")
+    mine, match = exp.column("k", "c"), exp.column("k", "p")
+    joined = exp.select(all_rows()).from_(own).join(theirs, on=mine.eq(match), join_type="left")
+    return joined.where(match.is_(exp.null()), mine.is_(exp.null()).not_())
+
+
+def _constant(scope: Scope, column: Column, text: str) -> exp.Expr:
+    """Every engine reads a quoted date or time as the column's type, but not a quoted number."""
+    family = scope.relation.family(column)
+    if family is Family.BOOLEAN and text.lower() in ("true", "false"):
+        return exp.Boolean(this=text.lower() == "true")
+    if family.numeric and _NUMBER.fullmatch(text):
+        # Postgres would widen a `real` to compare it with a number, and find 0.1 above 0.1.
+        quoted = family is Family.FLOAT and scope.warehouse.dialect == "postgres"
+        return exp.Literal(this=text, is_string=quoted)
+    if family.numeric or family is Family.BOOLEAN:
+        raise QueryError(f'{column.name} is {column.type}, which "{text}" is not. Correct it in dw.yml.')
+    if family.temporal and _YEAR_LAST.match(text):  # Postgres would guess which is the month.
+        raise QueryError(f'For {column.name}, write "{text}" with the year first, as 2026-01-31, in dw.yml.')
+    return exp.Literal.string(text)
+
+
+def _rows_where(condition: exp.Expr) -> exp.Expr:
+    return exp.Count(this=exp.case().when(condition, exp.Literal.number(1)))
+
+
+def _call(function: str, argument: exp.Expr) -> exp.Expr:
+    return exp.Anonymous(this=function, expressions=[argument])

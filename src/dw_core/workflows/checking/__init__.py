@@ -1,0 +1,1 @@
+"""Checking tables, and asking whether they may be read."""

@@ -1,0 +1,24 @@
+"""Look without acting: the results that a check would give, and the cause that a search would find now."""
+
+from __future__ import annotations
+
+from dw_core.checks.windows import window_to_check
+from dw_core.incidents.diagnosis import Diagnosis
+from dw_core.runtime.catalog import resolve
+from dw_core.runtime.examine import examine, settings_of
+from dw_core.runtime.ledger import get_incident
+from dw_core.runtime.project import Project
+from dw_core.runtime.repair.diagnose import diagnose
+from dw_core.views.report import Report
+
+
+def preview_check(project: Project, table: str) -> Report:
+    """No point joins the history, and no incident or hold opens or ends."""
+    node, now = resolve(project, table), project.now()
+    window = window_to_check(settings_of(project, node), None, now, project.config.timezone)
+    run = examine(project, node, now, window, None).run
+    return Report(run.table, run.at, run.outcome, run.results, enforced=False, window=run.window)
+
+
+def preview_diagnosis(project: Project, incident: str) -> Diagnosis:
+    return diagnose(project, get_incident(project, incident)).diagnosis or Diagnosis()

@@ -1,0 +1,1 @@
+"""What people decide, amend and note."""

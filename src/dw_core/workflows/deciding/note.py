@@ -1,0 +1,18 @@
+"""Leave a note on a table, for its later incidents to show."""
+
+from __future__ import annotations
+
+from dw_core.approvals.identity import Person
+from dw_core.incidents.decisions import authorise
+from dw_core.incidents.records import Note
+from dw_core.runtime.catalog import policy_for, resolve
+from dw_core.runtime.notes import write_note
+from dw_core.runtime.project import Project
+
+
+def leave_note(project: Project, table: str, text: str, person: Person) -> None:
+    node = resolve(project, table)
+    policy = policy_for(project, node.id)
+    authorise(person, policy, policy.approvers and (*policy.approvers, *policy.escalate_to))
+    with project.store.write() as connection:
+        write_note(connection, Note(node.id, text, person, project.now()))

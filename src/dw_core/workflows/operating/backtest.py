@@ -1,0 +1,142 @@
+"""Replay a table's past through its checks, and perhaps keep it for the baselines. Nothing is held here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from sqlalchemy.engine import Connection
+
+from dw_core.approvals.identity import SYSTEM
+from dw_core.backtest import from_csv, from_table, keeping
+from dw_core.backtest.history import Period
+from dw_core.backtest.replay import Rules, replay
+from dw_core.backtest.report import Backtest
+from dw_core.backtest.span import DAY, Span
+from dw_core.checks.results import Window
+from dw_core.config.tables import TableSettings
+from dw_core.errors import DwError, Refused
+from dw_core.incidents.records import Event
+from dw_core.runtime.catalog import catalog_of, resolve
+from dw_core.runtime.examine import holidays_of, settings_of
+from dw_core.runtime.project import Project
+from dw_core.store import audit, incidents
+from dw_core.store import backtest_history as kept
+from dw_core.warehouse.base import Relation, Warehouse
+from dw_core.warehouse.measure.profile import measure
+from dw_core.warehouse.measure.scope import scope_of
+
+Track = Callable[[Sequence[Period]], Iterable[Period]]
+
+
+@dataclass(frozen=True)
+class BacktestOptions:
+    table: str | None
+    file: from_csv.CsvFile | None = None
+    time_column: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    """Taken as the present."""
+    every: timedelta | None = None
+    keep: bool = False
+
+
+def backtest(project: Project, request: BacktestOptions, track: Track = iter) -> Backtest:
+    """`track` is given the periods, and passes them on as they are judged."""
+    if not request.table and (request.keep or not request.file):
+        raise DwError(
+            "Name a table, as in `dw backtest main.orders`. Only a --csv that is not kept needs none."
+        )
+    node = resolve(project, request.table) if request.table else None
+    settings = settings_of(project, node) if node else TableSettings()
+    span = _span(project, settings, request)
+    rules = Rules(node.id if node else "", settings, holidays_of(project), project.config.timezone)
+    now = None
+    with ExitStack() as stack:
+        relation = table = None
+        if node and (project.has_warehouse or not request.file):
+            warehouse = stack.enter_context(project.warehouse())
+            relation = warehouse.describe(node.relation or node.id, asked_as=request.table)
+        if request.file:
+            history = from_csv.read_history(request.file, request.time_column, span, settings, relation)
+        else:
+            assert relation is not None
+            table = from_table.timed(warehouse, relation, settings, span, request.time_column)
+            history = from_table.rebuild(table, vouched=request.time_column is not None)
+        if request.keep and relation and not history.unfit:
+            now = _present(warehouse, relation, table, settings, span, history.periods[-1].at)
+    found = Backtest(None, history, replay(track(history.periods), rules))
+    if node is None:
+        return found
+    found = replace(found, table=node.id, readers=tuple(catalog_of(project).graph.downstream(node.id)))
+    return _keep(project, found, rules, str(relation or node.relation), now) if request.keep else found
+
+
+def forget(project: Project, table: str) -> int:
+    """Delete what backtests kept for a table. Returns how many values there were."""
+    node = resolve(project, table)
+    with project.store.write() as connection:
+        _require_no_incident(connection, node.id)
+        if values := kept.forget(connection, node.id):
+            text = f"The history that backtests kept for {node.id} was deleted."
+            data = {"table": node.id, "values": values}
+            audit.append(connection, Event("history_forgotten", project.now(), SYSTEM, text, data=data))
+    return values
+
+
+def _span(project: Project, settings: TableSettings, request: BacktestOptions) -> Span:
+    window = settings.window
+    length = request.every if request.every is not None else window.length if window else DAY
+    zone = ZoneInfo((window and window.timezone) or project.config.timezone)
+    return Span(request.start, min(request.end or project.now(), project.now()), length, zone)
+
+
+def _present(
+    warehouse: Warehouse,
+    relation: Relation,
+    table: from_table.TimedTable | None,
+    settings: TableSettings,
+    span: Span,
+    last: datetime,
+) -> Period | None:
+    """What a live check would measure now."""
+    if table and settings.window:  # That is the newest period.
+        return None
+    window = Window(span.after(end := span.floor(span.end), -1), end) if settings.window else None
+    scope = (
+        table.rows_until(span.end)
+        if table
+        else scope_of(warehouse, relation, settings, window, span.zone.key)
+    )
+    profile = measure(scope, settings.model_copy(update={"reconcile": {}}), (), (), str)
+    # Late in a period its load would count as overdue, though the next check may not run until morning.
+    at = min(span.end, last + 0.8 * span.length) if span.end < span.after(last) else span.end
+    at = window.end if window else at
+    return Period(at, at, profile, window)
+
+
+def _keep(project: Project, found: Backtest, rules: Rules, relation: str, now: Period | None) -> Backtest:
+    history, table = found.history, rules.table
+    if history.unfit:
+        return replace(found, keeping=keeping.Keeping(refusal=history.unfit))
+    with project.store.write() as connection:
+        _require_no_incident(connection, table)
+        real = kept.observed(connection, table, history.periods[0].at)
+        chosen = keeping.choose(history, found.replay, rules, real, now)
+        if chosen.pasts:
+            kept.save(connection, table, relation, chosen.pasts, project.now())
+            text = f"A backtest kept {chosen.values:,} past values of {table}, from {history.source}."
+            data = {"table": table, "series": len(chosen.pasts), "values": chosen.values}
+            audit.append(connection, Event("history_kept", project.now(), SYSTEM, text, data=data))
+    return replace(found, keeping=chosen)
+
+
+def _require_no_incident(connection: Connection, table: str) -> None:
+    """Another history could make the failing check pass, and so end a hold that nobody decided on."""
+    if incident := incidents.failing(connection, table):
+        raise Refused(
+            f"{table} has an open incident, so its history stays as it is. End {incident.id} first."
+        )

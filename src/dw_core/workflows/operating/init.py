@@ -1,0 +1,59 @@
+"""Write a first dw.yml for a dbt project."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from dw_core.dbt.manifest import read_outline, read_project
+from dw_core.dbt.profiles import find_project, manifest_of, read_profile
+from dw_core.dbt.starter_config import starter_text, worth_listing
+from dw_core.dbt.warehouse_url import warehouse_url
+from dw_core.errors import ConfigError, Refused
+
+
+@dataclass(frozen=True)
+class Started:
+    tables: tuple[str, ...]
+    consumers: int
+    unset: tuple[str, ...]
+    """The environment variables that the file reads and that have no value here."""
+    no_warehouse: str | None
+    """Why the file names no warehouse, if it does not."""
+
+
+def start(file: Path, project_dir: Path, profiles_dir: Path | None, target: str | None) -> Started:
+    exists = Refused(f"{file} exists, and is never overwritten. Name another file with --config.")
+    if file.exists():
+        raise exists
+    project, root = find_project(project_dir.absolute()), file.absolute().parent
+    profile, manifest = read_profile(project, profiles_dir, target), manifest_of(project)
+    if not manifest.is_file():
+        raise ConfigError(f"There is no {manifest} yet. Run `dbt parse` in {project}, then this again.")
+    graph = read_outline(manifest, ()).graph()
+    dbt = read_project(manifest, graph.home, project)
+    try:
+        url, origin = (
+            warehouse_url(profile, project, root),
+            f"From dbt's profile {profile.name}, target {profile.target}.",
+        )
+    except ConfigError as error:
+        url, origin = None, f"{error} Fill in `warehouse` yourself."
+    text = starter_text(graph, dbt, Path(os.path.relpath(manifest, root)).as_posix(), url, origin)
+    try:
+        with file.open("x", encoding="utf-8") as output:
+            output.write(text)
+    except FileExistsError:
+        raise exists from None
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot write {file}: {error.strerror}. Name another file with --config."
+        ) from None
+    return Started(
+        tables=tuple(table.name for table in worth_listing(graph, dbt)),
+        consumers=sum(node.consumer for node in graph.nodes.values()),
+        unset=tuple(name for name in re.findall(r"\$\{(\w+)\}", url or "") if not os.environ.get(name)),
+        no_warehouse=None if url else origin,
+    )

@@ -1,0 +1,1 @@
+"""Looking at tables, incidents, lineage, receipts and the audit trail."""

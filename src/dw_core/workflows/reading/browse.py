@@ -1,0 +1,70 @@
+"""What the pages show. Only the store is read, so a web server needs no warehouse and no manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime, timezone
+
+from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
+from dw_core.errors import UnknownName, did_you_mean
+from dw_core.incidents.incident import Incident
+from dw_core.runtime.autonomy import stopped
+from dw_core.runtime.ledger import refreshed
+from dw_core.runtime.project import Project
+from dw_core.store import audit, incidents, observations, runs, tables
+from dw_core.views.receipts.compose import compose
+from dw_core.views.receipts.document import Receipt
+from dw_core.views.series import SeriesChart, label_of
+
+_FOR_EVER = datetime(9999, 1, 1, tzinfo=timezone.utc)
+_TROUBLE = {Outcome.FAIL: 0, Outcome.WARN: 1}
+_CHECKS = {"row_count": 0, "metric": 1}
+
+
+def look_at(project: Project, incident: str) -> tuple[Incident, Receipt]:
+    """The incident, and what its receipt would say, from one snapshot. Nothing is issued."""
+    with project.store.read() as connection:
+        found = refreshed(project, incidents.get(connection, incident))
+        events, head = audit.read(connection, incident=found.id), audit.head(connection)
+    return found, compose(found, events, head, project.now())
+
+
+def why_stopped(project: Project) -> str | None:
+    with project.store.read() as connection:
+        return stopped(connection)
+
+
+def known_tables(project: Project) -> list[str]:
+    with project.store.read() as connection:
+        return sorted(tables.relations(connection))
+
+
+def latest_runs(project: Project, names: Sequence[str]) -> dict[str, Run | None]:
+    with project.store.read() as connection:
+        return {name: runs.latest(connection, name, OWN_CHECKS) for name in names}
+
+
+def series_of(project: Project, table: str) -> list[Series]:
+    """The current ones first, and among those the ones in trouble."""
+    with project.store.read() as connection:
+        if "\0" in table or tables.number_of(connection, table) is None:
+            raise UnknownName(f'No history of "{table}".{did_you_mean(table, tables.relations(connection))}')
+        found = observations.points(connection, table, None, _FOR_EVER, 1)
+    last = {series: points[-1] for series, points in found.items() if points}
+
+    def rank(series: Series) -> tuple[float, int, int, str]:
+        point = last[series]
+        return (
+            -point.at.timestamp(),
+            _TROUBLE.get(point.outcome, 2),
+            _CHECKS.get(series.check, 2),
+            label_of(series),
+        )
+
+    return sorted(last, key=rank)
+
+
+def histories(project: Project, table: str, keys: Sequence[Series], length: int) -> list[SeriesChart]:
+    with project.store.read() as connection:
+        found = observations.points(connection, table, keys, _FOR_EVER, length)
+    return [SeriesChart(label_of(series), series.check, points) for series, points in found.items() if points]

@@ -1,0 +1,65 @@
+"""What lies upstream and downstream of a table, a consumer or a column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from dw_core.errors import UnknownName, did_you_mean
+from dw_core.lineage.graph import Node
+from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
+from dw_core.runtime.project import Project
+from dw_core.views.lineage import ColumnTrace, Direction, Trace
+
+if TYPE_CHECKING:
+    from dw_core.sql.query_graph import QueryGraph
+
+
+def trace(project: Project, name: str) -> Trace:
+    """Look up a table or consumer by any of its names. The warehouse is asked only about an unknown name."""
+    node = catalog_of(project).graph.get(name) or resolve(project, name)
+    graph = catalog_of(project).graph
+    up, down = (tuple(graph.nodes[n] for n in walk(node.id)) for walk in (graph.upstream, graph.downstream))
+    return Trace(node, up, down)
+
+
+def split_column(project: Project, name: str) -> tuple[str, str | None]:
+    """Read `orders.amount` as a table and a column, unless all of it names a table."""
+    graph = catalog_of(project).graph
+    table, _, column = name.rpartition(".")
+    is_column = table and table.count('"') % 2 == 0 and not graph.get(name) and graph.get(table)
+    return (table, column) if is_column else (name, None)
+
+
+def trace_column(project: Project, node: Node, column: str, direction: Direction) -> ColumnTrace:
+    from dw_core.lineage.columns import ColumnLineage, ColumnRef
+    from dw_core.sql.query_node import Untraceable
+
+    if node.relation is None:
+        raise UnknownName(f"{node.id} is not a table, so it has no columns. Name a table.")
+    with _steps(project, node) as steps:
+        try:
+            rows = steps.stored(node.id)
+        except Untraceable as reason:
+            raise UnknownName(str(reason)) from None
+        found = rows.find(column)
+        if found is None and rows.columns:
+            hint = did_you_mean(column, rows.columns) or " Check the name."
+            raise UnknownName(f'{node.id} has no column "{column}".{hint}')
+        lineage, start = ColumnLineage(steps), ColumnRef(node.id, rows.spelt(found or column))
+        links = lineage.upstream(start) if direction == "upstream" else lineage.downstream(start)
+    return ColumnTrace(start, links, tuple(dict.fromkeys(lineage.gaps.values())))
+
+
+@contextmanager
+def _steps(project: Project, node: Node) -> Iterator[QueryGraph]:
+    from dw_core.diagnosis.search.offline import steps_from_manifest
+    from dw_core.diagnosis.search.probe import UNLIMITED, Probe
+
+    graph, dbt = catalog_of(project).graph, dbt_of(project)
+    if not project.has_warehouse:
+        yield steps_from_manifest(graph, dbt, node.id)
+        return
+    with project.warehouse() as warehouse:
+        yield Probe(warehouse, graph, dbt, UNLIMITED).steps

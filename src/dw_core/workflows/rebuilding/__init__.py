@@ -1,0 +1,1 @@
+"""What an orchestrator calls to carry out a plan and verify it."""

@@ -1,0 +1,34 @@
+"""The work that only time brings. The orchestrators call this; dw-gate runs no daemon."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from dw_core.incidents.requests import remind
+from dw_core.runtime.ledger import get_incident, refreshed, update_incident
+from dw_core.runtime.outbox import send_alerts
+from dw_core.runtime.project import Project
+from dw_core.runtime.repair.advance import advance
+from dw_core.runtime.repair.investigate import investigate
+from dw_core.runtime.repair.pull_requests import open_pull_request
+from dw_core.store import incidents
+
+ABANDONED_AFTER = timedelta(minutes=10)
+"""How long a check may take over its diagnosis before we assume that its process died."""
+
+
+def tick(project: Project) -> None:
+    """Record expiries, send reminders, notice finished steps, and retry undelivered alerts."""
+    with project.store.read() as connection:
+        unfinished = incidents.find(connection)
+    for stored in unfinished:
+        incident = stored
+        if remind(refreshed(project, stored), project.now()).unsaved:
+            incident = update_incident(project, stored.id, lambda _, fresh: remind(fresh, project.now()))
+        if incident.diagnosis is None and project.now() - incident.request.asked_at > ABANDONED_AFTER:
+            investigate(project, incident.id)
+        open_pull_request(project, incident)
+        # Orchestrators claim their own rebuilds. Steps of a plan that is rebuilt by hand are noticed here.
+        if incident.waiting_steps and incident.plan.target is None:
+            advance(project, get_incident(project, incident.id))
+    send_alerts(project)
