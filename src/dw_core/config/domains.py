@@ -33,11 +33,18 @@ class Autonomy(str, Enum):
 class RebuildTarget(Section):
     airflow_dag: Text | None = None
     dagster_job: Text | None = None
+    orchestrator: Annotated[Text, BeforeValidator(lowered)] | None = None
+    """The name under which any other orchestrator claims its rebuilds. It goes with `name`."""
+    name: Text | None = None
+    """The job, flow or pipeline that `orchestrator` runs."""
 
     @model_validator(mode="after")
     def _exactly_one(self) -> RebuildTarget:
-        if bool(self.airflow_dag) == bool(self.dagster_job):
-            raise ValueError("name either airflow_dag or dagster_job")
+        if bool(self.orchestrator) != bool(self.name):
+            raise ValueError("`orchestrator` and `name` go together. Give both")
+        given = [job for job in (self.airflow_dag, self.dagster_job, self.name) if job]
+        if len(given) != 1:
+            raise ValueError("name either airflow_dag or dagster_job, or an orchestrator and a name")
         return self
 
 

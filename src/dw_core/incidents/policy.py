@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
-from typing import Literal
 
-from dw_core.config.domains import Autonomy, Domain
+from dw_core.config.domains import Autonomy, Domain, RebuildTarget
 from dw_core.config.model import Config
 from dw_core.errors import ConfigError
 
 DEFAULT_DOMAIN = "default"
+_JOB_NOUNS = {"airflow": "Airflow DAG", "dagster": "Dagster job"}
 
 
 @dataclass(frozen=True)
 class Target:
-    orchestrator: Literal["airflow", "dagster"]
+    """Where a rebuild runs: an orchestrator, and the DAG or job in it."""
+
+    orchestrator: str
     name: str
 
     def __str__(self) -> str:
-        return f"{'Airflow DAG' if self.orchestrator == 'airflow' else 'Dagster job'} {self.name}"
+        return f"{_JOB_NOUNS.get(self.orchestrator, self.orchestrator)} {self.name}"
 
 
 @dataclass(frozen=True)
 class Policy:
+    """One entry of `domains` in dw.yml. `config/domains.py` explains the fields."""
+
     domain: str = DEFAULT_DOMAIN
     autonomy: Autonomy = Autonomy.L2
     approvers: tuple[str, ...] = ()
@@ -47,45 +52,95 @@ def policies_of(config: Config) -> dict[str, Policy]:
 
 
 def fallback_policy(config: Config) -> Policy:
-    """For a table in no domain. Leaving a table out must not be a way round the domains' approvers."""
+    """The policy for a table in no domain. Leaving a table out must not be a way round the approvers."""
     policies = policies_of(config)
-    if DEFAULT_DOMAIN in policies or len(policies) == 1:
-        return policies.get(DEFAULT_DOMAIN) or next(iter(policies.values()))
-    known = policies.values()
+    if DEFAULT_DOMAIN in policies:
+        return policies[DEFAULT_DOMAIN]
+    known = list(policies.values())
+    if not known:
+        return Policy(services=config.services)
+    if len(known) == 1:
+        return known[0]
+
+    approvers: set[str] = set()
+    for policy in known:
+        approvers.update(policy.approvers)
     return Policy(
-        autonomy=min(Autonomy.L2, max((p.autonomy for p in known), default=Autonomy.L2)),
-        approvers=tuple(sorted({name for p in known for name in p.approvers})),
-        required_approvals=max((p.required_approvals for p in known), default=1),
-        allow_self_asserted=all(p.allow_self_asserted for p in known),
-        propose_keys=all(p.propose_keys for p in known),
+        autonomy=min(Autonomy.L2, max(policy.autonomy for policy in known)),
+        approvers=tuple(sorted(approvers)),
+        required_approvals=max(policy.required_approvals for policy in known),
+        allow_self_asserted=all(policy.allow_self_asserted for policy in known),
+        propose_keys=all(policy.propose_keys for policy in known),
         services=config.services,
     )
 
 
+def policy_changes(before: Policy, after: Policy) -> str:
+    """Each setting that differs, as `name old -> new`. Empty if none does."""
+    changes = []
+    for field in fields(Policy):
+        old, new = getattr(before, field.name), getattr(after, field.name)
+        if old != new:
+            changes.append(f"{field.name} {_show_setting(old)} -> {_show_setting(new)}")
+    return "; ".join(changes)
+
+
+def _show_setting(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(value)}]"
+    if isinstance(value, Autonomy):
+        return value.value
+    return str(value)
+
+
 def _policy(name: str, domain: Domain, config: Config) -> Policy:
-    approvers = _expand(domain.approvers, config)
+    approvers = _expand_groups(domain.approvers, config)
     if domain.approvers and len(approvers) < domain.required_approvals:
         raise ConfigError(
             f"The domain {name} requires {domain.required_approvals} approval(s) and has {len(approvers)} "
             "approver(s). Add approvers, or lower required_approvals."
         )
-    target = None
-    if domain.rebuild:
-        dag, job = domain.rebuild.airflow_dag, domain.rebuild.dagster_job
-        target = Target("airflow", dag) if dag else Target("dagster", str(job))
-    same = {field: value for field, value in domain if field not in ("approvers", "escalate_to", "rebuild")}
-    escalate_to = _expand(domain.escalate_to, config)
     return Policy(
-        name, approvers=approvers, escalate_to=escalate_to, services=config.services, target=target, **same
+        domain=name,
+        autonomy=domain.autonomy,
+        approvers=approvers,
+        required_approvals=domain.required_approvals,
+        remind_every=domain.remind_every,
+        expires_after=domain.expires_after,
+        escalate_to=_expand_groups(domain.escalate_to, config),
+        allow_self_approval=domain.allow_self_approval,
+        allow_self_asserted=domain.allow_self_asserted,
+        automatic=domain.automatic,
+        earned_after=domain.earned_after,
+        propose_keys=domain.propose_keys,
+        services=config.services,
+        target=_target(domain.rebuild),
     )
 
 
-def _expand(names: Iterable[str], config: Config) -> tuple[str, ...]:
+def _target(rebuild: RebuildTarget | None) -> Target | None:
+    if rebuild is None:
+        return None
+    if rebuild.airflow_dag:
+        return Target("airflow", rebuild.airflow_dag)
+    if rebuild.dagster_job:
+        return Target("dagster", rebuild.dagster_job)
+    return Target(str(rebuild.orchestrator), str(rebuild.name))
+
+
+def _expand_groups(names: Iterable[str], config: Config) -> tuple[str, ...]:
+    """The people that `names` stand for, each once. Groups may contain each other."""
     groups = {name.casefold(): members for name, members in config.groups.items()}
-    seen: dict[str, str] = {}
-    waiting = list(names)
-    for name in waiting:
-        if name.casefold() not in seen:
-            seen[name.casefold()] = name
-            waiting += groups.get(name.casefold(), ())
-    return tuple(name for folded, name in seen.items() if folded not in groups)
+    people, seen = [], set()
+    queue = deque(names)
+    while queue:
+        name = queue.popleft()
+        folded = name.casefold()
+        if folded in seen:
+            continue
+        seen.add(folded)
+        if folded in groups:
+            queue.extend(groups[folded])
+        else:
+            people.append(name)
+    return tuple(people)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 
 from dw_core.approvals.identity import SYSTEM
 from dw_core.errors import Refused
 from dw_core.incidents.incident import ApprovalRequest, Incident, State, with_event
 from dw_core.incidents.plan import Plan
-from dw_core.incidents.policy import Policy
+from dw_core.incidents.policy import Policy, policy_changes
 
 REPLANNABLE = (State.OPEN, State.APPROVED)
 
@@ -72,16 +72,6 @@ def _follow(incident: Incident, policy: Policy, now: datetime) -> Incident:
     # Lowering the level never ends a hold: only proof or a person does.
     incident = replace(incident, policy=policy)
     return with_event(incident, "rules_changed", now, text)
-
-
-def policy_changes(before: Policy, after: Policy) -> str:
-    def shown(value: object) -> str:
-        if isinstance(value, tuple):
-            return f"[{', '.join(value)}]"
-        return str(getattr(value, "value", value))
-
-    changed = (name for name in asdict(after) if getattr(before, name) != getattr(after, name))
-    return "; ".join(f"{n} {shown(getattr(before, n))} -> {shown(getattr(after, n))}" for n in changed)
 
 
 def start_holding(incident: Incident, policy: Policy, now: datetime) -> Incident:

@@ -9,9 +9,9 @@ from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
 from dw_core.incidents.incident import Incident
-from dw_core.incidents.policy import Policy
+from dw_core.incidents.policy import Policy, policy_changes
 from dw_core.incidents.records import Event
-from dw_core.incidents.requests import policy_changes, up_to_date
+from dw_core.incidents.requests import up_to_date
 from dw_core.runtime.project import Project
 from dw_core.store import audit, facts, incidents
 from dw_core.store.codec import decode, encode

@@ -153,3 +153,24 @@ def test_ending_a_hold_without_proof_takes_every_domain_that_failed(kind):
         assert decide(half, kind, second, START, reason="because").closed
     with pytest.raises(Refused, match="not an approver"):
         decide(found, "approve", HEAD, START)
+
+
+def test_a_rebuild_can_go_to_any_orchestrator():
+    target = policy(rebuild={"orchestrator": "Prefect", "name": "build/nightly"}).target
+    assert (target.orchestrator, str(target)) == ("prefect", "prefect build/nightly")
+    spelt_out = policy(rebuild={"orchestrator": "airflow", "name": "build"})
+    assert spelt_out == policy()
+
+
+@pytest.mark.parametrize(
+    ("rebuild", "why"),
+    [
+        ({"orchestrator": "prefect"}, "go together"),
+        ({"airflow_dag": "build", "name": "build"}, "go together"),
+        ({"airflow_dag": "build", "orchestrator": "prefect", "name": "build"}, "name either"),
+        ({}, "name either"),
+    ],
+)
+def test_a_rebuild_goes_to_exactly_one_job(rebuild, why):
+    with pytest.raises(ValueError, match=why):
+        policy(rebuild=rebuild)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from sqlalchemy.engine import Connection
 
 from dw_core.incidents import rebuilds
@@ -19,9 +17,7 @@ from dw_core.runtime.repair.advance import advance
 LONGEST_DETAIL = 2000
 
 
-def claim_rebuilds(
-    project: Project, orchestrator: Literal["airflow", "dagster"], *, incident: str | None = None
-) -> list[Rebuild]:
+def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None = None) -> list[Rebuild]:
     """The rebuilds that should be running, of one incident or of all.
 
     A plan that is approved (or allowed by its domain's level), and whose steps are done, gets its run id
