@@ -44,6 +44,8 @@ programs:
 snapshots: .venv/.setup
 	$(BIN)/dw schema > docs/dw.schema.json
 	AIRFLOW_HOME=$(CURDIR)/.venv/airflow $(BIN)/python -m tests.project.surface > tests/project/public_api.txt
+	for list in json_keys nested_values web_routes; do \
+		$(BIN)/python -m tests.project.pins $$list > tests/project/$$list.txt || exit 1; done
 
 constraints: $(BIN)/uv
 	$(PIN) pyproject.toml --all-extras --group test -o constraints/main.txt
