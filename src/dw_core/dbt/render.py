@@ -17,6 +17,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from dw_core.lineage.dbt_project import DbtMacro, DbtNode, DbtProject
 from dw_core.sql.query_node import EPHEMERAL
+from dw_core.warehouse.engines import traits_of
 
 _NO_DEFAULT = object()
 
@@ -68,7 +69,7 @@ class _Renderer:
         self.environment = SandboxedEnvironment(
             undefined=StrictUndefined, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"]
         )
-        mark = "`" if project.adapter == "bigquery" else '"'
+        mark = traits_of(project.adapter).quote_mark
         self.environment.globals |= {
             **{package: _Package(partial(self._macro_in, package)) for package, _ in self.macros},
             **{
@@ -126,9 +127,7 @@ class _Renderer:
         return self.template(value).render() if isinstance(value, str) else value
 
     def _type(self, name: str) -> str:
-        if self.project.adapter == "bigquery":
-            return {"integer": "INT64", "float": "FLOAT64"}.get(name.lower(), name)
-        return "TEXT" if name.lower() == "string" else name
+        return traits_of(self.project.adapter).dbt_types.get(name.lower(), name)
 
     def _return(self, value: Any) -> None:
         raise _Returned(value)

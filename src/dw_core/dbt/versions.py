@@ -6,6 +6,7 @@ import hashlib
 from pathlib import Path
 
 from dw_core.dbt.entries import Entries, Entry, config_of
+from dw_core.warehouse.engines import all_engines
 
 _SHAPING = ("materialized", "incremental_strategy", "unique_key", "column_types")
 """Settings that change a table's rows, and that may be set outside its file."""
@@ -17,10 +18,12 @@ def versions_in(manifest: Entry, entries: Entries) -> tuple[dict[str, str], dict
     calls: dict[str, list[str]] = {}
     # dbt lists some of its own macros only once a model has run, so those would seem to come and go.
     adapter = entries.metadata.get("adapter_type")
+    built_in = ["dbt", f"dbt_{adapter}"]
+    built_in += [f"dbt_{engine.name}" for engine in all_engines() if engine.dbt_macros_are_inherited]
     macros = {
         uid: macro
         for uid, macro in (manifest.get("macros") or {}).items()
-        if macro.get("package_name") not in ("dbt", "dbt_postgres", f"dbt_{adapter}")
+        if macro.get("package_name") not in built_in
     }
     waiting = [(uid, entry) for uid, entry in entries.tables.items() if entry["resource_type"] != "source"]
     for uid, entry in waiting:

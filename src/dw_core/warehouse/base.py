@@ -1,20 +1,26 @@
-"""What every warehouse offers: a catalogue to resolve names against, and queries."""
+"""What every warehouse offers: a catalogue to resolve names against, and queries.
+
+Importing this loads no sqlglot, so that an engine in a single module costs a gate little.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
-
-from sqlglot import exp
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dw_core.errors import AmbiguousName, QueryError, UnknownName, did_you_mean
 from dw_core.names import Case, Part, best_spellings, quote, split_name
-from dw_core.warehouse import user_sql
 from dw_core.warehouse.failures import QueryTimeout, TooCostly
-from dw_core.warehouse.relation import Family, Relation
+from dw_core.warehouse.family import Family
+from dw_core.warehouse.relation import Relation
 from dw_core.warehouse.values import plain
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+    from dw_core.warehouse.engines.base import Engine
 
 __all__ = ["Family", "Place", "QueryTimeout", "Relation", "TooCostly", "Warehouse"]
 
@@ -34,14 +40,23 @@ class Warehouse(ABC):
     Neither carries a credential or a value from a row.
     """
 
-    dialect: str
-    case: Case
-    max_columns: int
-    """The most columns to ask for in one result."""
+    engine: Engine
     database: str
     """The database that a name of two parts refers to."""
     default_schema: str
     timeout: float
+
+    @property
+    def dialect(self) -> str:
+        return self.engine.name
+
+    @property
+    def case(self) -> Case:
+        return self.engine.case
+
+    @property
+    def max_columns(self) -> int:
+        return self.engine.max_columns
 
     def run(
         self, sql: str, *, timeout: float | None = None, max_rows: int | None = None
@@ -57,10 +72,14 @@ class Warehouse(ABC):
 
     def parse_query(self, sql: str) -> exp.Query:
         """Raises QueryError unless a user's `sql` is a single query that only reads."""
+        from dw_core.warehouse import user_sql
+
         return user_sql.parse_query(sql, self.dialect)
 
     def parse_expression(self, sql: str) -> exp.Expr:
         """Raises QueryError unless a user's `sql` is a single value or condition that only reads."""
+        from dw_core.warehouse import user_sql
+
         return user_sql.parse_expression(sql, self.dialect)
 
     def describe(self, name: str, *, asked_as: str | None = None) -> Relation:
@@ -79,6 +98,10 @@ class Warehouse(ABC):
         if len(parts) > 2:
             raise UnknownName(f"{schema} has too many parts. Write schema or database.schema.")
         return sorted(map(self._spelt, self._meant(self._contents(parts), parts, end=2)))
+
+    def generated_columns(self, relation: Relation) -> list[str]:
+        """The columns that the engine computes, which an INSERT must leave out."""
+        return []
 
     def _refuse_twin(self, place: Place, name: str) -> None:
         """History and holds are kept without regard to case, so two such tables would share them."""
@@ -133,6 +156,8 @@ class Warehouse(ABC):
         )
 
     def _literal(self, text: str) -> str:
+        from sqlglot import exp
+
         return exp.Literal.string(text).sql(self.dialect)
 
     @abstractmethod

@@ -4,37 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
 
 from dw_core.errors import ConfigError, DwError, Unreachable
+from dw_core.warehouse.engines import all_engines
+from dw_core.warehouse.engines.base import Engine
 from dw_core.warehouse.url import parse_url
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
 
-# A connection is known by its class's package and name, so that no driver is imported to ask.
-_CONNECTIONS = {
-    ("psycopg", "Connection"): "postgres",
-    ("psycopg2", "connection"): "postgres",
-    ("duckdb", "DuckDBPyConnection"): "duckdb",
-    ("_duckdb", "DuckDBPyConnection"): "duckdb",
-    ("snowflake", "SnowflakeConnection"): "snowflake",
-    ("google.cloud.bigquery", "Client"): "bigquery",
-}
-
 
 def home_database(url: str) -> str | None:
     """The database that a two-part name refers to, as far as the URL tells."""
     address = parse_url(url)
-    if address.engine == "duckdb":
-        return Path(unquote(address.path)).name.partition(".")[0].lower() or None
-    if address.engine == "bigquery":
-        return unquote(address.host).lower() or None
-    named = address.options.get("dbname") or address.options.get("database")
-    return (named or next(iter(address.segments), "")).strip('"').lower() or None
+    return address.engine.home_database(address).lower() or None
 
 
 @contextmanager
@@ -50,17 +35,16 @@ def connected(source: object, root: Path, url: str | None = None) -> Iterator[Wa
         source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
         if isinstance(source, str):
             address = parse_url(source)
-            warehouse: Warehouse = _adapter(address.engine).connect(address, root)
+            warehouse = address.engine.connect(address, root)
         elif engine := _engine_of(source):
             limits = parse_url(url) if url else None
-            if limits is None or limits.engine != engine:
-                limits = parse_url(f"{engine}://")
-            warehouse = _adapter(engine).adopt(source, limits)
+            if limits is None or limits.engine is not engine:
+                limits = parse_url(f"{engine.schemes[0]}://")
+            warehouse = engine.adopt(source, limits)
         else:
             raise ConfigError(
                 f"dw-gate cannot use a {type(source).__module__}.{type(source).__name__} as its warehouse. "
-                "Pass a URL; a psycopg, psycopg2, DuckDB or Snowflake connection; a BigQuery client; or a "
-                "function that gives one."
+                f"Pass a URL; {_accepted_connections()}; or a function that gives one."
             )
         yield stack.enter_context(closing(warehouse))
 
@@ -85,14 +69,25 @@ def _is_connection(source: object) -> bool:
     return hasattr(source, "cursor") or _engine_of(source) is not None
 
 
-def _engine_of(connection: object) -> str | None:
-    for kind in type(connection).__mro__:
-        for (package, name), engine in _CONNECTIONS.items():
-            if kind.__name__ == name and f"{kind.__module__}.".startswith(f"{package}."):
-                return engine
+def _engine_of(connection: object) -> Engine | None:
+    """The engine that takes a connection of this class, or of one that it inherits from."""
+    for ancestor in type(connection).__mro__:
+        for engine in all_engines():
+            for package, name in engine.connection_classes:
+                if ancestor.__name__ == name and f"{ancestor.__module__}.".startswith(f"{package}."):
+                    return engine
     return None
 
 
-def _adapter(engine: str) -> Any:
-    """The module for an engine. Each has `connect(url, root)` and `adopt(connection, url)`."""
-    return import_module(f"dw_core.warehouse.engines.{engine}")
+def _accepted_connections() -> str:
+    """What can be passed, in the form "a one, two or three connection; a four client"."""
+    labels_by_noun: dict[str, list[str]] = {}
+    for engine in all_engines():
+        for label in engine.connection_labels:
+            labels_by_noun.setdefault(engine.connection_noun, []).append(label)
+    phrases = []
+    for noun, labels in labels_by_noun.items():
+        *others, last = sorted(labels, key=str.swapcase)  # Packages come before products.
+        choice = f"{', '.join(others)} or {last}" if others else last
+        phrases.append(f"a {choice} {noun}")
+    return "; ".join(phrases)

@@ -4,49 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import cached_property
-
-from sqlglot import exp
+from typing import TYPE_CHECKING
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
 from dw_core.names import Case, Part, best_spellings, quote, read_column, split_name
+from dw_core.warehouse.family import Family
 
-
-class Family(Enum):
-    """What a column's type can do, whatever the engine calls it."""
-
-    INTEGER = "integer"
-    DECIMAL = "decimal"
-    FLOAT = "float"
-    TEXT = "text"
-    """Also enums and UUIDs: cast them before using a string function."""
-    BOOLEAN = "boolean"
-    DATE = "date"
-    TIMESTAMP = "timestamp"
-    """A date and time with no zone."""
-    INSTANT = "instant"
-    """A point in time."""
-    TIME = "time"
-    BINARY = "binary"
-    JSON = "json"
-    ARRAY = "array"
-    STRUCT = "struct"
-    OTHER = "other"
-
-    @property
-    def numeric(self) -> bool:
-        return self in (Family.INTEGER, Family.DECIMAL, Family.FLOAT)
-
-    @property
-    def temporal(self) -> bool:
-        return self in (Family.DATE, Family.TIMESTAMP, Family.INSTANT)
-
-    @property
-    def comparable(self) -> bool:
-        """Whether every engine can group and count distinct values of it."""
-        return self not in (Family.JSON, Family.ARRAY, Family.STRUCT, Family.OTHER)
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 
 @dataclass(frozen=True)
@@ -69,6 +36,8 @@ class Relation:
         return ".".join(map(quote, (self.database, self.schema, self.name)))
 
     def table(self) -> exp.Table:
+        from sqlglot import exp
+
         return exp.table_(self.name, self.schema, self.database, quoted=True)
 
     def family(self, column: Column) -> Family:

@@ -9,12 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from dw_core.errors import ConfigError, did_you_mean
+from dw_core.warehouse.engines import all_engines
+from dw_core.warehouse.engines.base import Engine
 
 DEFAULT_TIMEOUT = 1800.0
 _LONGEST_TIMEOUT = 7 * 86400
-_ENGINES = {"postgres": "postgres", "postgresql": "postgres"} | {
-    name: name for name in ("duckdb", "snowflake", "bigquery")
-}
 _URL = re.compile(r"([a-z]+)(?:\+\w+)?://(?:([^/?]*)@)?([^/?]*)([^?]*)(?:\?(.*))?", re.DOTALL | re.IGNORECASE)
 _SECRET = re.compile(r"password|pwd|passcode|token|secret|private_key$|credentials_base64")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -22,7 +21,7 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 @dataclass(frozen=True, repr=False)
 class Url:
-    engine: str
+    engine: Engine
     user: str
     password: str
     host: str
@@ -47,7 +46,7 @@ class Url:
                 # What looks like an option may be the tail of a secret with a bare & in it.
                 hint = did_you_mean(name, [*known, "statement_timeout"])
                 raise ConfigError(
-                    f"`warehouse` has an option that dw-gate does not know for {self.engine}.{hint} "
+                    f"`warehouse` has an option that dw-gate does not know for {self.engine.name}.{hint} "
                     f"It knows {', '.join(sorted([*known, 'statement_timeout']))}."
                 )
 
@@ -66,24 +65,16 @@ class Url:
                 f"A relative path starts at {root}."
             ) from None
 
-    def for_libpq(self) -> str:
-        place, _, query = self.text.partition("://")[2].partition("?")
-        kept = [pair for pair in query.split("&") if pair and not pair.startswith("statement_timeout=")]
-        return f"postgresql://{place}" + ("?" + "&".join(kept) if kept else "")
-
 
 def parse_url(text: str) -> Url:
     match = _URL.fullmatch(text.strip())
-    if not match or match[1].lower() not in _ENGINES:
-        raise ConfigError(
-            "`warehouse` is not a URL that dw-gate knows. Start it with postgresql://, snowflake://, "
-            "bigquery:// or duckdb:///."
-        )
+    if not match:
+        raise _unknown_scheme()
     scheme, sign_in, host, path, query = match.groups("")
-    engine = _ENGINES[scheme.lower()]
+    engine = _engine_for(scheme.lower())
     # Read wrongly, part of a password would be taken for the host or the database, and be shown as that.
     spilt = ":" in host and not re.search(r"(:\d*|\])$", host)
-    if engine != "duckdb" and (spilt or "@" in path or re.search("[@?]", sign_in.partition(":")[2])):
+    if not engine.is_file and (spilt or "@" in path or re.search("[@?]", sign_in.partition(":")[2])):
         raise ConfigError(
             "`warehouse` cannot be read as a URL. Percent-encode special characters in the password: "
             "@ is %40, / is %2F and ? is %3F."
@@ -96,6 +87,24 @@ def parse_url(text: str) -> Url:
     )
     user, _, password = sign_in.partition(":")
     return Url(engine, unquote(user), unquote(password), host, path[1:], options, timeout, text.strip())
+
+
+def _engine_for(scheme: str) -> Engine:
+    for engine in all_engines():
+        if scheme in engine.schemes:
+            return engine
+    raise _unknown_scheme()
+
+
+def _unknown_scheme() -> ConfigError:
+    starts = []
+    for engine in all_engines():
+        slashes = "///" if engine.is_file else "//"
+        starts.append(f"{engine.schemes[0]}:{slashes}")
+    *others, last = starts
+    return ConfigError(
+        f"`warehouse` is not a URL that dw-gate knows. Start it with {', '.join(others)} or {last}."
+    )
 
 
 def _seconds(text: str) -> float:

@@ -8,17 +8,9 @@ import sqlglot
 from sqlglot import exp
 
 from dw_core.errors import QueryError
+from dw_core.warehouse.engines import all_engines
 
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
-# Functions that act, and that a read-only transaction (where there is one) lets through.
-_ACTING = re.compile(
-    r"system\$.*|dblink.*|set_config|nextval|setval|(force_)?checkpoint|query|query_to_xml.*"
-    r"|lo_(import|export|unlink|create?|put|from_bytea)|(postgres|mysql|sqlite)_execute|external_query"
-    r"|(en|dis)able_(logging|profiling)"
-    r"|pg_(terminate_backend|cancel_backend|reload_conf|rotate_logfile|promote|switch_wal|(try_)?advisory_.*"
-    r"|stat_.*reset.*|(create|drop|copy)_.*|logical_.*|replication_.*|wal_replay_.*|backup_.*)",
-    re.IGNORECASE,
-)
 
 
 def parse_query(sql: str, dialect: str) -> exp.Query:
@@ -64,9 +56,17 @@ def _parse(sql: str, dialect: str, remedy: str) -> exp.Expr:
     (tree,) = statements
     for node in tree.walk():
         node.comments = None
-        if isinstance(node, _WRITES) or (isinstance(node, exp.Anonymous) and _ACTING.fullmatch(node.name)):
+        if isinstance(node, _WRITES) or (isinstance(node, exp.Anonymous) and _acts(node.name)):
             raise QueryError(f"{_shown(sql)} does more than read, and dw-gate only reads. {remedy}")
     return tree
+
+
+def _acts(function: str) -> bool:
+    """Whether a function has an effect on any engine, since extensions bring one's functions to another."""
+    patterns: list[str] = []
+    for engine in all_engines():
+        patterns += engine.acting_functions
+    return re.fullmatch("|".join(patterns), function, re.IGNORECASE) is not None
 
 
 def _shown(sql: str) -> str:

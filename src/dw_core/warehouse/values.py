@@ -11,7 +11,7 @@ from numbers import Integral
 def plain(value: object) -> object:
     if value is None or isinstance(value, (int, float, str, bytes, time, timedelta)):
         return value
-    if isinstance(value, Integral):  # A caller's Snowflake connection may be set to give numpy's.
+    if isinstance(value, Integral):  # A caller's connection may be set to give numpy's.
         return int(value)
     if isinstance(value, Decimal):
         # Engines differ on whether a sum of integers is an integer.

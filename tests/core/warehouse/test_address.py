@@ -57,7 +57,7 @@ def test_a_wrong_url_is_explained_without_being_repeated(url, remedy):
 )
 def test_a_missing_driver_names_its_extra(url, extra, driver, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, driver, None)
-    monkeypatch.delitem(sys.modules, f"dw_core.warehouse.engines.{extra}", raising=False)
+    monkeypatch.delitem(sys.modules, f"dw_core.warehouse.engines.{extra}.session", raising=False)
     with pytest.raises(DwError, match=f"needs the `{extra}` extra"), connected(url, tmp_path):
         pass
 

@@ -15,7 +15,7 @@ from google.cloud import bigquery
 import dw_core
 from dw_core.errors import ConfigError, QueryError, UnknownName, Unreachable
 from dw_core.warehouse.base import Family, QueryTimeout, TooCostly
-from dw_core.warehouse.engines import bigquery as adapter
+from dw_core.warehouse.engines.bigquery import session as adapter
 from tests.support.warehouses import NOW
 
 pytestmark = pytest.mark.slow

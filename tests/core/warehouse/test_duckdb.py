@@ -6,7 +6,7 @@ import pytest
 
 from dw_core.errors import QueryError, UnknownName, Unreachable
 from dw_core.warehouse.base import Family, QueryTimeout
-from dw_core.warehouse.engines import duckdb as adapter
+from dw_core.warehouse.engines.duckdb import session as adapter
 
 WRITER = """
 import duckdb, sys, time

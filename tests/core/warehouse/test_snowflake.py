@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from dw_core.errors import ConfigError, QueryError, Unreachable
 from dw_core.warehouse.base import QueryTimeout
-from dw_core.warehouse.engines import snowflake as adapter
+from dw_core.warehouse.engines.snowflake import session as adapter
 
 pytestmark = pytest.mark.slow
 

@@ -97,12 +97,7 @@ def _differing(probe: Probe, at: Position) -> tuple[str, ...]:
     def variants(column: str) -> exp.Expr:
         value: exp.Expr = own(column)
         if at.rows.spelt(column) not in comparable:
-            is_bigquery = probe.steps.dialect == "bigquery"
-            value = (
-                exp.Anonymous(this="TO_JSON_STRING", expressions=[value])
-                if is_bigquery
-                else exp.cast(value, "text")
-            )
+            value = probe.warehouse.engine.as_text(value)
         has_null = exp.case().when(exp.Count(this=own(column)) < exp.Count(this=exp.Star()), "1").else_("0")
         return exp.Count(this=exp.Distinct(expressions=[value])) + has_null
 

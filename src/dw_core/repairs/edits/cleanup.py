@@ -8,9 +8,8 @@ from sqlglot import exp
 
 from dw_core.repairs.edits.duplicate_rows import DuplicateRows, named, whole_key
 from dw_core.repairs.edits.text import FILL_IN
+from dw_core.warehouse.engines import traits_of
 
-# What tells two identical rows apart. A ctid is unique only within one partition.
-_ROW_ADDRESS = {"duckdb": ("rowid",), "postgres": ("tableoid", "ctid")}
 _LONGEST_NAME = 63
 _NUMBER = "dw_copy"
 
@@ -31,7 +30,8 @@ def cleanup_of(copies: DuplicateRows, label: str) -> Cleanup:
     name = copies.name.encode()[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
     name = name.upper() if copies.name.isupper() else name
     saved = copies.table(name)
-    address = _ROW_ADDRESS.get(copies.dialect, ())
+    traits = traits_of(copies.dialect)
+    address = traits.row_address
     shadowed = {column.lower() for column in copies.columns} & set(address)
     statements = _by_address(copies, saved, address) if address and not shadowed else _by_key(copies, saved)
     heading = (
@@ -41,10 +41,10 @@ def cleanup_of(copies: DuplicateRows, label: str) -> Cleanup:
     undo = [
         "BEGIN TRANSACTION",
         _insert(copies, _saved_rows(copies, saved).where(exp.column(_NUMBER) > 1)),
-        "COMMIT" if copies.dialect not in _ROW_ADDRESS else "",
+        "COMMIT" if not traits.transactional_ddl else "",
         "-- The saved copy goes, so that the rows cannot be put back twice.",
         f"DROP TABLE {saved.sql(copies.dialect)}",
-        "COMMIT" if copies.dialect in _ROW_ADDRESS else "",
+        "COMMIT" if traits.transactional_ddl else "",
     ]
     return Cleanup(_script(copies, [heading, *statements]), _script(copies, undo), f"{copies.schema}.{name}")
 
@@ -56,10 +56,10 @@ def _by_address(copies: DuplicateRows, saved: exp.Table, address: tuple[str, ...
     rows = exp.select("*").from_(_numbered(copies, [exp.Star()], places)).where(surplus)
     doomed = exp.select(*address).from_(_numbered(copies, list(places), places)).where(surplus)
     place = exp.Tuple(expressions=places) if len(places) > 1 else places[0]
-    lock = f"LOCK TABLE {copies.table().sql('postgres')} IN SHARE ROW EXCLUSIVE MODE"
+    lock = traits_of(copies.dialect).lock_table.format(table=copies.table().sql(copies.dialect))
     return [
         "BEGIN TRANSACTION",
-        lock if copies.dialect == "postgres" else "",
+        lock,
         f"-- 1. Save the {copies.surplus:,} rows that will go.",
         exp.Create(this=saved, kind="TABLE", expression=rows),
         "-- 2. Delete them.",
@@ -110,7 +110,7 @@ def _insert(copies: DuplicateRows, rows: exp.Select) -> str:
     names = [exp.to_identifier(column, quoted=True) for column in copies.columns]
     into = exp.Schema(this=copies.table(), expressions=names).sql(copies.dialect)
     # sqlglot has no node for this, which lets identity columns get their old values back.
-    overriding = " OVERRIDING SYSTEM VALUE" if copies.dialect == "postgres" else ""
+    overriding = traits_of(copies.dialect).insert_override
     return f"INSERT INTO {into}{overriding}\n{rows.sql(copies.dialect)}"
 
 

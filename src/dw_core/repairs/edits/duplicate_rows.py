@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dw_core.repairs.edits.text import FILL_IN
+from dw_core.warehouse.engines import traits_of
 from dw_core.words import some
 
 _BOOKKEEPING = re.compile(r"^_|(^|_)(sync|load|ingest|extract|import|insert|batch|etl|elt)(ed)?(_|$)", re.I)
@@ -84,12 +85,12 @@ def whole_key(key: tuple[str, ...]) -> exp.Expr:
 def repeats_query(table: exp.Table, key: tuple[str, ...], others: list[str], dialect: str) -> exp.Select:
     """One row: the surplus rows, the repeated keys, and for each of `others` 1 if copies differ in it."""
     count = exp.Count(this=exp.Star())
+    traits = traits_of(dialect)
     varies = []
     for column in others:
         value = named(column)
-        # As text, since JSON and the like cannot be compared. Snowflake can, and its text rounds times.
-        forms = {"bigquery": exp.func("TO_JSON_STRING", value), "snowflake": value}
-        text = forms.get(dialect) or exp.cast(value, "text")
+        # As text, where JSON and the like cannot be compared.
+        text = value if traits.compares_every_type else traits.as_text(value)
         some_null = exp.Count(this=value.copy()).between(1, count - 1)
         several = exp.Count(this=exp.Distinct(expressions=[text])) > 1
         varies.append(exp.case().when(exp.or_(several, some_null), "1").else_("0"))

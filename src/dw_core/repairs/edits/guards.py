@@ -7,6 +7,7 @@ import re
 from dw_core.repairs.edits.duplicate_rows import DuplicateRows
 from dw_core.repairs.edits.text import UnsafeEdit, line_start, newline_of
 from dw_core.repairs.edits.tokens import Token, spelt, tokens_of
+from dw_core.warehouse.engines import traits_of
 
 _CALL = re.compile(r"\{\{-?\s*(?:ref|source)\s*\(([^()]*)\)\s*-?\}\}")
 _CLAUSES = {"where", "on", "using", "join", "left", "right", "full", "inner", "cross", "natural", "group"}
@@ -45,7 +46,7 @@ def _one_per_key(call: str, copies: DuplicateRows) -> list[str]:
     key = [spelt(column, copies.dialect) for column in copies.key]
     order = [spelt(c, copies.dialect) + " desc nulls last" * down for c, down in copies.order or ()]
     keyless = " or ".join(f"{column} is null" for column in key)
-    if copies.dialect == "postgres":
+    if not traits_of(copies.dialect).supports_qualify:
         listed = ", ".join(key)
         return [
             f"(select distinct on ({listed}) * from {call}",

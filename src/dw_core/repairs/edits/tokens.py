@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from sqlglot import Dialect
 
-from dw_core.names import quote
+from dw_core.names import Case, Part
+from dw_core.warehouse.engines import traits_of
 
 _JINJA = re.compile(r"\{#.*?#\}|\{%-?\s*raw\s*-?%\}.*?endraw\s*-?%\}|\{%.*?%\}|\{\{.*?\}\}", re.DOTALL)
 _VALUE, _TAG = "\x01", "\x02"
@@ -17,7 +18,6 @@ _TOKEN = r"""
   | (?P<name>"(?:[^"]|"")*"|`[^`]*`)
   | (?P<value>\x01+) | (?P<tag>\x02+) | (?P<word>\w+) | (?P<sign>\S)
 """
-_OTHER_COMMENTS = {"snowflake": r"|//[^\n]*", "bigquery": r"|\#[^\n]*"}
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,10 @@ class Token:
 
 def tokens_of(source: str, dialect: str) -> list[Token]:
     """Comments of both languages are left out."""
-    pattern = _TOKEN.format(
-        comments=_OTHER_COMMENTS.get(dialect, ""), escape=r"\\.|" if dialect in _OTHER_COMMENTS else ""
-    )
+    traits = traits_of(dialect)
+    comments = "".join(rf"|{re.escape(start)}[^\n]*" for start in traits.extra_line_comments)
+    escape = r"\\.|" if traits.backslash_escapes else ""
+    pattern = _TOKEN.format(comments=comments, escape=escape)
     masked = _JINJA.sub(lambda m: {"#": " ", "%": _TAG, "{": _VALUE}[m[0][1]] * len(m[0]), source)
     return [
         Token(str(match.lastgroup), source[match.start() : match.end()], *match.span())
@@ -53,11 +54,9 @@ def without_jinja(source: str, filler: str) -> str:
 
 def spelt(name: str, dialect: str) -> str:
     """A stored name as a person would write it in a model: in quotes only if it needs them."""
-    folded = {"snowflake": name.upper(), "postgres": name.lower()}.get(dialect, name)
-    # DuckDB's list is Postgres's, and near enough to Snowflake's.
-    reserved = Dialect.get_or_raise(
-        "bigquery" if dialect == "bigquery" else "duckdb"
-    ).generator_class.RESERVED_KEYWORDS
+    traits = traits_of(dialect)
+    folded = traits.case.stored(Part(name, quoted=False))
+    reserved = Dialect.get_or_raise(traits.reserved_words_from).generator_class.RESERVED_KEYWORDS
     if name == folded and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.lower() not in reserved:
-        return name.lower() if dialect == "snowflake" else name
-    return f"`{name}`" if dialect == "bigquery" else quote(name)
+        return name.lower() if traits.case is Case.UPPER else name
+    return traits.quote(name)

@@ -10,6 +10,7 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.lineage.graph import Graph
+from dw_core.warehouse.engines import traits_of
 from dw_core.words import listed
 
 _UNDO = "The rebuild writes only what the code and the sources give. To go back, undo the steps and rebuild."
@@ -51,7 +52,7 @@ def with_rebuild(
         refreshed |= {
             n for n, f in facts.items() if f.materialized == "incremental" and f.full_refresh is not False
         }
-        seeds = [n for n, f in facts.items() if f.resource_type == "seed" and dbt.adapter == "postgres"]
+        seeds = [n for n, f in facts.items() if f.resource_type == "seed"]
         tables = {*tables, *_views_on(seeds, graph, dbt)}
     built = graph.buildable(tables)
     keeping = [node.id for node in built if node.id in facts and facts[node.id].keeps_rows]
@@ -111,8 +112,8 @@ def _route_of_fix(finding: Finding, graph: Graph, dbt: DbtProject) -> set[str]:
 
 
 def _views_on(tables: Iterable[str], graph: Graph, dbt: DbtProject) -> set[str]:
-    """The views that Postgres drops when dbt replaces these."""
-    waiting = list(tables) if dbt.adapter == "postgres" else []
+    """The views that are dropped, on some engines, when dbt replaces these."""
+    waiting = list(tables) if traits_of(dbt.adapter).dbt_drops_dependent_views else []
     found: set[str] = set()
     for table in waiting:
         views = {child for child in graph.children(table) if _is_view(child, dbt)} - found

@@ -85,7 +85,7 @@ class WarehouseMeasures:
             differing += (column for column, flag in zip(batch, flags, strict=True) if flag)
         node = self._dbt.nodes.get(table)
         loaded_at = (node.loaded_at_field or "").strip('"`').lower() if node else ""
-        generated = self._generated(relation) if surplus and dialect == "postgres" else ()
+        generated = self._warehouse().generated_columns(relation) if surplus else []
         return DuplicateRows(
             relation.database,
             relation.schema,
@@ -100,12 +100,6 @@ class WarehouseMeasures:
             loaded_at=next((c.name for c in relation.columns if c.name.lower() == loaded_at), None),
             is_view=relation.is_view,
         )
-
-    def _generated(self, relation: Relation) -> list[str]:
-        where = {"table_schema": relation.schema, "table_name": relation.name, "is_generated": "ALWAYS"}
-        query = exp.select("column_name").from_("information_schema.columns")
-        query = query.where(*(exp.column(name).eq(exp.Literal.string(text)) for name, text in where.items()))
-        return [name for (name,) in self._warehouse().query(query)]
 
     def _row(self, query: exp.Expr) -> tuple[Any, ...]:
         if (seconds := self._deadline - time.monotonic()) <= 0:

@@ -14,11 +14,11 @@ from dw_core.incidents.plan import Signal, Step
 from dw_core.repairs.edits.text import FILL_IN, checksum
 from dw_core.runtime.catalog import dbt_folder
 from dw_core.runtime.project import Project
+from dw_core.warehouse.engines import is_billed
 
 SLOW = 1.0
 REST_PER_SECOND = timedelta(seconds=20)
 LONGEST_REST = timedelta(minutes=5)
-_BILLED = ("snowflake", "bigquery")
 _resting: dict[tuple[Path, str], datetime] = {}
 """By process, since a poller may load its project anew each time."""
 
@@ -75,7 +75,7 @@ def _rested(project: Project, signal: Signal, look: Callable[[], bool]) -> bool:
         rest = timedelta(seconds=getattr(error, "seconds", 0))
     if (spent := time.monotonic() - started) > SLOW:
         rest = max(rest, min(spent * REST_PER_SECOND, LONGEST_REST))
-    if signal.kind == "query_is_zero" and (project.config.warehouse or "").startswith(_BILLED):
+    if signal.kind == "query_is_zero" and is_billed(project.config.warehouse or ""):
         rest = LONGEST_REST
     if rest:
         _resting[key] = now + rest

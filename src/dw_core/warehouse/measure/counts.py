@@ -10,6 +10,7 @@ from sqlglot import exp
 from dw_core.checks.inputs import Column
 from dw_core.errors import QueryError
 from dw_core.warehouse.base import Family
+from dw_core.warehouse.engines import traits_of
 from dw_core.warehouse.measure.scope import Scope, stored
 
 _NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -28,16 +29,7 @@ def filled_with_json(scope: Scope, column: Column) -> exp.Expr:
     """Values that are neither NULL nor a JSON null."""
     if scope.relation.family(column) is not Family.JSON:
         raise QueryError(f"`json_null` is set, but {column.name} is {column.type}, not JSON. Remove it.")
-    value, dialect = stored(column.name), scope.warehouse.dialect
-    if dialect == "snowflake":
-        return _rows_where(exp.not_(_call("IS_NULL_VALUE", value)))
-    if dialect != "postgres":
-        kind = _call("JSON_TYPE", value)
-    elif column.type == "json":
-        kind = _call("JSON_TYPEOF", value)
-    else:
-        kind = _call("JSONB_TYPEOF", _call("TO_JSONB", value))
-    return _rows_where(kind.neq(exp.Literal.string("NULL" if dialect == "duckdb" else "null")))
+    return _rows_where(scope.warehouse.engine.is_not_json_null(stored(column.name), column.type))
 
 
 def surplus(dialect: str, key: Sequence[str]) -> exp.Expr:
@@ -46,10 +38,7 @@ def surplus(dialect: str, key: Sequence[str]) -> exp.Expr:
     if len(key) == 1:
         return filled(key[0]) - exp.Count(this=exp.Distinct(expressions=columns))
     whole = exp.and_(*(column.is_(exp.null()).not_() for column in columns))
-    if dialect == "bigquery":
-        columns = [exp.case().when(whole, _call("TO_JSON_STRING", exp.Struct(expressions=columns)))]
-    elif dialect != "snowflake":  # Snowflake takes a list, and leaves out rows with a NULL itself.
-        columns = [exp.case().when(whole, exp.tuple_(*columns))]
+    columns = traits_of(dialect).distinct_key(columns, whole)
     return _rows_where(whole) - exp.Count(this=exp.Distinct(expressions=columns))
 
 
@@ -82,19 +71,14 @@ def _constant(scope: Scope, column: Column, text: str) -> exp.Expr:
     if family is Family.BOOLEAN and text.lower() in ("true", "false"):
         return exp.Boolean(this=text.lower() == "true")
     if family.numeric and _NUMBER.fullmatch(text):
-        # Postgres would widen a `real` to compare it with a number, and find 0.1 above 0.1.
-        quoted = family is Family.FLOAT and scope.warehouse.dialect == "postgres"
+        quoted = family is Family.FLOAT and scope.warehouse.engine.quotes_floats
         return exp.Literal(this=text, is_string=quoted)
     if family.numeric or family is Family.BOOLEAN:
         raise QueryError(f'{column.name} is {column.type}, which "{text}" is not. Correct it in dw.yml.')
-    if family.temporal and _YEAR_LAST.match(text):  # Postgres would guess which is the month.
+    if family.temporal and _YEAR_LAST.match(text):  # An engine may guess which is the month.
         raise QueryError(f'For {column.name}, write "{text}" with the year first, as 2026-01-31, in dw.yml.')
     return exp.Literal.string(text)
 
 
 def _rows_where(condition: exp.Expr) -> exp.Expr:
     return exp.Count(this=exp.case().when(condition, exp.Literal.number(1)))
-
-
-def _call(function: str, argument: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=function, expressions=[argument])

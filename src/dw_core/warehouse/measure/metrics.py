@@ -51,7 +51,7 @@ def run_queries(
 
 def _glance(scope: Scope, query: Query, most: int, rows: int) -> None:
     """Refuses to group a large table by an id, from its first rows, where a LIMIT makes that cheap."""
-    cheap = not (scope.relation.is_view or query.filter or scope.warehouse.dialect == "bigquery")
+    cheap = scope.warehouse.engine.limit_reads_less and not (scope.relation.is_view or query.filter)
     if query.by and query.expr and cheap and rows > 100 * most:
         first = scope.select(exp.alias_(scope.column(query.by), "k")).limit(10 * most).subquery("q")
         ((segments,),) = scope.warehouse.query(exp.select("COUNT(DISTINCT k)").from_(first))

@@ -13,8 +13,6 @@ from dw_core.config.tables import TableSettings, TimeWindow
 from dw_core.errors import QueryError
 from dw_core.warehouse.base import Family, Relation, Warehouse
 
-_PSEUDO_COLUMNS = {"_PARTITIONTIME": Family.INSTANT, "_PARTITIONDATE": Family.DATE}
-
 
 @dataclass(frozen=True)
 class Scope:
@@ -61,8 +59,8 @@ def scope_of(
 
 
 def time_column(warehouse: Warehouse, relation: Relation, name: str) -> tuple[exp.Column, Family]:
-    if warehouse.dialect == "bigquery" and name.upper() in _PSEUDO_COLUMNS:
-        return exp.column(name.upper()), _PSEUDO_COLUMNS[name.upper()]
+    if family := warehouse.engine.pseudo_columns.get(name.upper()):
+        return exp.column(name.upper()), family
     found = relation.column(name)
     return stored(found.name), relation.family(found)
 

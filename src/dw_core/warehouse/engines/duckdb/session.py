@@ -12,9 +12,10 @@ from urllib.parse import unquote
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, Unreachable, missing_extra
-from dw_core.names import Case, Part, quote
+from dw_core.names import Part, quote
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.engines.duckdb import ENGINE
 from dw_core.warehouse.url import Url
 
 try:
@@ -53,7 +54,7 @@ _FAMILIES = {
 }
 
 
-def connect(url: Url, root: Path) -> DuckDb:
+def connect(url: Url, root: Path) -> DuckDbWarehouse:
     url.allow(())
     if url.host or url.user or not url.path:
         raise ConfigError(
@@ -63,10 +64,10 @@ def connect(url: Url, root: Path) -> DuckDb:
     path = root / Path(unquote(url.path)).expanduser()
     if not path.is_file():
         raise Unreachable(f"There is no DuckDB file at {path}. Build it, or correct `warehouse` in dw.yml.")
-    return DuckDb(_open(path), url.timeout)
+    return DuckDbWarehouse(_open(path), url.timeout)
 
 
-def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDb:
+def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDbWarehouse:
     """Work in a second session on the caller's database: in theirs, a failed query would undo their work."""
     try:
         ask = "SELECT txid_current(), current_database(), current_schema()"
@@ -82,7 +83,7 @@ def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDb:
             "The DuckDB connection given to dw-gate is inside a transaction, whose rows dw-gate "
             "would not see. Commit it first."
         ) from None
-    return DuckDb(session, url.timeout)
+    return DuckDbWarehouse(session, url.timeout)
 
 
 def _open(path: Path) -> duckdb.DuckDBPyConnection:
@@ -109,10 +110,8 @@ def _open(path: Path) -> duckdb.DuckDBPyConnection:
         time.sleep(0.2)
 
 
-class DuckDb(Warehouse):
-    dialect = "duckdb"
-    case = Case.IGNORED
-    max_columns = 2000
+class DuckDbWarehouse(Warehouse):
+    engine = ENGINE
 
     def __init__(self, session: duckdb.DuckDBPyConnection, timeout: float) -> None:
         self._session = session

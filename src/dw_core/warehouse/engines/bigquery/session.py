@@ -19,6 +19,7 @@ from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreac
 from dw_core.names import Case, Part
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.engines.bigquery import ENGINE
 from dw_core.warehouse.url import Url
 
 try:
@@ -26,7 +27,7 @@ try:
     from google.auth.exceptions import GoogleAuthError, TransportError
     from google.cloud import bigquery
 
-    from dw_core.warehouse.engines.bigquery_sign_in import client_for
+    from dw_core.warehouse.engines.bigquery.sign_in import client_for
 except ImportError:
     raise missing_extra("bigquery", "A BigQuery warehouse") from None
 
@@ -55,12 +56,12 @@ _FAMILIES = {
 }
 
 
-def connect(url: Url, root: Path) -> BigQuery:
+def connect(url: Url, root: Path) -> BigQueryWarehouse:
     url.allow((*_OPTIONS, "credentials_path", "credentials_base64"))
-    return BigQuery(client_for(url, root), url, owned=True)
+    return BigQueryWarehouse(client_for(url, root), url, owned=True)
 
 
-def adopt(client: bigquery.Client, url: Url) -> BigQuery:
+def adopt(client: bigquery.Client, url: Url) -> BigQueryWarehouse:
     url.allow((*_OPTIONS, "credentials_path", "credentials_base64"))
     defaults = client.default_query_job_config
     if defaults and (defaults.destination or defaults.dry_run):
@@ -68,13 +69,11 @@ def adopt(client: bigquery.Client, url: Url) -> BigQuery:
             "The BigQuery client given to dw-gate writes every query to a table, or only dry-runs it. "
             "Pass a client without those defaults."
         )
-    return BigQuery(client, url)
+    return BigQueryWarehouse(client, url)
 
 
-class BigQuery(Warehouse):
-    dialect = "bigquery"
-    case = Case.KEPT
-    max_columns = 2000
+class BigQueryWarehouse(Warehouse):
+    engine = ENGINE
 
     def __init__(self, client: bigquery.Client, url: Url, *, owned: bool = False) -> None:
         self._client = client

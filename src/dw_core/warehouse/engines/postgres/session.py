@@ -13,11 +13,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from sqlglot import exp
+
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
-from dw_core.names import Case, Part, quote, split_name
+from dw_core.names import Part, quote, split_name
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.engines.postgres import ENGINE
 from dw_core.warehouse.url import Url
 
 _IDLE, _FAILED = 0, 3  # libpq's transaction states
@@ -65,14 +68,14 @@ _ABOUT_THE_QUERY = ("0A", "21", "25", "3D", "3F", "42", "53", "54", "55")
 _PASSING = ("08", "40", "57P", "53300")
 
 
-def connect(url: Url, root: Path) -> Postgres:
+def connect(url: Url, root: Path) -> PostgresWarehouse:
     try:
         import psycopg
         from psycopg.conninfo import conninfo_to_dict
     except ImportError:
         raise missing_extra("postgres", "A Postgres warehouse") from None
     try:
-        given: dict[str, Any] = conninfo_to_dict(url.for_libpq())
+        given: dict[str, Any] = conninfo_to_dict(_for_libpq(url))
     except (psycopg.Error, UnicodeError):
         # libpq's own message would repeat the URL.
         raise ConfigError(
@@ -86,20 +89,27 @@ def connect(url: Url, root: Path) -> Postgres:
     except psycopg.Error as error:
         raise failures.cannot_connect("Postgres", error, url.secrets) from None
     try:
-        return Postgres(connection, url.timeout, owned=True)
+        return PostgresWarehouse(connection, url.timeout, owned=True)
     except DwError:
         connection.close()
         raise
 
 
-def adopt(connection: Any, url: Url) -> Postgres:
-    return Postgres(connection, url.timeout)
+def adopt(connection: Any, url: Url) -> PostgresWarehouse:
+    return PostgresWarehouse(connection, url.timeout)
 
 
-class Postgres(Warehouse):
-    dialect = "postgres"
-    case = Case.LOWER
-    max_columns = 1600
+def _for_libpq(url: Url) -> str:
+    """The URL as it was written, less the one option that is dw-gate's own."""
+    place, _, query = url.text.partition("://")[2].partition("?")
+    options = [pair for pair in query.split("&") if pair and not pair.startswith("statement_timeout=")]
+    if not options:
+        return f"postgresql://{place}"
+    return f"postgresql://{place}?{'&'.join(options)}"
+
+
+class PostgresWarehouse(Warehouse):
+    engine = ENGINE
 
     def __init__(self, connection: Any, timeout: float, *, owned: bool = False) -> None:
         self._connection = connection
@@ -117,6 +127,15 @@ class Postgres(Warehouse):
     def close(self) -> None:
         if self._owned:
             self._connection.close()
+
+    def generated_columns(self, relation: Relation) -> list[str]:
+        query = exp.select("column_name").from_("information_schema.columns")
+        query = query.where(
+            exp.column("table_schema").eq(exp.Literal.string(relation.schema)),
+            exp.column("table_name").eq(exp.Literal.string(relation.name)),
+            exp.column("is_generated").eq(exp.Literal.string("ALWAYS")),
+        )
+        return [name for (name,) in self.query(query)]
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         if self._connection.closed:

@@ -15,15 +15,16 @@ from typing import Any
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
-from dw_core.names import Case, Part, quote
+from dw_core.names import Part, quote
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.engines.snowflake import ENGINE
 from dw_core.warehouse.url import Url
 
 try:
     from snowflake import connector
 
-    from dw_core.warehouse.engines.snowflake_sign_in import connect_arguments
+    from dw_core.warehouse.engines.snowflake.sign_in import connect_arguments
 except ImportError:
     raise missing_extra("snowflake", "A Snowflake warehouse") from None
 
@@ -55,7 +56,7 @@ class _NoSuchObject(QueryError):
     pass
 
 
-def connect(url: Url, root: Path) -> Snowflake:
+def connect(url: Url, root: Path) -> SnowflakeWarehouse:
     session = {"QUERY_TAG": _tag(url), "TIMEZONE": "UTC", "QUOTED_IDENTIFIERS_IGNORE_CASE": False}
     arguments = connect_arguments(url, root)
     try:
@@ -63,11 +64,11 @@ def connect(url: Url, root: Path) -> Snowflake:
     except Exception as error:  # Its sign-in lets errors of several libraries through.
         raise failures.cannot_connect("Snowflake", error, url.secrets) from None
     connection.telemetry_enabled = False
-    return Snowflake(connection, url, owned=True)
+    return SnowflakeWarehouse(connection, url, owned=True)
 
 
-def adopt(connection: connector.SnowflakeConnection, url: Url) -> Snowflake:
-    return Snowflake(connection, url)
+def adopt(connection: connector.SnowflakeConnection, url: Url) -> SnowflakeWarehouse:
+    return SnowflakeWarehouse(connection, url)
 
 
 def _tag(url: Url) -> str:
@@ -77,10 +78,8 @@ def _tag(url: Url) -> str:
     return tag
 
 
-class Snowflake(Warehouse):
-    dialect = "snowflake"
-    case = Case.UPPER
-    max_columns = 2000
+class SnowflakeWarehouse(Warehouse):
+    engine = ENGINE
 
     def __init__(self, connection: connector.SnowflakeConnection, url: Url, *, owned: bool = False) -> None:
         self._connection = connection

@@ -1,0 +1,144 @@
+"""What an engine declares: how its SQL differs from the others', and how to reach it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from dw_core.errors import ConfigError
+from dw_core.names import Case
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from pathlib import Path
+
+    from sqlglot import exp
+
+    from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.dbt_target import DbtTarget
+    from dw_core.warehouse.family import Family
+    from dw_core.warehouse.url import Url
+
+
+class Traits:
+    """Where dialects differ. An engine overrides what it must; any other dbt adapter gets these defaults."""
+
+    name = ""
+    """The dialect's name in sqlglot, which is also the adapter's type in dbt."""
+
+    # Reading and writing names and SQL text
+
+    case = Case.IGNORED
+    """How an unquoted name is read."""
+    quote_mark = '"'
+    reserved_words_from = "duckdb"
+    """The sqlglot dialect whose reserved words apply. DuckDB's are Postgres's, and near to Snowflake's."""
+    extra_line_comments: tuple[str, ...] = ()
+    """What starts a comment to the end of the line, besides `--`."""
+    backslash_escapes = False
+    """Whether a backslash in a string escapes the next character."""
+    acting_functions: tuple[str, ...] = ()
+    """Patterns for functions that have an effect, even in a read-only transaction. Users may call none."""
+
+    # Measuring
+
+    billed = False
+    """Whether each query costs money."""
+    limit_reads_less = True
+    """Whether a LIMIT makes a query cheap."""
+    max_columns = 2000
+    """The most columns to ask for in one result."""
+    pseudo_columns: Mapping[str, Family] = {}
+    """Time columns that a window may use though the catalogue does not list them, in upper case."""
+    quotes_floats = False
+    """Whether a number must be written as a string to be compared at a float column's own precision."""
+    compares_every_type = False
+    """Whether DISTINCT takes JSON, arrays and the like as they are."""
+
+    # SQL that plans propose
+
+    supports_qualify = True
+    """Without QUALIFY, DISTINCT ON is used to keep one row for each key."""
+    row_address: tuple[str, ...] = ()
+    """The hidden columns that tell two identical rows apart."""
+    transactional_ddl = False
+    """Whether a table can be dropped inside a transaction."""
+    lock_table = ""
+    """The statement that keeps other writers out of `{table}`, if one is needed."""
+    insert_override = ""
+    """What follows an INSERT's column list so that identity columns take the values given."""
+
+    # dbt
+
+    dbt_drops_dependent_views = False
+    """Whether the views on a table are dropped when dbt replaces it."""
+    dbt_macros_are_inherited = False
+    """Whether other dbt adapters are built on this one, so that their manifests hold its macros."""
+    dbt_types: Mapping[str, str] = {"string": "TEXT"}
+    """What the adapter's `Column.translate_type` makes of a type's name in lower case."""
+
+    def quote(self, name: str) -> str:
+        """`name` as a quoted identifier."""
+        from sqlglot import exp
+
+        return exp.Identifier(this=name, quoted=True).sql(self.name)
+
+    def as_text(self, value: exp.Expr) -> exp.Expr:
+        """A value of any type as text, which can always be compared."""
+        from sqlglot import exp
+
+        return exp.cast(value, "text")
+
+    def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
+        """A condition that holds where a JSON value is neither NULL nor JSON's own null."""
+        from sqlglot import exp
+
+        return call("JSON_TYPE", value).neq(exp.Literal.string("null"))
+
+    def distinct_key(self, columns: list[exp.Expr], complete: exp.Expr) -> list[exp.Expr]:
+        """The arguments of a COUNT(DISTINCT) over several columns, in the rows where `complete` holds."""
+        from sqlglot import exp
+
+        return [exp.case().when(complete, exp.tuple_(*columns))]
+
+
+class Engine(Traits, ABC):
+    """A kind of warehouse that dw-gate can connect to."""
+
+    title: str
+    """The product's name, for messages."""
+    schemes: tuple[str, ...]
+    """The schemes of its URLs. Messages suggest the first."""
+    is_file = False
+    """Whether its URL is a path, with no host and no password."""
+    connection_classes: tuple[tuple[str, str], ...] = ()
+    """The package and name of each class that `adopt` takes, so that no driver is imported to ask."""
+    connection_labels: tuple[str, ...] = ()
+    """What messages call those classes, before `connection_noun`."""
+    connection_noun = "connection"
+
+    @abstractmethod
+    def connect(self, url: Url, root: Path) -> Warehouse:
+        """Open a connection, which the warehouse owns. Relative paths in `url` start at `root`."""
+
+    def adopt(self, connection: Any, url: Url) -> Warehouse:
+        """Work through a caller's connection, one of `connection_classes`, with the limits in `url`."""
+        raise NotImplementedError
+
+    def home_database(self, url: Url) -> str:
+        """The database that a two-part name refers to. Empty if the URL does not tell."""
+        named = url.options.get("dbname") or url.options.get("database")
+        if not named and url.segments:
+            named = url.segments[0]
+        return (named or "").strip('"')
+
+    def url_from_dbt(self, target: DbtTarget) -> str:
+        """The URL for a target of a dbt profile. Raises ConfigError if no URL can stand for it."""
+        raise ConfigError(f"dw-gate cannot make a {self.title} URL from a dbt profile.")
+
+
+def call(function: str, argument: exp.Expr) -> exp.Expr:
+    """A call that sqlglot writes as it stands, without translating the function."""
+    from sqlglot import exp
+
+    return exp.Anonymous(this=function, expressions=[argument])

@@ -1,0 +1,80 @@
+"""BigQuery's traits. `sign_in` makes a client, and `session` talks to the service."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from dw_core.errors import ConfigError
+from dw_core.names import Case
+from dw_core.warehouse.engines.base import Engine, call
+from dw_core.warehouse.family import Family
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from sqlglot import exp
+
+    from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.dbt_target import DbtTarget
+    from dw_core.warehouse.url import Url
+
+
+class BigQuery(Engine):
+    """BigQuery, through Google's client library."""
+
+    name = "bigquery"
+    title = "BigQuery"
+    schemes = ("bigquery",)
+    connection_classes = (("google.cloud.bigquery", "Client"),)
+    connection_labels = ("BigQuery",)
+    connection_noun = "client"
+
+    case = Case.KEPT
+    quote_mark = "`"
+    reserved_words_from = "bigquery"
+    extra_line_comments = ("#",)
+    backslash_escapes = True
+    acting_functions = ("external_query",)
+    billed = True
+    limit_reads_less = False
+    pseudo_columns = {"_PARTITIONTIME": Family.INSTANT, "_PARTITIONDATE": Family.DATE}
+    dbt_types = {"integer": "INT64", "float": "FLOAT64"}
+
+    def connect(self, url: Url, root: Path) -> Warehouse:
+        from dw_core.warehouse.engines.bigquery.session import connect
+
+        return connect(url, root)
+
+    def adopt(self, connection: Any, url: Url) -> Warehouse:
+        from dw_core.warehouse.engines.bigquery.session import adopt
+
+        return adopt(connection, url)
+
+    def home_database(self, url: Url) -> str:
+        return unquote(url.host)
+
+    def as_text(self, value: exp.Expr) -> exp.Expr:
+        return call("TO_JSON_STRING", value.copy())
+
+    def distinct_key(self, columns: list[exp.Expr], complete: exp.Expr) -> list[exp.Expr]:
+        from sqlglot import exp
+
+        return [exp.case().when(complete, self.as_text(exp.Struct(expressions=columns)))]
+
+    def url_from_dbt(self, target: DbtTarget) -> str:
+        project = target.get("project", "database")
+        if not project or target.get("impersonate_service_account"):
+            raise ConfigError("This BigQuery profile names no project, or impersonates a service account.")
+        options = {
+            "location": target.get("location"),
+            "maximum_bytes_billed": target.get("maximum_bytes_billed"),
+            "billing_project": target.get("execution_project"),
+            "credentials_path": target.path("keyfile"),
+        }
+        if target.has("keyfile_json"):
+            options["credentials_base64"] = "${DW_WAREHOUSE_KEY_BASE64}"
+        return f"bigquery://{project}/{target.get('dataset', 'schema')}{target.query(options)}"
+
+
+ENGINE = BigQuery()

@@ -1,0 +1,64 @@
+"""DuckDB's traits. `session` opens the file and queries it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from dw_core.errors import ConfigError
+from dw_core.warehouse.engines.base import Engine, call
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+    from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.dbt_target import DbtTarget
+    from dw_core.warehouse.url import Url
+
+
+class DuckDb(Engine):
+    """DuckDB, in a local file."""
+
+    name = "duckdb"
+    title = "DuckDB"
+    schemes = ("duckdb",)
+    is_file = True
+    connection_classes = (("duckdb", "DuckDBPyConnection"), ("_duckdb", "DuckDBPyConnection"))
+    connection_labels = ("DuckDB",)
+
+    acting_functions = (
+        "nextval|query|(force_)?checkpoint",
+        "(postgres|mysql|sqlite)_execute",
+        "(en|dis)able_(logging|profiling)",
+    )
+    row_address = ("rowid",)
+    transactional_ddl = True
+
+    def connect(self, url: Url, root: Path) -> Warehouse:
+        from dw_core.warehouse.engines.duckdb.session import connect
+
+        return connect(url, root)
+
+    def adopt(self, connection: Any, url: Url) -> Warehouse:
+        from dw_core.warehouse.engines.duckdb.session import adopt
+
+        return adopt(connection, url)
+
+    def home_database(self, url: Url) -> str:
+        return Path(unquote(url.path)).name.partition(".")[0]
+
+    def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
+        from sqlglot import exp
+
+        return call("JSON_TYPE", value).neq(exp.Literal.string("NULL"))
+
+    def url_from_dbt(self, target: DbtTarget) -> str:
+        path = target.get("path")
+        if not path or re.match(r":memory:|\w{2,}:", path):
+            raise ConfigError("dw-gate reads DuckDB from a local file, and this profile names none.")
+        return f"duckdb:///{target.encode(target.path('path'))}"
+
+
+ENGINE = DuckDb()

@@ -1,0 +1,80 @@
+"""Postgres's traits. `session` talks to the server."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from dw_core.names import Case
+from dw_core.warehouse.engines.base import Engine, call
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from sqlglot import exp
+
+    from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.dbt_target import DbtTarget
+    from dw_core.warehouse.url import Url
+
+
+class Postgres(Engine):
+    """Postgres, through psycopg 3 or a caller's psycopg2 connection."""
+
+    name = "postgres"
+    title = "Postgres"
+    schemes = ("postgresql", "postgres")
+    connection_classes = (("psycopg", "Connection"), ("psycopg2", "connection"))
+    connection_labels = ("psycopg", "psycopg2")
+
+    case = Case.LOWER
+    acting_functions = (
+        "dblink.*|set_config|nextval|setval|query_to_xml.*",
+        "lo_(import|export|unlink|create?|put|from_bytea)",
+        "pg_(terminate_backend|cancel_backend|reload_conf|rotate_logfile|promote|switch_wal)",
+        "pg_((try_)?advisory_.*|stat_.*reset.*|(create|drop|copy)_.*)",
+        "pg_(logical|replication|wal_replay|backup)_.*",
+    )
+    max_columns = 1600
+    quotes_floats = True  # It would widen a `real` to compare it with a number, and find 0.1 above 0.1.
+    supports_qualify = False
+    row_address = ("tableoid", "ctid")  # A ctid is unique only within one partition.
+    transactional_ddl = True
+    lock_table = "LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"
+    insert_override = " OVERRIDING SYSTEM VALUE"
+    dbt_drops_dependent_views = True
+    dbt_macros_are_inherited = True
+
+    def connect(self, url: Url, root: Path) -> Warehouse:
+        from dw_core.warehouse.engines.postgres.session import connect
+
+        return connect(url, root)
+
+    def adopt(self, connection: Any, url: Url) -> Warehouse:
+        from dw_core.warehouse.engines.postgres.session import adopt
+
+        return adopt(connection, url)
+
+    def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
+        from sqlglot import exp
+
+        if column_type == "json":
+            json_type = call("JSON_TYPEOF", value)
+        else:
+            json_type = call("JSONB_TYPEOF", call("TO_JSONB", value))
+        return json_type.neq(exp.Literal.string("null"))
+
+    def url_from_dbt(self, target: DbtTarget) -> str:
+        port = target.get("port")
+        options = {"sslmode": target.get("sslmode")}
+        for key in ("sslcert", "sslkey", "sslrootcert"):
+            options[key] = target.path(key)
+        if role := target.get("role"):
+            options["options"] = f"-c role={role}"
+        host = target.encode(target.get("host"), safe=":")
+        if port:
+            host += f":{port}"
+        database = target.encode(target.get("dbname", "database"))
+        return f"postgresql://{target.sign_in()}@{host}/{database}{target.query(options)}"
+
+
+ENGINE = Postgres()

@@ -1,0 +1,67 @@
+"""Snowflake's traits. `sign_in` reads the URL, and `session` talks to the service."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from dw_core.names import Case
+from dw_core.warehouse.engines.base import Engine, call
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from sqlglot import exp
+
+    from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.dbt_target import DbtTarget
+    from dw_core.warehouse.url import Url
+
+
+class Snowflake(Engine):
+    """Snowflake, through its Python connector."""
+
+    name = "snowflake"
+    title = "Snowflake"
+    schemes = ("snowflake",)
+    connection_classes = (("snowflake", "SnowflakeConnection"),)
+    connection_labels = ("Snowflake",)
+
+    case = Case.UPPER
+    extra_line_comments = ("//",)
+    backslash_escapes = True
+    acting_functions = (r"system\$.*",)
+    billed = True
+    compares_every_type = True  # Just as well, since its text rounds times.
+
+    def connect(self, url: Url, root: Path) -> Warehouse:
+        from dw_core.warehouse.engines.snowflake.session import connect
+
+        return connect(url, root)
+
+    def adopt(self, connection: Any, url: Url) -> Warehouse:
+        from dw_core.warehouse.engines.snowflake.session import adopt
+
+        return adopt(connection, url)
+
+    def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
+        return call("IS_NULL_VALUE", value).not_()
+
+    def distinct_key(self, columns: list[exp.Expr], complete: exp.Expr) -> list[exp.Expr]:
+        """Snowflake takes a list, and leaves out rows with a NULL itself."""
+        return columns
+
+    def url_from_dbt(self, target: DbtTarget) -> str:
+        options = {
+            "warehouse": target.get("warehouse"),
+            "role": target.get("role"),
+            "authenticator": target.get("authenticator"),
+            "private_key_file": target.path("private_key_path"),
+            "private_key": target.secret("PRIVATE_KEY", "private_key"),
+            "private_key_file_pwd": target.secret("KEY_PASSPHRASE", "private_key_passphrase"),
+            "token": target.secret("TOKEN", "token"),
+        }
+        place = "/".join(target.encode(target.get(key)) for key in ("account", "database", "schema"))
+        return f"snowflake://{target.sign_in()}@{place}{target.query(options)}"
+
+
+ENGINE = Snowflake()
