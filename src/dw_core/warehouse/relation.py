@@ -33,7 +33,8 @@ class Relation:
     """The partition column that every query must filter on. It may be a pseudo-column."""
 
     def __str__(self) -> str:
-        return ".".join(map(quote, (self.database, self.schema, self.name)))
+        """The full name, as it is stored. An engine that has only schemas leaves the database empty."""
+        return ".".join(quote(part) for part in (self.database, self.schema, self.name) if part)
 
     def table(self) -> exp.Table:
         from sqlglot import exp
