@@ -19,6 +19,7 @@ from dw_airflow.compat import (
     conf,
 )
 from dw_airflow.connections import store_url, warehouse_access
+from dw_core import extension
 
 PROJECT_FIELDS = ("config", "store_conn_id", "warehouse_conn_id")
 _ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor")
@@ -62,7 +63,7 @@ class DwHook(BaseHook):
                 "[dw] config, or do without it by setting [dw] store_conn_id and warehouse_conn_id."
             )
         with self._load() as project:
-            if project.store_is_local and (executor := _executor_across_machines()):
+            if extension.store_is_local(project) and (executor := _executor_across_machines()):
                 raise dw_core.DwError(
                     f"The store is a SQLite file, but {executor} runs tasks on several machines: each would "
                     "have its own empty store, and every gate would open. Create a Postgres database and "
@@ -77,7 +78,7 @@ class DwHook(BaseHook):
             return project
         with project:
             access = warehouse_access(self._find(self.warehouse_conn_id))
-            url = access.url_within(project.config.warehouse)
+            url = access.url_within(extension.get_setting(project, "warehouse"))
         return dw_core.Project.load(
             self.config, store=store, warehouse=access.connect, overrides={"warehouse": url}
         )

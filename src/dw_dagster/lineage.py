@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import dagster as dg
 
 import dw_core
+from dw_core import extension
 from dw_dagster.assets import Asset, Assets
 
 
 def overrides_for(assets: Assets, project: dw_core.Project) -> dict[str, Any]:
-    """What to lay over dw.yml. `project` is the file alone, without a warehouse."""
-    entries = {asset.label: _entry(assets, asset, project) for asset in assets}
-    if project.config.dbt or not any(asset.from_dbt for asset in assets):
+    """Return what to lay over dw.yml so that the core knows the asset graph.
+
+    `project` is the file alone, without a warehouse.
+    """
+    in_file = extension.get_setting(project, "lineage")
+    entries = {}
+    for asset in assets:
+        entries[asset.label] = _lineage_entry(assets, asset, project, in_file.get(asset.label, {}))
+    if extension.get_setting(project, "dbt") or not any(asset.from_dbt for asset in assets):
         return {"lineage": entries}
     if assets.manifest is None:
         raise dw_core.DwError(
@@ -25,33 +32,35 @@ def overrides_for(assets: Assets, project: dw_core.Project) -> dict[str, Any]:
 
 
 def keys_by_table(assets: Assets, project: dw_core.Project, tables: Iterable[str]) -> dict[str, dg.AssetKey]:
-    """The assets behind those of the core's table ids that have one."""
+    """Map the core's table ids to their assets. A table with no asset is left out."""
     by_label = {asset.label.lower(): asset for asset in assets}
-    nodes = ((table, dw_core.trace(project, table).node) for table in tables)
-    return {
-        table: asset.key
-        for table, node in nodes
-        for name in (node.id, *node.aliases)
-        if (asset := by_label.get(name.lower())) and dw_core.trace(project, asset.name).node.id == node.id
-    }
+    keys = {}
+    for table in tables:
+        node = dw_core.trace(project, table).node
+        for name in (node.id, *node.aliases):
+            asset = by_label.get(name.lower())
+            if asset and dw_core.trace(project, asset.name).node.id == node.id:
+                keys[table] = asset.key
+    return keys
 
 
-def _entry(assets: Assets, asset: Asset, project: dw_core.Project) -> dict[str, Any]:
-    """An entry of the `lineage` section. It adds to one that the file has under the same name."""
-    written = project.config.lineage.get(asset.label)
+def _lineage_entry(
+    assets: Assets, asset: Asset, project: dw_core.Project, in_file: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Build an asset's entry of the `lineage` section, adding to what dw.yml has under the same name."""
     # dbt's manifest has the edges between its own nodes.
     reads = [assets[key].label for key in asset.parents if not (asset.from_dbt and assets[key].from_dbt)]
     entry: dict[str, Any] = {
-        "reads": [*reads, *(written.reads if written else ())],
-        "owner": [*asset.owners, *(written.owner if written else ())],
+        "reads": [*reads, *in_file.get("reads", ())],
+        "owner": [*asset.owners, *in_file.get("owner", ())],
     }
-    if asset.table or not (written and written.table):
-        entry["table"] = asset.table or _built_elsewhere(assets, asset, project) or False
+    if asset.table or not in_file.get("table"):
+        entry["table"] = asset.table or _external_table(assets, asset, project) or False
     return entry
 
 
-def _built_elsewhere(assets: Assets, asset: Asset, project: dw_core.Project) -> str | None:
-    """Of another code location's asset, Dagster tells only the key. That is usually its table's name."""
+def _external_table(assets: Assets, asset: Asset, project: dw_core.Project) -> str | None:
+    """Find the table of another code location's asset. Dagster tells only its key, usually that name."""
     if asset.definition:
         return None
     try:
@@ -61,4 +70,6 @@ def _built_elsewhere(assets: Assets, asset: Asset, project: dw_core.Project) -> 
     except dw_core.DwError:
         return None
     ours = any(other.table == node.unique_id or node.id in other.aliases for other in assets if other.table)
-    return (node.unique_id or node.relation) if node.relation and node.confirmed and not ours else None
+    if ours or not node.relation or not node.confirmed:
+        return None
+    return node.unique_id or node.relation

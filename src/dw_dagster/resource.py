@@ -10,6 +10,7 @@ import dagster as dg
 from pydantic import field_validator
 
 import dw_core
+from dw_core import extension
 from dw_dagster.assets import Assets
 from dw_dagster.guard import Context, Guard
 from dw_dagster.lineage import overrides_for
@@ -128,7 +129,7 @@ class BoundDwResource(DwResource):
 
 def _require_shared_store(project: dw_core.Project, instance: dg.DagsterInstance) -> None:
     launcher = "" if instance.is_ephemeral else type(instance.run_launcher).__name__
-    if project.store_is_local and any(word in launcher for word in _ACROSS_MACHINES):
+    if extension.store_is_local(project) and any(word in launcher for word in _ACROSS_MACHINES):
         raise dw_core.DwError(
             f"The store is a SQLite file, but {launcher} gives each run a machine of its own: each would "
             "have an empty store, and every gate would open. Set `store: postgresql://...` in dw.yml."

@@ -59,7 +59,7 @@ def test_each_command_line_parses(page):
 def test_each_piece_of_python_compiles_and_uses_public_names(page):
     for text in blocks(page, "python"):
         compile(text, page.name, "exec")
-        assert set(re.findall(r"\bdw_core\.(\w+)", text)) <= {*dw_core.__all__, "baselines"}
+        assert set(re.findall(r"\bdw_core\.(\w+)", text)) <= {*dw_core.__all__, "baselines", "extension"}
 
 
 @every_page

@@ -11,9 +11,8 @@ from pathlib import Path
 import yaml
 
 from dw_core import DwError, Incident, Project, Report, check
-from dw_core.demo.owner import apply_diffs
-from dw_core.demo.scratch import compiled_models, copy_example, run_dbt
-from dw_core.demo.scratch import midnight as midnight
+from dw_core.extension.demo import apply_diffs, compiled_models, copy_example, run_dbt
+from dw_core.extension.demo import midnight as midnight
 
 
 def examples_folder() -> Path:

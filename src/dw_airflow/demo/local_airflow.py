@@ -20,8 +20,7 @@ from typing import TypeVar
 from dw_airflow.demo.rest import RestApi
 from dw_airflow.demo.settings import airflow_settings
 from dw_core import DwError
-from dw_core.demo.processes import Processes, free_port
-from dw_core.demo.scratch import isolated_environment
+from dw_core.extension.demo import Processes, free_port, isolated_environment
 
 T = TypeVar("T")
 

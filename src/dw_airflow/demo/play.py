@@ -13,7 +13,7 @@ import dw_core as dw
 from dw_airflow.demo.example import Example, stories
 from dw_airflow.demo.local_airflow import LocalAirflow
 from dw_airflow.demo.scenes import Scenes
-from dw_core.demo.processes import signals_unwind
+from dw_core.extension.demo import signals_unwind
 
 
 def play(story: str | None, *, yes: bool, ui: bool) -> None:

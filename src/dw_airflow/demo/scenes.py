@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import dw_core as dw
 from dw_airflow.demo.example import Example, midnight
 from dw_airflow.demo.local_airflow import LocalAirflow
-from dw_core.demo.narrator import Narrator
+from dw_core.extension.demo import Narrator
 
 _ENDED = ("success", "failed")
 

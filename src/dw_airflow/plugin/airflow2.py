@@ -16,7 +16,7 @@ from markupsafe import Markup
 from dw_airflow.compat import conf
 from dw_airflow.hook import DwHook
 from dw_airflow.plugin import MOUNT
-from dw_core import web
+from dw_core import extension
 
 # Airflow's bar stays at the top of the window, and the decision must stop below it.
 _LAYOUT = """{% extends base_template %}
@@ -37,18 +37,20 @@ class DwPages(BaseView):
             if request.method == "GET":
                 return redirect(manager.get_url_login(next_url=request.url))
             return Response("Not authenticated", 401, mimetype="text/plain")
-        asked = web.PageRequest(
+        asked = extension.PageRequest(
             "GET" if request.method == "HEAD" else request.method,
             request.script_root + MOUNT,
             f"/{path}",
-            web.Visitor(manager.get_user().get_name(), partial(_permits, "GET"), partial(_permits, "POST")),
+            extension.Visitor(
+                manager.get_user().get_name(), partial(_permits, "GET"), partial(_permits, "POST")
+            ),
             conf.get("webserver", "secret_key"),
             query=request.args.to_dict(),
             form=request.form.to_dict(),
             hidden_fields={"csrf_token": generate_csrf()},
             wrap=self._wrap,
         )
-        answer = web.respond(lambda: DwHook().project(), asked)
+        answer = extension.respond(lambda: DwHook().project(), asked)
         return Response(answer.body, answer.status, dict(answer.headers))
 
     def _wrap(self, title: str, page: str) -> str:

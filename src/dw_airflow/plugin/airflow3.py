@@ -18,7 +18,10 @@ from starlette.exceptions import HTTPException
 from dw_airflow.compat import AIRFLOW_VERSION, conf, everyone_is_anonymous
 from dw_airflow.hook import DwHook
 from dw_airflow.plugin import MOUNT, ui_path
-from dw_core import web
+from dw_core import extension
+
+LARGEST_FORM = 256 * 1024
+"""Bytes. A longer body is refused before the rest of it is read."""
 
 app = FastAPI(openapi_url=None)
 
@@ -32,20 +35,20 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
         return RedirectResponse(f"{ui_path()}/plugin/dw{_address(request)}", 303)
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > web.LARGEST_FORM:
+        if len(body := body + chunk) > LARGEST_FORM:
             return PlainTextResponse("The form is too large. Shorten the text.", 413)
     name = None if everyone_is_anonymous() else user.get_name()
-    asked = web.PageRequest(
+    asked = extension.PageRequest(
         request.method,
         ui_path() + MOUNT,
         f"/{path}",
-        web.Visitor(name, partial(_permits, user, "GET"), partial(_permits, user, "POST")),
+        extension.Visitor(name, partial(_permits, user, "GET"), partial(_permits, user, "POST")),
         conf.get("api", "secret_key", fallback="") or conf.get("webserver", "secret_key", fallback="") or "",
         query=dict(request.query_params),
         form=dict(parse_qsl(body.decode(errors="replace"))),
         home=f"{ui_path()}/" if alone else None,
     )
-    answer = await run_in_threadpool(web.respond, lambda: DwHook().project(), asked)
+    answer = await run_in_threadpool(extension.respond, lambda: DwHook().project(), asked)
     return Response(answer.body, answer.status, answer.headers)
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import dw_core
 from dw_airflow.compat import AirflowFailException, AirflowSkipException, Context, PokeReturnValue
 from dw_airflow.links import link_to
-from dw_airflow.repair.step import Step
+from dw_airflow.repair.step import RepairTask
 
 
-class Verify(Step):
+class Verify(RepairTask):
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         link_to(context, self.incident)
         incident = dw_core.get_incident(project, self.incident)
@@ -24,7 +24,7 @@ class Verify(Step):
         return PokeReturnValue(True, incident.state.value)
 
 
-class Receipt(Step):
+class Receipt(RepairTask):
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         link_to(context, self.incident)
         if not dw_core.get_incident(project, self.incident).closed:

@@ -18,76 +18,101 @@ from dw_airflow.compat import (
 )
 from dw_airflow.gate import GAVE_WAY
 from dw_airflow.links import link_to
-from dw_airflow.repair.step import Step, round_of, superseded
+from dw_airflow.repair.step import RepairTask, round_of, superseded
 from dw_airflow.run_conf import conf_of
 from dw_airflow.waiting import WAIT, StoreTrigger
+from dw_core import extension
 
 _ACTIVE = ("queued", "running")
 
 
-class Rebuild(Step):
-    """It takes the approval from the store, so marking the task before it as successful starts nothing."""
+class AirflowOrchestrator:
+    """Runs a rebuild as one run of its DAG. It implements `dw_core.extension.Orchestrator`."""
+
+    name = "airflow"
+
+    def __init__(self, project: dw_core.Project) -> None:
+        self.project = project
+
+    def launch(self, rebuild: dw_core.Rebuild) -> extension.RunStatus:
+        """Create the DAG run. A paused DAG is refused, since its run would stay queued."""
+        dag_id = rebuild.target.name
+        if is_paused(dag_id):
+            raise dw_core.Refused(f"the DAG {dag_id} is paused. Unpause it, then approve again.")
+        try:
+            start_run(dag_id, rebuild.run_id, conf_of(rebuild))
+        except RunRefused as refusal:
+            reason = str(refusal).rstrip(".")
+            remedy = "Mend the DAG, or the domain's `rebuild` in dw.yml, then approve again."
+            raise dw_core.Refused(f"{dag_id} cannot be run: {reason}. {remedy}") from refusal
+        return extension.RunStatus(extension.RunState.RUNNING, run_url(dag_id, rebuild.run_id))
+
+    def status(self, rebuild: dw_core.Rebuild) -> extension.RunStatus | None:
+        """Read the DAG run's state. A run that only one of our gates failed counts as a success."""
+        dag_id = rebuild.target.name
+        state = run_state(dag_id, rebuild.run_id)
+        if state is None:
+            return None
+        url = run_url(dag_id, rebuild.run_id)
+        if state == "success":
+            return extension.RunStatus(extension.RunState.SUCCEEDED, url)
+        if state != "failed":
+            return extension.RunStatus(extension.RunState.RUNNING, url)
+        if self._ended_by_gate(rebuild):
+            detail = "a gate ended the run early, so the checks will tell whether it did its work."
+            return extension.RunStatus(extension.RunState.SUCCEEDED, url, detail)
+        detail = f"the run of {dag_id} failed. Read its logs, then approve again."
+        return extension.RunStatus(extension.RunState.FAILED, url, detail)
+
+    def _ended_by_gate(self, rebuild: dw_core.Rebuild) -> bool:
+        remarks = dw_core.list_remarks(self.project, GAVE_WAY)
+        return any(remark.data["remark"]["run_id"] == rebuild.run_id for remark in remarks)
+
+
+class Rebuild(RepairTask):
+    """Starts the approved rebuild and waits for its end.
+
+    It takes the approval from the store, so marking the task before it as successful starts nothing.
+    """
 
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         link_to(context, self.incident)
         if not superseded(dw_core.get_incident(project, self.incident), round_of(context)):
-            for rebuild in dw_core.claim_rebuilds(project, "airflow", incident=self.incident):
-                if not rebuild.finished_at:
-                    self._follow(project, rebuild)
+            self._advance(project)
         incident = dw_core.get_incident(project, self.incident)
-        standing = f"{incident.id}: {dw_core.standing(incident)}"
-        self.log.info("%s", standing)
+        status_line = f"{incident.id}: {dw_core.standing(incident)}"
+        self.log.info("%s", status_line)
         if superseded(incident, round_of(context)):
-            raise AirflowSkipException(f"A newer request replaces this one. {standing}")
+            raise AirflowSkipException(f"A newer request replaces this one. {status_line}")
         if incident.state in (dw_core.State.VERIFYING, dw_core.State.RESOLVED):
-            return PokeReturnValue(True, incident.rebuilds[-1].run_id if incident.rebuilds else None)
+            run_id = incident.rebuilds[-1].run_id if incident.rebuilds else None
+            return PokeReturnValue(True, run_id)
         if incident.closed:
-            raise AirflowSkipException(standing)
+            raise AirflowSkipException(status_line)
         if incident.state is dw_core.State.OPEN:
-            raise AirflowFailException(f"No plan is approved, so nothing is rebuilt. {standing}")
+            raise AirflowFailException(f"No plan is approved, so nothing is rebuilt. {status_line}")
         return WAIT
 
     def trigger(self, context: Context, **common: Any) -> StoreTrigger:
         return RebuildTrigger(incident=self.incident, round=round_of(context), **common)
 
-    def _follow(self, project: dw_core.Project, rebuild: dw_core.Rebuild) -> None:
-        dag_id = rebuild.target.name
-        state = run_state(dag_id, rebuild.run_id)
-        if state is None:
-            self._start(project, rebuild)
-        dw_core.rebuild_launched(project, rebuild, url=run_url(dag_id, rebuild.run_id))
-        if state == "success":
-            dw_core.finish_rebuild(project, rebuild, succeeded=True)
-        elif state == "failed":
-            remarks = dw_core.list_remarks(project, GAVE_WAY)
-            if not any(remark.data["remark"]["run_id"] == rebuild.run_id for remark in remarks):
-                _give_up(project, rebuild, f"the run of {dag_id} failed. Read its logs, then approve again.")
-            detail = "a gate ended the run early, so the checks will tell whether it did its work."
-            dw_core.finish_rebuild(project, rebuild, succeeded=True, detail=detail)
-
-    def _start(self, project: dw_core.Project, rebuild: dw_core.Rebuild) -> None:
-        dag_id = rebuild.target.name
-        if rebuild.launched:
-            _give_up(project, rebuild, f"its run of {dag_id} was deleted. Approve again for a new one.")
-        if is_paused(dag_id):
-            _give_up(project, rebuild, f"the DAG {dag_id} is paused. Unpause it, then approve again.")
-        try:
-            start_run(dag_id, rebuild.run_id, conf_of(rebuild))
-        except RunRefused as refusal:
-            remedy = "Mend the DAG, or the domain's `rebuild` in dw.yml, then approve again."
-            _give_up(project, rebuild, f"{dag_id} cannot be run: {str(refusal).rstrip('.')}. {remedy}")
+    def _advance(self, project: dw_core.Project) -> None:
+        """Launch or follow the incident's rebuild, and fail with it. Verifying is the next task's work."""
+        airflow = AirflowOrchestrator(project)
+        for rebuild in dw_core.claim_rebuilds(project, airflow.name, incident=self.incident):
+            lost = f"its run of {rebuild.target.name} was deleted. Approve again for a new one."
+            status = extension.advance_rebuild(project, rebuild, airflow, verify=False, lost_detail=lost)
+            if status and status.state is extension.RunState.FAILED:
+                raise AirflowFailException(f"The rebuild of {rebuild.incident} failed: {status.detail}")
 
 
 class RebuildTrigger(StoreTrigger):
+    """Fires when the rebuild is ready to start, has ended, or is no longer wanted."""
+
     def changed(self, project: dw_core.Project) -> bool:
         incident = dw_core.get_incident(project, self.about["incident"])
         waiting = incident.state in (dw_core.State.APPROVED, dw_core.State.REBUILDING)
         if not waiting or superseded(incident, self.about["round"]):
             return True
-        claimed = dw_core.claim_rebuilds(project, "airflow", incident=incident.id)
+        claimed = dw_core.claim_rebuilds(project, AirflowOrchestrator.name, incident=incident.id)
         return any(run_state(rebuild.target.name, rebuild.run_id) not in _ACTIVE for rebuild in claimed)
-
-
-def _give_up(project: dw_core.Project, rebuild: dw_core.Rebuild, detail: str) -> None:
-    dw_core.finish_rebuild(project, rebuild, succeeded=False, detail=detail)
-    raise AirflowFailException(f"The rebuild of {rebuild.incident} failed: {detail}")

@@ -11,7 +11,10 @@ from dw_airflow.waiting import StoreSensor, StoreTrigger
 
 
 def round_of(context: Context) -> int | None:
-    """None in a run that someone started by hand, which follows the incident's latest request."""
+    """Return the round of the request that this run stands for.
+
+    None in a run that someone started by hand, which follows the incident's latest request.
+    """
     asked: int | None = (context["dag_run"].conf or {}).get("round")
     return asked
 
@@ -21,8 +24,11 @@ def superseded(incident: dw_core.Incident, asked: int | None) -> bool:
     return asked is not None and incident.request.round != asked
 
 
-class Step(StoreSensor):
-    """Even a step with nothing to wait for is a sensor, so that it outlasts a store or warehouse outage."""
+class RepairTask(StoreSensor):
+    """A task of a repair run. It is a sensor even with nothing to wait for, so that it outlasts an outage.
+
+    Airflow stores and shows a subclass's name as the task's type, so those names stay.
+    """
 
     template_fields: Sequence[str] = ("incident", *StoreSensor.template_fields)
 
@@ -35,5 +41,7 @@ class Step(StoreSensor):
 
 
 class TryAgainTrigger(StoreTrigger):
+    """Fires as soon as the store answers."""
+
     def changed(self, project: dw_core.Project) -> bool:
         return bool(dw_core.get_incident(project, self.about["incident"]))

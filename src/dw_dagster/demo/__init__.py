@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dw_core.demo.preconditions import require_extras, require_terminal
+from dw_core.extension.demo import require_extras, require_terminal
 
 
 def demo(*, yes: bool = False, ui: bool = False) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 import dw_core as dw
-from dw_core.demo.scratch import compiled_models, copy_example, midnight, run_dbt
+from dw_core.extension.demo import compiled_models, copy_example, midnight, run_dbt
 
 _NAME = "example_dagster_project"
 

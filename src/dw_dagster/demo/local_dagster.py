@@ -16,8 +16,7 @@ import dagster as dg
 import yaml
 
 from dw_core import DwError
-from dw_core.demo.processes import Processes, free_port
-from dw_core.demo.scratch import isolated_environment
+from dw_core.extension.demo import Processes, free_port, isolated_environment
 
 T = TypeVar("T")
 PATIENCE = 400.0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from dw_core.demo.processes import signals_unwind
+from dw_core.extension.demo import signals_unwind
 from dw_dagster.demo.example import Example
 from dw_dagster.demo.scenes import Scenes
 

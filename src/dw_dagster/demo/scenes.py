@@ -11,8 +11,7 @@ from decimal import Decimal
 import dagster as dg
 
 import dw_core as dw
-from dw_core.demo.narrator import Narrator
-from dw_core.demo.scratch import midnight
+from dw_core.extension.demo import Narrator, midnight
 from dw_dagster import names
 from dw_dagster.demo.example import Example
 from dw_dagster.demo.local_dagster import LocalDagster

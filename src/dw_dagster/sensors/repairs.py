@@ -10,11 +10,13 @@ import dw_core
 from dw_dagster.links import Links
 from dw_dagster.resource import BoundDwResource
 from dw_dagster.sensors.display import Display, Event, Shown
-from dw_dagster.sensors.rebuilds import Rebuilder
+from dw_dagster.sensors.rebuilds import DagsterOrchestrator
 from dw_dagster.sensors.requests import AssetJob
 
 
 def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.SensorDefinition:
+    """Build the sensor `dw_repairs`, which may launch any of `jobs`."""
+
     @dg.sensor(
         jobs=[*jobs.values()] or None,
         minimum_interval_seconds=interval,
@@ -24,41 +26,41 @@ def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.Senso
         """Launches and verifies approved rebuilds, shows holds and receipts, and sends alerts."""
         origin = context.code_location_origin
         links = Links(dw.ui_url, origin.location_name if origin else None)
-        requests: list[dg.RunRequest] = []
         events: list[Event] = []
-        troubles: list[str] = []
+        errors: list[str] = []
         shown = _cursor(context)
         with dw.project() as project:
-            rebuilder = Rebuilder(context, project, dw.assets, jobs, links)
-            for rebuild in dw_core.claim_rebuilds(project, "dagster"):
-                with _alone(context, troubles, rebuild.incident):
-                    requests += rebuilder.advance(rebuild)
-            with _alone(context, troubles, "Reminders and alerts"):
+            orchestrator = DagsterOrchestrator(context, project, dw.assets, jobs, links)
+            for rebuild in dw_core.claim_rebuilds(project, orchestrator.name):
+                with _isolated(context, errors, rebuild.incident):
+                    orchestrator.advance(rebuild)
+            with _isolated(context, errors, "Reminders and alerts"):
                 dw_core.tick(project)
-            with _alone(context, troubles, "Showing incidents"):
+            with _isolated(context, errors, "Showing incidents"):
                 events, shown = Display(context.instance, project, dw.assets, links).changes(shown)
-        idle = (
-            " ".join(troubles)
-            or f"Nothing to launch. Open incidents: {', '.join(shown.incidents) or 'none'}."
-        )
+        skip_reason = None
+        if not orchestrator.requests:
+            open_incidents = ", ".join(shown.incidents) or "none"
+            skip_reason = " ".join(errors) or f"Nothing to launch. Open incidents: {open_incidents}."
         return dg.SensorResult(
-            requests, None if requests else idle, shown.model_dump_json(), asset_events=[*events]
+            orchestrator.requests, skip_reason, shown.model_dump_json(), asset_events=[*events]
         )
 
     return dw_repairs
 
 
 @contextmanager
-def _alone(context: dg.SensorEvaluationContext, troubles: list[str], what: str) -> Iterator[None]:
-    """One part's trouble must not starve the others. The next tick tries it again."""
+def _isolated(context: dg.SensorEvaluationContext, errors: list[str], what: str) -> Iterator[None]:
+    """Log and collect an error, so that one part of a tick cannot starve the others. The next tries again."""
     try:
         yield
     except Exception as error:
-        troubles.append(f"{what}: {error}")
-        context.log.error(troubles[-1], exc_info=not isinstance(error, dw_core.DwError))
+        errors.append(f"{what}: {error}")
+        context.log.error(errors[-1], exc_info=not isinstance(error, dw_core.DwError))
 
 
 def _cursor(context: dg.SensorEvaluationContext) -> Shown:
+    """Read what earlier ticks have shown."""
     try:
         return Shown.model_validate_json(context.cursor or "{}")
     except ValidationError:  # The UI lets people edit it.

@@ -1,0 +1,38 @@
+"""What an orchestrator's integration needs beyond `dw_core`'s own names. Each is imported on first use."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
+    from dw_core.extension.settings import get_setting, store_is_local
+    from dw_core.web import PageRequest, PageResponse, Visitor, respond
+
+_MODULES = {
+    "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
+    "extension.settings": ("get_setting", "store_is_local"),
+    "web": ("PageRequest", "PageResponse", "Visitor", "respond"),
+}
+
+__all__ = [
+    "Orchestrator",
+    "PageRequest",
+    "PageResponse",
+    "RunState",
+    "RunStatus",
+    "Visitor",
+    "advance_rebuild",
+    "get_setting",
+    "respond",
+    "store_is_local",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"dw_core.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
