@@ -94,6 +94,8 @@ class AffectedIncremental:
 
 @dataclass(frozen=True)
 class Finding:
+    """One cause, with the measurements that show it."""
+
     kind: Kind
     table: str
     """The origin: the first table, or ephemeral model, in which the fault is present."""
@@ -131,6 +133,8 @@ class Precedent:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """All that one search for an incident's cause found, and what it ruled out."""
+
     summary: str = "Cause not found."
     origins: tuple[str, ...] = ()
     """The first tables in which the fault is present."""

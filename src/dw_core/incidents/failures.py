@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
+from dw_core.approvals.request import ApprovalRequest
 from dw_core.checks.results import Outcome, Result, Run, Window
 from dw_core.checks.wording import describe
-from dw_core.incidents.incident import ApprovalRequest, Incident, State, with_event
+from dw_core.incidents.drafting import merge_impacts
+from dw_core.incidents.incident import Incident, State, with_event
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.policy import Policy
 from dw_core.incidents.records import FailedSeries, Failure, ImpactedNode, Note
@@ -16,17 +19,45 @@ from dw_core.incidents.records import FailedSeries, Failure, ImpactedNode, Note
 MOST_CONTEXT = 50
 
 
+class CheckedRows(NamedTuple):
+    """Which rows were looked at, and by what. A pass on other rows says nothing about these."""
+
+    table: str
+    source: str
+    window: Window | None
+    filter: str | None
+
+
+def checked_rows(seen: Failure | Run) -> CheckedRows:
+    """The rows that a run checked, or in which a failure was found."""
+    declared = seen.settings or {}
+    return CheckedRows(seen.table, seen.source, seen.window, declared.get("filter"))
+
+
 def headline(results: Iterable[Result]) -> str:
+    """The first result in words, and how many more there are."""
     first, *others = results
-    return describe(first) + (f", and {len(others)} more" if others else "")
+    if others:
+        return f"{describe(first)}, and {len(others)} more"
+    return describe(first)
 
 
-def failure_of(run: Run, trails: tuple[FailedSeries, ...]) -> Failure:
+def failure_of(run: Run, series: tuple[FailedSeries, ...]) -> Failure:
+    """What an incident records of a failed run. `series` is the recent history of what failed."""
     failed = run.having(Outcome.FAIL)
-    keys = {"row_count", *(result.key for result in failed)}
-    context = tuple(r for r in run.results if r.key in keys and r.outcome is not Outcome.FAIL)
-    place = run.table, run.source, run.window
-    return Failure(*place, run.at, run.at, failed, context[:MOST_CONTEXT], trails, settings=run.settings)
+    related = {result.key for result in failed} | {"row_count"}
+    context = [r for r in run.results if r.key in related and r.outcome is not Outcome.FAIL]
+    return Failure(
+        table=run.table,
+        source=run.source,
+        window=run.window,
+        first_at=run.at,
+        at=run.at,
+        results=failed,
+        context=tuple(context[:MOST_CONTEXT]),
+        trails=series,
+        settings=run.settings,
+    )
 
 
 def open_incident(
@@ -37,22 +68,22 @@ def open_incident(
     notes: tuple[Note, ...],
     now: datetime,
 ) -> Incident:
-    holding = policy.autonomy.holds
+    """A new incident, with an empty plan."""
     incident = Incident(
-        number,
-        State.OPEN,
-        policy,
-        holding,
-        now,
-        (failure,),
-        impact,
-        Plan(()),
-        ApprovalRequest(0, now),
+        number=number,
+        state=State.OPEN,
+        policy=policy,
+        holding=policy.autonomy.holds,
+        opened_at=now,
+        failures=(failure,),
+        impact=impact,
+        plan=Plan(()),
+        request=ApprovalRequest(0, now),
         notes=notes,
     )
-    held = [reached.id for reached in impact]
     text = f"{failure.table} failed: {headline(failure.results)}."
-    return with_event(incident, "opened", now, text, reached=held, holding=holding)
+    reached = [node.id for node in impact]
+    return with_event(incident, "opened", now, text, reached=reached, holding=incident.holding)
 
 
 def incident_to_join(
@@ -62,16 +93,12 @@ def incident_to_join(
 
     Lineage joins only equal autonomy levels, or a laxer domain would get to end a stricter one's hold.
     """
-    if own := next((incident for incident in incidents if table in incident.tables), None):
-        return own
     for incident in incidents:
-        sites = (*incident.tables, *(incident.diagnosis.origins if incident.diagnosis else ()))
-        related = any(site in lineage for site in sites) or any(r.id == table for r in incident.impact)
-        if (
-            related
-            and incident.policy.autonomy is policy.autonomy
-            and incident.holding == policy.autonomy.holds
-        ):
+        if table in incident.tables:
+            return incident
+    for incident in incidents:
+        same_level = incident.policy.autonomy is policy.autonomy and incident.holding == policy.autonomy.holds
+        if same_level and _shares_lineage(incident, table, lineage):
             return incident
     return None
 
@@ -79,79 +106,105 @@ def incident_to_join(
 def join(
     incident: Incident, failure: Failure, policy: Policy, impact: tuple[ImpactedNode, ...], now: datetime
 ) -> Incident:
-    known = next((f for f in incident.failures if place_of(f) == place_of(failure)), None)
-    if known:
-        labels, drawn = {r.label for r in known.results}, {t.label for t in known.trails}
-        merged = replace(
-            known,
-            first_at=min(known.first_at, failure.at),
-            at=max(known.at, failure.at),
-            results=known.results + tuple(r for r in failure.results if r.label not in labels),
-            trails=known.trails + tuple(t for t in failure.trails if t.label not in drawn),
-            times_seen=known.times_seen + 1,
-            passing=False,
-            settings=failure.settings or known.settings,
-        )
-        failures = tuple(merged if f is known else f for f in incident.failures)
-    else:
-        failures = (*incident.failures, failure)
-    reached = tuple({r.id: r for r in (*incident.impact, *impact)}.values())
-    others = {p.domain: p for p in (*incident.other_policies, policy) if p.domain != incident.policy.domain}
-    joined = replace(incident, failures=failures, impact=reached, other_policies=tuple(others.values()))
+    """Add a failure to an incident. A check that had not failed before calls for a new diagnosis."""
+    others = {other.domain: other for other in (*incident.other_policies, policy)}
+    others.pop(incident.policy.domain, None)
+    joined = replace(
+        incident,
+        failures=_with_failure(incident.failures, failure),
+        impact=merge_impacts(incident.impact, impact),
+        other_policies=tuple(others.values()),
+    )
     summary = headline(failure.results)
     if set(joined.failing_checks) == set(incident.failing_checks):
         return with_event(joined, "failed_again", now, f"{failure.table} failed again: {summary}.")
     text = f"{failure.table} also failed: {summary}."
-    return with_event(replace(joined, diagnosis=None), "joined", now, text, reached=[r.id for r in impact])
+    reached = [node.id for node in impact]
+    return with_event(replace(joined, diagnosis=None), "joined", now, text, reached=reached)
 
 
-def unproven(failure: Failure, run: Run) -> tuple[Result, ...]:
-    """What stands between `run` and proof that `failure` is over. A check that did not run proves nothing."""
-    keys = {result.key for result in failure.results}
-    blockers = [
-        r for r in run.results if r.outcome is Outcome.FAIL or (r.outcome is Outcome.ERROR and r.key in keys)
-    ]
-    settled = {result.key for result in blockers}
+def blockers(failure: Failure, run: Run) -> tuple[Result, ...]:
+    """The results that keep `run` from proving `failure` over. A check that did not run proves nothing."""
+    failed_keys = {result.key for result in failure.results}
+    found = []
+    for result in run.results:
+        if result.outcome is Outcome.FAIL or (result.outcome is Outcome.ERROR and result.key in failed_keys):
+            found.append(result)
+
+    blocked_keys = {result.key for result in found}
     for failed in failure.results:
-        outcomes = {r.outcome for r in run.results if r.key == failed.key}
-        lost_history = failed.expected is not None and outcomes == {Outcome.LEARNING}
-        if failed.key not in settled and (not outcomes or lost_history):
-            errors = run.having(Outcome.ERROR)
-            why = (
-                errors[0].detail
-                if errors
-                else "the check was removed or redefined; restore it, or accept or release"
-            )
-            blockers.append(Result(failed.check, Outcome.ERROR, None, failed.column, failed.name, detail=why))
-            settled.add(failed.key)
-    return tuple(blockers)
+        if failed.key not in blocked_keys and not _was_repeated(failed, run):
+            why = _why_not_repeated(run)
+            found.append(Result(failed.check, Outcome.ERROR, None, failed.column, failed.name, detail=why))
+            blocked_keys.add(failed.key)
+    return tuple(found)
 
 
-def see_pass(incident: Incident, run: Run) -> Incident:
-    """A later build passed. That ends an incident that holds nothing, and is only news for one that does."""
-    failures = tuple(
-        replace(f, passing=True)
-        if place_of(f) == place_of(run) and run.at >= f.at and not unproven(f, run)
-        else f
-        for f in incident.failures
-    )
-    if failures == incident.failures:
+def after_passing_run(incident: Incident, run: Run) -> Incident:
+    """Take note of a later run that did not fail. Only an incident that holds nothing can end by this."""
+    failures = []
+    for failure in incident.failures:
+        is_later = checked_rows(failure) == checked_rows(run) and run.at >= failure.at
+        if is_later and not blockers(failure, run):
+            failure = replace(failure, passing=True)
+        failures.append(failure)
+    if tuple(failures) == incident.failures:
         return incident
-    incident = replace(incident, failures=failures)
+
+    incident = replace(incident, failures=tuple(failures))
     now = run.checked_at
     if not incident.passing:
-        return with_event(
-            incident, "partly_passing", now, f"{run.table} passes again; other checks have yet to."
-        )
+        text = f"{run.table} passes again; other checks have yet to."
+        return with_event(incident, "partly_passing", now, text)
     if incident.holding:
-        return with_event(
-            incident, "passing", now, "The checks pass again. The hold stays until that is verified."
-        )
-    return with_event(
-        replace(incident, state=State.RECOVERED, closed_at=now), "recovered", now, "The checks pass again."
+        text = "The checks pass again. The hold stays until that is verified."
+        return with_event(incident, "passing", now, text)
+    incident = replace(incident, state=State.RECOVERED, closed_at=now)
+    return with_event(incident, "recovered", now, "The checks pass again.")
+
+
+def _shares_lineage(incident: Incident, table: str, lineage: Collection[str]) -> bool:
+    faulty = list(incident.tables)
+    if incident.diagnosis:
+        faulty += incident.diagnosis.origins
+    return any(name in lineage for name in faulty) or any(node.id == table for node in incident.impact)
+
+
+def _with_failure(failures: tuple[Failure, ...], new: Failure) -> tuple[Failure, ...]:
+    """Merge `new` into the failure of the same rows, or else add it at the end."""
+    for position, known in enumerate(failures):
+        if checked_rows(known) == checked_rows(new):
+            return (*failures[:position], _merged(known, new), *failures[position + 1 :])
+    return (*failures, new)
+
+
+def _merged(known: Failure, new: Failure) -> Failure:
+    """Each check, and its history, stays as it was first seen."""
+    known_results = {result.label for result in known.results}
+    known_series = {series.label for series in known.trails}
+    new_results = tuple(result for result in new.results if result.label not in known_results)
+    new_series = tuple(series for series in new.trails if series.label not in known_series)
+    return replace(
+        known,
+        first_at=min(known.first_at, new.at),
+        at=max(known.at, new.at),
+        results=known.results + new_results,
+        trails=known.trails + new_series,
+        times_seen=known.times_seen + 1,
+        passing=False,
+        settings=new.settings or known.settings,
     )
 
 
-def place_of(seen: Failure | Run) -> tuple[str, str, Window | None, str | None]:
-    """Which rows were looked at, and by what. A pass in one place says nothing about another."""
-    return seen.table, seen.source, seen.window, (seen.settings or {}).get("filter")
+def _was_repeated(failed: Result, run: Run) -> bool:
+    """Whether `run` has a verdict on this check. A baseline that lost its history gives none."""
+    outcomes = {result.outcome for result in run.results if result.key == failed.key}
+    lost_history = failed.expected is not None and outcomes == {Outcome.LEARNING}
+    return bool(outcomes) and not lost_history
+
+
+def _why_not_repeated(run: Run) -> str:
+    errors = run.having(Outcome.ERROR)
+    if errors:
+        return errors[0].detail
+    return "the check was removed or redefined; restore it, or accept or release"

@@ -8,10 +8,13 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
+from dw_core.approvals.approval import Approval, Vote
 from dw_core.approvals.identity import SYSTEM
+from dw_core.approvals.request import ApprovalRequest, expiry_time
+from dw_core.approvals.rules import approvers_of
 from dw_core.incidents.diagnosis import Diagnosis
 from dw_core.incidents.plan import Plan, Recheck, Step
-from dw_core.incidents.policy import Policy
+from dw_core.incidents.policy import Policy, approval_rules
 from dw_core.incidents.records import (
     Decision,
     Event,
@@ -25,6 +28,8 @@ from dw_core.incidents.records import (
 
 
 class State(str, Enum):
+    """Where an incident is. The first four are open, in their usual order; the rest are its endings."""
+
     OPEN = "open"
     APPROVED = "approved"
     REBUILDING = "rebuilding"
@@ -39,32 +44,40 @@ class State(str, Enum):
 
 
 @dataclass(frozen=True)
-class ApprovalRequest:
-    """The question that is put to the approvers. Each new question is a new round."""
-
-    round: int
-    asked_at: datetime
-    expired: bool = False
-    rejected: bool = False
-    reminders: int = 0
-
-
-@dataclass(frozen=True)
 class Incident:
+    """One problem, as it stood when it was read. Get one from `get_incident` or `list_incidents`.
+
+    Attributes:
+        number: The 7 of INC-7.
+        state: How far the repair has come, or how it ended.
+        policy: The rules of the domain in which it opened.
+        holding: False at L1, where `impact` records what would have been held.
+        opened_at: When the first check failed.
+        failures: What failed, by table, source of results and window.
+        impact: The tables and consumers that the fault reaches.
+        plan: The repair that is proposed or approved.
+        request: The question that is put to the approvers.
+        diagnosis: The cause. None while it is still to be made.
+        other_policies: The rules of the other domains whose tables have joined.
+        notes: What approvers had noted on these tables before it opened.
+        decisions: Every decision, oldest first, also those that took no effect alone.
+        steps_done: The owners' steps that were marked or seen to be done.
+        rebuilds: Every attempt at a rebuild, oldest first.
+        verifications: Every attempt at a proof, oldest first.
+        closed_at: When it ended.
+    """
+
     number: int
     state: State
     policy: Policy
     holding: bool
-    """False at L1, where `impact` records what would have been held."""
     opened_at: datetime
     failures: tuple[Failure, ...]
     impact: tuple[ImpactedNode, ...]
     plan: Plan
     request: ApprovalRequest
     diagnosis: Diagnosis | None = None
-    """None while it is still to be made."""
     other_policies: tuple[Policy, ...] = ()
-    """Those of the other domains whose tables have joined."""
     notes: tuple[Note, ...] = ()
     decisions: tuple[Decision, ...] = ()
     steps_done: tuple[StepDone, ...] = ()
@@ -76,19 +89,27 @@ class Incident:
 
     @property
     def id(self) -> str:
+        """Such as INC-7."""
         return f"INC-{self.number}"
 
     @property
     def closed(self) -> bool:
+        """Whether it has ended, in whatever way."""
         return self.closed_at is not None
 
     @property
     def tables(self) -> tuple[str, ...]:
+        """The tables that failed, in the order in which they did."""
         return tuple(dict.fromkeys(failure.table for failure in self.failures))
 
     @property
     def failing_checks(self) -> tuple[Recheck, ...]:
-        return tuple(dict.fromkeys(Recheck(f.table, r.key) for f in self.failures for r in f.results))
+        """Each check that failed, once."""
+        checks = []
+        for failure in self.failures:
+            for result in failure.results:
+                checks.append(Recheck(failure.table, result.key))
+        return tuple(dict.fromkeys(checks))
 
     @property
     def passing(self) -> bool:
@@ -97,11 +118,13 @@ class Incident:
 
     @property
     def awaits_decision(self) -> bool:
+        """Whether the approvers are being asked about the plan."""
         return self.holding and self.state is State.OPEN and not self.request.rejected
 
     @property
     def expires_at(self) -> datetime:
-        return self.request.asked_at + self.policy.expires_after
+        """When the request expires and escalates, if nobody answers."""
+        return expiry_time(self.request, approval_rules(self.policy))
 
     @property
     def approvers(self) -> tuple[str, ...]:
@@ -109,26 +132,26 @@ class Incident:
         return self.approvers_in(self.policy)
 
     def approvers_in(self, policy: Policy) -> tuple[str, ...]:
-        escalated = policy.escalate_to if self.request.expired and policy.approvers else ()
-        return tuple(dict.fromkeys((*policy.approvers, *escalated)))
+        """Who may decide now for the domain of `policy`."""
+        return approvers_of(approval_rules(policy), escalated=self.request.expired)
 
     def policies_for(self, kind: str) -> tuple[Policy, ...]:
-        """Whose word a decision takes. Ending a hold without proof takes that of every domain that failed."""
-        return (self.policy, *self.other_policies) if kind in ("accept", "release") else (self.policy,)
+        """The domains that must agree to a decision. To end a hold without proof, all that failed must."""
+        if kind in ("accept", "release"):
+            return (self.policy, *self.other_policies)
+        return (self.policy,)
 
     def agreeing(self, kind: str, policy: Policy | None = None) -> tuple[str, ...]:
-        """A domain's approvers whose latest word in this round is `kind`."""
-        approvers = self.approvers_in(policy or self.policy)
-        latest = {d.person.name.casefold(): d for d in self.decisions if d.round == self.request.round}
-        people = (decision.person for decision in latest.values() if decision.kind == kind)
-        return tuple(person.name for person in people if not approvers or person.is_among(approvers))
+        """The approvers whose latest decision in this round is `kind`, by default of the first domain."""
+        return self._approval(policy or self.policy).agreeing(kind)
 
     def lacking(self, kind: str) -> dict[str, int]:
-        """How many more people must agree, by domain."""
-        short = {
-            p.domain: p.required_approvals - len(self.agreeing(kind, p)) for p in self.policies_for(kind)
-        }
-        return {domain: count for domain, count in short.items() if count > 0 and kind != "reject"}
+        """How many more people must agree to the decision `kind`, for each domain that has too few."""
+        lacking = {}
+        for policy in self.policies_for(kind):
+            if needed := self._approval(policy).votes_needed(kind):
+                lacking[policy.domain] = needed
+        return lacking
 
     @property
     def waiting_steps(self) -> tuple[Step, ...]:
@@ -137,23 +160,33 @@ class Incident:
 
     @property
     def active_rebuild(self) -> Rebuild | None:
-        under_way = self.state in (State.REBUILDING, State.VERIFYING)
-        return self.rebuilds[-1] if under_way and self.rebuilds else None
+        """The rebuild that is running, or that waits to be verified."""
+        if self.state in (State.REBUILDING, State.VERIFYING) and self.rebuilds:
+            return self.rebuilds[-1]
+        return None
+
+    def _approval(self, policy: Policy) -> Approval:
+        votes = tuple(Vote(decision.kind, decision.person, decision.round) for decision in self.decisions)
+        return Approval(approval_rules(policy), self.request, votes)
 
 
 def mark_of(incident: Incident, step: Step) -> StepDone | None:
     """The record that a step was done, if it was."""
-    wanted = step.id, body_digest(step)
-    return next((mark for mark in incident.steps_done if (mark.step, mark.body_digest) == wanted), None)
+    digest = body_digest(step)
+    for mark in incident.steps_done:
+        if mark.step == step.id and mark.body_digest == digest:
+            return mark
+    return None
 
 
 def body_digest(step: Step) -> str:
-    """A step that was done does not count for a different diff or cleanup under the same id."""
+    """A hash of a step's body, so that being done does not carry over to another diff with the same id."""
     return hashlib.sha256(step.body.encode()).hexdigest()[:16]
 
 
 def with_event(
     incident: Incident, kind: str, at: datetime, text: str, actor: str = SYSTEM, **data: Any
 ) -> Incident:
+    """The incident with one more audit event, which is committed when it is saved."""
     event = Event(kind, at, actor, text, incident.id, data)
     return replace(incident, unsaved=(*incident.unsaved, event))

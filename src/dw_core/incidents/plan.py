@@ -56,12 +56,16 @@ class Step:
 
 @dataclass(frozen=True)
 class Recheck:
+    """A check that verification must see pass."""
+
     table: str
     check: str
 
 
 @dataclass(frozen=True)
 class Plan:
+    """An incident's repair: the owners' steps, what to rebuild, and the checks to repeat."""
+
     checks: tuple[Recheck, ...]
     tables: tuple[str, ...] = ()
     """What to rebuild, in order."""
@@ -76,26 +80,23 @@ class Plan:
     proposers: tuple[Person, ...] = ()
     """Everyone who shaped it. Empty when dw-gate alone did."""
     basis: str = ""
-    """Stands for the causes that the steps answer. While they are the same, the steps are kept."""
+    """A digest of the causes that the steps answer. While they are the same, the steps are kept."""
 
     @property
     def digest(self) -> str:
-        """Covers what would be done, and none of the wording or evidence.
+        """A hash of what would be done, and of none of the wording or evidence.
 
         Stored approvals name this value, so a field may join it only where the field is set.
         """
-        material = [
-            sorted((check.table, check.check) for check in self.checks),
-            self.tables,
-            self.select,
-            self.full_refresh,
-            self.target and (self.target.orchestrator, self.target.name),
-            [(step.id, step.kind, step.material, step.undo, step.blocking) for step in self.steps],
-        ]
+        checks = sorted((check.table, check.check) for check in self.checks)
+        target = (self.target.orchestrator, self.target.name) if self.target else None
+        steps = [(step.id, step.kind, step.material, step.undo, step.blocking) for step in self.steps]
+        material = [checks, self.tables, self.select, self.full_refresh, target, steps]
         return hashlib.sha256(json.dumps(material).encode()).hexdigest()[:16]
 
     @property
     def rebuild_class(self) -> str:
+        """The kind of rebuild, by which a domain keeps its track record: `rerun` or `full_refresh`."""
         return "full_refresh" if self.full_refresh else "rerun"
 
     @property

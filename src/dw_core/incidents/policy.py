@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import timedelta
 
+from dw_core.approvals.rules import ApprovalRules
 from dw_core.config.domains import Autonomy, Domain, RebuildTarget
 from dw_core.config.model import Config
 from dw_core.errors import ConfigError
@@ -44,6 +45,21 @@ class Policy:
     propose_keys: bool = True
     services: tuple[str, ...] = ()
     target: Target | None = None
+
+
+def approval_rules(policy: Policy) -> ApprovalRules:
+    """The part of a policy that says who decides."""
+    return ApprovalRules(
+        domain=policy.domain,
+        approvers=policy.approvers,
+        required_approvals=policy.required_approvals,
+        remind_every=policy.remind_every,
+        expires_after=policy.expires_after,
+        escalate_to=policy.escalate_to,
+        allow_self_approval=policy.allow_self_approval,
+        allow_self_asserted=policy.allow_self_asserted,
+        services=policy.services,
+    )
 
 
 def policies_of(config: Config) -> dict[str, Policy]:

@@ -1,10 +1,9 @@
-"""From approval to proof: one approval buys one rebuild, and only verification ends the hold."""
+"""From approval to proof: one approval allows one rebuild, and only verification ends the hold."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from dw_core.checks.results import Outcome
 from dw_core.config.domains import Autonomy
@@ -12,75 +11,63 @@ from dw_core.errors import Refused
 from dw_core.incidents.decisions import require_unfinished
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident, State, with_event
+from dw_core.incidents.policy import Target
 from dw_core.incidents.records import Rebuild, Verification
 from dw_core.incidents.requests import ask_again
 
 
-def automatic_grounds(incident: Incident, verified_repairs: int) -> str | None:
-    """Why the plan may run without a person, if it may. One attempt, never against a person's word."""
-    plan, policy = incident.plan, incident.policy
-    untouched = not (incident.rebuilds or incident.verifications or plan.proposers)
-    rejected = any(decision.kind == "reject" for decision in incident.decisions)
-    if not (untouched and plan.target and incident.diagnosis) or rejected or incident.waiting_steps:
-        return None
-    if policy.autonomy is Autonomy.L4 and plan.rebuild_only:
-        return "the domain is at L4 and the plan only rebuilds"
-    earned = plan.rebuild_class in policy.automatic and verified_repairs >= policy.earned_after
-    if policy.autonomy >= Autonomy.L3 and earned:
-        return f"the class {plan.rebuild_class} has {verified_repairs} verified repairs in a row"
-    return None
-
-
 def start_rebuild(incident: Incident, now: datetime, verified_repairs: int) -> Incident:
-    """Spend the approval on a rebuild, if everything is ready. Otherwise nothing changes."""
-    plan = incident.plan
-    grounds = automatic_grounds(incident, verified_repairs) if incident.awaits_decision else None
-    ready = incident.state is State.APPROVED and not incident.waiting_steps
-    if plan.target is None or not (ready or grounds):
+    """Queue the rebuild if it is approved or automatic, and no step is awaited. Otherwise nothing changes.
+
+    `verified_repairs` is the track record of the plan's class in its domain.
+    """
+    target = incident.plan.target
+    if target is None or incident.waiting_steps:
         return incident
-    approvals = (d for d in incident.decisions if d.kind == "approve" and d.round == incident.request.round)
-    attempt = len(incident.rebuilds) + 1
-    rebuild = Rebuild(
-        incident=incident.id,
-        attempt=attempt,
-        run_id=f"dw__{incident.id}__{plan.digest}__{attempt}",
-        target=plan.target,
-        plan=plan.digest,
-        tables=plan.tables,
-        select=plan.select,
-        full_refresh=plan.full_refresh,
-        approvers=() if grounds else tuple(dict.fromkeys(d.person.name for d in approvals)),
-        at=max(failure.at for failure in incident.failures),
-        windows=tuple(dict.fromkeys(f.window for f in incident.failures if f.window)),
-        claimed_at=now,
-    )
+    grounds = _automatic_grounds(incident, verified_repairs)
+    if grounds:
+        approvers, ending = [], f", unasked: {grounds}."
+    elif incident.state is State.APPROVED:
+        approvers, ending = _approvers_of_round(incident), "."
+    else:
+        return incident
+
+    rebuild = _next_rebuild(incident, target, tuple(approvers), now)
     incident = replace(incident, state=State.REBUILDING, rebuilds=(*incident.rebuilds, rebuild))
-    text = f"Rebuild {rebuild.run_id} queued for {plan.target}" + (
-        f", unasked: {grounds}." if grounds else "."
-    )
+    text = f"Rebuild {rebuild.run_id} queued for {target}{ending}"
     return with_event(incident, "rebuild_queued", now, text, run_id=rebuild.run_id, automatic=bool(grounds))
 
 
-def see_launch(incident: Incident, run_id: str, url: str | None, now: datetime) -> Incident:
-    if _find(incident, run_id).launched:
+def after_launch(incident: Incident, run_id: str, url: str | None, now: datetime) -> Incident:
+    """Record, once, that a rebuild's run exists."""
+    rebuild = _find_rebuild(incident, run_id)
+    if rebuild.launched:
         return incident
-    incident = _update(incident, run_id, launched=True, url=url)
+    incident = _with_rebuild(incident, replace(rebuild, launched=True, url=url))
     return with_event(incident, "rebuild_launched", now, f"Rebuild {run_id} launched.", run_id=run_id)
 
 
-def see_finish(incident: Incident, run_id: str, succeeded: bool, detail: str, now: datetime) -> Incident:
-    if _find(incident, run_id).finished_at:
+def after_finish(incident: Incident, run_id: str, succeeded: bool, detail: str, now: datetime) -> Incident:
+    """Record, once, how a rebuild's run ended. A run that was given up meanwhile changes no state."""
+    rebuild = _find_rebuild(incident, run_id)
+    if rebuild.finished_at:
         return incident
-    current = incident.active_rebuild is not None and incident.active_rebuild.run_id == run_id
-    incident = _update(incident, run_id, finished_at=now, succeeded=succeeded, detail=detail)
-    if current:
-        incident = replace(incident, state=State.VERIFYING) if succeeded else ask_again(incident, now)
-    text = f"Rebuild {run_id} {'finished' if succeeded else 'failed'}{f': {detail}' if detail else '.'}"
-    kind = "rebuild_failed" if current and not succeeded else "rebuild_finished"
+    is_active = incident.active_rebuild is not None and incident.active_rebuild.run_id == run_id
+    incident = _with_rebuild(incident, replace(rebuild, finished_at=now, succeeded=succeeded, detail=detail))
+
+    kind = "rebuild_finished"
+    if is_active and succeeded:
+        incident = replace(incident, state=State.VERIFYING)
+    elif is_active:
+        incident, kind = ask_again(incident, now), "rebuild_failed"
+    verb = "finished" if succeeded else "failed"
+    ending = f": {detail}" if detail else "."
+    text = f"Rebuild {run_id} {verb}{ending}"
     return with_event(incident, kind, now, text, run_id=run_id, succeeded=succeeded)
 
 
 def require_verifiable(incident: Incident) -> None:
+    """Refuse to verify an incident that has ended, is being rebuilt, or holds without an approval."""
     require_unfinished(incident)
     if incident.state is State.REBUILDING:
         raise Refused(
@@ -91,24 +78,76 @@ def require_verifiable(incident: Incident) -> None:
         raise Refused(f"{incident.id} has no approved plan. Run `dw approve {incident.id} --as NAME` first.")
 
 
-def conclude(incident: Incident, verification: Verification) -> Incident:
+def after_verification(incident: Incident, verification: Verification) -> Incident:
+    """End the incident if its verification passed. Otherwise it needs a new approval."""
     now = verification.at
     incident = replace(incident, verifications=(*incident.verifications, verification))
-    if verification.outcome is Outcome.PASS:
-        state = State.RESOLVED if incident.holding else State.RECOVERED
-        text = "Verified: the checks pass again" + (", and the hold has ended." if incident.holding else ".")
-        return with_event(replace(incident, state=state, closed_at=now), state.value, now, text)
-    blockers = (r.result for r in verification.results if r.result.outcome is verification.outcome)
-    text = f"Verification failed: {headline(blockers)}."
-    return with_event(ask_again(incident, now), "verification_failed", now, text)
+    if verification.outcome is not Outcome.PASS:
+        worst = [each.result for each in verification.results if each.result.outcome is verification.outcome]
+        text = f"Verification failed: {headline(worst)}."
+        return with_event(ask_again(incident, now), "verification_failed", now, text)
+
+    if incident.holding:
+        state, text = State.RESOLVED, "Verified: the checks pass again, and the hold has ended."
+    else:
+        state, text = State.RECOVERED, "Verified: the checks pass again."
+    return with_event(replace(incident, state=state, closed_at=now), state.value, now, text)
 
 
-def _find(incident: Incident, run_id: str) -> Rebuild:
-    if found := next((rebuild for rebuild in incident.rebuilds if rebuild.run_id == run_id), None):
-        return found
+def _automatic_grounds(incident: Incident, verified_repairs: int) -> str | None:
+    """Why the plan may run without a person, if it may. It gets one attempt, and none after a rejection."""
+    plan, policy = incident.plan, incident.policy
+    if not incident.awaits_decision or incident.diagnosis is None:
+        return None
+    if incident.rebuilds or incident.verifications or plan.proposers:
+        return None
+    if any(decision.kind == "reject" for decision in incident.decisions):
+        return None
+
+    if policy.autonomy is Autonomy.L4 and plan.rebuild_only:
+        return "the domain is at L4 and the plan only rebuilds"
+    earned = plan.rebuild_class in policy.automatic and verified_repairs >= policy.earned_after
+    if policy.autonomy >= Autonomy.L3 and earned:
+        return f"the class {plan.rebuild_class} has {verified_repairs} verified repairs in a row"
+    return None
+
+
+def _approvers_of_round(incident: Incident) -> list[str]:
+    names = []
+    for decision in incident.decisions:
+        counts = decision.kind == "approve" and decision.round == incident.request.round
+        if counts and decision.person.name not in names:
+            names.append(decision.person.name)
+    return names
+
+
+def _next_rebuild(incident: Incident, target: Target, approvers: tuple[str, ...], now: datetime) -> Rebuild:
+    plan, attempt = incident.plan, len(incident.rebuilds) + 1
+    windows = [failure.window for failure in incident.failures if failure.window]
+    return Rebuild(
+        incident=incident.id,
+        attempt=attempt,
+        run_id=f"dw__{incident.id}__{plan.digest}__{attempt}",
+        target=target,
+        plan=plan.digest,
+        tables=plan.tables,
+        select=plan.select,
+        full_refresh=plan.full_refresh,
+        approvers=approvers,
+        at=max(failure.at for failure in incident.failures),
+        windows=tuple(dict.fromkeys(windows)),
+        claimed_at=now,
+    )
+
+
+def _find_rebuild(incident: Incident, run_id: str) -> Rebuild:
+    for rebuild in incident.rebuilds:
+        if rebuild.run_id == run_id:
+            return rebuild
     raise Refused(f"{incident.id} has no rebuild {run_id}. Take rebuilds from claim_rebuilds().")
 
 
-def _update(incident: Incident, run_id: str, **changes: Any) -> Incident:
-    rebuilds = tuple(replace(r, **changes) if r.run_id == run_id else r for r in incident.rebuilds)
-    return replace(incident, rebuilds=rebuilds)
+def _with_rebuild(incident: Incident, changed: Rebuild) -> Incident:
+    by_run_id = {rebuild.run_id: rebuild for rebuild in incident.rebuilds}
+    by_run_id[changed.run_id] = changed
+    return replace(incident, rebuilds=tuple(by_run_id.values()))

@@ -15,6 +15,8 @@ DecisionKind = Literal["approve", "reject", "accept", "release"]
 
 @dataclass(frozen=True)
 class Point:
+    """One observation of a series, with the range that was expected of it."""
+
     at: datetime
     value: float
     outcome: Outcome
@@ -69,6 +71,8 @@ class ImpactedNode:
 
 @dataclass(frozen=True)
 class Decision:
+    """One person's decision. `plan` is the digest that it was for, and `once` names the act."""
+
     kind: DecisionKind
     person: Person
     at: datetime
@@ -80,6 +84,8 @@ class Decision:
 
 @dataclass(frozen=True)
 class StepDone:
+    """The record that a step of the plan was done."""
+
     step: str
     body_digest: str
     person: Person
@@ -88,6 +94,8 @@ class StepDone:
 
 @dataclass(frozen=True)
 class Note:
+    """What an approver wrote on a table, for its later incidents to show."""
+
     table: str
     text: str
     person: Person
@@ -96,7 +104,27 @@ class Note:
 
 @dataclass(frozen=True)
 class Rebuild:
-    """One attempt, for an orchestrator to launch under `run_id`. If that run exists already, attach to it."""
+    """One attempt, for an orchestrator to launch under `run_id`. If that run exists already, attach to it.
+
+    Attributes:
+        incident: The incident's id.
+        attempt: 1 for the incident's first rebuild.
+        run_id: The id to give the run. It is the same each time this rebuild is claimed.
+        target: The orchestrator, and the DAG or job to run.
+        plan: The digest of the approved plan.
+        tables: What to rebuild, in order.
+        select: The dbt selectors of those that dbt builds.
+        full_refresh: The selectors that need `--full-refresh`.
+        approvers: Who approved. Empty when the domain's autonomy level allowed it.
+        at: The logical time of the latest failure.
+        windows: The windows that failed, for tables that are checked by window.
+        claimed_at: When the rebuild was queued.
+        launched: Whether the orchestrator has reported that the run exists.
+        url: The run's page.
+        finished_at: When the orchestrator reported the run's end.
+        succeeded: How the run ended. None until then.
+        detail: What the orchestrator said of that end.
+    """
 
     incident: str
     attempt: int
@@ -107,9 +135,7 @@ class Rebuild:
     select: tuple[str, ...]
     full_refresh: tuple[str, ...]
     approvers: tuple[str, ...]
-    """Empty when the domain's autonomy level allowed it."""
     at: datetime
-    """The logical time of the latest failure."""
     windows: tuple[Window, ...]
     claimed_at: datetime
     launched: bool = False
@@ -121,12 +147,16 @@ class Rebuild:
 
 @dataclass(frozen=True)
 class Rechecked:
+    """The result of a check that verification repeated."""
+
     table: str
     result: Result
 
 
 @dataclass(frozen=True)
 class Verification:
+    """One attempt to prove that an incident is over."""
+
     at: datetime
     outcome: Outcome
     results: tuple[Rechecked, ...]

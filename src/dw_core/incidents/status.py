@@ -13,7 +13,14 @@ _ENDINGS = {
 
 
 def standing(incident: Incident) -> str:
-    """What the incident waits for, or how it ended."""
+    """Say what an incident waits for, or how it ended.
+
+    Args:
+        incident: As `get_incident` returns it.
+
+    Returns:
+        A sentence or two for people. The wording may change between releases.
+    """
     if incident.closed:
         return _ENDINGS[incident.state]
     if not incident.holding:
@@ -23,33 +30,48 @@ def standing(incident: Incident) -> str:
     if incident.state is State.VERIFYING:
         return "The rebuild has finished, and the checks are being repeated."
     if incident.state is State.APPROVED:
-        steps = ", ".join(step.id for step in incident.waiting_steps)
-        if incident.plan.target is None:
-            first = f"Finish the steps ({steps}), rebuild" if steps else "Rebuild"
-            return f"Approved. {first} by hand, then run `dw verify {incident.id}`."
-        if steps:
-            return (
-                f"Approved. The rebuild waits for these steps: {steps}. "
-                f"If one is done and was not noticed, run `dw done {incident.id} STEP --as NAME`."
-            )
-        return f"Approved. The rebuild will be queued for {incident.plan.target}."
+        return _approved(incident)
     return _waiting(incident)
 
 
-def _waiting(incident: Incident) -> str:
-    who = " or ".join(incident.approvers) or "any named person"
-    if (needed := incident.policy.required_approvals) > 1:
-        who = f"{needed} of {', '.join(incident.approvers) or 'any named people'}"
-    parts = [f"Waiting for a decision by {who}."]
-    if incident.request.rejected:
-        parts = [f"The plan was rejected, and the hold stays. Amend it, or have {who} decide again."]
-    for kind in dict.fromkeys(d.kind for d in incident.decisions if d.round == incident.request.round):
-        lacking = incident.lacking(kind).items()
-        parts += (f"To {kind}, {count} more in domain {domain} must agree." for domain, count in lacking)
-    if incident.request.expired:
-        parts.insert(
-            0, "The request expired and was escalated." if incident.policy.escalate_to else "Overdue."
+def _approved(incident: Incident) -> str:
+    steps = ", ".join(step.id for step in incident.waiting_steps)
+    if incident.plan.target is None:
+        first = f"Finish the steps ({steps}), rebuild" if steps else "Rebuild"
+        return f"Approved. {first} by hand, then run `dw verify {incident.id}`."
+    if steps:
+        return (
+            f"Approved. The rebuild waits for these steps: {steps}. "
+            f"If one is done and was not noticed, run `dw done {incident.id} STEP --as NAME`."
         )
+    return f"Approved. The rebuild will be queued for {incident.plan.target}."
+
+
+def _waiting(incident: Incident) -> str:
+    request, who = incident.request, _who_decides(incident)
+    sentences = []
+    if request.expired and incident.policy.escalate_to:
+        sentences.append("The request expired and was escalated.")
+    elif request.expired:
+        sentences.append("Overdue.")
+
+    if request.rejected:
+        sentences.append(f"The plan was rejected, and the hold stays. Amend it, or have {who} decide again.")
+    else:
+        sentences.append(f"Waiting for a decision by {who}.")
+
+    chosen = [decision.kind for decision in incident.decisions if decision.round == request.round]
+    for kind in dict.fromkeys(chosen):
+        for domain, needed in incident.lacking(kind).items():
+            sentences.append(f"To {kind}, {needed} more in domain {domain} must agree.")
+
     if incident.passing:
-        parts.append("The checks pass again, so only verification is left.")
-    return " ".join(parts)
+        sentences.append("The checks pass again, so only verification is left.")
+    return " ".join(sentences)
+
+
+def _who_decides(incident: Incident) -> str:
+    needed = incident.policy.required_approvals
+    if needed > 1:
+        return f"{needed} of {', '.join(incident.approvers) or 'any named people'}"
+    return " or ".join(incident.approvers) or "any named person"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,60 +20,77 @@ from dw_core.runtime.project import Project
 from dw_core.store import tables
 from dw_core.warehouse.connect import home_database
 
+log = logging.getLogger("dw_core")
+
 
 @dataclass(frozen=True)
 class Catalog:
+    """The lineage graph, and the settings of the tables in it."""
+
     graph: Graph
     settings: dict[str, TableSettings]
     stamp: Stamp
+    """Tells whether the manifest has changed since."""
     newest: int
     """The number of the last table that the store had seen."""
     outline: Outline | None = None
 
     def versions_of(self, table: str) -> dict[str, str]:
         """The checksums of all the code and seeds that go into a table."""
-        nodes = (self.graph.nodes[node_id] for node_id in (table, *self.graph.upstream(table)))
-        return self.outline.versions_of(filter(None, (n.unique_id for n in nodes))) if self.outline else {}
+        if self.outline is None:
+            return {}
+        return self.outline.versions_of(self._dbt_ancestry(table).values())
 
     def edited_since(self, versions: Mapping[str, str], table: str) -> frozenset[str]:
         """Those of a table and its ancestors whose code or macros differ from `versions`."""
-        nodes = (self.graph.nodes[node_id] for node_id in (table, *self.graph.upstream(table)))
-        return frozenset(
-            node.id
-            for node in nodes
-            if self.outline
-            and node.unique_id
-            and not self.outline.versions_of([node.unique_id]).items() <= versions.items()
-        )
+        if self.outline is None:
+            return frozenset()
+        edited = set()
+        for node_id, unique_id in self._dbt_ancestry(table).items():
+            if not self.outline.versions_of([unique_id]).items() <= versions.items():
+                edited.add(node_id)
+        return frozenset(edited)
+
+    def _dbt_ancestry(self, table: str) -> dict[str, str]:
+        """The dbt unique ids of a table and its ancestors, by node id."""
+        unique_ids = {}
+        for node_id in (table, *self.graph.upstream(table)):
+            if unique_id := self.graph.nodes[node_id].unique_id:
+                unique_ids[node_id] = unique_id
+        return unique_ids
 
 
 def catalog_of(project: Project) -> Catalog:
-    """Built again only when the manifest has changed or a table that it lacks has been seen."""
+    """The project's catalog. It is built again only for a new manifest, or a new table outside dbt."""
     manifest = manifest_path(project)
     stamp = stamp_of(manifest) if manifest else None
-    cached: Catalog | None = project.cache.get("catalog")
+    cached = project.cached_catalog
+    if cached and cached.stamp != stamp:
+        project.cached_dbt = None
     with project.store.read() as connection:
         newest = tables.newest_number(connection)
         if cached and cached.stamp == stamp:
             if cached.newest == newest:
                 return cached
-            nodes, new = cached.graph.nodes, tables.relations(connection, cached.newest)
-            if new and all(table in nodes and nodes[table].unique_id for table in new):
-                cached = project.cache["catalog"] = replace(cached, newest=newest)
-                return cached
+            new_tables = tables.relations(connection, after=cached.newest)
+            if new_tables and _all_from_dbt(new_tables, cached.graph):
+                project.cached_catalog = replace(cached, newest=newest)
+                return project.cached_catalog
         seen = tables.relations(connection)
-    database = home_database(project.config.warehouse) if project.config.warehouse else None
-    home = [database] if database else []
-    outline = cached_outline(manifest, home, project.root / ".dw" / "cache") if manifest else None
-    if outline and outline.warning and not cached:
-        logging.getLogger("dw_core").warning(outline.warning)
+
+    home = _home_databases(project)
+    outline = None
+    if manifest:
+        outline = cached_outline(manifest, home, project.root / ".dw" / "cache")
+        if outline.warning and not cached:
+            log.warning(outline.warning)
     graph = outline.graph() if outline else Graph(home)
     for table, relation in seen.items():
         if table not in graph.nodes:
             graph.add(Node(table, relation=relation))
     settings = declare(graph, project.config, project.document)
-    catalog = project.cache["catalog"] = Catalog(graph, settings, stamp, newest, outline)
-    return catalog
+    project.cached_catalog = Catalog(graph, settings, stamp, newest, outline)
+    return project.cached_catalog
 
 
 def dbt_of(project: Project) -> DbtProject:
@@ -81,59 +98,98 @@ def dbt_of(project: Project) -> DbtProject:
     manifest = manifest_path(project)
     if manifest is None:
         return DbtProject()
-    catalog = catalog_of(project)
-    if "dbt" not in project.cache or project.cache["dbt"][0] != catalog.stamp:
-        project.cache["dbt"] = catalog.stamp, read_project(manifest, catalog.graph.home, dbt_folder(project))
-    facts: DbtProject = project.cache["dbt"][1]
-    return facts
+    catalog = catalog_of(project)  # This also drops the cached project if the manifest has changed.
+    if project.cached_dbt is None:
+        project.cached_dbt = read_project(manifest, catalog.graph.home, dbt_folder(project))
+    return project.cached_dbt
 
 
 def manifest_path(project: Project) -> Path | None:
-    return project.root / project.config.dbt.manifest.expanduser() if project.config.dbt else None
+    """Where dbt's manifest.json is, if the project has dbt."""
+    if project.config.dbt is None:
+        return None
+    return project.root / project.config.dbt.manifest.expanduser()
 
 
 def dbt_folder(project: Project) -> Path | None:
     """Where dbt_project.yml is. This does not read the manifest."""
-    if (dbt := project.config.dbt) and dbt.project:
-        return project.root / dbt.project
-    above = manifest.parents if (manifest := manifest_path(project)) else ()
-    return next((folder for folder in above if (folder / "dbt_project.yml").is_file()), None)
+    settings, manifest = project.config.dbt, manifest_path(project)
+    if settings is None or manifest is None:
+        return None
+    if settings.project:
+        return project.root / settings.project
+    for folder in manifest.parents:
+        if (folder / "dbt_project.yml").is_file():
+            return folder
+    return None
 
 
 def resolve(project: Project, name: str) -> Node:
-    """The node that `name` stands for. The warehouse is asked only if nothing else vouches for it."""
+    """The table or consumer that `name` stands for. The warehouse is asked only if that is in doubt."""
     graph = catalog_of(project).graph
     node = graph.get(name)
-    if not project.has_warehouse or (node and (not node.relation or (node.confirmed and "." in node.id))):
+    if node and _needs_no_lookup(node):
+        return node
+    if not project.has_warehouse:
         return node or graph.find(name)
+
     with project.warehouse() as warehouse:
         try:
             relation = str(warehouse.describe(node.relation if node and node.relation else name))
         except UnknownName as error:
             if node and node.confirmed:
                 return node
-            hint = did_you_mean(name, (n.id for n in graph.nodes.values() if n.confirmed))
-            raise UnknownName(f'No table or consumer "{name}".{hint}') if hint else error from None
+            raise _with_suggestion(error, name, graph) from None
         home = graph.home or [warehouse.database.lower()]
-    found = graph.get(relation)
-    table = found.id if found else table_id(relation, home)
+
+    known = graph.get(relation)
+    table = known.id if known else table_id(relation, home)
     with project.store.write() as connection:
         tables.register(connection, table, relation)
     return catalog_of(project).graph.nodes[table]
 
 
 def policy_for(project: Project, table: str, settings: TableSettings | None = None) -> Policy:
-    """The table's own domain, else that of the nearest table along its lineage that has one."""
+    """The policy of the table's own domain, else of the nearest table along its lineage that has one."""
     catalog = catalog_of(project)
     domain = settings.domain if settings else None
     if domain is None and len(project.policies) > 1:
-        nearby = (table, *catalog.graph.downstream(table), *catalog.graph.upstream(table))
-        domain = next(
-            filter(None, (catalog.settings[t].domain for t in nearby if t in catalog.settings)), None
-        )
+        domain = _nearest_domain(catalog, table)
     if domain is None:
         return project.fallback_policy
     if domain.lower() not in project.policies:
         hint = did_you_mean(domain, project.policies) or " Add it under `domains` in dw.yml."
         raise UnknownName(f'No domain "{domain}".{hint}')
     return project.policies[domain.lower()]
+
+
+def _all_from_dbt(table_ids: Iterable[str], graph: Graph) -> bool:
+    return all(table in graph.nodes and graph.nodes[table].unique_id for table in table_ids)
+
+
+def _home_databases(project: Project) -> list[str]:
+    """The database that table ids leave out, if the warehouse's URL names one."""
+    url = project.config.warehouse
+    if url and (database := home_database(url)):
+        return [database]
+    return []
+
+
+def _needs_no_lookup(node: Node) -> bool:
+    """Whether the node is no stored table at all, or one that is known to exist in a known schema."""
+    return not node.relation or (node.confirmed and "." in node.id)
+
+
+def _with_suggestion(error: UnknownName, name: str, graph: Graph) -> UnknownName:
+    hint = did_you_mean(name, (node.id for node in graph.nodes.values() if node.confirmed))
+    if hint:
+        return UnknownName(f'No table or consumer "{name}".{hint}')
+    return error
+
+
+def _nearest_domain(catalog: Catalog, table: str) -> str | None:
+    for nearby in (table, *catalog.graph.downstream(table), *catalog.graph.upstream(table)):
+        settings = catalog.settings.get(nearby)
+        if settings and settings.domain:
+            return settings.domain
+    return None

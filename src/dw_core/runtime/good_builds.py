@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
+import logging
 import time
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy.engine import Connection
 
@@ -18,106 +18,156 @@ from dw_core.diagnosis.rules.history import BuildHistory, GoodBuild, Key, Source
 from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName
 from dw_core.runtime.catalog import Catalog, catalog_of
 from dw_core.runtime.project import Project
-from dw_core.store import facts, observations, tables
-from dw_core.store.codec import decode, plain
+from dw_core.store import observations, tables
+from dw_core.store.named_values import NamedValue
 
-T = TypeVar("T")
-_NAMES: dict[type, str] = {GoodBuild: "good build", SourceLog: "source"}
+if TYPE_CHECKING:
+    from dw_core.warehouse.base import Warehouse
+
+GOOD_BUILD = NamedValue("good build", GoodBuild)
+SOURCE_LOG = NamedValue("source", SourceLog)
+
+log = logging.getLogger("dw_core")
+
 MOST_SOURCES = 20
 COUNTING_SECONDS = 10.0
 RECOUNT_AFTER = timedelta(minutes=15)
 """In logical time, so that the checks of one build count a source once between them."""
 
 
+class _SourceCount(NamedTuple):
+    rows: int | None = None
+    columns: tuple[Column, ...] = ()
+
+
 def remember_good_build(project: Project, run: Run) -> None:
-    """Does nothing for a run that failed, or that is older than the last good one."""
+    """Store the code versions and source counts behind a run, unless it failed or a better one is stored."""
     if run.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.SKIPPED):
         return
     catalog = catalog_of(project)
     if not catalog.graph.parents(run.table) and not catalog.versions_of(run.table):
         return
-    counts = project.config.diagnosis.count_sources and project.has_warehouse and run.source == OWN_CHECKS
+
+    sources = []
+    if project.config.diagnosis.count_sources and project.has_warehouse and run.source == OWN_CHECKS:
+        sources = sources_of(catalog, run.table)
+    due: dict[str, SourceLog] = {}
     with project.store.read() as connection:
-        last = _get(connection, GoodBuild, run.table)
-        # dbt's tests may pass a build that our checks then fail, so ours outrank them.
-        if last and (last.at > run.at or (last.source == OWN_CHECKS and run.source != OWN_CHECKS)):
+        last = GOOD_BUILD.get(connection, run.table)
+        if last and _outranks(last, run):
             return
-        sources = sources_of(catalog, run.table) if counts else []
-        logs = {source: _get(connection, SourceLog, source) or SourceLog() for source in sources}
-    due = [name for name, log in logs.items() if not log.seen_at or run.at - log.seen_at >= RECOUNT_AFTER]
-    seen = _count(project, catalog, due) if due else {}
+        for source in sources:
+            source_log = SOURCE_LOG.get(connection, source) or SourceLog()
+            if not source_log.seen_at or run.at - source_log.seen_at >= RECOUNT_AFTER:
+                due[source] = source_log
+
+    counts = _count_sources(project, catalog, list(due))
+    build = GoodBuild(run.at, run.checked_at, catalog.versions_of(run.table), run.source)
     with project.store.write() as connection:
-        good = GoodBuild(run.at, run.checked_at, catalog.versions_of(run.table), run.source)
-        _put(connection, run.table, good)
-        for source in due:  # One that could not be counted waits its turn too, or every check would try.
-            _put(connection, source, logs[source].noting(run.at, *seen.get(source, (None, ()))))
+        GOOD_BUILD.put(connection, build, run.table)
+        # A source that could not be counted waits its turn too, or every check would try.
+        for source, source_log in due.items():
+            rows, columns = counts.get(source, _SourceCount())
+            SOURCE_LOG.put(connection, source_log.noting(run.at, rows, columns), source)
 
 
-def past_of(project: Project, table: str, at: datetime) -> BuildHistory:
+def build_history(project: Project, table: str, at: datetime) -> BuildHistory:
+    """What is known of a table and its sources from before its failure at `at`."""
     catalog = catalog_of(project)
+    source_logs = {}
     with project.store.read() as connection:
-        good = _get(connection, GoodBuild, table)
-        logs = {}
+        good = GOOD_BUILD.get(connection, table)
+        until = good.at if good else at - RECOUNT_AFTER
         for source in sources_of(catalog, table):
-            log = (_get(connection, SourceLog, source) or SourceLog()).until(
-                good.at if good else at - RECOUNT_AFTER
-            )
-            logs[source] = log if log.counts else replace(log, counts=_own_counts(connection, source, at))
+            source_log = (SOURCE_LOG.get(connection, source) or SourceLog()).until(until)
+            if not source_log.counts:
+                source_log = replace(source_log, counts=_counts_from_checks(connection, source, at))
+            source_logs[source] = source_log
 
     @cache
-    def learned(name: str) -> LearnedShape:
+    def learned_shape(name: str) -> LearnedShape:
         with project.store.read() as connection:
-            return tables.learned(connection, name)
+            return tables.learned_shape(connection, name)
 
     def keys(name: str) -> list[Key]:
-        node, settings = catalog.graph.nodes.get(name), catalog.settings.get(name)
-        declared = [*([settings.key] if settings and settings.key else []), *(node.keys if node else ())]
-        return declared or [(column,) for column in learned(name).keys]
+        return _declared_keys(catalog, name) or [(column,) for column in learned_shape(name).keys]
+
+    def accepted_columns(name: str) -> tuple[Column, ...]:
+        return learned_shape(name).schema
 
     edited = catalog.edited_since(good.versions, table) if good else frozenset()
     config = project.config
     return BuildHistory(
-        at, good, logs, edited, keys, lambda name: learned(name).schema, config.holidays, config.timezone
+        at, good, source_logs, edited, keys, accepted_columns, config.holidays, config.timezone
     )
 
 
 def sources_of(catalog: Catalog, table: str) -> list[str]:
     """The tables upstream that dbt does not compute, nearest first."""
-    nodes = (catalog.graph.nodes[node_id] for node_id in catalog.graph.upstream(table))
-    return [n.id for n in nodes if n.relation and n.kind not in ("model", "snapshot")][:MOST_SOURCES]
+    sources = []
+    for node_id in catalog.graph.upstream(table):
+        node = catalog.graph.nodes[node_id]
+        if node.relation and node.kind not in ("model", "snapshot"):
+            sources.append(node_id)
+    return sources[:MOST_SOURCES]
 
 
-def _own_counts(connection: Connection, source: str, at: datetime) -> tuple[tuple[datetime, int], ...]:
-    """From the source's own checks, if they count all of it."""
-    past = observations.history(connection, source, OWN_CHECKS, at).get(Series("row_count"))
-    return tuple((moment, round(rows)) for moment, rows in past.points) if past else ()
+def _outranks(stored: GoodBuild, run: Run) -> bool:
+    """A later build does. So do our checks over dbt's tests, which may pass a build that ours then fail."""
+    return stored.at > run.at or (stored.source == OWN_CHECKS and run.source != OWN_CHECKS)
 
 
-def _count(
-    project: Project, catalog: Catalog, sources: list[str]
-) -> dict[str, tuple[int | None, tuple[Column, ...]]]:
-    """A source that cannot be counted must not fail the check. A view is not counted: that would run it."""
+def _declared_keys(catalog: Catalog, table: str) -> list[Key]:
+    keys: list[Key] = []
+    settings, node = catalog.settings.get(table), catalog.graph.nodes.get(table)
+    if settings and settings.key:
+        keys.append(settings.key)
+    if node:
+        keys += node.keys
+    return keys
+
+
+def _counts_from_checks(
+    connection: Connection, source: str, at: datetime
+) -> tuple[tuple[datetime, int], ...]:
+    """The row counts from a source's own checks, if those count all of it."""
+    history = observations.history(connection, source, OWN_CHECKS, at).get(Series("row_count"))
+    if history is None:
+        return ()
+    return tuple((moment, round(rows)) for moment, rows in history.points)
+
+
+def _count_sources(project: Project, catalog: Catalog, sources: Sequence[str]) -> dict[str, _SourceCount]:
+    """Count as many as the time allows. A source that cannot be counted must not fail the check."""
+    counts: dict[str, _SourceCount] = {}
+    if not sources:
+        return counts
+    deadline = time.monotonic() + COUNTING_SECONDS
+    try:
+        with project.warehouse() as warehouse:
+            for source in sources:
+                seconds_left = deadline - time.monotonic()
+                if seconds_left <= 0:
+                    break
+                name = catalog.graph.nodes[source].relation or source
+                counts[source] = _count_source(warehouse, name, seconds_left)
+    except DwError as error:
+        log.debug("Sources were not counted: %s", error)
+    return counts
+
+
+def _count_source(warehouse: Warehouse, name: str, seconds: float) -> _SourceCount:
+    """A view's rows are not counted, as that would run it."""
     from sqlglot import exp
 
-    seen: dict[str, tuple[int | None, tuple[Column, ...]]] = {}
-    deadline = time.monotonic() + COUNTING_SECONDS
-    with suppress(DwError), project.warehouse() as warehouse:
-        for source in sources:
-            if (left := deadline - time.monotonic()) <= 0:
-                break
-            with suppress(QueryError, UnknownName, AmbiguousName):
-                relation = warehouse.describe(catalog.graph.nodes[source].relation or source)
-                seen[source] = None, relation.columns
-                if not relation.is_view and not relation.required_filter:
-                    query = exp.select(exp.Count(this=exp.Star())).from_(relation.table())
-                    seen[source] = warehouse.query(query, timeout=left)[0][0], relation.columns
-    return seen
-
-
-def _get(connection: Connection, kind: type[T], table: str) -> T | None:
-    stored = facts.get(connection, f"{_NAMES[kind]} {table}")
-    return None if stored is None else decode(kind, json.dumps(stored))
-
-
-def _put(connection: Connection, table: str, value: GoodBuild | SourceLog) -> None:
-    facts.put(connection, f"{_NAMES[type(value)]} {table}", plain(value))
+    rows = None
+    columns: tuple[Column, ...] = ()
+    try:
+        relation = warehouse.describe(name)
+        columns = relation.columns
+        if not relation.is_view and not relation.required_filter:
+            query = exp.select(exp.Count(this=exp.Star())).from_(relation.table())
+            rows = warehouse.query(query, timeout=seconds)[0][0]
+    except (QueryError, UnknownName, AmbiguousName) as error:
+        log.debug("The source %s was not counted: %s", name, error)
+    return _SourceCount(rows, columns)

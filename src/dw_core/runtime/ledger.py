@@ -9,58 +9,77 @@ from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
 from dw_core.incidents.incident import Incident
-from dw_core.incidents.policy import Policy, policy_changes
+from dw_core.incidents.policy import policy_changes
 from dw_core.incidents.records import Event
 from dw_core.incidents.requests import up_to_date
 from dw_core.runtime.project import Project
-from dw_core.store import audit, facts, incidents
-from dw_core.store.codec import decode, encode
+from dw_core.store import audit, incidents
+from dw_core.store.named_values import DOMAIN_RULES
 
 
 def get_incident(project: Project, incident: str) -> Incident:
+    """Read one incident.
+
+    Args:
+        project: From `Project.load`.
+        incident: Its id, such as INC-7.
+
+    Raises:
+        DwError: There is no such incident.
+    """
     with project.store.read() as connection:
-        return replace(refreshed(project, incidents.get(connection, incident)), unsaved=())
+        stored = incidents.get(connection, incident)
+    return replace(refreshed(project, stored), unsaved=())
 
 
 def list_incidents(
     project: Project, *, open_only: bool = True, touching: str | None = None, limit: int | None = None
 ) -> list[Incident]:
-    """Oldest first. `touching` is the id of a table or consumer that they reach. `limit` keeps the newest."""
+    """Read incidents, oldest first.
+
+    Args:
+        project: From `Project.load`.
+        open_only: Leave out those that have ended.
+        touching: Only those that reach the table or consumer with this id.
+        limit: Only the newest that many.
+    """
+    nodes = [touching] if touching else None
     with project.store.read() as connection:
-        found = incidents.find(
-            connection, open_only=open_only, touching=[touching] if touching else None, limit=limit
-        )
+        found = incidents.find(connection, open_only=open_only, touching=nodes, limit=limit)
     return [replace(refreshed(project, incident), unsaved=()) for incident in found]
 
 
 def refreshed(project: Project, incident: Incident) -> Incident:
-    """A configuration that lacks the incident's domain leaves the incident's own rules in force."""
+    """A stored incident under the present time and rules. If dw.yml lacks its domain, its own rules stay."""
     return up_to_date(incident, project.policies, project.now())
 
 
 def update_incident(
-    project: Project, incident_id: str, rule: Callable[[Connection, Incident], Incident]
+    project: Project, incident_id: str, change: Callable[[Connection, Incident], Incident]
 ) -> Incident:
-    """Apply `rule` under the store's write lock. If it raises, nothing is written."""
+    """Apply `change` under the store's write lock, and save the result. If it raises, nothing is written."""
     with project.store.write() as connection:
-        record_rules(project, connection)
+        audit_domain_rules(project, connection)
         incident = refreshed(project, incidents.get(connection, incident_id))
-        return incidents.save(connection, rule(connection, incident))
+        return incidents.save(connection, change(connection, incident))
 
 
-def record_rules(project: Project, connection: Connection) -> None:
-    """Put each domain's level and approvers on the record whenever they differ from the last seen."""
+def audit_domain_rules(project: Project, connection: Connection) -> None:
+    """Put each domain's level and approvers on the audit trail whenever they differ from the last seen."""
     for name, policy in project.policies.items():
-        stored = facts.get(connection, f"rules {name}")
-        if stored == encode(policy):
+        before = DOMAIN_RULES.get(connection, name)
+        if before == policy:
             continue
-        facts.put(connection, f"rules {name}", encode(policy))
-        if stored is None:
+        DOMAIN_RULES.put(connection, policy, name)
+        if before is None:
             approvers = ", ".join(policy.approvers) or "any named person"
             text = f"Domain {name} is at {policy.autonomy.value}, decided by {approvers}."
-        elif changes := policy_changes(decode(Policy, stored), policy):
-            text = f"The rules of domain {name} changed: {changes}."
         else:
-            continue
+            text = f"The rules of domain {name} changed: {policy_changes(before, policy)}."
         data = {"domain": name, "autonomy": policy.autonomy.value, "approvers": list(policy.approvers)}
         audit.append(connection, Event("domain_rules", project.now(), SYSTEM, text, data=data))
+
+
+def alterations(connection: Connection) -> list[str]:
+    """A sentence for each sign that the audit trail, an incident or a hold was tampered with."""
+    return [*audit.breaks(connection), *incidents.discrepancies(connection)]

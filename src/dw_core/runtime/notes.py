@@ -7,27 +7,30 @@ from collections.abc import Collection
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import Identity, Person
+from dw_core.approvals.reasons import clean_text
 from dw_core.errors import Refused
-from dw_core.incidents.decisions import clean_text
 from dw_core.incidents.records import Event, Note
 from dw_core.store import audit
 
 MOST_SHOWN = 10
+_NOTED = "table_noted"
 
 
 def write_note(connection: Connection, note: Note) -> None:
-    if not (text := clean_text(note.text)):
+    """Put a note on the audit trail, which is the only place where notes are stored."""
+    text = clean_text(note.text)
+    if not text:
         raise Refused("The note is empty. Write what the next person should know.")
-    data = {"table": note.table, "note": text, "identity": note.person.identity.value}
     name = note.person.name
-    audit.append(
-        connection, Event("table_noted", note.at, name, f"{name} noted on {note.table}: {text}", data=data)
-    )
+    data = {"table": note.table, "note": text, "identity": note.person.identity.value}
+    audit.append(connection, Event(_NOTED, note.at, name, f"{name} noted on {note.table}: {text}", data=data))
 
 
 def notes_on(connection: Connection, tables: Collection[str]) -> tuple[Note, ...]:
-    events = [event for event in audit.read(connection, kind="table_noted") if event.data["table"] in tables]
-    return tuple(
-        Note(e.data["table"], e.data["note"], Person(e.actor, Identity(e.data["identity"])), e.at)
-        for e in events[-MOST_SHOWN:]
-    )
+    """The latest notes on any of `tables`, oldest first."""
+    notes = []
+    for event in audit.read(connection, kind=_NOTED):
+        if event.data["table"] in tables:
+            author = Person(event.actor, Identity(event.data["identity"]))
+            notes.append(Note(event.data["table"], event.data["note"], author, event.at))
+    return tuple(notes[-MOST_SHOWN:])

@@ -1,4 +1,4 @@
-"""Tell people what has changed.
+"""Turn audit events into alerts, and deliver them with retries.
 
 Each route follows the audit trail with a cursor of its own. So a change that committed is announced even if
 its process died at once, or ran under a configuration that lacks the route.
@@ -7,11 +7,11 @@ its process died at once, or ran under a configuration that lacks the route.
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import timedelta
-from functools import cache
+from datetime import datetime, timedelta
+from functools import cache, partial
 
 from sqlalchemy.engine import Connection
 
@@ -25,7 +25,8 @@ from dw_core.notify.deliver import deliver
 from dw_core.notify.message import Message, Undelivered, compose, concerns, is_news
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
-from dw_core.store import audit, facts, incidents, outbox
+from dw_core.store import audit, incidents, outbox
+from dw_core.store.named_values import ALERT_CURSORS
 
 MOST_ATTEMPTS = 30
 FIRST_RETRY = timedelta(seconds=30)
@@ -39,9 +40,9 @@ log = logging.getLogger("dw_core")
 
 
 def send_alerts(project: Project) -> None:
-    """Called after each change has committed. It never raises, and never changes a hold."""
+    """Deliver what is due. Call it after a change has committed: it never raises, nor changes a hold."""
     routes = routes_of(project.config)
-    if not routes or project.cache.get("alerts grouped"):
+    if not routes or project.alerts_deferred:
         return
     try:
         for name in _fill_outbox(project, routes):
@@ -53,56 +54,71 @@ def send_alerts(project: Project) -> None:
 @contextmanager
 def alerts_grouped(project: Project) -> Iterator[None]:
     """Send one message at the end for all that happens inside, such as a check of many tables."""
-    nested = project.cache.get("alerts grouped")
-    project.cache["alerts grouped"] = True
+    was_deferred = project.alerts_deferred
+    project.alerts_deferred = True
     try:
         yield
     finally:
-        project.cache["alerts grouped"] = nested
+        project.alerts_deferred = was_deferred
         send_alerts(project)
 
 
 def routes_of(config: Config) -> dict[str, Route]:
     """The configured routes, and one for each person who has an email address."""
-    people = config.people if config.alerts.smtp else {}
-    personal = {f"people.{name}": Route(email=(c.email,), owners=(name,)) for name, c in people.items()}
-    return personal | config.alerts.routes
+    routes = {}
+    if config.alerts.smtp:
+        for name, contact in config.people.items():
+            routes[f"people.{name}"] = Route(email=(contact.email,), owners=(name,))
+    return routes | config.alerts.routes
 
 
 def _fill_outbox(project: Project, routes: dict[str, Route]) -> list[str]:
-    """Returns the routes that have something due."""
+    """Queue the alerts for new events. Returns the routes that have something due."""
     with project.store.read() as connection:
-        cursors, newest = facts.get(connection, "alert cursors") or {}, audit.head(connection).seq
+        cursors = ALERT_CURSORS.get(connection) or {}
+        newest = audit.head(connection).seq
         backlogs = outbox.backlogs(connection)
     if any(cursors.get(name) != newest for name in routes):
         with project.store.write() as connection:
-            _route_events(project, connection, routes)
+            _queue_alerts(connection, routes, project.now())
             backlogs = outbox.backlogs(connection)
     return [name for name in routes if name in backlogs and backlogs[name].due_at <= project.now()]
 
 
-def _route_events(project: Project, connection: Connection, routes: dict[str, Route]) -> None:
-    now = project.now()
-    cursors: dict[str, int] = facts.get(connection, "alert cursors") or {}
-    load = cache(lambda incident_id: incidents.get(connection, incident_id))
+def _queue_alerts(connection: Connection, routes: dict[str, Route], now: datetime) -> None:
+    cursors = ALERT_CURSORS.get(connection) or {}
+    load_incident = cache(partial(incidents.get, connection))
     for name, route in routes.items():
-        since = now - (STALE if name in cursors else RECENT)
-        for event in audit.read(connection, after=cursors.get(name, 0), since=since):
-            heard = event.kind == "joined" and outbox.has_told(connection, name, str(event.incident))
-            if is_news(event, heard_of_incident=heard):
-                incident = load(event.incident) if event.incident else None
-                # Those who hear of it may be the owners that its diagnosis is about to name.
-                if incident and not (incident.diagnosis or incident.closed) and now - event.at < RECENT:
-                    cursors[name] = event.seq - 1
-                    break
-                if concerns(route, event, incident):
-                    outbox.add(connection, name, event.seq, now)
-        else:
-            cursors[name] = audit.head(connection).seq
-    facts.put(connection, "alert cursors", cursors)
+        cursors[name] = _queue_for_route(connection, name, route, cursors.get(name), load_incident, now)
+    ALERT_CURSORS.put(connection, cursors)
+
+
+def _queue_for_route(
+    connection: Connection,
+    name: str,
+    route: Route,
+    cursor: int | None,
+    load_incident: Callable[[str], Incident],
+    now: datetime,
+) -> int:
+    """Queue the events after `cursor` that concern one route. Returns its new cursor."""
+    look_back = RECENT if cursor is None else STALE
+    for event in audit.read(connection, after=cursor or 0, since=now - look_back):
+        heard = event.kind == "joined" and outbox.has_told(connection, name, str(event.incident))
+        if not is_news(event, heard_of_incident=heard):
+            continue
+        incident = load_incident(event.incident) if event.incident else None
+        # Those who must hear of it may be the owners that its diagnosis is about to name.
+        awaits_diagnosis = incident and not incident.diagnosis and not incident.closed
+        if awaits_diagnosis and now - event.at < RECENT:
+            return event.seq - 1
+        if concerns(route, event, incident):
+            outbox.add(connection, name, event.seq, now)
+    return audit.head(connection).seq
 
 
 def _empty_outbox(project: Project, name: str, route: Route) -> None:
+    """Deliver one route's waiting alerts together, outside the write lock."""
     with project.store.write() as connection:
         backlog = outbox.backlogs(connection).get(name)
         if backlog is None or backlog.due_at > project.now():
@@ -120,22 +136,25 @@ def _empty_outbox(project: Project, name: str, route: Route) -> None:
 
 
 def _messages(project: Project, route: Route, seqs: list[int]) -> list[Message]:
+    by_id: dict[str | None, Incident] = {}
     with project.store.read() as connection:
         events = audit.read(connection, seqs=seqs)
-        about: dict[str | None, Incident] = {
-            i: refreshed(project, incidents.get(connection, i)) for i in {e.incident for e in events} if i
-        }
-    messages = [compose(event, about.get(event.incident), project.config.alerts.link) for event in events]
-    if not route.email:
-        return messages
+        for event in events:
+            if event.incident and event.incident not in by_id:
+                by_id[event.incident] = refreshed(project, incidents.get(connection, event.incident))
+    messages = [compose(event, by_id.get(event.incident), project.config.alerts.link) for event in events]
+    if route.email:
+        return [_with_receipt(project, message) for message in messages]
+    return messages
+
+
+def _with_receipt(project: Project, message: Message) -> Message:
+    """Attach the receipt to the message that an incident is resolved."""
+    if not message.incident or message.kind != "resolved":
+        return message
     from dw_core.runtime.receipts import issue_receipt
 
-    return [
-        replace(m, receipt=issue_receipt(project, m.incident)[1]["html"])
-        if m.incident and m.kind == "resolved"
-        else m
-        for m in messages
-    ]
+    return replace(message, receipt=issue_receipt(project, message.incident).texts["html"])
 
 
 def _retry_later(project: Project, name: str, attempts: dict[int, int], failure: Undelivered) -> None:
@@ -143,9 +162,10 @@ def _retry_later(project: Project, name: str, attempts: dict[int, int], failure:
     wait = min(FIRST_RETRY * 2 ** max(attempts.values()), LONGEST_RETRY)
     if failure.retry_after is not None:
         wait = timedelta(seconds=max(failure.retry_after, 1))
+    given_up = [seq for seq, made in attempts.items() if made + 1 >= MOST_ATTEMPTS]
     with project.store.write() as connection:
         outbox.postpone(connection, name, list(attempts), now + wait, str(failure))
-        if spent := [seq for seq, made in attempts.items() if made + 1 >= MOST_ATTEMPTS]:
-            outbox.settle(connection, name, spent, sent=False)
-            text = f"Gave up on {len(spent)} alert(s) to {name} after {MOST_ATTEMPTS} attempts: {failure}."
-            audit.append(connection, Event("alerts_abandoned", now, SYSTEM, text, data={"events": spent}))
+        if given_up:
+            outbox.settle(connection, name, given_up, sent=False)
+            text = f"Gave up on {len(given_up)} alert(s) to {name} after {MOST_ATTEMPTS} attempts: {failure}."
+            audit.append(connection, Event("alerts_abandoned", now, SYSTEM, text, data={"events": given_up}))

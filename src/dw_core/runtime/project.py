@@ -18,6 +18,8 @@ from dw_core.store.engine import Store
 from dw_core.warehouse.connect import connected
 
 if TYPE_CHECKING:
+    from dw_core.lineage.dbt_project import DbtProject
+    from dw_core.runtime.catalog import Catalog
     from dw_core.warehouse.base import Warehouse
 
 
@@ -42,7 +44,9 @@ class Project:
         self.policies = policies_of(config)
         self.fallback_policy = fallback_policy(config)
         self.store = Store(config.store, self.root)
-        self.cache: dict[str, Any] = {}
+        self.cached_catalog: Catalog | None = None
+        self.cached_dbt: DbtProject | None = None
+        self.alerts_deferred = False
 
     @classmethod
     def load(
@@ -54,16 +58,30 @@ class Project:
         overrides: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = _utc_now,
     ) -> Project:
-        """Read `config`, else DW_CONFIG, else ./dw.yml.
+        """Read dw.yml. `store`, `warehouse` and `overrides` are laid over the file, or stand in for it.
 
-        `store`, `warehouse` and `overrides` (keys as in dw.yml) are laid over the file, or stand in for it.
-        `warehouse` is a URL, or an open connection or BigQuery client that stays the caller's, or a function
-        that gives one or a context manager of one.
+        Args:
+            config: The path of dw.yml. The default is DW_CONFIG, else ./dw.yml.
+            store: The URL of the store.
+            warehouse: A URL; or an open connection or client, which stays the caller's; or a function that
+                gives one, or a context manager of one.
+            overrides: Any other settings, with the keys of dw.yml.
+            clock: Gives the present time, with its zone.
+
+        Raises:
+            DwError: The file is missing or has a mistake. The message names the line.
         """
-        url, connection = (warehouse, None) if isinstance(warehouse, str) else (None, warehouse)
-        laid_over = {**(overrides or {}), **{k: v for k, v in (("store", store), ("warehouse", url)) if v}}
-        optional = bool(laid_over) or connection is not None
-        return cls(*load_config(config, laid_over, optional=optional), clock, connection)
+        settings = dict(overrides or {})
+        connection = None
+        if store:
+            settings["store"] = store
+        if not isinstance(warehouse, str):
+            connection = warehouse
+        elif warehouse:
+            settings["warehouse"] = warehouse
+        file_is_optional = bool(settings) or connection is not None
+        validated, document = load_config(config, settings, optional=file_is_optional)
+        return cls(validated, document, clock, connection)
 
     @property
     def store_is_local(self) -> bool:
@@ -72,10 +90,12 @@ class Project:
 
     @property
     def has_warehouse(self) -> bool:
+        """Whether a warehouse is set. Gates, lineage and decisions work without one."""
         return self._connection is not None or self.config.warehouse is not None
 
     @contextmanager
     def warehouse(self) -> Iterator[Warehouse]:
+        """A connection to the warehouse, for the length of a `with` block."""
         if not self.has_warehouse:
             raise ConfigError(
                 "No warehouse is set. Add `warehouse: duckdb:///warehouse.duckdb` or the like to dw.yml."
@@ -85,6 +105,7 @@ class Project:
             yield warehouse
 
     def close(self) -> None:
+        """Close the connections to the store. Leaving a `with` block does the same."""
         self.store.close()
 
     def __enter__(self) -> Project:

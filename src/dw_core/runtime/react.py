@@ -14,18 +14,22 @@ from dw_core.incidents.records import Event, FailedSeries
 from dw_core.incidents.requests import REPLANNABLE, propose, start_holding
 from dw_core.lineage.graph import Graph
 from dw_core.runtime.catalog import catalog_of, policy_for
-from dw_core.runtime.examine import Examination, remember
-from dw_core.runtime.ledger import record_rules, refreshed
+from dw_core.runtime.examine import Examination
+from dw_core.runtime.ledger import audit_domain_rules, refreshed
 from dw_core.runtime.notes import notes_on
 from dw_core.runtime.project import Project
-from dw_core.store import audit, holds, incidents, observations
+from dw_core.store import audit, holds, incidents, observations, runs, tables
 
-MOST_TRAILS = 12
-TRAIL_LENGTH = 45
+MOST_SERIES = 12
+MOST_POINTS = 45
+"""How much history of what failed an incident keeps as its evidence."""
 
 
 class Reaction:
-    """Gathers what it needs up front, so that `apply` holds the store's write lock only briefly."""
+    """Stores one run, and opens, joins or updates the table's incident.
+
+    It gathers what it needs when it is made, so that `apply` holds the store's write lock only briefly.
+    """
 
     def __init__(self, project: Project, examination: Examination) -> None:
         self.project = project
@@ -35,66 +39,85 @@ class Reaction:
         self.policy = policy_for(project, self.run.table, examination.settings)
 
     def apply(self, connection: Connection) -> Incident | None:
-        """Returns the table's incident, if it has one."""
-        run = self.run
-        record_rules(self.project, connection)
-        remember(connection, self.examination)
-        self._hold_on_error(connection)
-        if run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:
-            return incidents.save(connection, self._fail(connection))
-        own = incidents.failing(connection, run.table)
-        if own is None:
+        """Write it all in the caller's transaction. Returns the table's incident, if it has one."""
+        audit_domain_rules(self.project, connection)
+        self._save_run(connection)
+        self._update_error_hold(connection)
+        if self.run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:
+            return incidents.save(connection, self._open_or_join(connection))
+        incident = incidents.failing(connection, self.run.table)
+        if incident is None:
             return None
-        return incidents.save(connection, failures.see_pass(refreshed(self.project, own), run))
+        incident = failures.after_passing_run(refreshed(self.project, incident), self.run)
+        return incidents.save(connection, incident)
 
-    def _hold_on_error(self, connection: Connection) -> None:
+    def _save_run(self, connection: Connection) -> None:
+        run, relation, shapes = self.run, self.examination.relation, self.examination.shapes
+        if relation:  # An ephemeral model has dbt tests, and no relation.
+            observations.save(connection, tables.register(connection, run.table, relation), run)
+        is_latest = runs.save(connection, run)
+        if is_latest and shapes:
+            tables.save_shapes(connection, run.table, *shapes)
+
+    def _update_error_hold(self, connection: Connection) -> None:
+        """Make readers wait while a check cannot run, and free them once it has."""
         run = self.run
-        cause = " ".join(["error", *(str(part) for part in failures.place_of(run) if part)])
-        errors = run.having(Outcome.ERROR) if self.policy.autonomy.holds else ()
+        cause = " ".join(str(part) for part in ("error", *failures.checked_rows(run)) if part)
         was_held = bool(holds.nodes_of(connection, cause))
-        if errors:
-            detail = failures.headline(errors) + (f" (window {run.window})" if run.window else "")
-            holds.put(connection, cause, [run.table, *self.graph.downstream(run.table)], run.table, detail)
-            kind, text = "check_error", f"A check of {run.table} could not run, so its readers wait. {detail}"
-        else:
+        errors = run.having(Outcome.ERROR)
+        if not errors or not self.policy.autonomy.holds:
             holds.lift(connection, cause)
-            kind, text = "check_ran", f"The checks of {run.table} have run again."
-        if was_held != bool(errors):
-            owners = sorted(
-                {owner for reached in impact_of(self.graph, run.table) for owner in reached.owners}
-            )
-            data = {
-                "table": run.table,
-                "domain": self.policy.domain,
-                "owners": [*self.policy.approvers, *owners],
-            }
-            audit.append(connection, Event(kind, run.checked_at, SYSTEM, text, data=data))
+            if was_held:
+                self._audit(connection, "check_ran", f"The checks of {run.table} have run again.")
+            return
 
-    def _fail(self, connection: Connection) -> Incident:
+        detail = failures.headline(errors)
+        if run.window:
+            detail += f" (window {run.window})"
+        holds.put(connection, cause, [run.table, *self.graph.downstream(run.table)], run.table, detail)
+        if not was_held:
+            text = f"A check of {run.table} could not run, so its readers wait. {detail}"
+            self._audit(connection, "check_error", text)
+
+    def _audit(self, connection: Connection, kind: str, text: str) -> None:
+        """Add an event that has no incident, and so must itself say whom it concerns."""
+        owners: set[str] = set()
+        for node in impact_of(self.graph, self.run.table):
+            owners.update(node.owners)
+        concerned = [*self.policy.approvers, *sorted(owners)]
+        data = {"table": self.run.table, "domain": self.policy.domain, "owners": concerned}
+        audit.append(connection, Event(kind, self.run.checked_at, SYSTEM, text, data=data))
+
+    def _open_or_join(self, connection: Connection) -> Incident:
         table, now = self.run.table, self.run.checked_at
-        failure = failures.failure_of(self.run, self._trails(connection))
+        failure = failures.failure_of(self.run, self._failed_series(connection))
         impact = impact_of(self.graph, table)
-        lineage = [*(reached.id for reached in impact), *self.graph.upstream(table)]
-        nearby = [refreshed(self.project, i) for i in incidents.find(connection, touching=lineage)]
-        if incident := failures.incident_to_join(nearby, table, set(lineage), self.policy):
+        lineage = [node.id for node in impact] + list(self.graph.upstream(table))
+        nearby = [refreshed(self.project, stored) for stored in incidents.find(connection, touching=lineage)]
+
+        incident = failures.incident_to_join(nearby, table, set(lineage), self.policy)
+        if incident is None:
+            number, notes = incidents.next_number(connection), notes_on(connection, lineage)
+            incident = failures.open_incident(number, failure, self.policy, impact, notes, now)
+        else:
             incident = failures.join(incident, failure, self.policy, impact, now)
             if self.policy.autonomy.holds and not incident.holding:
                 incident = start_holding(incident, self.policy, now)
-        else:
-            number, notes = incidents.next_number(connection), notes_on(connection, lineage)
-            incident = failures.open_incident(number, failure, self.policy, impact, notes, now)
         return widen_plan(self.project, incident, self.graph)
 
-    def _trails(self, connection: Connection) -> tuple[FailedSeries, ...]:
-        failed = self.run.having(Outcome.FAIL)[:MOST_TRAILS]
-        found = observations.points(
-            connection, self.run.table, (r.series for r in failed), self.run.at, TRAIL_LENGTH
-        )
-        return tuple(FailedSeries(r.label, r.check, found[r.series]) for r in failed if found.get(r.series))
+    def _failed_series(self, connection: Connection) -> tuple[FailedSeries, ...]:
+        failed = self.run.having(Outcome.FAIL)[:MOST_SERIES]
+        keys = [result.series for result in failed]
+        points = observations.points(connection, self.run.table, keys, self.run.at, MOST_POINTS)
+        found = []
+        for result in failed:
+            if points.get(result.series):
+                found.append(FailedSeries(result.label, result.check, points[result.series]))
+        return tuple(found)
 
 
 def widen_plan(project: Project, incident: Incident, graph: Graph) -> Incident:
-    """Widen the plan if something has failed that it does not repeat."""
+    """Propose a wider plan if a check has failed that the present one does not repeat."""
     if incident.state not in REPLANNABLE or set(incident.failing_checks) <= set(incident.plan.checks):
         return incident
     return propose(incident, draft_plan(incident, graph), project.now())

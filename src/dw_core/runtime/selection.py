@@ -12,32 +12,43 @@ from dw_core.names import fold
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
 from dw_core.runtime.project import Project
 
+_SCHEMA_PATTERN = re.compile(r"(?<![^\s,])([\w.-]+)\.([\w]*[*?][\w*?]*)(?![^\s,])")
+
 
 def select_tables(project: Project, wanted: Sequence[str], excluded: Sequence[str] = ()) -> list[str]:
-    """A plain name is passed on as it is, so that a wrong one fails alone and the others still report."""
-    dropped = {table for text in excluded for table in _expand(project, text) or [resolve(project, text).id]}
-    names = [name for text in wanted for name in _expand(project, text) or [text]]
-    kept = [name for name in dict.fromkeys(names) if not dropped or resolve(project, name).id not in dropped]
-    if not kept:
+    """The tables that `wanted` names or selects, each once, less the `excluded`.
+
+    A plain name is passed on as it is, so that a wrong one fails alone and the others still report.
+    """
+    excluded_ids: set[str] = set()
+    for text in excluded:
+        excluded_ids.update(_expand(project, text) or [resolve(project, text).id])
+    names: list[str] = []
+    for text in wanted:
+        names += _expand(project, text) or [text]
+
+    selected = list(dict.fromkeys(names))
+    if excluded_ids:
+        selected = [name for name in selected if resolve(project, name).id not in excluded_ids]
+    if not selected:
         raise UnknownName("--exclude leaves no table to check. Narrow it.")
-    return kept
+    return selected
 
 
 def _expand(project: Project, text: str) -> list[str] | None:
-    """Parents first. None for a plain name."""
+    """The tables that a selector stands for, parents first. None for a plain name."""
     graph = catalog_of(project).graph
-    if not is_selector(text):
-        # In dbt a bare word may also be a folder or a package.
-        if not project.config.dbt or re.search('["`]', text) or graph.get(text):
-            return None
-        try:
-            found = select(graph, dbt_of(project), f"fqn:{text}")
-        except UnknownName:
-            return None
-    else:
+    if is_selector(text):
         _discover(project, text)
         graph = catalog_of(project).graph
         found = select(graph, dbt_of(project), text)
+    elif not project.config.dbt or re.search('["`]', text) or graph.get(text):
+        return None
+    else:
+        try:  # In dbt a bare word may also be a folder or a package.
+            found = select(graph, dbt_of(project), f"fqn:{text}")
+        except UnknownName:
+            return None
     tables = [table for table in graph.in_build_order(found) if graph.nodes[table].relation]
     if not tables:
         raise UnknownName(f'"{text}" matches no table. For those that a consumer reads, write 1+NAME.')
@@ -45,11 +56,12 @@ def _expand(project: Project, text: str) -> list[str] | None:
 
 
 def _discover(project: Project, text: str) -> None:
-    """`schema.pattern` also finds tables that only the warehouse knows."""
-    for schema, pattern in re.findall(r"(?<![^\s,])([\w.-]+)\.([\w]*[*?][\w*?]*)(?![^\s,])", text):
-        if project.has_warehouse:
-            with project.warehouse() as warehouse:
-                names = warehouse.tables_in(schema)
-            for name in names:
-                if fnmatchcase(fold(name)[-1], pattern.lower()):
-                    resolve(project, name)
+    """Add to the catalog the tables that match a `schema.pattern` and that only the warehouse knows."""
+    if not project.has_warehouse:
+        return
+    for schema, pattern in _SCHEMA_PATTERN.findall(text):
+        with project.warehouse() as warehouse:
+            names = warehouse.tables_in(schema)
+        for name in names:
+            if fnmatchcase(fold(name)[-1], pattern.lower()):
+                resolve(project, name)

@@ -18,12 +18,16 @@ from dw_core.views.report import Report
 
 
 def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:
-    if at is not None and at.utcoffset() is None:
+    """The time that a run stands for, in UTC: `at`, else the window's end, else now."""
+    if at is None:
+        return in_utc(window.end if window else project.now())
+    if at.utcoffset() is None:
         raise DwError(f"The time {at.isoformat()} has no time zone. Pass an aware datetime.")
-    return in_utc(at or (window.end if window else project.now()))
+    return in_utc(at)
 
 
 def submit(project: Project, examination: Examination) -> Report:
+    """`submit_all` for one run."""
     return submit_all(project, [examination])[0]
 
 
@@ -31,18 +35,27 @@ def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Re
     """Commit results and their holds, and only then look for causes and tell people."""
     reactions = [Reaction(project, examination) for examination in examinations]
     with project.store.write() as connection:
-        touched = [reaction.apply(connection) for reaction in reactions]
-    for incident in {incident.id: incident for incident in touched if incident}.values():
+        incidents = [reaction.apply(connection) for reaction in reactions]
+
+    latest_by_id = {incident.id: incident for incident in incidents if incident}
+    for incident in latest_by_id.values():
         if not incident.closed and incident.diagnosis is None:
             investigate(project, incident.id)
     send_alerts(project)
     for examination in examinations:
         remember_good_build(project, examination.run)
-    return [_report(reaction, incident) for reaction, incident in zip(reactions, touched, strict=True)]
+    return [_report(reaction, incident) for reaction, incident in zip(reactions, incidents, strict=True)]
 
 
 def _report(reaction: Reaction, incident: Incident | None) -> Report:
-    run, enforced = reaction.run, reaction.policy.autonomy.holds
-    open_id = incident.id if incident and not incident.closed else None
-    retryable = reaction.examination.retryable
-    return Report(run.table, run.at, run.outcome, run.results, open_id, enforced, retryable, run.window)
+    run = reaction.run
+    return Report(
+        table=run.table,
+        at=run.at,
+        outcome=run.outcome,
+        results=run.results,
+        incident=incident.id if incident and not incident.closed else None,
+        enforced=reaction.policy.autonomy.holds,
+        retryable=reaction.examination.retryable,
+        window=run.window,
+    )

@@ -7,42 +7,42 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.incidents.records import Event
-from dw_core.store import facts
 from dw_core.store.codec import from_micros, to_micros
+from dw_core.store.named_values import AUDIT_HEAD
+from dw_core.store.named_values import Head as Head
 from dw_core.store.schema import events
 
 _HASHED = ("seq", "at", "kind", "incident", "actor", "text", "data")
 
 
-class Head(NamedTuple):
-    seq: int = 0
-    hash: str = ""
-
-
 def head(connection: Connection) -> Head:
-    """Kept apart from the events, so that cutting off the newest ones shows."""
-    return Head(*facts.get(connection, "audit_head") or ())
+    """The newest event's number and hash. It is stored apart, so that cutting off the trail's end shows."""
+    return AUDIT_HEAD.get(connection) or Head()
 
 
 def append(connection: Connection, event: Event) -> Event:
+    """Add an event to the trail, and return it with its number and hash."""
     previous = head(connection)
-    row: dict[str, Any] = {
-        **{name: getattr(event, name) for name in _HASHED},
-        "seq": previous.seq + 1,
+    seq = previous.seq + 1
+    row = {
+        "seq": seq,
         "at": to_micros(event.at),
+        "kind": event.kind,
+        "incident": event.incident,
+        "actor": event.actor,
         "text": event.text.replace("\0", " "),
         "data": json.dumps(event.data, sort_keys=True),
     }
     digest = _hash(previous.hash, row)
     connection.execute(events.insert().values(**row, hash=digest))
-    facts.put(connection, "audit_head", Head(row["seq"], digest))
-    return replace(event, seq=row["seq"], hash=digest)
+    AUDIT_HEAD.put(connection, Head(seq, digest))
+    return replace(event, seq=seq, hash=digest)
 
 
 def read(
@@ -54,6 +54,7 @@ def read(
     since: datetime | None = None,
     seqs: Sequence[int] | None = None,
 ) -> list[Event]:
+    """The events that meet every condition given, oldest first. `after` is an event's number."""
     query = sa.select(events).where(events.c.seq > after).order_by(events.c.seq)
     if incident:
         query = query.where(events.c.incident == incident)
@@ -63,18 +64,16 @@ def read(
         query = query.where(events.c.at >= to_micros(since))
     if seqs is not None:
         query = query.where(events.c.seq.in_(seqs))
-    return [
-        Event(r.kind, from_micros(r.at), r.actor, r.text, r.incident, json.loads(r.data), r.seq, r.hash)
-        for r in connection.execute(query)
-    ]
+    return [_event_of(row) for row in connection.execute(query)]
 
 
 def hash_at(connection: Connection, seq: int) -> str | None:
+    """The hash of one event, if the trail has it."""
     return connection.execute(sa.select(events.c.hash).where(events.c.seq == seq)).scalar()
 
 
 def breaks(connection: Connection) -> Iterator[str]:
-    """Every place at which the chain does not hold."""
+    """A sentence for each place at which the chain of hashes is broken."""
     last = Head()
     for row in connection.execute(sa.select(events).order_by(events.c.seq)).mappings():
         if row["seq"] != last.seq + 1:
@@ -82,11 +81,16 @@ def breaks(connection: Connection) -> Iterator[str]:
         elif row["hash"] != _hash(last.hash, row):
             yield f"Event {row['seq']} was altered."
         last = Head(row["seq"], row["hash"])
-    if last != (expected := head(connection)):
+    expected = head(connection)
+    if last != expected:
         yield f"The trail ends at event {last.seq}, which is not its recorded head (event {expected.seq})."
 
 
+def _event_of(row: Any) -> Event:
+    at, data = from_micros(row.at), json.loads(row.data)
+    return Event(row.kind, at, row.actor, row.text, row.incident, data, row.seq, row.hash)
+
+
 def _hash(previous: str, row: Any) -> str:
-    return hashlib.sha256(
-        json.dumps([previous, *(row[n] for n in _HASHED)], default=repr).encode()
-    ).hexdigest()
+    values = [row[name] for name in _HASHED]
+    return hashlib.sha256(json.dumps([previous, *values], default=repr).encode()).hexdigest()

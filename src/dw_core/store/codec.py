@@ -24,6 +24,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def encode(value: object) -> str:
+    """A value as the JSON text that the store holds."""
     kind: type = type(value)
     return _adapter(kind).dump_json(value, exclude={"unsaved"}).decode()
 
@@ -35,6 +36,7 @@ def plain(value: object) -> Any:
 
 
 def decode(kind: type[T], text: str) -> T:
+    """The value that `encode` wrote. Text of another shape raises DwError."""
     hashable: type = kind
     try:
         value: T = _adapter(hashable).validate_json(text)
@@ -51,14 +53,24 @@ def fetch(connection: Connection, query: Executable) -> Sequence[Any]:
     return connection.execute(query).all()
 
 
+def fetch_among(connection: Connection, query: Any, column: Any, values: Sequence[object]) -> Sequence[Any]:
+    """The rows of `query` whose `column` is one of `values`, however many those are."""
+    rows: list[Any] = []
+    for batch in batches(values):
+        rows += fetch(connection, query.where(column.in_(batch)))
+    return rows
+
+
 def to_micros(moment: datetime) -> int:
+    """A time as the store holds it: microseconds since 1970."""
     return (moment - _EPOCH) // _MICROSECOND
 
 
 def from_micros(micros: int) -> datetime:
+    """A stored time, in UTC."""
     return _EPOCH + micros * _MICROSECOND
 
 
 def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    """Few enough for one IN list on any SQLite build."""
+    """`items` in slices that are short enough for one IN list on any SQLite build."""
     return (items[start : start + 900] for start in range(0, len(items), 900))

@@ -26,6 +26,8 @@ _migrating = threading.Lock()  # Alembic keeps its context in a global.
 
 
 class Store:
+    """The database that holds dw-gate's state. It is created or migrated on first use."""
+
     def __init__(self, url: str, root: Path) -> None:
         self._url = _parse(url, root)
         self._sqlite = self._url.get_backend_name() == "sqlite"
@@ -33,10 +35,11 @@ class Store:
         self._ready = False
 
     def read(self) -> AbstractContextManager[Connection]:
-        """One consistent snapshot."""
+        """A transaction that sees one consistent snapshot."""
         return self._transaction(write=False)
 
     def write(self) -> AbstractContextManager[Connection]:
+        """A transaction under the store-wide lock. It commits unless it raises."""
         return self._transaction(write=True)
 
     def close(self) -> None:
@@ -68,13 +71,15 @@ class Store:
             yield connection
 
     def _prepare(self) -> None:
+        """Create or migrate the tables."""
         if self._sqlite:
             try:
                 Path(str(self._url.database)).parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise self._unreachable(str(error.strerror)) from None
         with self._begin(write=False) as connection:
-            revision = _revision(connection) if sa.inspect(connection).has_table(VERSION_TABLE) else None
+            is_new = not sa.inspect(connection).has_table(VERSION_TABLE)
+            revision = None if is_new else _revision(connection)
         _require_known(revision)
         if revision != REVISION:
             with _migrating, self._begin(write=True) as connection:
@@ -83,9 +88,9 @@ class Store:
 
     def _unreachable(self, cause: str) -> Unreachable:
         url = self._url
-        place = (
-            url.database if self._sqlite else f"{url.host or 'localhost'}:{url.port or 5432}/{url.database}"
-        )
+        place = url.database
+        if not self._sqlite:
+            place = f"{url.host or 'localhost'}:{url.port or 5432}/{url.database}"
         cause = cause.strip().partition("\n")[0]
         if url.password:
             cause = cause.replace(str(url.password), "***")
@@ -95,6 +100,7 @@ class Store:
 
 
 def _parse(text: str, root: Path) -> URL:
+    """The `store` setting as a URL with a driver that is installed."""
     remedy = "Write sqlite:///path/to/store.db or postgresql://user:password@host/database."
     try:
         url = make_url(text)
@@ -109,11 +115,17 @@ def _parse(text: str, root: Path) -> URL:
         raise ConfigError(
             "`store` has an @ in its password. Write it as %40, or pass the password as ${NAME}."
         )
+    return url.set(drivername=f"postgresql+{_postgres_driver()}")
+
+
+def _postgres_driver() -> str:
     # SQLAlchemy 1.4, which Airflow 2 pins, has no dialect for psycopg 3.
-    drivers = ("psycopg2",) if sa.__version__.startswith("1.") else ("psycopg", "psycopg2")
-    if driver := next((driver for driver in drivers if find_spec(driver)), None):
-        return url.set(drivername=f"postgresql+{driver}")
-    if drivers == ("psycopg2",):
+    is_sqlalchemy_1 = sa.__version__.startswith("1.")
+    if not is_sqlalchemy_1 and find_spec("psycopg"):
+        return "psycopg"
+    if find_spec("psycopg2"):
+        return "psycopg2"
+    if is_sqlalchemy_1:
         raise DwError("With SQLAlchemy 1.4 a Postgres store needs psycopg2: pip install psycopg2-binary.")
     raise missing_extra("postgres", "A Postgres store")
 

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.store.codec import batches, fetch
+from dw_core.store.codec import fetch, fetch_among
 from dw_core.store.schema import holds
 
 
 @dataclass(frozen=True)
 class Hold:
+    """A reason why readers wait.
+
+    Attributes:
+        table: The table that failed, or whose check could not run.
+        incident: The incident's id. None for a check that could not run: that ends by itself once it has.
+        detail: What went wrong, in words.
+    """
+
     table: str
     incident: str | None
-    """None when a check could not run: that ends by itself once it has."""
     detail: str
 
 
@@ -28,32 +36,40 @@ def put(
     detail: str,
     incident: int | None = None,
 ) -> None:
+    """Hold `nodes`, in place of whatever `cause` held before."""
     lift(connection, cause)
     shared = {"cause": cause, "incident": incident, "table_id": table, "detail": detail.replace("\0", " ")}
     connection.execute(holds.insert(), [{"node": node, **shared} for node in nodes])
 
 
 def lift(connection: Connection, cause: str) -> None:
+    """End all that `cause` holds."""
     connection.execute(holds.delete().where(holds.c.cause == cause))
 
 
 def lift_errors(connection: Connection, table: str) -> bool:
-    """Whether any check of the table was being waited for."""
-    return bool(
-        connection.execute(
-            holds.delete().where(holds.c.table_id == table, holds.c.incident.is_(None))
-        ).rowcount
-    )
+    """End the holds for checks of a table that could not run. Returns whether there were any."""
+    deletion = holds.delete().where(holds.c.table_id == table, holds.c.incident.is_(None))
+    return bool(connection.execute(deletion).rowcount)
 
 
 def nodes_of(connection: Connection, cause: str) -> set[str]:
+    """The tables and consumers that `cause` holds."""
     return set(connection.execute(sa.select(holds.c.node).where(holds.c.cause == cause)).scalars())
 
 
 def on(connection: Connection, nodes: Sequence[str] | None) -> tuple[Hold, ...]:
-    """The holds on any of `nodes`, or all of them."""
+    """The holds on any of `nodes`, or all of them. Incidents' come first, oldest first."""
     query = sa.select(holds.c.table_id, holds.c.incident, holds.c.detail).distinct()
-    queries = [query] if nodes is None else [query.where(holds.c.node.in_(batch)) for batch in batches(nodes)]
-    rows = {tuple(row) for query in queries for row in fetch(connection, query)}
-    ordered = sorted(rows, key=lambda row: (row[1] is None, row[1] or 0, row[0], row[2]))
-    return tuple(Hold(table, number and f"INC-{number}", detail) for table, number, detail in ordered)
+    rows = fetch(connection, query) if nodes is None else fetch_among(connection, query, holds.c.node, nodes)
+
+    found = []
+    for table, number, detail in sorted(set(map(tuple, rows)), key=_order):
+        incident = None if number is None else f"INC-{number}"
+        found.append(Hold(table, incident, detail))
+    return tuple(found)
+
+
+def _order(row: tuple[Any, ...]) -> tuple[bool, int, str, str]:
+    table, number, detail = row
+    return number is None, number or 0, table, detail

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -22,14 +23,17 @@ _UNFINISHED = [state.value for state in (State.OPEN, State.APPROVED, State.REBUI
 
 
 def next_number(connection: Connection) -> int:
+    """The number for a new incident. Call it under the write lock."""
     return (connection.execute(sa.select(sa.func.max(incidents.c.number))).scalar() or 0) + 1
 
 
 def get(connection: Connection, incident_id: str) -> Incident:
+    """The incident as it was stored. Its id may be typed as INC-7, inc7 or 7."""
     match = re.fullmatch(r"(?:inc-?)?(\d{1,9})", incident_id.strip().lower())
-    query = sa.select(incidents.c.body).where(incidents.c.number == (int(match[1]) if match else 0))
-    if body := connection.execute(query).scalar():
-        return decode(Incident, body)
+    if match:
+        query = sa.select(incidents.c.body).where(incidents.c.number == int(match[1]))
+        if body := connection.execute(query).scalar():
+            return decode(Incident, body)
     raise UnknownName(f'No incident "{incident_id}". `dw incidents --all` lists them.')
 
 
@@ -40,81 +44,118 @@ def find(
     touching: Sequence[str] | None = None,
     limit: int | None = None,
 ) -> list[Incident]:
-    """Oldest first; with `limit`, the newest that many."""
+    """Incidents, oldest first. `touching` names nodes that they reach, and `limit` keeps the newest."""
     query = sa.select(incidents.c.number, incidents.c.body).order_by(incidents.c.number.desc()).limit(limit)
     if open_only:
         query = query.where(incidents.c.state.in_(_UNFINISHED))
-    queries = [query]
-    if touching is not None:
-        numbers = sa.select(incident_nodes.c.incident)
-        queries = [
-            query.where(incidents.c.number.in_(numbers.where(incident_nodes.c.node.in_(batch))))
-            for batch in batches(touching)
-        ]
-    bodies = {number: body for query in queries for number, body in fetch(connection, query)}
-    return [decode(Incident, bodies[number]) for number in sorted(bodies)[-(limit or 0) :]]
+
+    bodies: dict[int, str] = {}
+    if touching is None:
+        bodies.update(fetch(connection, query))
+    for batch in batches(touching or ()):
+        numbers = sa.select(incident_nodes.c.incident).where(incident_nodes.c.node.in_(batch))
+        bodies.update(fetch(connection, query.where(incidents.c.number.in_(numbers))))
+
+    oldest_first = sorted(bodies)
+    if limit:
+        oldest_first = oldest_first[-limit:]
+    return [decode(Incident, bodies[number]) for number in oldest_first]
 
 
 def failing(connection: Connection, table: str) -> Incident | None:
     """The open incident in which the table itself failed, not one that only reaches it."""
-    return next((i for i in find(connection, touching=[table]) if table in i.tables), None)
+    for incident in find(connection, touching=[table]):
+        if table in incident.tables:
+            return incident
+    return None
 
 
 def save(connection: Connection, incident: Incident) -> Incident:
-    """Every change comes with an event, so an incident without one has nothing to save."""
+    """Write an incident, its holds and its new events. Without a new event, nothing has changed."""
     if not incident.unsaved:
         return incident
     body = encode(incident)
-    row = {"state": incident.state.value, "body": body}
-    if not connection.execute(
-        incidents.update().where(incidents.c.number == incident.number).values(row)
-    ).rowcount:
-        connection.execute(incidents.insert().values(number=incident.number, **row))
+    _save_row(connection, incident, body)
+    _save_nodes(connection, incident)
+    _save_holds(connection, incident)
 
-    touched = {*(r.id for r in incident.impact), *(incident.diagnosis.origins if incident.diagnosis else ())}
-    listed = sa.select(incident_nodes.c.node).where(incident_nodes.c.incident == incident.number)
-    if new := touched.difference(connection.execute(listed).scalars()):
-        connection.execute(incident_nodes.insert(), [{"node": n, "incident": incident.number} for n in new])
-
-    held = _held_by(incident)
-    if not held:
-        holds.lift(connection, incident.id)
-    elif held != holds.nodes_of(connection, incident.id):
-        first = incident.failures[0]
-        detail = headline(first.results) + (f", in the window {first.window}" if first.window else "")
-        holds.put(connection, incident.id, held, first.table, detail, incident.number)
-
+    # The last event carries a digest of the whole record, so an edit to it shows like an edit to the trail.
     *earlier, last = incident.unsaved
-    # The last event vouches for the whole record, so an edit to the record shows like an edit to the trail.
-    for event in (*earlier, replace(last, data={**last.data, "record": _digest(body)})):
+    last = replace(last, data={**last.data, "record": _digest(body)})
+    for event in (*earlier, last):
         audit.append(connection, event)
     return replace(incident, unsaved=())
 
 
 def discrepancies(connection: Connection) -> Iterator[str]:
-    """Where the incidents and holds differ from what the trail vouches for."""
-    vouched: dict[str, str] = {}
-    trail = sa.select(events.c.incident, events.c.data).where(events.c.incident.is_not(None))
-    for incident_id, data in fetch(connection, trail.order_by(events.c.seq)):
-        try:
-            vouched[incident_id] = json.loads(data)["record"]
-        except (ValueError, KeyError, TypeError):
-            continue
+    """A sentence for each incident whose record or holds differ from what the audit trail says."""
+    digests = _audited_digests(connection)
     for number, state, body in fetch(connection, sa.select(incidents)):
         incident_id = f"INC-{number}"
-        try:
-            incident = decode(Incident, body) if vouched.pop(incident_id, None) == _digest(body) else None
-        except DwError:
-            incident = None
+        incident = _decode_if_intact(body, digests.pop(incident_id, None))
         if incident is None or state != incident.state.value:
             yield f"The record of {incident_id} was altered."
         elif _held_by(incident) != holds.nodes_of(connection, incident_id):
             yield f"The holds of {incident_id} were altered."
-    yield from (f"The record of {incident_id} is missing." for incident_id in vouched)
+    for incident_id in digests:
+        yield f"The record of {incident_id} is missing."
+
+
+def _save_row(connection: Connection, incident: Incident, body: str) -> None:
+    row = {"state": incident.state.value, "body": body}
+    updated = connection.execute(incidents.update().where(incidents.c.number == incident.number).values(row))
+    if not updated.rowcount:
+        connection.execute(incidents.insert().values(number=incident.number, **row))
+
+
+def _save_nodes(connection: Connection, incident: Incident) -> None:
+    """Index the incident by the tables and consumers that it touches."""
+    touched = {node.id for node in incident.impact}
+    if incident.diagnosis:
+        touched.update(incident.diagnosis.origins)
+    indexed = sa.select(incident_nodes.c.node).where(incident_nodes.c.incident == incident.number)
+    new = touched.difference(connection.execute(indexed).scalars())
+    if new:
+        rows = [{"node": node, "incident": incident.number} for node in new]
+        connection.execute(incident_nodes.insert(), rows)
+
+
+def _save_holds(connection: Connection, incident: Incident) -> None:
+    held = _held_by(incident)
+    if not held:
+        holds.lift(connection, incident.id)
+    elif held != holds.nodes_of(connection, incident.id):
+        first = incident.failures[0]
+        detail = headline(first.results)
+        if first.window:
+            detail += f", in the window {first.window}"
+        holds.put(connection, incident.id, held, first.table, detail, incident.number)
+
+
+def _audited_digests(connection: Connection) -> dict[str, str]:
+    """For each incident, the latest digest of its record on the audit trail."""
+    digests = {}
+    query = sa.select(events.c.incident, events.c.data).where(events.c.incident.is_not(None))
+    for incident_id, data in fetch(connection, query.order_by(events.c.seq)):
+        # Most events carry none. One that was tampered with is reported by `audit.breaks`.
+        with suppress(ValueError, KeyError, TypeError):
+            digests[incident_id] = json.loads(data)["record"]
+    return digests
+
+
+def _decode_if_intact(body: str, digest: str | None) -> Incident | None:
+    if digest != _digest(body):
+        return None
+    try:
+        return decode(Incident, body)
+    except DwError:
+        return None
 
 
 def _held_by(incident: Incident) -> set[str]:
-    return {r.id for r in incident.impact if r.held} if incident.holding and not incident.closed else set()
+    if incident.closed or not incident.holding:
+        return set()
+    return {node.id for node in incident.impact if node.held}
 
 
 def _digest(body: str) -> str:

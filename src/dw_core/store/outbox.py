@@ -17,6 +17,8 @@ _waiting = outbox.c.state == "waiting"
 
 
 class Backlog(NamedTuple):
+    """What waits for one route."""
+
     messages: int
     due_at: datetime
     """A route backs off as a whole, so what arrives meanwhile joins the next attempt."""
@@ -24,6 +26,7 @@ class Backlog(NamedTuple):
 
 
 def add(connection: Connection, route: str, event_seq: int, now: datetime) -> None:
+    """Queue the alert about an audit event for a route."""
     row = {
         "route": route,
         "event_seq": event_seq,
@@ -35,19 +38,21 @@ def add(connection: Connection, route: str, event_seq: int, now: datetime) -> No
 
 
 def has_told(connection: Connection, route: str, incident: str) -> bool:
+    """Whether the route has had any alert about the incident."""
     about = sa.select(events.c.seq).where(events.c.incident == incident)
     query = sa.select(outbox.c.number).where(outbox.c.route == route, outbox.c.event_seq.in_(about))
     return bool(fetch(connection, query.limit(1)))
 
 
 def backlogs(connection: Connection) -> dict[str, Backlog]:
+    """The backlog of each route that has one."""
     summary = sa.func.count(), sa.func.max(outbox.c.due_at), sa.func.max(outbox.c.detail)
     rows = fetch(connection, sa.select(outbox.c.route, *summary).where(_waiting).group_by(outbox.c.route))
     return {route: Backlog(count, from_micros(due), detail) for route, count, due, detail in rows}
 
 
 def waiting(connection: Connection, route: str) -> dict[int, int]:
-    """The attempts made so far, by event number."""
+    """The route's oldest waiting alerts: for each event's number, the attempts made so far."""
     query = sa.select(outbox.c.event_seq, outbox.c.attempts).where(_waiting, outbox.c.route == route)
     return dict(fetch(connection, query.order_by(outbox.c.event_seq).limit(LARGEST_GROUP)))
 
@@ -58,10 +63,12 @@ def lease(connection: Connection, route: str, seqs: Sequence[int], until: dateti
 
 
 def postpone(connection: Connection, route: str, seqs: Sequence[int], until: datetime, detail: str) -> None:
+    """Try these alerts again at `until`. `detail` says why."""
     _update(connection, route, seqs, due_at=to_micros(until), detail=detail)
 
 
 def settle(connection: Connection, route: str, seqs: Sequence[int], *, sent: bool) -> None:
+    """Take these alerts out of the queue, as sent or as abandoned."""
     _update(connection, route, seqs, state="sent" if sent else "abandoned")
 
 

@@ -11,16 +11,16 @@ from sqlalchemy.engine import Connection
 
 from dw_core.baselines.history import LOOKBACK
 from dw_core.checks.results import Outcome, Run
-from dw_core.store.codec import batches, decode, encode, fetch, from_micros, to_micros
+from dw_core.store.codec import decode, encode, fetch, fetch_among, from_micros, to_micros
 from dw_core.store.schema import runs
 
 FEWEST_RUNS, MOST_RUNS = 31, 1500
-KEPT_FOR = "kept for "
+BACKTEST_PREFIX = "kept for "
 """Leads the source of a backtest's runs. Baselines learn from those, and nothing takes them for checks."""
 
 
 def save(connection: Connection, run: Run) -> bool:
-    """Returns whether this is now the latest run, rather than a backfill."""
+    """Store a run, in place of any at its time. Returns whether it is the latest, and so no backfill."""
     own = sa.and_(runs.c.table_id == run.table, runs.c.source == run.source)
     at = to_micros(run.at)
     newest = connection.execute(sa.select(sa.func.max(runs.c.at)).where(own)).scalar()
@@ -42,9 +42,12 @@ def save(connection: Connection, run: Run) -> bool:
 
 
 def latest(connection: Connection, table: str, source: str) -> Run | None:
+    """The source's run with the latest logical time."""
     query = sa.select(runs.c.body).where(runs.c.table_id == table, runs.c.source == source)
     body = connection.execute(query.order_by(runs.c.at.desc()).limit(1)).scalar()
-    return decode(Run, body) if body else None
+    if not body:
+        return None
+    return decode(Run, body)
 
 
 def last_checked(connection: Connection, tables: Sequence[str], source: str) -> dict[str, datetime]:
@@ -54,41 +57,44 @@ def last_checked(connection: Connection, tables: Sequence[str], source: str) -> 
         .where(runs.c.source == source, runs.c.outcome != Outcome.ERROR.value)
         .group_by(runs.c.table_id)
     )
-    rows = (
-        row for batch in batches(tables) for row in fetch(connection, query.where(runs.c.table_id.in_(batch)))
-    )
+    rows = fetch_among(connection, query, runs.c.table_id, tables)
     return {table: from_micros(micros) for table, micros in rows}
 
 
-class Stretch(NamedTuple):
-    """The times from `since` on, less those strictly between `pause` and `resume`."""
+class LearningPeriod(NamedTuple):
+    """The times from `since` on, less those strictly between `pause` and `resume`. All are as stored."""
 
     since: int
     pause: int
     resume: int
 
-    def holds(self, column: Any) -> Any:
+    def contains(self, column: Any) -> Any:
+        """The SQL condition that a column's time lies in the period."""
         return sa.and_(column >= self.since, sa.or_(column <= self.pause, column >= self.resume))
 
 
-def to_learn_from(
+def learning_period(
     connection: Connection, table: str, source: str, at: datetime, most: int = MOST_RUNS
-) -> Stretch:
-    """The runs that a baseline for `at` can use.
+) -> LearningPeriod:
+    """The times of the runs that a baseline for `at` can use.
 
-    A long fault must neither hide the healthy runs nor make the stretch grow, so its middle is cut out.
+    A long fault must neither hide the healthy runs nor make the period grow, so its middle is cut out.
     """
     until = to_micros(at)
-    own = runs.c.source.in_([source, KEPT_FOR + source])
-    query = sa.select(runs.c.at).where(runs.c.table_id == table, own, runs.c.at <= until)
-    query = query.order_by(runs.c.at.desc()).limit(most)
-    oldest = min((micros for (micros,) in fetch(connection, query)), default=until)
-    sound = query.where(runs.c.outcome.not_in([Outcome.FAIL.value, Outcome.ERROR.value]))
-    healthy = [micros for (micros,) in fetch(connection, sound)] or [oldest]
+    own = runs.c.source.in_([source, BACKTEST_PREFIX + source])
+    recent = sa.select(runs.c.at).where(runs.c.table_id == table, own, runs.c.at <= until)
+    recent = recent.order_by(runs.c.at.desc()).limit(most)
+    oldest_recent = min(connection.execute(recent).scalars(), default=until)
+
+    not_failed = recent.where(runs.c.outcome.not_in([Outcome.FAIL.value, Outcome.ERROR.value]))
+    healthy = list(connection.execute(not_failed).scalars()) or [oldest_recent]
+    newest_healthy, oldest_healthy = healthy[0], healthy[-1]
     if len(healthy) < FEWEST_RUNS:
-        return Stretch(min(oldest, healthy[-1]), healthy[0], oldest)
-    since = min(healthy[FEWEST_RUNS - 1], to_micros(from_micros(healthy[0]) - LOOKBACK))
-    return Stretch(max(healthy[-1], since), healthy[0], oldest)
+        since = min(oldest_recent, oldest_healthy)
+    else:
+        far_enough = min(healthy[FEWEST_RUNS - 1], to_micros(from_micros(newest_healthy) - LOOKBACK))
+        since = max(oldest_healthy, far_enough)
+    return LearningPeriod(since, newest_healthy, oldest_recent)
 
 
 def sources(connection: Connection) -> list[tuple[str, str]]:
@@ -98,6 +104,7 @@ def sources(connection: Connection) -> list[tuple[str, str]]:
 
 
 def prune(connection: Connection, table: str, source: str, before: datetime) -> int:
+    """Delete one source's runs from before a time. Returns how many."""
     old = runs.delete().where(
         runs.c.table_id == table, runs.c.source == source, runs.c.at < to_micros(before)
     )

@@ -113,8 +113,8 @@ outbox = sa.Table(
     sa.Column("detail", sa.Text),
 )
 
-# Small named facts: the chain's head, the stop switch, each domain's rules and track record.
-facts = sa.Table(
+# named_values.py declares each kind of row, with the type of its value.
+named_values = sa.Table(
     "dw_facts",
     metadata,
     _required("name", sa.Text, primary_key=True),

@@ -11,36 +11,45 @@ from dw_core.store.schema import tables
 
 
 def newest_number(connection: Connection) -> int:
+    """The number of the table that was registered last, or 0."""
     return connection.execute(sa.select(sa.func.max(tables.c.number))).scalar() or 0
 
 
 def relations(connection: Connection, after: int = 0) -> dict[str, str]:
+    """The relation of each table by its id, for those whose number is above `after`."""
     query = sa.select(tables.c.id, tables.c.relation).where(tables.c.number > after)
     return dict(fetch(connection, query))
 
 
 def number_of(connection: Connection, table: str) -> int | None:
+    """The number under which a table's history is stored, if it is registered."""
     return connection.execute(sa.select(tables.c.number).where(tables.c.id == table)).scalar()
 
 
 def register(connection: Connection, table: str, relation: str) -> int:
+    """The table's number. It is given one if it has none."""
     if number := number_of(connection, table):
         return number
     connection.execute(tables.insert().values(id=table, relation=relation))
     return newest_number(connection)
 
 
-def learned(connection: Connection, table: str) -> LearnedShape:
+def learned_shape(connection: Connection, table: str) -> LearnedShape:
+    """The columns and keys that are taken as normal for a table."""
     text = connection.execute(sa.select(tables.c.learned).where(tables.c.id == table)).scalar()
-    return decode(LearnedShape, text) if text else LearnedShape()
+    if not text:
+        return LearnedShape()
+    return decode(LearnedShape, text)
 
 
-def teach(connection: Connection, table: str, now: LearnedShape, if_accepted: LearnedShape) -> None:
+def save_shapes(connection: Connection, table: str, now: LearnedShape, if_accepted: LearnedShape) -> None:
+    """Store the shape that is normal now, and the one that will be if a person accepts the latest run."""
     values = {"learned": encode(now), "learned_if_accepted": encode(if_accepted)}
     connection.execute(tables.update().where(tables.c.id == table).values(values))
 
 
-def accept(connection: Connection, table: str) -> None:
+def accept_shape(connection: Connection, table: str) -> None:
+    """Take the shape of the latest run as normal."""
     connection.execute(
         tables.update().where(tables.c.id == table).values(learned=tables.c.learned_if_accepted)
     )

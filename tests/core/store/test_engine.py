@@ -5,8 +5,8 @@ from alembic.migration import MigrationContext
 
 from dw_core import DwError, Unreachable
 from dw_core.demo.processes import free_port
-from dw_core.store import facts
 from dw_core.store.engine import Store
+from dw_core.store.named_values import STOP_NOTICE
 from dw_core.store.schema import VERSION_TABLE, metadata
 
 
@@ -26,13 +26,13 @@ def test_the_migrations_build_the_schema_that_the_code_uses(store):
 def test_a_write_that_fails_leaves_nothing(store):
     def write_and_fail():
         with store.write() as connection:
-            facts.put(connection, "half", "written")
+            STOP_NOTICE.put(connection, "half written")
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         write_and_fail()
     with store.read() as connection:
-        assert facts.get(connection, "half") is None
+        assert STOP_NOTICE.get(connection) is None
 
 
 def test_a_store_from_a_newer_release_is_refused_and_left_alone(store, store_url, tmp_path):

@@ -5,7 +5,8 @@ import pytest
 import sqlalchemy as sa
 
 import dw_core
-from dw_core.store import audit, facts
+from dw_core.store import audit
+from dw_core.store.named_values import AUDIT_HEAD
 from dw_core.store.schema import events
 from dw_core.workflows.reading.audit import audit_trail, verify_audit
 from dw_core.workflows.reading.receipt import check_receipt
@@ -30,7 +31,7 @@ def cut_trail(shop, seq):
     """Remove the events from `seq` on, and cover the tracks as far as the store alone can tell."""
     with shop.project.store.write() as connection:
         connection.execute(events.delete().where(events.c.seq >= seq))
-        facts.put(connection, "audit_head", audit.Head(seq - 1, audit.hash_at(connection, seq - 1)))
+        AUDIT_HEAD.put(connection, audit.Head(seq - 1, audit.hash_at(connection, seq - 1)))
 
 
 def test_a_receipt_checks_out_also_after_the_incident_has_moved_on(shop, issued):

@@ -1,4 +1,4 @@
-"""Turn a diagnosis into a plan, and notice when its steps are done."""
+"""Turn a diagnosis into a plan."""
 
 from __future__ import annotations
 
@@ -23,19 +23,12 @@ def plan_repair(project: Project, incident: Incident) -> Plan:
     if not findings:
         wide = draft_plan(incident, graph)
         refresh = [table for table in wide.tables if graph.nodes[table].selector in wide.full_refresh]
-        spoilt = (*incident.tables, *graph.downstream(*incident.tables))
-        return with_rebuild(wide, wide.tables, refresh, graph, dbt, spoilt)
+        affected = (*incident.tables, *graph.downstream(*incident.tables))
+        return with_rebuild(wide, wide.tables, refresh, graph, dbt, affected)
     basis = basis_of(incident, findings)
     # Owners may be halfway through the steps, and the files and counts may have moved under them.
     steps = incident.plan.steps if basis == incident.plan.basis else _new_steps(project, incident, findings)
     return replace(smallest_rebuild(incident, findings, graph, dbt), steps=steps, basis=basis)
-
-
-def arrived_steps(project: Project, incident: Incident) -> list[Step]:
-    """Those of the waiting steps that can be seen to be done. Nothing is stored."""
-    from dw_core.runtime.repair.signals import has_arrived
-
-    return [step for step in incident.waiting_steps if has_arrived(project, incident, step)]
 
 
 def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ...]) -> tuple[Step, ...]:
@@ -51,20 +44,18 @@ def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ..
         for finding in findings:
             remedy(draft, finding)
     steps = draft.steps(place_in_repository(dbt.folder))
-    # A cleanup that was run stays in the plan, so that its undo is not lost.
-    ran = [
-        replace(
-            step,
-            kind="advice",
-            id="undo",
-            text=f"Done already: {step.text}",
-            body="",
-            blocking=False,
-            signals=(),
-        )
-        if step.kind == "cleanup"
-        else step
-        for step in incident.plan.steps
-        if step.id.startswith("undo") or (step.kind == "cleanup" and mark_of(incident, step))
-    ]
-    return numbered([*steps, *ran])
+    return numbered([*steps, *_cleanups_done(incident)])
+
+
+def _cleanups_done(incident: Incident) -> list[Step]:
+    """A cleanup that was run stays in the next plan as advice, so that its undo is not lost."""
+    steps = []
+    for step in incident.plan.steps:
+        if step.id.startswith("undo"):
+            steps.append(step)
+        elif step.kind == "cleanup" and mark_of(incident, step):
+            text = f"Done already: {step.text}"
+            steps.append(
+                replace(step, kind="advice", id="undo", text=text, body="", blocking=False, signals=())
+            )
+    return steps

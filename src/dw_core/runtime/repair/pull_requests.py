@@ -13,15 +13,15 @@ from dw_core.incidents.incident import Incident, State, with_event
 from dw_core.incidents.plan import Step
 from dw_core.runtime.ledger import update_incident
 from dw_core.runtime.project import Project
-from dw_core.store import facts
+from dw_core.store.named_values import PULL_REQUEST_FAILURE, PullRequestFailure
 
 AFTER_SILENCE = timedelta(minutes=1)
 AFTER_REFUSAL = timedelta(minutes=15)
 
 
 def open_pull_request(project: Project, incident: Incident) -> Incident:
-    """Safe to repeat. If GitHub fails, that goes on the record and a later call tries again."""
-    settings, step = project.config.github, _unopened(incident)
+    """Open the plan's diff, once. If GitHub fails, that goes on the record and a later call tries again."""
+    settings, step = project.config.github, _diff_to_open(incident)
     if settings is None or step is None:
         return incident
     from dw_core.github.pulls import Proposal, open_pull
@@ -30,8 +30,8 @@ def open_pull_request(project: Project, incident: Incident) -> Incident:
     digest = hashlib.sha256(f"{incident.opened_at.isoformat()}{step.body}".encode()).hexdigest()[:8]
     branch = f"dw-gate/{incident.id.lower()}-{digest}"
     with project.store.read() as connection:
-        failed = facts.get(connection, f"pull request {branch}")
-    if failed and project.now() < datetime.fromisoformat(failed["retry_at"]):
+        failure = PULL_REQUEST_FAILURE.get(connection, branch)
+    if failure and project.now() < failure.retry_at:
         return incident
     title = f"{incident.id}: repair {', '.join(incident.tables)}"
     try:
@@ -39,25 +39,37 @@ def open_pull_request(project: Project, incident: Incident) -> Incident:
     except DwError as error:
         return _postpone(project, incident, branch, error)
 
-    def link(connection: Connection, fresh: Incident) -> Incident:
-        facts.put(connection, f"pull request {branch}", None)
-        steps = tuple(replace(s, link=url) if s.body == step.body else s for s in fresh.plan.steps)
-        if steps == fresh.plan.steps:
-            return fresh
-        fresh = replace(fresh, plan=replace(fresh.plan, steps=steps))
-        return with_event(fresh, "pull_request_opened", project.now(), f"The diff is open as {url}.", url=url)
+    def change(connection: Connection, fresh: Incident) -> Incident:
+        PULL_REQUEST_FAILURE.delete(connection, branch)
+        return _with_link(fresh, step.body, url, project.now())
 
-    return update_incident(project, incident.id, link)
+    return update_incident(project, incident.id, change)
 
 
-def _unopened(incident: Incident) -> Step | None:
-    """A pushed branch runs the repository's CI, so a diff that someone attached waits for its approval."""
+def _diff_to_open(incident: Incident) -> Step | None:
+    """The first of the plan's diffs that is still to be applied and has no pull request."""
     if incident.closed or incident.request.rejected:
         return None
     done = {mark.step for mark in incident.steps_done}
-    diffs = (s for s in incident.plan.steps if s.kind == "diff" and not s.link)
-    wanted = (s for s in diffs if s in incident.waiting_steps or not (s.blocking or s.id in done))
-    return next((s for s in wanted if not s.attached or incident.state is not State.OPEN), None)
+    for step in incident.plan.steps:
+        if step.kind != "diff" or step.link:
+            continue
+        outstanding = step in incident.waiting_steps if step.blocking else step.id not in done
+        # A pushed branch runs the repository's CI, so a diff that someone attached waits for its approval.
+        awaits_approval = step.attached and incident.state is State.OPEN
+        if outstanding and not awaits_approval:
+            return step
+    return None
+
+
+def _with_link(incident: Incident, diff: str, url: str, now: datetime) -> Incident:
+    steps = []
+    for step in incident.plan.steps:
+        steps.append(replace(step, link=url) if step.body == diff else step)
+    if tuple(steps) == incident.plan.steps:
+        return incident
+    incident = replace(incident, plan=replace(incident.plan, steps=tuple(steps)))
+    return with_event(incident, "pull_request_opened", now, f"The diff is open as {url}.", url=url)
 
 
 def _description(incident: Incident, step: Step) -> str:
@@ -69,14 +81,16 @@ def _description(incident: Incident, step: Step) -> str:
 
 
 def _postpone(project: Project, incident: Incident, branch: str, error: DwError) -> Incident:
+    """Set the time of the next attempt. The same error goes on the record only once."""
     wait = AFTER_SILENCE if isinstance(error, Unreachable) else AFTER_REFUSAL
     retry_at = project.now() + max(wait, timedelta(seconds=getattr(error, "seconds", 0)))
 
-    def rule(connection: Connection, fresh: Incident) -> Incident:
-        name = f"pull request {branch}"
-        known = (facts.get(connection, name) or {}).get("error") == str(error)
-        facts.put(connection, name, {"retry_at": retry_at.isoformat(), "error": str(error)})
+    def change(connection: Connection, fresh: Incident) -> Incident:
+        earlier = PULL_REQUEST_FAILURE.get(connection, branch)
+        PULL_REQUEST_FAILURE.put(connection, PullRequestFailure(retry_at, str(error)), branch)
+        if earlier and earlier.error == str(error):
+            return fresh
         text = f"The pull request could not be opened, and will be tried again. {error}"
-        return fresh if known else with_event(fresh, "pull_request_failed", project.now(), text)
+        return with_event(fresh, "pull_request_failed", project.now(), text)
 
-    return update_incident(project, incident.id, rule)
+    return update_incident(project, incident.id, change)

@@ -23,13 +23,24 @@ def check(
     window: Window | None = None,
     declared: Mapping[str, Any] | None = None,
 ) -> Report:
-    """Run a table's checks for the logical time `at` (now by default), and act on the outcome.
+    """Run a table's checks, store the results, and open or update its incident.
 
-    `window` counts only for a table that has a `window` column. There, `at` defaults to its end.
-    `declared` takes the keys of a `tables` entry in dw.yml, and is laid over the table's entry.
+    Args:
+        project: From `Project.load`.
+        table: A relation, a dbt name or unique id, or a Dagster asset key.
+        at: The logical time, with its zone. The default is the end of `window`, else now.
+        window: The rows to check. It counts only for a table that has a `window` column.
+        declared: The keys of a `tables` entry in dw.yml, laid over the table's own entry.
+
+    Returns:
+        The results. A warehouse that fails gives the outcome `error`, and does not raise.
+
+    Raises:
+        DwError: The name is unknown, a setting is wrong, or the store does not answer.
     """
     node = resolve(project, table)
     settings = settings_of(project, node, declared)
     moment = logical_time(project, at, window if settings.window else None)
     window = window_to_check(settings, window, moment, project.config.timezone)
-    return submit(project, examine(project, node, moment, window, declared, table))
+    examination = examine(project, node, moment, window, declared, asked_as=table)
+    return submit(project, examination)

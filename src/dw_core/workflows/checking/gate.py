@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy.engine import Connection
@@ -26,71 +28,127 @@ def gate(
     checked_within: timedelta | None = None,
     checked_since: datetime | None = None,
 ) -> Clearance:
-    """Whether anything holds `name` or lies upstream of it. An unknown name or a lost store raises.
+    """Ask whether anything holds a table or consumer, or lies upstream of it.
 
-    `run_id` is the caller's run: a hold lets its own rebuild through to tables, and on to consumers once the
-    checks have passed again. `checked_within` and `checked_since` also ask for a recent check of the table,
-    or of the tables that a consumer reads. `to_build` asks whether the table may be built, which its own
-    failure does not forbid.
+    Args:
+        project: From `Project.load`.
+        name: A table or a consumer.
+        run_id: The caller's run. A hold lets its own rebuild through to tables, and on to consumers once
+            the checks have passed again.
+        to_build: Ask whether the table may be built, which its own failure does not forbid.
+        checked_within: Also ask for a check this recent, of the table or of those that a consumer reads.
+        checked_since: The same, as a time with its zone.
+
+    Returns:
+        The answer. Only the status `clear` lets work go on.
+
+    Raises:
+        DwError: The name is unknown, or the store does not answer. Neither is a pass.
     """
-    node = _confirmed(project, name)
+    node = resolve(project, name)
+    _require_known_inputs(project, node)
     graph = catalog_of(project).graph
-    limits = [limit for limit in (checked_since, checked_within and project.now() - checked_within) if limit]
+    since = _earliest_check(project, checked_within, checked_since)
     with project.store.read() as connection:
         upstream = graph.upstream(node.id)
         found = holds.on(connection, [node.id, *upstream])
         if to_build and found:
-            above = holds.on(connection, upstream)
-            found = tuple(hold for hold in found if hold in above or _from_above(connection, hold, node))
+            found = _from_upstream(connection, found, node, upstream)
         if run_id:
-            suspects = {hold.incident for hold in found if hold.incident and f"__{hold.incident}__" in run_id}
-            own = {i for i in suspects if _lets_through(incidents.get(connection, i), run_id, node)}
-            found = tuple(hold for hold in found if hold.incident not in own)
-        if limits:
-            since, tables = max(limits), _tables_read(graph, node)
-            checked = runs.last_checked(connection, tables, OWN_CHECKS)
-            detail = f"no check since {since:%Y-%m-%d %H:%M %Z}"
-            found += tuple(Hold(t, None, detail) for t in tables if t not in checked or checked[t] < since)
+            found = _without_own_rebuild(connection, found, node, run_id)
+        if since:
+            found += _not_checked_since(connection, _tables_read(graph, node), since)
     return Clearance(node.id, found)
 
 
 def list_holds(project: Project) -> tuple[Hold, ...]:
+    """Every hold that is in force: those of incidents, oldest first, then the checks that could not run.
+
+    Args:
+        project: From `Project.load`.
+    """
     with project.store.read() as connection:
         return holds.on(connection, None)
 
 
-def _confirmed(project: Project, name: str) -> Node:
+def _require_known_inputs(project: Project, node: Node) -> None:
     """A consumer that reads a misspelt table would never be held, so what it reads must exist."""
-    node = resolve(project, name)
-    if project.has_warehouse:
-        graph = catalog_of(project).graph
-        for table in _tables_read(graph, node):
-            if not graph.nodes[table].confirmed:
-                try:
-                    resolve(project, graph.nodes[table].relation or table)
-                except UnknownName as error:
-                    raise UnknownName(f"{node.id} reads a table that is not known. {error}") from None
-    return node
+    if not project.has_warehouse:
+        return
+    graph = catalog_of(project).graph
+    for table in _tables_read(graph, node):
+        if graph.nodes[table].confirmed:
+            continue
+        try:
+            resolve(project, graph.nodes[table].relation or table)
+        except UnknownName as error:
+            raise UnknownName(f"{node.id} reads a table that is not known. {error}") from None
+
+
+def _earliest_check(project: Project, within: timedelta | None, since: datetime | None) -> datetime | None:
+    """The time from which on a check counts as recent, if one is asked for."""
+    limits = []
+    if since:
+        limits.append(since)
+    if within:
+        limits.append(project.now() - within)
+    return max(limits, default=None)
 
 
 def _tables_read(graph: Graph, node: Node) -> list[str]:
-    seen = [node.id]
-    for node_id in seen:
-        if graph.nodes[node_id].relation is None:
-            seen += [parent for parent in graph.parents(node_id) if parent not in seen]
-    return [node_id for node_id in seen if graph.nodes[node_id].relation]
+    """The node itself if it is a stored table, else the nearest stored tables above it."""
+    tables, seen = [], {node.id}
+    queue = deque([node.id])
+    while queue:
+        node_id = queue.popleft()
+        if graph.nodes[node_id].relation:
+            tables.append(node_id)
+            continue
+        parents = [parent for parent in graph.parents(node_id) if parent not in seen]
+        seen.update(parents)
+        queue.extend(parents)
+    return tables
 
 
-def _from_above(connection: Connection, hold: Hold, node: Node) -> bool:
-    """By the lineage of whoever placed the hold, which may be more than we know."""
+def _from_upstream(
+    connection: Connection, found: tuple[Hold, ...], node: Node, upstream: Sequence[str]
+) -> tuple[Hold, ...]:
+    """The holds that reach a table through its inputs, and not just from its own failure."""
+    on_inputs = holds.on(connection, upstream)
+    return tuple(hold for hold in found if hold in on_inputs or _holds_a_parent(connection, hold, node))
+
+
+def _holds_a_parent(connection: Connection, hold: Hold, node: Node) -> bool:
+    """Goes by the lineage of whoever placed the hold, which may be more than we know."""
     if hold.incident is None:
         return hold.table != node.id
-    held = {
-        reached.id: reached for reached in incidents.get(connection, hold.incident).impact if reached.held
-    }
+    impact = incidents.get(connection, hold.incident).impact
+    held = {impacted.id: impacted for impacted in impact if impacted.held}
     return any(parent in held for parent in held[node.id].parents)
+
+
+def _without_own_rebuild(
+    connection: Connection, found: tuple[Hold, ...], node: Node, run_id: str
+) -> tuple[Hold, ...]:
+    remaining = []
+    for hold in found:
+        # A rebuild's run id names its incident, so other incidents need not be read.
+        if hold.incident and f"__{hold.incident}__" in run_id:
+            incident = incidents.get(connection, hold.incident)
+            if _lets_through(incident, run_id, node):
+                continue
+        remaining.append(hold)
+    return tuple(remaining)
 
 
 def _lets_through(incident: Incident, run_id: str, node: Node) -> bool:
     rebuild = incident.active_rebuild
-    return rebuild is not None and rebuild.run_id == run_id and (not node.consumer or incident.passing)
+    if rebuild is None or rebuild.run_id != run_id:
+        return False
+    return incident.passing or not node.consumer
+
+
+def _not_checked_since(connection: Connection, tables: list[str], since: datetime) -> tuple[Hold, ...]:
+    last_checked = runs.last_checked(connection, tables, OWN_CHECKS)
+    overdue = [table for table in tables if table not in last_checked or last_checked[table] < since]
+    return tuple(Hold(table, None, f"no check since {since:%Y-%m-%d %H:%M %Z}") for table in overdue)

@@ -32,11 +32,22 @@ def import_dbt_results(
     at: datetime | None = None,
     warnings: Literal["warn", "fail"] | None = None,
 ) -> list[Report]:
-    """Import a run_results.json or a sources.json, as a path or parsed. Returns a report for each table.
+    """Take in the results of dbt's tests or of its source freshness, as if they were checks.
 
-    `manifest` says which table each test is on; the default is the one beside `results`, else the project's.
-    `at` defaults to when dbt wrote the results. With `warnings="fail"`, a test of severity warn that finds
-    rows is a failure; the default is each table's `dbt_warnings`.
+    Args:
+        project: From `Project.load`.
+        results: A run_results.json or a sources.json, as a path or parsed.
+        manifest: Says which table each test is on. The default is the manifest.json beside `results`,
+            else the project's.
+        at: The logical time, with its zone. The default is when dbt wrote the results.
+        warnings: With "fail", a test of severity warn that finds rows is a failure. The default is each
+            table's `dbt_warnings`.
+
+    Returns:
+        A report for each table that was tested.
+
+    Raises:
+        DwError: A file is not one of dbt's, or dbt tested a table that is not known here.
     """
     if warnings not in (None, "warn", "fail"):
         raise DwError(f'warnings is {warnings!r}. Use "warn" or "fail".')
@@ -44,31 +55,42 @@ def import_dbt_results(
     entries = dbt.entries_that_ran(document)
     if not entries:
         return []
-    nodes = dbt.load(manifest or _manifest_for(project, results), "nodes", "manifest.json")
-    moment, catalog = logical_time(project, at or dbt.generated_at(document)), catalog_of(project)
+    dbt_manifest = dbt.load(manifest or _manifest_for(project, results), "nodes", "manifest.json")
+    moment = logical_time(project, at or dbt.generated_at(document))
+    catalog = catalog_of(project)
 
-    found: dict[tuple[Node, str], list[Result]] = defaultdict(list)
-    for finding in dbt.findings(entries, nodes):
-        if tested := {node.id: node for node in (_node(catalog.graph, uid, nodes) for uid in finding.nodes)}:
-            # Of the tables that one test compares, the one built last is the suspect.
-            suspect = tested[max(tested, key=lambda t: len(tested) > 1 and len(catalog.graph.upstream(t)))]
-            found[suspect, finding.source].append(finding.result)
+    by_table: dict[tuple[Node, str], list[Result]] = defaultdict(list)
+    for tested in dbt.findings(entries, dbt_manifest):
+        nodes = [_node(catalog.graph, unique_id, dbt_manifest) for unique_id in tested.nodes]
+        if nodes:
+            by_table[_suspect(catalog.graph, nodes), tested.source].append(tested.result)
 
-    examinations, existing = [], {entry.get("name") for entry in nodes["nodes"].values()}
+    test_names = {entry.get("name") for entry in dbt_manifest["nodes"].values()}
+    examinations = []
     with project.store.read() as connection:
-        for (node, source), fresh in found.items():
+        for (node, source), imported in by_table.items():
             settings = catalog.settings.get(node.id) or TableSettings()
-            judged = [_graded(result, warnings or settings.dbt_warnings, settings) for result in fresh]
+            judged = [_graded(result, warnings or settings.dbt_warnings, settings) for result in imported]
             earlier = runs.latest(connection, node.id, source)
-            standing = _left_out(earlier, fresh, existing) if earlier and earlier.at <= moment else ()
-            run = Run(node.id, moment, project.now(), (*judged, *standing), source)
+            if earlier and earlier.at <= moment:
+                judged += _carried_over(earlier, imported, test_names)
+            run = Run(node.id, moment, project.now(), tuple(judged), source)
             examinations.append(Examination(run, node.relation, settings))
     return submit_all(project, examinations)
 
 
+def _suspect(graph: Graph, tested: list[Node]) -> Node:
+    """Of the tables that one test compares, the one that is built last."""
+    if len({node.id for node in tested}) == 1:
+        return tested[0]
+    return max(tested, key=lambda node: len(graph.upstream(node.id)))
+
+
 def _manifest_for(project: Project, results: dbt.Artifact) -> Path:
-    if not isinstance(results, Mapping) and (beside := Path(results).with_name("manifest.json")).is_file():
-        return beside
+    if not isinstance(results, Mapping):
+        beside = Path(results).with_name("manifest.json")
+        if beside.is_file():
+            return beside
     if configured := manifest_path(project):
         return configured
     raise DwError("dbt's results need its manifest. Add `dbt: {manifest: target/manifest.json}` to dw.yml.")
@@ -77,7 +99,8 @@ def _manifest_for(project: Project, results: dbt.Artifact) -> Path:
 def _node(graph: Graph, uid: str, manifest: dbt.Entry) -> Node:
     if node := graph.get(uid):
         return node
-    entry = manifest["nodes"].get(uid) or (manifest.get("sources") or {}).get(uid) or {}
+    sources = manifest.get("sources") or {}
+    entry = manifest["nodes"].get(uid) or sources.get(uid) or {}
     if relation := entry.get("relation_name"):
         return graph.get(relation) or Node(table_id(relation, graph.home), relation=relation)
     raise UnknownName(f"dbt tested {uid}, which is not known here. Point `dbt.manifest` at that dbt project.")
@@ -89,13 +112,16 @@ def _graded(result: Result, warnings: str, settings: TableSettings) -> Result:
     return softened(result, settings.severity)
 
 
-def _left_out(earlier: Run, fresh: list[Result], existing: set[str]) -> Iterator[Result]:
-    """dbt often runs a selection, which neither erases another test's proof nor stands in for one that broke.
+def _carried_over(earlier: Run, imported: list[Result], test_names: set[str]) -> Iterator[Result]:
+    """The earlier results of tests that still exist and did not run this time.
 
+    dbt often runs a selection, which neither erases another test's proof nor stands in for one that broke.
     A failure needs no carrying: its incident remembers it.
     """
-    ran = {result.key for result in fresh}
-    for result in (r for r in earlier.results if r.key not in ran and r.name in existing):
+    ran = {result.key for result in imported}
+    for result in earlier.results:
+        if result.key in ran or result.name not in test_names:
+            continue
         if result.outcome is Outcome.PASS:
             yield replace(result, detail="from an earlier dbt run")
         elif result.outcome is Outcome.ERROR:

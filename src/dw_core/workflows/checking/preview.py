@@ -13,7 +13,7 @@ from dw_core.views.report import Report
 
 
 def preview_check(project: Project, table: str) -> Report:
-    """No point joins the history, and no incident or hold opens or ends."""
+    """Check a table and store nothing: no point joins its history, and no incident or hold opens or ends."""
     node, now = resolve(project, table), project.now()
     window = window_to_check(settings_of(project, node), None, now, project.config.timezone)
     run = examine(project, node, now, window, None).run
@@ -21,4 +21,5 @@ def preview_check(project: Project, table: str) -> Report:
 
 
 def preview_diagnosis(project: Project, incident: str) -> Diagnosis:
+    """Search for an incident's cause on the data as it is now, and store nothing."""
     return diagnose(project, get_incident(project, incident)).diagnosis or Diagnosis()

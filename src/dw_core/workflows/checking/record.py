@@ -29,10 +29,22 @@ def record(
     window: Window | None = None,
     segment: str | None = None,
 ) -> Report:
-    """Add `value` to the table's series `name`, judge it, and act on the outcome.
+    """Add a value that was computed elsewhere to a table's series, judge it, and act on the outcome.
 
     Limits and baseline settings come from the table's `recorded` entry in dw.yml, if it has one.
     A failure is verified by recording a good value again, for the same time or a later one.
+
+    Args:
+        project: From `Project.load`.
+        table: The table that the value says something about.
+        name: The series' name, such as match_rate.
+        value: A finite number.
+        at: The logical time, with its zone. The default is the end of `window`, else now.
+        window: The rows that the value is about, if not all.
+        segment: Gives the value a series of its own, such as one for each region.
+
+    Raises:
+        DwError: The table is unknown, the name is empty, or the value is not a finite number.
     """
     name, number = name.strip(), _number(value)
     if not name:
@@ -40,8 +52,10 @@ def record(
     moment, node = logical_time(project, at, window), resolve(project, table)
     settings = settings_of(project, node)
     # As dw.yml spells it, or its limits would be passed over without a word.
-    name = next(iter(best_spellings(Part(name, False), settings.recorded, Case.IGNORED)), name)
-    segment = None if segment is None else str(segment)
+    if spellings := best_spellings(Part(name, False), settings.recorded, Case.IGNORED):
+        name = spellings[0]
+    if segment is not None:
+        segment = str(segment)
     result = with_value(
         Result("metric", Outcome.PASS, name=name, segment=segment, definition=RECORDED), number
     )
@@ -56,8 +70,10 @@ def record(
 
 
 def _number(value: object) -> Decimal:
+    if isinstance(value, bool):
+        return Decimal(int(value))
     try:
-        number = Decimal(str(int(value) if isinstance(value, bool) else value))
+        number = Decimal(str(value))
     except InvalidOperation:
         number = Decimal("NaN")
     if not number.is_finite() or not math.isfinite(number):

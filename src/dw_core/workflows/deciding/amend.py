@@ -8,8 +8,9 @@ from dataclasses import replace
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import Person
+from dw_core.approvals.reasons import clean_text
 from dw_core.errors import Refused
-from dw_core.incidents.decisions import clean_text, require_unfinished
+from dw_core.incidents.decisions import as_subject, require_unfinished
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.repairs.plan.amendment import Amendment, amended, propose_amended, pull_request_step
@@ -44,10 +45,7 @@ def amend_plan(
     """
     if diff is not None and pull_request is not None:
         raise Refused("Attach either a diff or a pull request, not both.")
-    tables = [
-        tuple(resolve(project, name).id for name in names)
-        for names in (add, skip, full_refresh, no_full_refresh)
-    ]
+    tables = [_table_ids(project, names) for names in (add, skip, full_refresh, no_full_refresh)]
     graph, dbt = catalog_of(project).graph, dbt_of(project)
     amendment = Amendment(None, tuple(drop), *tables)
     if pull_request is not None:
@@ -61,13 +59,14 @@ def amend_plan(
             "Nothing to amend. Attach a diff or a pull request, drop a step, or change the rebuild."
         )
 
-    def rule(_: Connection, before: Incident) -> Incident:
+    def change(_: Connection, before: Incident) -> Incident:
         _require_current(before, plan)
         changed = amended(before.plan, amendment, graph, dbt)
-        changed = replace(changed, proposers=tuple(dict.fromkeys((*changed.proposers, person))))
+        if person not in changed.proposers:
+            changed = replace(changed, proposers=(*changed.proposers, person))
         return propose_amended(before, changed, person, clean_text(reason or ""), project.now())
 
-    after = update_incident(project, incident, rule)
+    after = update_incident(project, incident, change)
     send_alerts(project)
     return after
 
@@ -81,18 +80,23 @@ def reset_plan(
     cleanups = tuple(step for step in seen.plan.steps if step.undo and step.kind != "diff")
     own = plan_repair(project, replace(seen, plan=Plan((), steps=cleanups)))
 
-    def rule(_: Connection, before: Incident) -> Incident:
+    def change(_: Connection, before: Incident) -> Incident:
         _require_current(before, seen.plan.digest)
         return propose_amended(before, own, person, clean_text(reason or ""), project.now())
 
-    after = update_incident(project, incident, rule)
+    after = update_incident(project, incident, change)
     send_alerts(project)
     return after
 
 
+def _table_ids(project: Project, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(resolve(project, name).id for name in names)
+
+
 def _require_current(incident: Incident, digest: str | None) -> None:
+    """Refuse if the incident has ended, or its plan is no longer the one that was seen."""
     require_unfinished(incident)
-    if digest is not None and digest.strip().lower() != incident.plan.digest:
+    if digest is not None and not as_subject(incident.plan).has_digest(digest):
         raise Refused(
             f"{incident.id}'s plan is {incident.plan.digest}. Read it with `dw plan {incident.id}` first."
         )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dw_core.approvals.identity import Person
+from dw_core.approvals.reasons import require_reason
+from dw_core.approvals.rules import authorise
 from dw_core.errors import Refused
-from dw_core.incidents.decisions import authorise, require_reason
+from dw_core.incidents.policy import approval_rules
 from dw_core.incidents.records import Event
 from dw_core.runtime.catalog import policy_for, resolve
 from dw_core.runtime.outbox import send_alerts
@@ -13,10 +15,13 @@ from dw_core.store import audit, holds
 
 
 def waive(project: Project, table: str, person: Person, reason: str) -> None:
-    """An incident's hold is untouched, and the next check that cannot run makes readers wait again."""
+    """Free the readers that wait for a table's check, on an approver's word.
+
+    An incident's hold is untouched, and the next check that cannot run makes readers wait again.
+    """
     node = resolve(project, table)
     policy = policy_for(project, node.id)
-    authorise(person, policy, policy.approvers)
+    authorise(person, approval_rules(policy), escalated=False)
     reason = require_reason(reason)
     text = f"{person.name} ({person.identity}) waived the checks of {node.id} that could not run: {reason}"
     data = {"table": node.id, "domain": policy.domain, "identity": person.identity.value, "reason": reason}

@@ -23,8 +23,7 @@ from dw_core.incidents.records import Event
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import holidays_of, settings_of
 from dw_core.runtime.project import Project
-from dw_core.store import audit, incidents
-from dw_core.store import backtest_history as kept
+from dw_core.store import audit, backtest_history, incidents
 from dw_core.warehouse.base import Relation, Warehouse
 from dw_core.warehouse.measure.profile import measure
 from dw_core.warehouse.measure.scope import scope_of
@@ -34,6 +33,8 @@ Track = Callable[[Sequence[Period]], Iterable[Period]]
 
 @dataclass(frozen=True)
 class BacktestOptions:
+    """What to replay: a table's own rows, or a file."""
+
     table: str | None
     file: from_csv.CsvFile | None = None
     time_column: str | None = None
@@ -44,35 +45,37 @@ class BacktestOptions:
     keep: bool = False
 
 
-def backtest(project: Project, request: BacktestOptions, track: Track = iter) -> Backtest:
-    """`track` is given the periods, and passes them on as they are judged."""
-    if not request.table and (request.keep or not request.file):
+def backtest(project: Project, options: BacktestOptions, track: Track = iter) -> Backtest:
+    """Judge each past period as a live check would have. `track` passes the periods on, to show progress."""
+    if not options.table and (options.keep or not options.file):
         raise DwError(
             "Name a table, as in `dw backtest main.orders`. Only a --csv that is not kept needs none."
         )
-    node = resolve(project, request.table) if request.table else None
+    node = resolve(project, options.table) if options.table else None
     settings = settings_of(project, node) if node else TableSettings()
-    span = _span(project, settings, request)
+    span = _span(project, settings, options)
     rules = Rules(node.id if node else "", settings, holidays_of(project), project.config.timezone)
     now = None
     with ExitStack() as stack:
         relation = table = None
-        if node and (project.has_warehouse or not request.file):
+        if node and (project.has_warehouse or not options.file):
             warehouse = stack.enter_context(project.warehouse())
-            relation = warehouse.describe(node.relation or node.id, asked_as=request.table)
-        if request.file:
-            history = from_csv.read_history(request.file, request.time_column, span, settings, relation)
+            relation = warehouse.describe(node.relation or node.id, asked_as=options.table)
+        if options.file:
+            history = from_csv.read_history(options.file, options.time_column, span, settings, relation)
         else:
             assert relation is not None
-            table = from_table.timed(warehouse, relation, settings, span, request.time_column)
-            history = from_table.rebuild(table, vouched=request.time_column is not None)
-        if request.keep and relation and not history.unfit:
+            table = from_table.timed(warehouse, relation, settings, span, options.time_column)
+            history = from_table.rebuild(table, vouched=options.time_column is not None)
+        if options.keep and relation and not history.unfit:
             now = _present(warehouse, relation, table, settings, span, history.periods[-1].at)
     found = Backtest(None, history, replay(track(history.periods), rules))
     if node is None:
         return found
     found = replace(found, table=node.id, readers=tuple(catalog_of(project).graph.downstream(node.id)))
-    return _keep(project, found, rules, str(relation or node.relation), now) if request.keep else found
+    if options.keep:
+        return _keep(project, found, rules, str(relation or node.relation), now)
+    return found
 
 
 def forget(project: Project, table: str) -> int:
@@ -80,18 +83,22 @@ def forget(project: Project, table: str) -> int:
     node = resolve(project, table)
     with project.store.write() as connection:
         _require_no_incident(connection, node.id)
-        if values := kept.forget(connection, node.id):
+        if values := backtest_history.forget(connection, node.id):
             text = f"The history that backtests kept for {node.id} was deleted."
             data = {"table": node.id, "values": values}
             audit.append(connection, Event("history_forgotten", project.now(), SYSTEM, text, data=data))
     return values
 
 
-def _span(project: Project, settings: TableSettings, request: BacktestOptions) -> Span:
-    window = settings.window
-    length = request.every if request.every is not None else window.length if window else DAY
-    zone = ZoneInfo((window and window.timezone) or project.config.timezone)
-    return Span(request.start, min(request.end or project.now(), project.now()), length, zone)
+def _span(project: Project, settings: TableSettings, options: BacktestOptions) -> Span:
+    """The past to replay, and the length of its periods."""
+    length, zone = DAY, project.config.timezone
+    if settings.window:
+        length, zone = settings.window.length, settings.window.timezone or zone
+    if options.every is not None:
+        length = options.every
+    now = project.now()
+    return Span(options.start, min(options.end or now, now), length, ZoneInfo(zone))
 
 
 def _present(
@@ -105,29 +112,37 @@ def _present(
     """What a live check would measure now."""
     if table and settings.window:  # That is the newest period.
         return None
-    window = Window(span.after(end := span.floor(span.end), -1), end) if settings.window else None
-    scope = (
-        table.rows_until(span.end)
-        if table
-        else scope_of(warehouse, relation, settings, window, span.zone.key)
-    )
+    window = None
+    if settings.window:
+        end = span.floor(span.end)
+        window = Window(span.after(end, -1), end)
+    if table:
+        scope = table.rows_until(span.end)
+    else:
+        scope = scope_of(warehouse, relation, settings, window, span.zone.key)
     profile = measure(scope, settings.model_copy(update={"reconcile": {}}), (), (), str)
-    # Late in a period its load would count as overdue, though the next check may not run until morning.
-    at = min(span.end, last + 0.8 * span.length) if span.end < span.after(last) else span.end
-    at = window.end if window else at
+
+    if window:
+        at = window.end
+    elif span.end < span.after(last):
+        # Late in a period its load would count as overdue, though the next check may not run until morning.
+        at = min(span.end, last + 0.8 * span.length)
+    else:
+        at = span.end
     return Period(at, at, profile, window)
 
 
 def _keep(project: Project, found: Backtest, rules: Rules, relation: str, now: Period | None) -> Backtest:
+    """Store the series that live checks may learn from."""
     history, table = found.history, rules.table
     if history.unfit:
         return replace(found, keeping=keeping.Keeping(refusal=history.unfit))
     with project.store.write() as connection:
         _require_no_incident(connection, table)
-        real = kept.observed(connection, table, history.periods[0].at)
+        real = backtest_history.real_points(connection, table, history.periods[0].at)
         chosen = keeping.choose(history, found.replay, rules, real, now)
         if chosen.pasts:
-            kept.save(connection, table, relation, chosen.pasts, project.now())
+            backtest_history.save(connection, table, relation, chosen.pasts, project.now())
             text = f"A backtest kept {chosen.values:,} past values of {table}, from {history.source}."
             data = {"table": table, "series": len(chosen.pasts), "values": chosen.values}
             audit.append(connection, Event("history_kept", project.now(), SYSTEM, text, data=data))

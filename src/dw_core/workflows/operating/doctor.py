@@ -25,25 +25,32 @@ if TYPE_CHECKING:
 
 
 def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
+    """Yield each trial as it ends. With `send`, every alert route gets a test message."""
     yield _try("config", partial(_config, project))
-    yield (store := _try("store", partial(_store, project)))
+    store = _try("store", partial(_store, project))
+    yield store
+
     if store.status == "ok":
-        yield (names := _try("manifest" if project.config.dbt else "names", partial(_names, project)))
+        names = _try("manifest" if project.config.dbt else "names", partial(_names, project))
     else:
-        yield (names := Trial("names", "note", "Tables and the manifest are tried once the store works."))
+        names = Trial("names", "note", "Tables and the manifest are tried once the store works.")
+    yield names
+
     if project.has_warehouse:
         yield from _warehouse(project, with_tables=names.status == "ok")
     else:
         yield Trial("warehouse", "note", "None is set, so only lineage, gates and decisions work from here.")
+
     for policy in project.policies.values() or [project.fallback_policy]:
-        yield from (Trial(f"domain {policy.domain}", "note", note) for note in _notes_on(project, policy))
+        for note in _notes_on(project, policy):
+            yield Trial(f"domain {policy.domain}", "note", note)
+
     routes = routes_of(project.config)
     for name, route in routes.items():
         yield _try(f"alerts {name}", partial(_route, project, name, route, send=send))
     if not routes:
-        yield Trial(
-            "alerts", "note", "There is no route, so nobody is told of an incident. Add `alerts.routes`."
-        )
+        advice = "There is no route, so nobody is told of an incident. Add `alerts.routes`."
+        yield Trial("alerts", "note", advice)
 
 
 def _try(subject: str, attempt: Callable[[], str]) -> Trial:
@@ -61,16 +68,20 @@ def _config(project: Project) -> str:
 def _store(project: Project) -> str:
     with project.store.write() as connection:
         waiting = sum(backlog.messages for backlog in outbox.backlogs(connection).values())
-    kind = "SQLite, for one machine" if project.store_is_local else "Postgres"
-    return kind + (f"; {waiting} alert(s) wait, which `dw tick` sends" if waiting else "")
+    detail = "SQLite, for one machine" if project.store_is_local else "Postgres"
+    if waiting:
+        detail += f"; {waiting} alert(s) wait, which `dw tick` sends"
+    return detail
 
 
 def _names(project: Project) -> str:
     nodes = catalog_of(project).graph.nodes.values()
-    built = f"dbt {dbt_of(project).dbt_version}; " if project.config.dbt else ""
-    return (
-        f"{built}tables: {sum(bool(n.relation) for n in nodes)}, consumers: {sum(n.consumer for n in nodes)}"
-    )
+    tables = sum(bool(node.relation) for node in nodes)
+    consumers = sum(node.consumer for node in nodes)
+    detail = f"tables: {tables}, consumers: {consumers}"
+    if project.config.dbt:
+        return f"dbt {dbt_of(project).dbt_version}; {detail}"
+    return detail
 
 
 def _warehouse(project: Project, *, with_tables: bool) -> Iterator[Trial]:
@@ -84,37 +95,39 @@ def _warehouse(project: Project, *, with_tables: bool) -> Iterator[Trial]:
         yield Trial("warehouse", "problem", str(error))
 
 
-def _tables(project: Project, warehouse: Warehouse) -> Iterator[Trial]:
-    """Those that dw.yml lists, or that only a consumer's `reads` vouches for."""
+def _tables(project: Project, warehouse: Warehouse) -> list[Trial]:
+    """Try the tables that dw.yml lists, and those that are known only from a consumer's `reads`."""
     catalog = catalog_of(project)
-    named = [
-        n
-        for n in catalog.graph.nodes.values()
-        if n.relation and (n.id in catalog.settings or not n.confirmed)
-    ]
-    trials = [
-        _try(
-            f"table {node.id}", partial(_table, warehouse, str(node.relation), catalog.settings.get(node.id))
-        )
-        for node in named
-    ]
+    trials = []
+    for node in catalog.graph.nodes.values():
+        if node.relation and (node.id in catalog.settings or not node.confirmed):
+            settings = catalog.settings.get(node.id) or TableSettings()
+            trials.append(_try(f"table {node.id}", partial(_table, warehouse, node.relation, settings)))
     problems = [trial for trial in trials if trial.status == "problem"]
-    yield from problems or [Trial("tables", "ok", f"{len(trials)} found, with the columns that dw.yml names")]
+    return problems or [Trial("tables", "ok", f"{len(trials)} found, with the columns that dw.yml names")]
 
 
-def _table(warehouse: Warehouse, name: str, settings: TableSettings | None) -> str:
+def _table(warehouse: Warehouse, name: str, settings: TableSettings) -> str:
+    """Look up every column that the settings name, and parse all their SQL."""
     relation = warehouse.describe(name)
-    if settings:
-        timed = (section.column for section in (settings.freshness, settings.window) if section)
-        metrics = [*settings.metrics.values(), *settings.reconcile.values()]
-        for column in (*settings.key, *settings.columns, *timed, *(m.by for m in metrics if m.by and m.expr)):
-            relation.column(column)
-        for sql in filter(
-            None, (*(m.sql for m in metrics), *(r.against for r in settings.reconcile.values()))
-        ):
-            warehouse.parse_query(sql)
-        for sql in filter(None, (settings.filter, *(text for m in metrics for text in (m.expr, m.filter)))):
-            warehouse.parse_expression(sql)
+    metrics = [*settings.metrics.values(), *settings.reconcile.values()]
+    columns = [*settings.key, *settings.columns]
+    columns += [section.column for section in (settings.freshness, settings.window) if section]
+    queries: list[str | None] = []
+    expressions = [settings.filter]
+    for metric in metrics:
+        if metric.by and metric.expr:
+            columns.append(metric.by)
+        queries.append(metric.sql)
+        expressions += [metric.expr, metric.filter]
+    queries += [reconciliation.against for reconciliation in settings.reconcile.values()]
+
+    for column in columns:
+        relation.column(column)
+    for query in filter(None, queries):
+        warehouse.parse_query(query)
+    for expression in filter(None, expressions):
+        warehouse.parse_expression(expression)
     return name
 
 
@@ -138,5 +151,6 @@ def _route(project: Project, name: str, route: Route, *, send: bool) -> str:
         deliver(route, smtp, [Message(0, "test", project.now(), "A test from dw doctor", (("Route", name),))])
     except Undelivered as failure:
         where = "`alerts.smtp`" if route.email else f"the address or token of `alerts.routes.{name}`"
-        raise DwError(f"{str(failure)[0].upper()}{str(failure)[1:]}. Check {where}.") from None
+        reason = str(failure)
+        raise DwError(f"{reason[0].upper()}{reason[1:]}. Check {where}.") from None
     return "a test message was delivered"

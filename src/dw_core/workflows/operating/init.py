@@ -16,6 +16,8 @@ from dw_core.errors import ConfigError, Refused
 
 @dataclass(frozen=True)
 class Started:
+    """What the new file holds, and what its user has yet to do."""
+
     tables: tuple[str, ...]
     consumers: int
     unset: tuple[str, ...]
@@ -25,6 +27,7 @@ class Started:
 
 
 def start(file: Path, project_dir: Path, profiles_dir: Path | None, target: str | None) -> Started:
+    """Write `file` from a dbt project's manifest and profile. An existing file is never overwritten."""
     exists = Refused(f"{file} exists, and is never overwritten. Name another file with --config.")
     if file.exists():
         raise exists
@@ -35,12 +38,11 @@ def start(file: Path, project_dir: Path, profiles_dir: Path | None, target: str 
     graph = read_outline(manifest, ()).graph()
     dbt = read_project(manifest, graph.home, project)
     try:
-        url, origin = (
-            warehouse_url(profile, project, root),
-            f"From dbt's profile {profile.name}, target {profile.target}.",
-        )
+        url = warehouse_url(profile, project, root)
+        origin = f"From dbt's profile {profile.name}, target {profile.target}."
     except ConfigError as error:
         url, origin = None, f"{error} Fill in `warehouse` yourself."
+
     text = starter_text(graph, dbt, Path(os.path.relpath(manifest, root)).as_posix(), url, origin)
     try:
         with file.open("x", encoding="utf-8") as output:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+from sqlalchemy.engine import Connection
 
 from dw_core.runtime.project import Project
 from dw_core.store import incidents, observations, runs
@@ -12,22 +14,32 @@ from dw_core.store.codec import from_micros
 
 @dataclass(frozen=True)
 class Pruned:
+    """How much was deleted."""
+
     observations: int
     runs: int
 
 
 def prune(project: Project, older_than: timedelta) -> Pruned:
-    """Keeps, however old, what the next check or the verification of an open incident would learn from."""
+    """Delete old history, but never what the next check, or an open incident's verification, learns from."""
     now = project.now()
     with project.store.read() as connection:
         sources = runs.sources(connection)
-    points = checks = 0
+    deleted_points = deleted_runs = 0
     for table, source in sources:
         with project.store.write() as connection:  # One at a time, so that checks and gates get their turn.
-            failures = (f for i in incidents.find(connection, touching=[table]) for f in i.failures)
-            needed_at = min([now, *(failure.first_at for failure in failures if failure.table == table)])
-            needed = runs.to_learn_from(connection, table, source, needed_at)
+            needed = runs.learning_period(connection, table, source, _earliest_check(connection, table, now))
             before = min(now - older_than, from_micros(needed.since))
-            points += observations.prune(connection, table, source, before)
-            checks += runs.prune(connection, table, source, before)
-    return Pruned(points, checks)
+            deleted_points += observations.prune(connection, table, source, before)
+            deleted_runs += runs.prune(connection, table, source, before)
+    return Pruned(deleted_points, deleted_runs)
+
+
+def _earliest_check(connection: Connection, table: str, now: datetime) -> datetime:
+    """The earliest logical time for which the table may yet be checked: now, or an open failure's."""
+    earliest = now
+    for incident in incidents.find(connection, touching=[table]):
+        for failure in incident.failures:
+            if failure.table == table:
+                earliest = min(earliest, failure.first_at)
+    return earliest

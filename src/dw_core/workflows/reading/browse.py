@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.incidents.incident import Incident
-from dw_core.runtime.autonomy import stopped
+from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, observations, runs, tables
@@ -22,7 +22,7 @@ _CHECKS = {"row_count": 0, "metric": 1}
 
 
 def look_at(project: Project, incident: str) -> tuple[Incident, Receipt]:
-    """The incident, and what its receipt would say, from one snapshot. Nothing is issued."""
+    """Read an incident and what its receipt would say, from one snapshot. No receipt is issued."""
     with project.store.read() as connection:
         found = refreshed(project, incidents.get(connection, incident))
         events, head = audit.read(connection, incident=found.id), audit.head(connection)
@@ -30,22 +30,25 @@ def look_at(project: Project, incident: str) -> tuple[Incident, Receipt]:
 
 
 def why_stopped(project: Project) -> str | None:
+    """Who stopped rebuilds and why, while they are stopped."""
     with project.store.read() as connection:
-        return stopped(connection)
+        return stop_notice(connection)
 
 
 def known_tables(project: Project) -> list[str]:
+    """The id of every table that the store has seen."""
     with project.store.read() as connection:
         return sorted(tables.relations(connection))
 
 
 def latest_runs(project: Project, names: Sequence[str]) -> dict[str, Run | None]:
+    """The latest run of dw-gate's own checks on each table."""
     with project.store.read() as connection:
         return {name: runs.latest(connection, name, OWN_CHECKS) for name in names}
 
 
 def series_of(project: Project, table: str) -> list[Series]:
-    """The current ones first, and among those the ones in trouble."""
+    """A table's series: the current ones first, and among those the ones in trouble."""
     with project.store.read() as connection:
         if "\0" in table or tables.number_of(connection, table) is None:
             raise UnknownName(f'No history of "{table}".{did_you_mean(table, tables.relations(connection))}')
@@ -54,17 +57,14 @@ def series_of(project: Project, table: str) -> list[Series]:
 
     def rank(series: Series) -> tuple[float, int, int, str]:
         point = last[series]
-        return (
-            -point.at.timestamp(),
-            _TROUBLE.get(point.outcome, 2),
-            _CHECKS.get(series.check, 2),
-            label_of(series),
-        )
+        trouble, kind = _TROUBLE.get(point.outcome, 2), _CHECKS.get(series.check, 2)
+        return -point.at.timestamp(), trouble, kind, label_of(series)
 
     return sorted(last, key=rank)
 
 
 def histories(project: Project, table: str, keys: Sequence[Series], length: int) -> list[SeriesChart]:
+    """The last `length` points of some of a table's series."""
     with project.store.read() as connection:
         found = observations.points(connection, table, keys, _FOR_EVER, length)
     return [SeriesChart(label_of(series), series.check, points) for series, points in found.items() if points]

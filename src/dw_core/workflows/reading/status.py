@@ -5,70 +5,91 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from dw_core.checks.results import Outcome, Run, worst
+from dw_core.checks.results import Outcome, Result, Run, worst
 from dw_core.checks.score import quality_score
 from dw_core.incidents.incident import Incident
-from dw_core.runtime.autonomy import stopped
+from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
-from dw_core.store import outbox, runs
+from dw_core.store import holds, outbox, runs
 from dw_core.views.status import Overview, TableStatus, WouldHaveHeld
-from dw_core.workflows.checking.gate import list_holds
 
 
 def overview(project: Project) -> Overview:
+    """All that `dw status` shows."""
     everything = list_incidents(project, open_only=False)
     with project.store.read() as connection:
-        halted, undelivered = stopped(connection), outbox.backlogs(connection)
+        stopped, undelivered = stop_notice(connection), outbox.backlogs(connection)
+        all_holds = holds.on(connection, None)
+    not_holding = [incident for incident in everything if not incident.holding]
     return Overview(
-        stopped=halted,
+        stopped=stopped,
         incidents=tuple(incident for incident in everything if not incident.closed),
-        unchecked=tuple(hold for hold in list_holds(project) if hold.incident is None),
+        unchecked=tuple(hold for hold in all_holds if hold.incident is None),
         tables=table_statuses(project),
-        would_have_held=_would_have_held([i for i in everything if not i.holding], project.now()),
+        would_have_held=_would_have_held(not_holding, project.now()),
         undelivered=undelivered,
     )
 
 
 def table_statuses(project: Project, table: str | None = None) -> tuple[TableStatus, ...]:
-    """Of one table, or of all that are listed or were ever checked. The worst come first."""
+    """The status of one table, or of all that are listed or were ever checked. The worst come first."""
     only = resolve(project, table).id if table else None
-    latest: dict[str, list[Run]] = {name: [] for name in ([only] if only else catalog_of(project).settings)}
+    listed = [only] if only else list(catalog_of(project).settings)
+    latest: dict[str, list[Run]] = {name: [] for name in listed}
     with project.store.read() as connection:
         for name, source in runs.sources(connection):
-            if only in (None, name) and (run := runs.latest(connection, name, source)):
+            if only and name != only:
+                continue
+            if run := runs.latest(connection, name, source):
                 latest.setdefault(name, []).append(run)
-    order = [*Outcome, None]
-    found = (_status(name, own) for name, own in latest.items())
-    return tuple(sorted(found, key=lambda status: (order.index(status.outcome), status.table)))
+
+    statuses = [_status(name, its_runs) for name, its_runs in latest.items()]
+    worst_first = [*Outcome, None]
+    return tuple(sorted(statuses, key=lambda status: (worst_first.index(status.outcome), status.table)))
 
 
 def _status(table: str, latest: list[Run]) -> TableStatus:
     if not latest:
         return TableStatus(table)
-    results = [result for run in latest for result in run.results]
+    results: list[Result] = []
+    for run in latest:
+        results += run.results
     return TableStatus(
-        table,
-        worst(result.outcome for result in results),
-        quality_score(results),
-        max(run.checked_at for run in latest),
-        tuple(r.label for r in results if r.outcome is Outcome.LEARNING),
-        tuple(r.label for r in results if r.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.WARN)),
+        table=table,
+        outcome=worst(result.outcome for result in results),
+        score=quality_score(results),
+        checked_at=max(run.checked_at for run in latest),
+        learning=_labels(results, Outcome.LEARNING),
+        trouble=_labels(results, Outcome.FAIL, Outcome.ERROR, Outcome.WARN),
     )
 
 
+def _labels(results: list[Result], *outcomes: Outcome) -> tuple[str, ...]:
+    return tuple(result.label for result in results if result.outcome in outcomes)
+
+
 def _would_have_held(incidents: list[Incident], now: datetime) -> tuple[WouldHaveHeld, ...]:
-    """By consumer, or by failing table where none is registered. Overlapping incidents count once."""
-    spells: dict[str, list[Incident]] = defaultdict(list)
+    """By consumer, or by failing table where none is registered. The longest held come first."""
+    by_name: dict[str, list[Incident]] = defaultdict(list)
     for incident in incidents:
-        for name in [r.id for r in incident.impact if r.consumer and r.held] or incident.tables:
-            spells[name].append(incident)
+        consumers = [node.id for node in incident.impact if node.consumer and node.held]
+        for name in consumers or incident.tables:
+            by_name[name].append(incident)
+
     found = []
-    for name, own in spells.items():
-        total, reached = timedelta(0), own[0].opened_at
-        for incident in own:
-            end = max(incident.closed_at or now, reached)
-            total, reached = total + end - max(incident.opened_at, reached), end
-        found.append(WouldHaveHeld(name, tuple(i.id for i in own), total / timedelta(hours=1)))
+    for name, its_incidents in by_name.items():
+        ids = tuple(incident.id for incident in its_incidents)
+        found.append(WouldHaveHeld(name, ids, _time_open(its_incidents, now) / timedelta(hours=1)))
     return tuple(sorted(found, key=lambda held: -held.hours))
+
+
+def _time_open(oldest_first: list[Incident], now: datetime) -> timedelta:
+    """For how long any of the incidents was open. Overlaps count once."""
+    total, counted_until = timedelta(0), oldest_first[0].opened_at
+    for incident in oldest_first:
+        start = max(incident.opened_at, counted_until)
+        counted_until = max(incident.closed_at or now, counted_until)
+        total += counted_until - start
+    return total

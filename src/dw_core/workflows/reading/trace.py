@@ -17,43 +17,59 @@ if TYPE_CHECKING:
 
 
 def trace(project: Project, name: str) -> Trace:
-    """Look up a table or consumer by any of its names. The warehouse is asked only about an unknown name."""
+    """Look up a table or consumer by any of its names, with all that lies upstream and downstream.
+
+    Args:
+        project: From `Project.load`.
+        name: A relation, a dbt name or unique id, a Dagster asset key, or a consumer.
+
+    Returns:
+        The `node`, and the nodes `upstream` and `downstream` of it, nearest first.
+
+    Raises:
+        DwError: The name is unknown, also to the warehouse, which is asked only then.
+    """
     node = catalog_of(project).graph.get(name) or resolve(project, name)
     graph = catalog_of(project).graph
-    up, down = (tuple(graph.nodes[n] for n in walk(node.id)) for walk in (graph.upstream, graph.downstream))
-    return Trace(node, up, down)
+    upstream = tuple(graph.nodes[node_id] for node_id in graph.upstream(node.id))
+    downstream = tuple(graph.nodes[node_id] for node_id in graph.downstream(node.id))
+    return Trace(node, upstream, downstream)
 
 
 def split_column(project: Project, name: str) -> tuple[str, str | None]:
     """Read `orders.amount` as a table and a column, unless all of it names a table."""
     graph = catalog_of(project).graph
     table, _, column = name.rpartition(".")
-    is_column = table and table.count('"') % 2 == 0 and not graph.get(name) and graph.get(table)
-    return (table, column) if is_column else (name, None)
+    dot_is_quoted = table.count('"') % 2 == 1
+    if table and not dot_is_quoted and not graph.get(name) and graph.get(table):
+        return table, column
+    return name, None
 
 
 def trace_column(project: Project, node: Node, column: str, direction: Direction) -> ColumnTrace:
+    """Follow one column of a table through the models' SQL, in one direction."""
     from dw_core.lineage.columns import ColumnLineage, ColumnRef
     from dw_core.sql.query_node import Untraceable
 
     if node.relation is None:
         raise UnknownName(f"{node.id} is not a table, so it has no columns. Name a table.")
-    with _steps(project, node) as steps:
+    with _query_graph(project, node) as queries:
         try:
-            rows = steps.stored(node.id)
+            rows = queries.stored(node.id)
         except Untraceable as reason:
             raise UnknownName(str(reason)) from None
         found = rows.find(column)
         if found is None and rows.columns:
             hint = did_you_mean(column, rows.columns) or " Check the name."
             raise UnknownName(f'{node.id} has no column "{column}".{hint}')
-        lineage, start = ColumnLineage(steps), ColumnRef(node.id, rows.spelt(found or column))
+        lineage, start = ColumnLineage(queries), ColumnRef(node.id, rows.spelt(found or column))
         links = lineage.upstream(start) if direction == "upstream" else lineage.downstream(start)
     return ColumnTrace(start, links, tuple(dict.fromkeys(lineage.gaps.values())))
 
 
 @contextmanager
-def _steps(project: Project, node: Node) -> Iterator[QueryGraph]:
+def _query_graph(project: Project, node: Node) -> Iterator[QueryGraph]:
+    """The models' queries. Without a warehouse, their columns are read from the SQL alone."""
     from dw_core.diagnosis.search.offline import steps_from_manifest
     from dw_core.diagnosis.search.probe import UNLIMITED, Probe
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from sqlalchemy.engine import Connection
 
+from dw_core.approvals.reasons import clean_text
 from dw_core.incidents import rebuilds
-from dw_core.incidents.decisions import clean_text
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import Rebuild
-from dw_core.runtime.autonomy import keep_score, stopped
+from dw_core.runtime.autonomy import stop_notice, update_track_record
 from dw_core.runtime.ledger import get_incident, list_incidents, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
@@ -18,40 +18,68 @@ LONGEST_DETAIL = 2000
 
 
 def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None = None) -> list[Rebuild]:
-    """The rebuilds that should be running, of one incident or of all.
+    """Get the rebuilds that should be running in one orchestrator.
 
     A plan that is approved (or allowed by its domain's level), and whose steps are done, gets its run id
     here. The same rebuild is returned until it is verified or has failed: launch it or attach to it, then
     call `finish_rebuild` and `verify`. While rebuilds are stopped, only launched ones are returned.
+
+    Args:
+        project: From `Project.load`.
+        orchestrator: airflow, dagster, or the `orchestrator` of a domain's `rebuild`, in lower case.
+        incident: Only this incident's. The default is all.
     """
     candidates = [get_incident(project, incident)] if incident else list_incidents(project)
-    ours = [
-        i for i in candidates if not i.closed and i.plan.target and i.plan.target.orchestrator == orchestrator
-    ]
-    advanced = [advance(project, candidate) for candidate in ours]
+    claimed = []
+    for candidate in candidates:
+        target = candidate.plan.target
+        if candidate.closed or target is None or target.orchestrator != orchestrator:
+            continue
+        rebuild = advance(project, candidate).active_rebuild
+        if rebuild and rebuild.target.orchestrator == orchestrator:
+            claimed.append(rebuild)
+
     with project.store.read() as connection:
-        halted = stopped(connection)
-    active = (i.active_rebuild for i in advanced)
-    return [r for r in active if r and r.target.orchestrator == orchestrator and (r.launched or not halted)]
+        if stop_notice(connection):
+            return [rebuild for rebuild in claimed if rebuild.launched]
+    return claimed
 
 
 def rebuild_launched(project: Project, rebuild: Rebuild, *, url: str | None = None) -> Incident:
-    """The run exists in the orchestrator. `url` is its page, for the receipt."""
-    return update_incident(
-        project, rebuild.incident, lambda _, i: rebuilds.see_launch(i, rebuild.run_id, url, project.now())
-    )
+    """Report that a rebuild's run exists in the orchestrator.
+
+    Args:
+        project: From `Project.load`.
+        rebuild: From `claim_rebuilds`.
+        url: The run's page, for the receipt.
+    """
+
+    def change(_: Connection, incident: Incident) -> Incident:
+        return rebuilds.after_launch(incident, rebuild.run_id, url, project.now())
+
+    return update_incident(project, rebuild.incident, change)
 
 
 def finish_rebuild(project: Project, rebuild: Rebuild, *, succeeded: bool, detail: str = "") -> Incident:
-    """A green run leaves the incident `verifying`. Any other end returns it to `open`, still held."""
+    """Report how a rebuild's run ended.
 
-    def rule(connection: Connection, before: Incident) -> Incident:
+    Args:
+        project: From `Project.load`.
+        rebuild: From `claim_rebuilds`.
+        succeeded: Whether the run built what it was asked to.
+        detail: What went wrong and what to do, or anything else worth recording.
+
+    Returns:
+        The incident: `verifying` after a success, and otherwise `open` again and still held.
+    """
+
+    def change(connection: Connection, before: Incident) -> Incident:
         text = clean_text(detail[:LONGEST_DETAIL])
-        after = rebuilds.see_finish(before, rebuild.run_id, succeeded, text, project.now())
+        after = rebuilds.after_finish(before, rebuild.run_id, succeeded, text, project.now())
         if before.state is State.REBUILDING and after.state is State.OPEN:
-            after = keep_score(project, connection, after, verified=False)
+            after = update_track_record(project, connection, after, verified=False)
         return after
 
-    finished = update_incident(project, rebuild.incident, rule)
+    finished = update_incident(project, rebuild.incident, change)
     send_alerts(project)
     return finished

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import timedelta
 
+from dw_core.incidents.incident import Incident
 from dw_core.incidents.requests import remind
 from dw_core.runtime.ledger import get_incident, refreshed, update_incident
 from dw_core.runtime.outbox import send_alerts
@@ -18,13 +19,17 @@ ABANDONED_AFTER = timedelta(minutes=10)
 
 
 def tick(project: Project) -> None:
-    """Record expiries, send reminders, notice finished steps, and retry undelivered alerts."""
+    """Record expiries, send reminders, notice finished steps, and retry undelivered alerts.
+
+    Call it every minute or so. It is safe to call from several processes at once.
+
+    Args:
+        project: From `Project.load`.
+    """
     with project.store.read() as connection:
         unfinished = incidents.find(connection)
     for stored in unfinished:
-        incident = stored
-        if remind(refreshed(project, stored), project.now()).unsaved:
-            incident = update_incident(project, stored.id, lambda _, fresh: remind(fresh, project.now()))
+        incident = _expire_and_remind(project, stored)
         if incident.diagnosis is None and project.now() - incident.request.asked_at > ABANDONED_AFTER:
             investigate(project, incident.id)
         open_pull_request(project, incident)
@@ -32,3 +37,10 @@ def tick(project: Project) -> None:
         if incident.waiting_steps and incident.plan.target is None:
             advance(project, get_incident(project, incident.id))
     send_alerts(project)
+
+
+def _expire_and_remind(project: Project, stored: Incident) -> Incident:
+    """Takes the write lock only if there is something to record."""
+    if not remind(refreshed(project, stored), project.now()).unsaved:
+        return stored
+    return update_incident(project, stored.id, lambda _, fresh: remind(fresh, project.now()))

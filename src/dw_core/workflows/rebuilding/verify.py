@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from sqlalchemy.engine import Connection
 
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, worst
 from dw_core.errors import Unreachable
-from dw_core.incidents.failures import place_of, unproven
+from dw_core.incidents.failures import blockers, checked_rows
 from dw_core.incidents.incident import Incident, State
-from dw_core.incidents.rebuilds import conclude, require_verifiable
+from dw_core.incidents.rebuilds import after_verification, require_verifiable
 from dw_core.incidents.records import Failure, Rechecked, Verification
-from dw_core.runtime.autonomy import keep_score
+from dw_core.runtime.autonomy import update_track_record
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import Examination, examine
 from dw_core.runtime.good_builds import remember_good_build
@@ -30,20 +32,29 @@ class _Overtaken(Exception):
 
 
 def verify(project: Project, incident: str) -> Incident:
-    """Returns the incident: resolved, or open again for a new approval.
+    """Repeat the checks that failed, and end the hold if they pass.
 
-    Raises Refused without an approval, and Unreachable, changing nothing, if the warehouse does not answer.
+    Args:
+        project: From `Project.load`.
+        incident: Its id, such as INC-7.
+
+    Returns:
+        The incident: resolved, or open again for a new approval.
+
+    Raises:
+        Refused: The plan has no approval, or its rebuild is under way.
+        Unreachable: The warehouse does not answer. Nothing has changed, so try again.
     """
     seen = get_incident(project, incident)
     if seen.state not in (State.RESOLVED, State.RECOVERED):
         require_verifiable(seen)
     if seen.state is State.APPROVED:
         require_filled_in(project, seen)
-    asked = seen.request.round
+    approved_round = seen.request.round
     for _ in range(MOST_TRIES):
-        if seen.closed or seen.request.round != asked:
+        if seen.closed or seen.request.round != approved_round:
             return seen
-        examinations = _repeat(project, seen)
+        examinations = _repeat_checks(project, seen)
         try:
             concluded = _conclude(project, seen, examinations)
         except _Overtaken:
@@ -60,10 +71,12 @@ def verify(project: Project, incident: str) -> Incident:
     )
 
 
-def _repeat(project: Project, incident: Incident) -> list[Examination]:
-    """Each table at its latest logical time, and each window that failed at its own."""
+def _repeat_checks(project: Project, incident: Incident) -> list[Examination]:
+    """Check each table again at its latest logical time, and each window that failed at its own."""
     examinations = []
-    for failure in (f for f in incident.failures if f.source == OWN_CHECKS):
+    for failure in incident.failures:
+        if failure.source != OWN_CHECKS:
+            continue
         with project.store.read() as connection:
             latest = runs.latest(connection, failure.table, OWN_CHECKS)
         at = latest.at if latest and latest.window == failure.window else failure.at
@@ -76,48 +89,56 @@ def _repeat(project: Project, incident: Incident) -> list[Examination]:
 
 
 def _conclude(project: Project, seen: Incident, examinations: list[Examination]) -> Incident:
+    """Store the verification and its runs in one transaction, unless the incident has moved on."""
     reactions = [Reaction(project, examination) for examination in examinations]
+    repeated = [examination.run for examination in examinations]
     graph = catalog_of(project).graph
 
-    def rule(connection: Connection, incident: Incident) -> Incident:
-        if _position(incident) != _position(seen):
+    def change(connection: Connection, incident: Incident) -> Incident:
+        if _progress(incident) != _progress(seen):
             raise _Overtaken
-        rebuilt = incident.state is State.VERIFYING
-        verification = _verdict(project, connection, incident, [e.run for e in examinations])
-        incident = conclude(incident, verification)
-        if rebuilt:
-            incident = keep_score(project, connection, incident, verified=incident.closed)
-        # The repeated runs count like any others: they replace the bad points, and new failures join.
+        was_rebuilt = incident.state is State.VERIFYING
+        incident = after_verification(incident, _verification(connection, incident, repeated, project.now()))
+        if was_rebuilt:
+            incident = update_track_record(project, connection, incident, verified=incident.closed)
         incidents.save(connection, incident)
+        # The repeated runs count like any others: they replace the bad points, and new failures join.
         for reaction in reactions:
             reaction.apply(connection)
-        return widen_plan(project, refreshed(project, incidents.get(connection, incident.id)), graph)
+        incident = refreshed(project, incidents.get(connection, incident.id))
+        return widen_plan(project, incident, graph)
 
-    return update_incident(project, seen.id, rule)
+    return update_incident(project, seen.id, change)
 
 
-def _position(incident: Incident) -> object:
+def _progress(incident: Incident) -> object:
+    """A value that changes with every new failure, request or state."""
     return incident.state, incident.request.round, [failure.times_seen for failure in incident.failures]
 
 
-def _verdict(
-    project: Project, connection: Connection, incident: Incident, repeated: list[Run]
+def _verification(
+    connection: Connection, incident: Incident, repeated: list[Run], now: datetime
 ) -> Verification:
-    def run_for(failure: Failure) -> Run:
-        if failure.source == OWN_CHECKS:
-            return next(r for r in repeated if place_of(r) == place_of(failure))
-        # Results from elsewhere cannot be measured again here: the latest that arrived must have passed.
-        latest = runs.latest(connection, failure.table, failure.source)
-        if latest and latest.at >= failure.at and (failure.passing or latest.window == failure.window):
-            return latest
-        return Run(failure.table, failure.at, project.now(), failure.results)
-
-    rechecked: list[Rechecked] = []
+    """What stands in the way of each failure's proof, and how the checks that failed did this time."""
+    rechecked = []
     for failure in incident.failures:
-        run = run_for(failure)
+        run = _run_to_judge(connection, failure, repeated, now)
         labels = {result.label for result in failure.results}
-        results = dict.fromkeys((*unproven(failure, run), *(r for r in run.results if r.label in labels)))
-        rechecked += [Rechecked(failure.table, result) for result in results]
-    outcome = worst(r.result.outcome for r in rechecked)
-    blocked = outcome in (Outcome.FAIL, Outcome.ERROR)
-    return Verification(project.now(), outcome if blocked else Outcome.PASS, tuple(rechecked))
+        same_checks = [result for result in run.results if result.label in labels]
+        for result in dict.fromkeys((*blockers(failure, run), *same_checks)):
+            rechecked.append(Rechecked(failure.table, result))
+
+    outcome = worst(each.result.outcome for each in rechecked)
+    if outcome not in (Outcome.FAIL, Outcome.ERROR):
+        outcome = Outcome.PASS
+    return Verification(now, outcome, tuple(rechecked))
+
+
+def _run_to_judge(connection: Connection, failure: Failure, repeated: list[Run], now: datetime) -> Run:
+    if failure.source == OWN_CHECKS:
+        return next(run for run in repeated if checked_rows(run) == checked_rows(failure))
+    # Results from elsewhere cannot be measured again here: the latest that arrived must have passed.
+    latest = runs.latest(connection, failure.table, failure.source)
+    if latest and latest.at >= failure.at and (failure.passing or latest.window == failure.window):
+        return latest
+    return Run(failure.table, failure.at, now, failure.results)

@@ -1,0 +1,62 @@
+"""Each kind of named value reads what the first release wrote, and writes it back the same."""
+
+import pytest
+import sqlalchemy as sa
+
+from dw_core import DwError, Person
+from dw_core.approvals.codes import CodeScope, is_valid
+from dw_core.runtime import good_builds
+from dw_core.store import named_values
+from dw_core.store.engine import Store
+from dw_core.store.named_values import PERSONAL_CODE, VERIFIED_REPAIRS, NamedValue
+from dw_core.store.schema import named_values as table
+from tests.core.store.test_formats import FORMATS, restore
+from tests.support.shop import START
+
+KINDS = [
+    kind for kind in {**vars(named_values), **vars(good_builds)}.values() if isinstance(kind, NamedValue)
+]
+# As the first release wrote them. Its stored fixture has the other kinds.
+MORE_ROWS = {
+    "alert cursors": '{"team": 21, "people.sales_lead": 19}',
+    "stopped": '"sales_lead (self-asserted) stopped rebuilds: caf\\u00e9"',
+    "code INC-3 sales_lead": (
+        '{"hash": "54a3583a36cdf62e7c3c42609bce56fe006cbe620c195384c129f8fab9567a36", "until": 1772517600.0}'
+    ),
+    "pull request dw-gate/inc-3-0a1b2c3d": '{"retry_at": "2026-03-02T06:15:00+00:00", "error": "No."}',
+}
+
+
+@pytest.fixture
+def connection(tmp_path):
+    url = f"sqlite:///{tmp_path}/store.db"
+    restore(FORMATS[0], url)
+    with Store(url, tmp_path).write() as opened:
+        opened.execute(table.insert(), [{"name": name, "value": value} for name, value in MORE_ROWS.items()])
+        yield opened
+
+
+def rows(connection):
+    return dict(connection.execute(sa.select(table)).all())
+
+
+def test_every_stored_value_has_one_type_that_loses_nothing(connection):
+    before, used = rows(connection), set()
+    for name in before:
+        (kind,) = [kind for kind in KINDS if f"{name} ".startswith(f"{kind.prefix} ")]
+        key = name.removeprefix(kind.prefix).strip() or None
+        kind.put(connection, kind.get(connection, key), key)
+        used.add(kind)
+    assert rows(connection) == before
+    assert used == set(KINDS)
+
+
+def test_a_code_that_the_first_release_sent_is_still_good(connection):
+    scope = CodeScope("INC-3", "0123456789abcdef", Person("Sales_Lead"))
+    assert is_valid("ABCD-EFGH-JKMN-PQRS", PERSONAL_CODE.get(connection, scope.key), scope, START)
+
+
+def test_a_value_of_the_wrong_shape_is_an_error_with_a_remedy(connection):
+    connection.execute(table.insert().values(name="verified sales rerun", value='"many"'))
+    with pytest.raises(DwError, match="restore a backup"):
+        VERIFIED_REPAIRS.get(connection, "sales rerun")
