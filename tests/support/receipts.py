@@ -29,7 +29,7 @@ def points(*values, low=90, high=110):
     )
 
 
-def full_receipt(text="plain", **changes):
+def full_incident(text="plain", **changes):
     """Every name, label and reason contains `text`."""
     table, origin = f"table {text}", f"origin {text}"
     person = Person(f"lead {' '.join(text.split())}"[:200], Identity.SIGNED_IN)
@@ -78,5 +78,10 @@ def full_receipt(text="plain", **changes):
         "verifications": (records.Verification(later, Outcome.PASS, (records.Rechecked(table, passed),)),),
         "closed_at": later,
     }
+    return Incident(**fields | changes)
+
+
+def full_receipt(text="plain", **changes):
+    """The receipt of `full_incident`."""
     events = [records.Event("opened", AT, text, text, "INC-7", seq=3, hash="a" * 64)]
-    return compose(Incident(**fields | changes), events, Head(3, "a" * 64), later)
+    return compose(full_incident(text, **changes), events, Head(3, "a" * 64), AT + timedelta(minutes=20))

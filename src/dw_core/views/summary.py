@@ -1,0 +1,95 @@
+"""One summary of an incident, from which alerts, pull requests and the orchestrators word their own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dw_core.checks.wording import describe
+from dw_core.incidents.incident import Incident
+from dw_core.incidents.plan import Plan
+from dw_core.incidents.records import Failure, ImpactedNode
+from dw_core.incidents.status import standing
+
+
+@dataclass(frozen=True)
+class FailedCheck:
+    """A check that failed, as it was first seen."""
+
+    table: str
+    description: str
+    """What was measured and what was expected, in a line."""
+    history: tuple[float, ...]
+    """The values of its series up to the failure, oldest first. Empty if it has none."""
+
+
+@dataclass(frozen=True)
+class IncidentSummary:
+    """What a reader needs in order to decide. Its texts come from the warehouse, and are not escaped."""
+
+    id: str
+    tables: tuple[str, ...]
+    """The tables that failed."""
+    failed: tuple[FailedCheck, ...]
+    cause: str | None
+    """None until the diagnosis is made."""
+    held: tuple[ImpactedNode, ...]
+    """What the hold stops, consumers first. At L1, what it would stop."""
+    plan: Plan
+    standing: str
+    """What the incident waits for, or how it ended."""
+
+
+def summarize(incident: Incident) -> IncidentSummary:
+    """Gather what failed, why, what is held, the plan and where it stands.
+
+    Args:
+        incident: An open or closed incident.
+
+    Returns:
+        Plain text and values, for the caller to escape and lay out.
+    """
+    failed: list[FailedCheck] = []
+    for failure in incident.failures:
+        failed += _failed_checks(failure)
+    held = [node for node in consumers_first(incident.impact) if node.held]
+    return IncidentSummary(
+        id=incident.id,
+        tables=incident.tables,
+        failed=tuple(failed),
+        cause=incident.diagnosis.summary if incident.diagnosis else None,
+        held=tuple(held),
+        plan=incident.plan,
+        standing=standing(incident),
+    )
+
+
+def consumers_first(nodes: Iterable[ImpactedNode]) -> list[ImpactedNode]:
+    """The consumers and then the tables, each in their given order."""
+    return sorted(nodes, key=lambda node: not node.consumer)
+
+
+def markdown_list(lines: Iterable[str], most: int, where_more: str = "") -> str:
+    """Write lines as Markdown bullets, and count those that do not fit.
+
+    Args:
+        lines: The items, already escaped. Each renderer needs its own escaping.
+        most: How many to show.
+        where_more: What follows "and 3 more", such as ", on the incident's page".
+
+    Returns:
+        One bullet to a line, or "" for no lines.
+    """
+    items = list(lines)
+    if len(items) > most:
+        items[most:] = [f"and {len(items) - most} more{where_more}"]
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _failed_checks(failure: Failure) -> list[FailedCheck]:
+    points_by_label = {series.label: series.points for series in failure.trails}
+    checks = []
+    for result in failure.results:
+        history = tuple(point.value for point in points_by_label.get(result.label, ()))
+        checks.append(FailedCheck(failure.table, describe(result), history))
+    return checks
