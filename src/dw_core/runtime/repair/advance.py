@@ -44,10 +44,10 @@ def advance(project: Project, seen: Incident) -> Incident:
 def _steps_seen_done(project: Project, incident: Incident) -> list[Step]:
     if not incident.waiting_steps:
         return []
-    from dw_core.runtime.repair.signals import has_arrived
+    from dw_core.runtime.repair.signals import is_done
 
     try:
-        return [step for step in incident.waiting_steps if has_arrived(project, incident, step)]
+        return [step for step in incident.waiting_steps if is_done(project, incident, step)]
     except DwError as error:  # What cannot be seen is not done. A person can still mark it.
         log.debug("The steps of %s could not be looked at: %s", incident.id, error)
         return []

@@ -20,11 +20,17 @@ from dw_core.warehouse.base import Relation, Warehouse
 
 
 def reader_of(folder: Path | None) -> Reader:
+    """A function that reads a file of the dbt project by its path, and gives None if it cannot."""
+
     def read(path: str) -> bytes | None:
+        if folder is None:
+            return None
         try:
+            file = (folder / path).resolve()
             # A link that leaves the project is not the project's file, and git would not patch through it.
-            file = folder and (folder / path).resolve()
-            return file.read_bytes() if folder and file and file.is_relative_to(folder.resolve()) else None
+            if not file.is_relative_to(folder.resolve()):
+                return None
+            return file.read_bytes()
         except (OSError, ValueError):
             return None
 
@@ -36,12 +42,14 @@ def place_in_repository(folder: Path | None) -> str | None:
     if folder is None:
         return None
     folder = folder.resolve()
-    root = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
-    return None if root is None else "/".join(folder.relative_to(root).parts)
+    for root in (folder, *folder.parents):
+        if (root / ".git").exists():
+            return "/".join(folder.relative_to(root).parts)
+    return None
 
 
 class WarehouseMeasures:
-    """Connects on first use, and has as long again as the diagnosis had."""
+    """The measurements that a plan asks for. It connects on first use, and has as long as a diagnosis."""
 
     def __init__(self, project: Project, graph: Graph, dbt: DbtProject, stack: ExitStack) -> None:
         self._project, self._graph, self._dbt, self._stack = project, graph, dbt, stack
@@ -51,6 +59,7 @@ class WarehouseMeasures:
         self._copies: dict[tuple[str, tuple[str, ...]], DuplicateRows | None] = {}
 
     def copies(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None:
+        """How a key repeats in a table. None if that cannot be measured."""
         if (table, key) not in self._copies:
             try:
                 self._copies[table, key] = self._measure_copies(table, key) if key else None
@@ -59,6 +68,7 @@ class WarehouseMeasures:
         return self._copies[table, key]
 
     def nulls(self, table: str, column: str) -> tuple[int, int] | None:
+        """A table's rows, and how many have NULL in a column. None if that cannot be measured."""
         try:
             relation = self._describe(table)
             filled = exp.Count(this=named(_stored(relation, column)))
@@ -68,6 +78,7 @@ class WarehouseMeasures:
         return int(rows), int(rows - values)
 
     def stored(self, table: str, column: str) -> str:
+        """A column's name as the warehouse spells it."""
         try:
             return _stored(self._describe(table), column)
         except DwError:
@@ -77,14 +88,7 @@ class WarehouseMeasures:
         relation, dialect = self._describe(table), self._warehouse().dialect
         key = tuple(_stored(relation, column) for column in key)
         surplus, keys = self._row(repeats_query(relation.table(), key, [], dialect))
-        others = [column.name for column in relation.columns if surplus and column.name not in key]
-        differing: list[str] = []
-        for start in range(0, len(others), size := min(500, self._warehouse().max_columns - 2)):
-            batch = others[start : start + size]
-            _, _, *flags = self._row(repeats_query(relation.table(), key, batch, dialect))
-            differing += (column for column, flag in zip(batch, flags, strict=True) if flag)
-        node = self._dbt.nodes.get(table)
-        loaded_at = (node.loaded_at_field or "").strip('"`').lower() if node else ""
+        differing = self._differing_columns(relation, key) if surplus else []
         generated = self._warehouse().generated_columns(relation) if surplus else []
         return DuplicateRows(
             relation.database,
@@ -97,12 +101,36 @@ class WarehouseMeasures:
             keys=int(keys),
             differing=tuple(differing),
             times=tuple(column.name for column in relation.columns if relation.family(column).temporal),
-            loaded_at=next((c.name for c in relation.columns if c.name.lower() == loaded_at), None),
+            loaded_at=self._loaded_at_column(table, relation),
             is_view=relation.is_view,
         )
 
+    def _differing_columns(self, relation: Relation, key: tuple[str, ...]) -> list[str]:
+        """The columns in which rows with the same key differ."""
+        warehouse = self._warehouse()
+        others = [column.name for column in relation.columns if column.name not in key]
+        batch_size = min(500, warehouse.max_columns - 2)
+        differing = []
+        for start in range(0, len(others), batch_size):
+            batch = others[start : start + batch_size]
+            _, _, *differs = self._row(repeats_query(relation.table(), key, batch, warehouse.dialect))
+            differing += [column for column, flag in zip(batch, differs, strict=True) if flag]
+        return differing
+
+    def _loaded_at_column(self, table: str, relation: Relation) -> str | None:
+        """The column that dbt's `loaded_at_field` names."""
+        node = self._dbt.nodes.get(table)
+        if node is None or not node.loaded_at_field:
+            return None
+        wanted = node.loaded_at_field.strip('"`').lower()
+        for column in relation.columns:
+            if column.name.lower() == wanted:
+                return column.name
+        return None
+
     def _row(self, query: exp.Expr) -> tuple[Any, ...]:
-        if (seconds := self._deadline - time.monotonic()) <= 0:
+        seconds = self._deadline - time.monotonic()
+        if seconds <= 0:
             raise QueryError("The time for measuring is spent.")
         return self._warehouse().query(query, timeout=seconds)[0]
 
@@ -112,11 +140,13 @@ class WarehouseMeasures:
             if node and node.relation is None:
                 raise QueryError(f"{table} is not stored in the warehouse.")
             # A table that a model names outright, without `source()`, is not in the graph.
-            self._relations[table] = self._warehouse().describe((node and node.relation) or table)
+            name = node.relation if node else None
+            self._relations[table] = self._warehouse().describe(name or table)
         return self._relations[table]
 
     def _warehouse(self) -> Warehouse:
-        self._connection = self._connection or self._stack.enter_context(self._project.warehouse())
+        if self._connection is None:
+            self._connection = self._stack.enter_context(self._project.warehouse())
         return self._connection
 
 

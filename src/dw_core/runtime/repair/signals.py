@@ -1,7 +1,8 @@
-"""Look for the signs that an owner's step is done. This is polled, so what is slow or billed is rested."""
+"""Look for the signs that an owner's step is done. This is polled, so slow or billed lookups back off."""
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -16,39 +17,50 @@ from dw_core.runtime.catalog import dbt_folder
 from dw_core.runtime.project import Project
 from dw_core.warehouse.engines import is_billed
 
-SLOW = 1.0
-REST_PER_SECOND = timedelta(seconds=20)
-LONGEST_REST = timedelta(minutes=5)
-_resting: dict[tuple[Path, str], datetime] = {}
-"""By process, since a poller may load its project anew each time."""
+SLOW_SECONDS = 1.0
+PAUSE_PER_SECOND = timedelta(seconds=20)
+"""How long a slow lookup is left alone, for each second that it took."""
+LONGEST_PAUSE = timedelta(minutes=5)
+
+_paused_until: dict[tuple[Path, str], datetime] = {}
+"""For the whole process, since a poller may load its project anew each time."""
+
+log = logging.getLogger("dw_core")
 
 
-def has_arrived(project: Project, incident: Incident, step: Step) -> bool:
-    """Checks that pass again count too: the fault was then mended in some way that no signal foresaw."""
-    if _unfilled(project, step):
+def is_done(project: Project, incident: Incident, step: Step) -> bool:
+    """Whether a step can be seen to be done.
+
+    Checks that pass again count too: the fault was then mended in some way that no signal foresaw.
+    """
+    if _file_with_placeholder(project, step):
         return False
     # A pull request may have been merged and built elsewhere with its placeholders, which pass the checks.
     if incident.passing and not (step.link and FILL_IN in step.body):
         return True
     faults = {signal.fault for signal in step.signals}
-    shown = {signal.fault for signal in step.signals if _shows(project, incident, step, signal)}
-    if faults and shown == faults:
+    mended = {signal.fault for signal in step.signals if _shows(project, incident, step, signal)}
+    if faults and mended == faults:
         return True
     return bool(step.link) and _shows(project, incident, step, Signal("merged", step.link))
 
 
 def require_filled_in(project: Project, incident: Incident) -> None:
-    """A placeholder is not NULL, so it would pass the very check that it stands in for."""
+    """Refuse while a file still has a placeholder. That is not NULL, so it would pass the check."""
     for step in incident.plan.steps:
-        if path := _unfilled(project, step):
+        if path := _file_with_placeholder(project, step):
             raise Refused(
                 f"{path} still has {FILL_IN} in it. Replace each with the right value, and rebuild."
             )
 
 
-def _unfilled(project: Project, step: Step) -> str | None:
-    files = (s.subject for s in step.signals if s.kind == "file_changed" and FILL_IN in step.body)
-    return next((path for path in files if FILL_IN.encode() in (_read(project, path) or b"")), None)
+def _file_with_placeholder(project: Project, step: Step) -> str | None:
+    if FILL_IN not in step.body:
+        return None
+    for signal in step.signals:
+        if signal.kind == "file_changed" and FILL_IN.encode() in (_read(project, signal.subject) or b""):
+            return signal.subject
+    return None
 
 
 def _shows(project: Project, incident: Incident, step: Step, signal: Signal) -> bool:
@@ -56,29 +68,35 @@ def _shows(project: Project, incident: Incident, step: Step, signal: Signal) -> 
         content = _read(project, signal.subject)
         return content is not None and checksum(content) != signal.before
     if signal.kind == "merged":
-        return _rested(project, signal, lambda: _is_merged(project, step, signal.subject))
+        return _look_with_backoff(project, signal, lambda: _is_merged(project, step, signal.subject))
     # A query wakes the warehouse, so it waits until its answer could start a rebuild.
-    matters = incident.state is State.APPROVED or incident.policy.autonomy >= Autonomy.L3
-    return matters and _rested(project, signal, lambda: _is_zero(project, signal.subject))
-
-
-def _rested(project: Project, signal: Signal, look: Callable[[], bool]) -> bool:
-    key, now = (project.root, signal.subject), project.now()
-    if now < _resting.get(key, now):
+    if incident.state is not State.APPROVED and incident.policy.autonomy < Autonomy.L3:
         return False
-    _resting.pop(key, None)
-    started, rest = time.monotonic(), timedelta(0)
+    return _look_with_backoff(project, signal, lambda: _is_zero(project, signal.subject))
+
+
+def _look_with_backoff(project: Project, signal: Signal, look: Callable[[], bool]) -> bool:
+    """Call `look`, unless an earlier call was slow, billed or rate-limited and its pause is not over."""
+    key, now = (project.root, signal.subject), project.now()
+    if now < _paused_until.get(key, now):
+        return False
+    _paused_until.pop(key, None)
+
+    started, pause = time.monotonic(), timedelta(0)
     try:
         if look():
             return True
-    except DwError as error:  # What cannot be seen has not arrived.
-        rest = timedelta(seconds=getattr(error, "seconds", 0))
-    if (spent := time.monotonic() - started) > SLOW:
-        rest = max(rest, min(spent * REST_PER_SECOND, LONGEST_REST))
+    except DwError as error:  # What cannot be seen is not done.
+        log.debug("A step's signal could not be looked at: %s", error)
+        pause = timedelta(seconds=getattr(error, "seconds", 0))
+
+    seconds = time.monotonic() - started
+    if seconds > SLOW_SECONDS:
+        pause = max(pause, min(seconds * PAUSE_PER_SECOND, LONGEST_PAUSE))
     if signal.kind == "query_is_zero" and is_billed(project.config.warehouse or ""):
-        rest = LONGEST_REST
-    if rest:
-        _resting[key] = now + rest
+        pause = LONGEST_PAUSE
+    if pause:
+        _paused_until[key] = now + pause
     return False
 
 
