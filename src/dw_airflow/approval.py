@@ -18,6 +18,10 @@ class DwApprovalSensor(StoreSensor):
 
     :param incident: An id such as ``INC-7``.
     :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
+    :param poke_interval: The time between looks at the store. The default is ``[dw] poll_interval``.
+    :param config: The path of dw.yml, from the DAG's file.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
     """
 
     template_fields: Sequence[str] = ("incident", *StoreSensor.template_fields)
@@ -30,16 +34,17 @@ class DwApprovalSensor(StoreSensor):
         return self.outcome(dw_core.get_incident(project, self.incident), context)
 
     def outcome(self, incident: dw_core.Incident, context: Context) -> PokeReturnValue:
+        """Wait, skip, fail or succeed, according to what has been decided about the incident."""
         link_to(context, incident.id)
-        standing = f"{incident.id}: {dw_core.standing(incident)}"
-        self.log.info("%s", standing)
+        status_line = f"{incident.id}: {dw_core.standing(incident)}"
+        self.log.info("%s", status_line)
         if incident.awaits_decision:
             return WAIT
         if not incident.holding or (incident.closed and incident.state is not dw_core.State.RESOLVED):
-            raise AirflowSkipException(standing)
+            raise AirflowSkipException(status_line)
         if incident.state is dw_core.State.OPEN:
             # As a success or a skip, a rejection would let some trigger rules go on.
-            raise AirflowFailException(standing)
+            raise AirflowFailException(status_line)
         approvers = list(incident.agreeing("approve"))
         return PokeReturnValue(
             True, {"incident": incident.id, "plan": incident.plan.digest, "approvers": approvers}
@@ -50,5 +55,7 @@ class DwApprovalSensor(StoreSensor):
 
 
 class ApprovalTrigger(StoreTrigger):
+    """Fires once the incident no longer awaits a decision."""
+
     def changed(self, project: dw_core.Project) -> bool:
         return not dw_core.get_incident(project, self.about["incident"]).awaits_decision

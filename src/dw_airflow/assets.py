@@ -8,58 +8,70 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import dw_core
-from dw_airflow.compat import BaseOperator, asset_identity
+from dw_airflow.compat import BaseOperator
+from dw_airflow.compat.assets import asset_identity
+from dw_airflow.links import first_incident
 
 _WITHHELD = "asset_withheld"
 _EMITTED = "asset_emitted"
 
 
 @dataclass(frozen=True)
-class Withheld:
+class WithheldEvent:
+    """An asset event that was not sent because its table was held."""
+
     number: int
+    """That of the remark which recorded it."""
     incident: str
     table: str
     asset: dict[str, str]
 
 
 def withhold_if_held(task: BaseOperator, project: dw_core.Project, table: str) -> None:
-    """A passing check does not end a hold, so even a task that succeeds may have to keep quiet."""
+    """Take the task's outlets away while the table is held, and record their events for later.
+
+    A passing check does not end a hold, so this applies to a task that succeeds too.
+    """
     if not task.outlets:
         return
-    holding = next((hold.incident for hold in dw_core.gate(project, table).holds if hold.incident), None)
-    if holding is None:
+    incident = first_incident(dw_core.gate(project, table))
+    if incident is None:
         return
-    waiting = [(event.table, event.asset) for event in _waiting(project)]
-    for asset in filter(None, map(asset_identity, task.outlets)):
+    recorded = [(event.table, event.asset) for event in _unsent_events(project)]
+    for outlet in task.outlets:
+        asset = asset_identity(outlet)
+        if not asset:
+            continue
         text = f"The event of {_label(asset)} waits until {table} is no longer held."
         task.log.info("%s", text)
-        if (table, asset) not in waiting:
-            dw_core.add_remark(project, holding, _WITHHELD, text, table=table, asset=asset)
+        if (table, asset) not in recorded:
+            dw_core.add_remark(project, incident, _WITHHELD, text, table=table, asset=asset)
     task.outlets = []
 
 
-def due(project: dw_core.Project) -> list[Withheld]:
-    """The withheld events whose tables are clear again."""
-    return [event for event in _waiting(project) if _clear(project, event.table)]
+def due_events(project: dw_core.Project) -> list[WithheldEvent]:
+    """Return the withheld events whose tables are clear again."""
+    return [event for event in _unsent_events(project) if _is_clear(project, event.table)]
 
 
 def note_emitted(project: dw_core.Project, numbers: list[int]) -> None:
-    for event in _waiting(project):
+    """Record that the withheld events with these numbers have been sent."""
+    for event in _unsent_events(project):
         if event.number in numbers:
             text = f"The event of {_label(event.asset)} was sent, so the DAGs that wait for it can run."
             dw_core.add_remark(project, event.incident, _EMITTED, text, withheld=event.number)
 
 
-def _waiting(project: dw_core.Project) -> list[Withheld]:
+def _unsent_events(project: dw_core.Project) -> list[WithheldEvent]:
     sent = {remark.data["remark"]["withheld"] for remark in dw_core.list_remarks(project, _EMITTED)}
     return [
-        Withheld(remark.seq, remark.incident, **remark.data["remark"])
+        WithheldEvent(remark.seq, remark.incident, **remark.data["remark"])
         for remark in dw_core.list_remarks(project, _WITHHELD)
         if remark.incident and remark.seq not in sent
     ]
 
 
-def _clear(project: dw_core.Project, table: str) -> bool:
+def _is_clear(project: dw_core.Project, table: str) -> bool:
     try:
         return dw_core.gate(project, table).status == "clear"
     except dw_core.DwError:  # One table that has gone must not stop the watcher for all the others.

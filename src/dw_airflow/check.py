@@ -23,6 +23,8 @@ class DwCheckOperator(UsesProject, BaseOperator):
     :param table: A relation, a dbt name or a dbt unique id.
     :param checks: The keys of a ``tables`` entry in dw.yml, laid over the table's entry if it has one.
     :param config: The path of dw.yml, from the DAG's file.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
     """
 
     template_fields: Sequence[str] = ("table", "checks", *PROJECT_FIELDS)
@@ -60,9 +62,10 @@ def conclude(
     link_to(context, report.incident)
     withhold_if_held(task, project, report.table)
     # At L0 and L1 bad data must stop nothing. A check that could not run is never a pass.
-    if report.outcome is dw_core.Outcome.ERROR or (
-        report.outcome is dw_core.Outcome.FAIL and report.enforced
-    ):
-        context["ti"].xcom_push(key="return_value", value=report.to_json())
-        raise (AirflowException if report.retryable else AirflowFailException)(report.summary)
-    return report.to_json()
+    enforced_failure = report.outcome is dw_core.Outcome.FAIL and report.enforced
+    if not enforced_failure and report.outcome is not dw_core.Outcome.ERROR:
+        return report.to_json()
+    context["ti"].xcom_push(key="return_value", value=report.to_json())
+    if report.retryable:
+        raise AirflowException(report.summary)
+    raise AirflowFailException(report.summary)

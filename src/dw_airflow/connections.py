@@ -36,29 +36,40 @@ _LIMITS = ("statement_timeout", "maximum_bytes_billed", "query_tag")
 
 @dataclass(frozen=True, repr=False)
 class Access:
+    """How to reach a warehouse. It has no repr, since the URL may hold a password."""
+
     url: str
     connect: Callable[[], Any] | None = None
     """When set, this signs in, and the URL only names the database."""
 
     def url_within(self, configured: str | None) -> str:
-        """The URL, with the limits that dw.yml sets for the same kind of warehouse."""
+        """Return the URL, with the limits that dw.yml's URL sets if it is for the same kind of warehouse."""
+        # Six letters tell the schemes apart, and take postgres:// for postgresql://.
         if not configured or configured[:6] != self.url[:6]:
             return self.url
-        limits = _query({k: v for k, v in parse_qsl(urlsplit(configured).query) if k in _LIMITS})
-        return self.url + (limits.replace("?", "&", 1) if "?" in self.url else limits)
+        options = parse_qsl(urlsplit(configured).query)
+        limits = _query({name: value for name, value in options if name in _LIMITS})
+        if "?" in self.url:
+            limits = limits.replace("?", "&", 1)
+        return self.url + limits
 
 
 def store_url(connection: Connection) -> str:
-    if connection.conn_type != "postgres" or (access := _postgres(connection)).connect:
-        raise dw_core.DwError(
-            f'The store cannot use the connection "{connection.conn_id}". '
-            "Set store_conn_id to one of type Postgres, with a password or a client certificate."
-        )
-    return access.url
+    """Return the store's URL. Raises DwError unless the connection is to Postgres and fits in a URL."""
+    if connection.conn_type == "postgres":
+        access = _postgres(connection)
+        if not access.connect:
+            return access.url
+    raise dw_core.DwError(
+        f'The store cannot use the connection "{connection.conn_id}". '
+        "Set store_conn_id to one of type Postgres, with a password or a client certificate."
+    )
 
 
 def warehouse_access(connection: Connection) -> Access:
-    if not (convert := _CONVERTERS.get(connection.conn_type or "")):
+    """Convert a connection of any supported type. Raises DwError for another, or an incomplete one."""
+    convert = _CONVERTERS.get(connection.conn_type or "")
+    if not convert:
         raise dw_core.DwError(
             f'Connection "{connection.conn_id}" is of type "{connection.conn_type}". '
             f"Set warehouse_conn_id to one of these types: {', '.join(_CONVERTERS)}."
@@ -67,14 +78,15 @@ def warehouse_access(connection: Connection) -> Access:
 
 
 def _postgres(connection: Connection) -> Access:
+    """Convert a Postgres connection. Signing in through IAM is left to its hook."""
     extra = connection.extra_dejson
-    options = {k: v for k, v in extra.items() if k in _LIBPQ_OPTIONS or k.startswith(_LIBPQ_PREFIXES)}
+    options = {name: value for name, value in extra.items() if _is_libpq_option(name)}
     host = connection.host or ""
     if host.startswith("/"):  # the folder of a Unix socket
         options |= {"host": host, "port": connection.port}
         place = ""
     else:
-        place = (f"[{host}]" if ":" in host else host) + (f":{connection.port}" if connection.port else "")
+        place = _host_and_port(host, connection.port)
     sign_in = _sign_in(connection.login, connection.password)
     url = f"postgresql://{sign_in}{place}{_path(connection.schema)}{_query(options)}"
     if not extra.get("iam"):
@@ -82,7 +94,20 @@ def _postgres(connection: Connection) -> Access:
     return Access(url, lambda: closing(_hook(connection, "postgres.hooks.postgres.PostgresHook").get_conn()))
 
 
+def _is_libpq_option(name: str) -> bool:
+    return name in _LIBPQ_OPTIONS or name.startswith(_LIBPQ_PREFIXES)
+
+
+def _host_and_port(host: str, port: int | None) -> str:
+    if ":" in host:  # an IPv6 address
+        host = f"[{host}]"
+    if not port:
+        return host
+    return f"{host}:{port}"
+
+
 def _snowflake(connection: Connection) -> Access:
+    """Convert a Snowflake connection. Anything but a password or a key pair is left to its hook."""
     extra = _extras(connection, "snowflake", "account", "database")
     place = quote(extra["account"], safe="") + _path(extra["database"], connection.schema)
     authenticator = str(extra.get("authenticator", "snowflake")).lower()
@@ -100,18 +125,14 @@ def _snowflake(connection: Connection) -> Access:
 
 
 def _bigquery(connection: Connection) -> Access:
+    """Convert a Google Cloud connection. Anything but a key or default credentials is left to its hook."""
     extra = _extras(connection, "google_cloud_platform")
-    key = extra.get("keyfile_dict") or {}
-    try:
-        key = dict(json.loads(key) if isinstance(key, str) else key)
-    except (TypeError, ValueError):
-        raise dw_core.DwError(
-            f'The key of "{connection.conn_id}" is not JSON. Paste the whole file.'
-        ) from None
+    key = _service_account_key(connection, extra.get("keyfile_dict") or {})
     project = extra.get("project") or key.get("project_id")
     if not project:
         raise dw_core.DwError(f'Connection "{connection.conn_id}" names no project. Set its Project Id.')
-    place, options = f"bigquery://{quote(project, safe='')}", {"location": extra.get("location")}
+    place = f"bigquery://{quote(project, safe='')}"
+    options = {"location": extra.get("location")}
     if any(map(extra.get, _GOOGLE_BY_HOOK)):
         hook = "google.cloud.hooks.bigquery.BigQueryHook"
 
@@ -119,9 +140,22 @@ def _bigquery(connection: Connection) -> Access:
             return closing(_hook(connection, hook).get_client(project, options["location"]))
 
         return Access(place + _query(options), client)
-    encoded = base64.b64encode(json.dumps(key).encode()).decode() if key else None
-    signs_in = {"credentials_path": extra.get("key_path"), "credentials_base64": encoded}
-    return Access(place + _query(options | signs_in))
+    options["credentials_path"] = extra.get("key_path")
+    if key:
+        options["credentials_base64"] = base64.b64encode(json.dumps(key).encode()).decode()
+    return Access(place + _query(options))
+
+
+def _service_account_key(connection: Connection, key: Any) -> dict[str, Any]:
+    """Read a key that the connection has as JSON text, or already parsed."""
+    try:
+        if isinstance(key, str):
+            key = json.loads(key)
+        return dict(key)
+    except (TypeError, ValueError):
+        raise dw_core.DwError(
+            f'The key of "{connection.conn_id}" is not JSON. Paste the whole file.'
+        ) from None
 
 
 def _duckdb(connection: Connection) -> Access:
@@ -129,6 +163,7 @@ def _duckdb(connection: Connection) -> Access:
 
 
 def _hook(connection: Connection, path: str) -> Any:
+    """Build the provider's hook whose class is at `path`, below `airflow.providers`."""
     module, _, name = path.rpartition(".")
     try:
         kind = getattr(import_module(f"airflow.providers.{module}"), name)
@@ -141,7 +176,10 @@ def _hook(connection: Connection, path: str) -> Any:
 
 
 def _extras(connection: Connection, kind: str, *needed: str) -> dict[str, Any]:
-    """Older Airflow forms saved each name with a prefix."""
+    """Return the extras that are set, and insist on those that are `needed`.
+
+    Older Airflow forms saved each name with a prefix. A name without one wins.
+    """
     ordered = sorted(connection.extra_dejson.items(), key=lambda pair: not pair[0].startswith("extra__"))
     extra = {name.removeprefix(f"extra__{kind}__"): value for name, value in ordered if value}
     for name in needed:
@@ -151,9 +189,13 @@ def _extras(connection: Connection, kind: str, *needed: str) -> dict[str, Any]:
 
 
 def _sign_in(login: str | None, password: str | None) -> str:
+    """Return the `user:password@` of a URL, or as much of it as is given."""
     if not login:
         return ""
-    return quote(login, safe="") + (f":{quote(password, safe='')}" if password else "") + "@"
+    user = quote(login, safe="")
+    if not password:
+        return f"{user}@"
+    return f"{user}:{quote(password, safe='')}@"
 
 
 def _path(*parts: str | None) -> str:
@@ -162,7 +204,9 @@ def _path(*parts: str | None) -> str:
 
 def _query(options: Mapping[str, Any]) -> str:
     given = {name: value for name, value in options.items() if value not in (None, "")}
-    return "?" + urlencode(given, quote_via=quote) if given else ""
+    if not given:
+        return ""
+    return "?" + urlencode(given, quote_via=quote)
 
 
 _CONVERTERS: dict[str, Callable[[Connection], Access]] = {

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import dw_core
 from dw_airflow import settings
-from dw_airflow.compat import hooks_before, parse_dags, values_given
+from dw_airflow.compat.tasks import hooks_before, parse_dags, values_given
 from dw_airflow.gate import DwGateSensor
 from dw_airflow.guards import Guard
 from dw_airflow.policy_rules import read_rules
@@ -17,6 +18,8 @@ from dw_airflow.policy_rules import read_rules
 
 @dataclass(frozen=True)
 class Coverage:
+    """The held consumers, by whether anything in Airflow makes them wait."""
+
     exposed: dict[str, list[str]]
     """Each held consumer with no gate, and the incidents that hold it."""
     protected: dict[str, list[str]]
@@ -25,20 +28,42 @@ class Coverage:
 
 
 def survey(project: dw_core.Project, folders: Sequence[Path] | None) -> Coverage:
+    """Parse the DAGs in the folders, or else in Airflow's own, and match their gates to what is held."""
+    warnings: list[str] = []
+    dags = _load_dags(folders or [settings.dags_folder()], warnings)
+    if settings.cluster_policy():
+        for dag_id in dict.fromkeys(rule.dag for rule in read_rules()):
+            if dag_id not in dags:
+                warnings.append(f"dw.yml has a rule for the DAG {dag_id}, which was not found.")
+    gates = _gates_by_name(project, dags, warnings)
+
+    coverage = Coverage({}, {}, warnings)
+    for name, incidents in _held_consumers(project).items():
+        if name in gates:
+            coverage.protected[name] = gates[name]
+        else:
+            coverage.exposed[name] = incidents
+    return coverage
+
+
+def _load_dags(folders: Sequence[Path], warnings: list[str]) -> dict[str, Any]:
+    """Return the DAGs by id, and add a warning for each file that does not load."""
     dags: dict[str, Any] = {}
-    warnings = []
-    for folder in folders or [settings.dags_folder()]:
+    for folder in folders:
         if not folder.exists():
             raise dw_core.DwError(f"There is no {folder}. Name the folder of your DAGs with --dags.")
         parsed, broken = parse_dags(folder.absolute())
         dags |= parsed
         warnings += [f"{file} does not load, so its gates were not seen." for file in broken]
-    if settings.cluster_policy():
-        missing = dict.fromkeys(rule.dag for rule in read_rules() if rule.dag not in dags)
-        warnings += [f"dw.yml has a rule for the DAG {dag_id}, which was not found." for dag_id in missing]
+    return dags
 
+
+def _gates_by_name(
+    project: dw_core.Project, dags: dict[str, Any], warnings: list[str]
+) -> dict[str, list[str]]:
+    """Return the tasks that wait for each table or consumer, and add a warning for each unclear name."""
     gates: dict[str, list[str]] = {}
-    for task in (task for dag in dags.values() for task in dag.tasks):
+    for task in chain.from_iterable(dag.tasks for dag in dags.values()):
         place = f"{task.dag_id}.{task.task_id}"
         for name in _names_watched(task):
             if not isinstance(name, str) or "{{" in name:
@@ -50,23 +75,26 @@ def survey(project: dw_core.Project, folders: Sequence[Path] | None) -> Coverage
                 raise
             except dw_core.DwError as error:
                 warnings.append(f"{place}: {error}")
+    return gates
 
+
+def _held_consumers(project: dw_core.Project) -> dict[str, list[str]]:
+    """Return the incidents that hold each consumer."""
     held: dict[str, list[str]] = {}
     for incident in dw_core.list_incidents(project):
         for reached in incident.impact:
             if incident.holding and reached.held and reached.consumer:
                 held.setdefault(reached.id, []).append(incident.id)
-    exposed = {name: incidents for name, incidents in held.items() if name not in gates}
-    return Coverage(exposed, {name: gates[name] for name in held if name in gates}, warnings)
+    return held
 
 
 def _names_watched(task: Any) -> Iterator[Any]:
+    """Yield the names that a task waits for as a gate, or is guarded by."""
     kind = task.operator_class
+    is_gate = isinstance(kind, type) and issubclass(kind, DwGateSensor)
     # A gate with nothing after it stops nothing, unless it stands for an asset.
-    if (
-        isinstance(kind, type)
-        and issubclass(kind, DwGateSensor)
-        and (task.downstream_task_ids or task.outlets)
-    ):
+    if is_gate and (task.downstream_task_ids or task.outlets):
         yield from values_given(task, "name")
-    yield from (hook.name for hook in hooks_before(task) if isinstance(hook, Guard))
+    for hook in hooks_before(task):
+        if isinstance(hook, Guard):
+            yield hook.name

@@ -7,12 +7,14 @@ from datetime import timedelta
 from typing import Any
 
 import dw_core
-from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue, run_state, running_runs
-from dw_airflow.links import link_to
+from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue
+from dw_airflow.compat.runs import run_state, running_runs
+from dw_airflow.links import first_incident, link_to
 from dw_airflow.run_conf import rebuilt_incident
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
 
 GAVE_WAY = "gave_way"
+"""The kind of remark that says that a gate, and not a fault, ended a rebuild's run."""
 
 
 class DwGateSensor(StoreSensor):
@@ -23,6 +25,10 @@ class DwGateSensor(StoreSensor):
     :param name: A table or a consumer.
     :param checked_within: Also wait for a check this recent of the table, or of those the consumer reads.
     :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
+    :param poke_interval: The time between looks at the store. The default is ``[dw] poll_interval``.
+    :param config: The path of dw.yml, from the DAG's file.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
     """
 
     template_fields: Sequence[str] = ("name", *StoreSensor.template_fields)
@@ -42,7 +48,7 @@ class DwGateSensor(StoreSensor):
         self.log.info("%s", clearance.message)
         if clearance.status == "clear":
             return PokeReturnValue(True, {"name": clearance.name, "status": clearance.status})
-        link_to(context, next((hold.incident for hold in clearance.holds if hold.incident), None))
+        link_to(context, first_incident(clearance))
         if reason := gate.obstruction(project, clearance):
             run_id = context["dag_run"].run_id
             if incident := rebuilt_incident(context["dag_run"]):
@@ -65,29 +71,48 @@ class DwGateSensor(StoreSensor):
 
 
 class GateTrigger(StoreTrigger):
+    """Fires when the gate is clear, or when waiting on would block a rebuild."""
+
     def changed(self, project: dw_core.Project) -> bool:
         clearance = self.clearance(project)
         return clearance.status == "clear" or self.obstruction(project, clearance) is not None
 
     def clearance(self, project: dw_core.Project) -> dw_core.Clearance:
+        """Ask the core about the gate's table or consumer."""
         seconds = self.about["checked_within"]
         within = timedelta(seconds=seconds) if seconds else None
         return dw_core.gate(project, self.about["name"], run_id=self.about["run_id"], checked_within=within)
 
     def obstruction(self, project: dw_core.Project, clearance: dw_core.Clearance) -> str | None:
-        """Why waiting in this run would keep a rebuild from ever starting or ending, if it would."""
+        """Say why waiting in this run would keep a rebuild from ever starting or ending, if it would."""
         dag_id, run_id = self.about["dag_id"], self.about["run_id"]
-        rebuilt_here = [
-            incident
-            for incident in dw_core.list_incidents(project)
-            if (target := incident.plan.target) and (target.orchestrator, target.name) == ("airflow", dag_id)
-        ]
-        under_way = [rebuild.run_id for incident in rebuilt_here if (rebuild := incident.active_rebuild)]
+        rebuilt_here = _incidents_rebuilt_by(project, dag_id)
+        under_way = [incident.active_rebuild.run_id for incident in rebuilt_here if incident.active_rebuild]
         if run_id in under_way:
             holding = {hold.incident for hold in clearance.holds}
-            if stuck := next((incident.id for incident in rebuilt_here if incident.id in holding), None):
-                return f"{stuck} ends only after a run of this DAG, so this rebuild cannot wait for it."
-        queued = next((other for other in under_way if run_state(dag_id, other) == "queued"), None)
+            for incident in rebuilt_here:
+                if incident.id in holding:
+                    return (
+                        f"{incident.id} ends only after a run of this DAG, "
+                        "so this rebuild cannot wait for it."
+                    )
+        queued = _first_queued(dag_id, under_way)
         if queued and running_runs(dag_id) >= self.about["max_active_runs"]:
             return f"This run makes way for the rebuild {queued}, which max_active_runs keeps from starting."
         return None
+
+
+def _incidents_rebuilt_by(project: dw_core.Project, dag_id: str) -> list[dw_core.Incident]:
+    incidents = []
+    for incident in dw_core.list_incidents(project):
+        target = incident.plan.target
+        if target and target.orchestrator == "airflow" and target.name == dag_id:
+            incidents.append(incident)
+    return incidents
+
+
+def _first_queued(dag_id: str, run_ids: Sequence[str]) -> str | None:
+    for run_id in run_ids:
+        if run_state(dag_id, run_id) == "queued":
+            return run_id
+    return None

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import dw_core
-from dw_airflow.compat import AirflowFailException, Context, is_resuming, run_before
+from dw_airflow.compat import AirflowFailException, Context
+from dw_airflow.compat.tasks import is_resuming, run_before
 from dw_airflow.hook import hook_for, task_errors
 
 T = TypeVar("T")
@@ -15,6 +16,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Guard:
+    """The hook that runs before a guarded task, and fails it while `name` is held."""
+
     name: str
     config: str | os.PathLike[str] | None = None
     store_conn_id: str | None = None
@@ -57,6 +60,11 @@ def guard(
     """Make ``task`` fail before it does anything if ``name`` is held, and record that. Returns the task.
 
     :param task: An operator, a mapped operator, or the result of calling a TaskFlow function.
+    :param name: A table or a consumer.
+    :param config: The path of dw.yml, from the DAG's file.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
+    :raises DwError: If ``task`` is not one task, or is one that does not start on a worker.
     """
     operator: Any = getattr(task, "operator", task)
     if not hasattr(operator, "inherits_from_empty_operator"):
@@ -74,4 +82,5 @@ def guard(
 
 
 def can_guard(task: Any) -> bool:
+    """Tell whether the task starts on a worker, which is where a guard runs."""
     return not task.inherits_from_empty_operator and not getattr(task, "start_from_trigger", False)

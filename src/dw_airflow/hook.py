@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,9 @@ _ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor"
 
 
 class DwHook(BaseHook):
-    """Each argument defaults to its namesake in the ``[dw]`` section of Airflow's configuration.
+    """Opens the dw-gate project, with Airflow's connections in place of URLs.
+
+    Each argument defaults to its namesake in the ``[dw]`` section of Airflow's configuration.
 
     :param config: The path of ``dw.yml``, which is optional when both connections are given.
     :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
@@ -56,7 +59,11 @@ class DwHook(BaseHook):
 
     @contextmanager
     def project(self) -> Iterator[dw_core.Project]:
-        """The project, for use with the functions of ``dw_core``."""
+        """Open the project for a ``with`` block, for use with the functions of ``dw_core``.
+
+        :raises DwError: If there is no configuration, or the store is a file that workers would not share.
+        :raises Unreachable: If Airflow does not find one of the connections.
+        """
         if not self.config and not self.store_conn_id:
             raise dw_core.DwError(
                 f"There is no dw.yml in {settings.dags_folder()}. Put one there, name it with config= or "
@@ -72,6 +79,7 @@ class DwHook(BaseHook):
             yield project
 
     def _load(self) -> dw_core.Project:
+        """Load the project. With a warehouse connection, dw.yml is read first for its limits on queries."""
         store = self.store_conn_id and store_url(self._find(self.store_conn_id))
         project = dw_core.Project.load(self.config, store=store)
         if not self.warehouse_conn_id:
@@ -104,6 +112,7 @@ class UsesProject:
     def use_project(
         self, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
     ) -> None:
+        """Keep the arguments as plain text, which Airflow can render and serialize."""
         self.config = os.fspath(config) if isinstance(config, os.PathLike) else config
         self.store_conn_id = store_conn_id
         self.warehouse_conn_id = warehouse_conn_id
@@ -116,14 +125,14 @@ class UsesProject:
 def hook_for(
     dag: Any, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
 ) -> DwHook:
-    """A path written in a DAG starts at that DAG's file."""
+    """Build the hook for a task of this DAG. A path written in a DAG starts at that DAG's file."""
     path = Path(dag.fileloc).parent / Path(config).expanduser() if config else None
     return DwHook(path, store_conn_id, warehouse_conn_id)
 
 
 @contextmanager
 def task_errors() -> Iterator[None]:
-    """Retry only what a retry can mend."""
+    """Turn the core's errors into Airflow's, so that only a system that did not answer is retried."""
     try:
         yield
     except dw_core.Unreachable as error:
@@ -133,9 +142,14 @@ def task_errors() -> Iterator[None]:
 
 
 def _executor_across_machines() -> str | None:
+    """Name the first configured executor that runs tasks on other machines, if any does."""
     # Such a pod is configured with LocalExecutor.
     if os.environ.get("AIRFLOW_IS_K8S_EXECUTOR_POD"):
         return "KubernetesExecutor"
     listed = (conf.get("core", "executor") or "").replace(";", ",").split(",")
-    names = (entry.strip().replace(":", ".").replace("=", ".").rpartition(".")[2] for entry in listed)
-    return next((name for name in names if name and name not in _ONE_MACHINE_EXECUTORS), None)
+    for entry in listed:
+        # The class's name may follow a module, an `alias:` or a `team=`.
+        name = re.split(r"[.:=]", entry.strip())[-1]
+        if name and name not in _ONE_MACHINE_EXECUTORS:
+            return name
+    return None

@@ -4,22 +4,36 @@ from __future__ import annotations
 
 from typing import Any
 
+import dw_core
 from dw_airflow.compat import BaseOperatorLink, Context, base_url, read_xcom
 
 INCIDENT_XCOM = "incident"
 
 
 def incident_url(incident: str | None) -> str:
-    """The incident's page in Airflow's UI, or the list of incidents."""
-    return f"{base_url()}/dw/" + (f"incidents/{incident}" if incident else "")
+    """Return the incident's page in Airflow's UI, or without one the list of incidents."""
+    if not incident:
+        return f"{base_url()}/dw/"
+    return f"{base_url()}/dw/incidents/{incident}"
+
+
+def first_incident(clearance: dw_core.Clearance) -> str | None:
+    """Return the first incident among a gate's holds. A wait for a check has none."""
+    for hold in clearance.holds:
+        if hold.incident:
+            return hold.incident
+    return None
 
 
 def link_to(context: Context, incident: str | None) -> None:
+    """Make the running task's button lead to this incident."""
     if incident:
         context["ti"].xcom_push(key=INCIDENT_XCOM, value=incident)
 
 
 class IncidentLink(BaseOperatorLink):
+    """The button. It leads to the list of incidents until the task has named one."""
+
     name = "Incident"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:

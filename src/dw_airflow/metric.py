@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import dw_core
 from dw_airflow.check import conclude
-from dw_airflow.compat import Context, python_task_parts
+from dw_airflow.compat import Context
+from dw_airflow.compat.tasks import python_task_parts
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink
 from dw_airflow.run_conf import time_and_window
@@ -22,6 +23,8 @@ else:
 
 
 class MetricOperator(UsesProject, PythonTask):
+    """The operator behind ``@task.dw_metric``: it calls the function, then records what that returned."""
+
     custom_operator_name = "@task.dw_metric"
     template_fields: Sequence[str] = ("table", "metric", *PROJECT_FIELDS, *PythonTask.template_fields)
     operator_extra_links = (IncidentLink(),)
@@ -53,8 +56,12 @@ class MetricOperator(UsesProject, PythonTask):
 def dw_metric(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
     """Like ``@task``, and judges the number that the function returns against its own history.
 
+    :param python_callable: The function, when the decorator is not given it by ``@``.
     :param table: The table that the number describes, and that is held if it breaks.
     :param metric: The metric's name. The default is the function's.
+    :param config: The path of dw.yml, from the DAG's file.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
     """
     return task_decorator_factory(
         python_callable, multiple_outputs=False, decorated_operator_class=MetricOperator, **kwargs

@@ -9,6 +9,7 @@ from airflow.policies import hookimpl
 
 @hookimpl
 def dag_policy(dag: Any) -> None:
+    """Add dw.yml's gates and checks to a DAG as it is parsed, if `[dw] cluster_policy` is on."""
     from airflow.configuration import conf
 
     if conf.getboolean("dw", "cluster_policy", fallback=False):

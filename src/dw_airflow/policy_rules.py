@@ -18,13 +18,19 @@ _KEYS = {"gates": ("name", "before"), "checks": ("table", "after")}
 
 @dataclass(frozen=True)
 class Rule:
+    """One gate or check to add to a DAG."""
+
     kind: str
+    """The list that it is in: `gates` or `checks`."""
     dag: str
     subject: str
+    """What to gate or check."""
     tasks: tuple[str, ...]
+    """What the gate goes before, or the check after. Empty for the DAG's start or end."""
 
 
 def read_rules() -> tuple[Rule, ...]:
+    """Return the rules of every DAG. Raises DwError if dw.yml is missing, or the section is malformed."""
     path = settings.default_config()
     if path is None:
         raise dw_core.DwError("[dw] cluster_policy is on, but there is no dw.yml. Name it with [dw] config.")
@@ -34,31 +40,40 @@ def read_rules() -> tuple[Rule, ...]:
         raise dw_core.DwError(f"Cannot read {path}: {error.strerror}. Correct [dw] config.") from None
     except yaml.YAMLError as error:
         # The parser's own message quotes the line, which may hold a password.
-        line = f" line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        mark = getattr(error, "problem_mark", None)
+        line = f" line {mark.line + 1}" if mark else ""
         raise dw_core.DwError(f"{path}{line} is not valid YAML. Correct it.") from None
 
 
 @lru_cache(maxsize=1)
-def _read(path: Path, _changed: int) -> tuple[Rule, ...]:
+def _read(path: Path, _modified: int) -> tuple[Rule, ...]:
+    """Parse the file. Its time of modification is an argument so that a change empties the cache."""
     document = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    section = (document.get("airflow") if isinstance(document, dict) else None) or {}
+    if not isinstance(document, dict):
+        return ()
+    section = document.get("airflow") or {}
     if not isinstance(section, dict) or set(section) - set(_KEYS):
         raise dw_core.DwError(f"{path}: `airflow` takes the lists `gates` and `checks`, and nothing else.")
-    return tuple(
-        _rule(kind, entry, f"{path}: entry {number} of airflow.{kind}")
-        for kind, entries in section.items()
-        for number, entry in enumerate(_listed(entries), 1)
-    )
+    rules = []
+    for kind, entries in section.items():
+        for number, entry in enumerate(_as_list(entries), 1):
+            rules.append(_parse_rule(kind, entry, f"{path}: entry {number} of airflow.{kind}"))
+    return tuple(rules)
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+def _as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
-def _rule(kind: str, entry: Any, where: str) -> Rule:
+def _parse_rule(kind: str, entry: Any, where: str) -> Rule:
+    """Validate one entry. `where` names it in the error."""
     subject, place = _KEYS[kind]
     if isinstance(entry, dict) and not set(entry) - {"dag", subject, place}:
-        tasks = _listed(entry.get(place))
+        tasks = _as_list(entry.get(place))
         if all(isinstance(text, str) and text for text in (entry.get("dag"), entry.get(subject), *tasks)):
             return Rule(kind, entry["dag"], entry[subject], tuple(tasks))
     raise dw_core.DwError(

@@ -36,6 +36,7 @@ OPTIONS = {
 
 
 def get_provider_info() -> dict[str, Any]:
+    """Describe the provider to Airflow: its settings, its decorator and its link."""
     return {
         "package-name": "dw-gate",
         "name": "dw-gate",

@@ -8,13 +8,16 @@ from datetime import datetime
 from typing import Any
 
 import dw_core
-from dw_airflow.compat import manual_run_time
+from dw_airflow.compat.runs import manual_run_time
 
 _SELECTOR = re.compile(r"[\w+@][\w+@.:/,-]*")
 
 
 def conf_of(rebuild: dw_core.Rebuild) -> dict[str, Any]:
-    """A key overrides the DAG's param of that name, so ``select`` is left out rather than empty."""
+    """Return the conf of a rebuild's run.
+
+    A key overrides the DAG's param of that name, so ``select`` is left out rather than empty.
+    """
     conf = {
         "dw_incident": rebuild.incident,
         "dw_at": rebuild.at.isoformat(),
@@ -24,13 +27,18 @@ def conf_of(rebuild: dw_core.Rebuild) -> dict[str, Any]:
         "full_refresh": bool(rebuild.full_refresh),
         "approver": ", ".join(rebuild.approvers),
     }
-    return conf | ({"select": " ".join(rebuild.select)} if rebuild.select else {})
+    if rebuild.select:
+        conf["select"] = " ".join(rebuild.select)
+    return conf
 
 
 def dbt_args(conf: Mapping[str, Any] | None) -> list[str]:
-    """The arguments for ``dbt build`` in a rebuild, from ``dag_run.conf``. Empty in any other run.
+    """Return the arguments for ``dbt build`` in a rebuild, and none in any other run.
 
     They are safe to join into a shell command, whoever wrote the conf.
+
+    :param conf: The run's ``dag_run.conf``.
+    :raises DwError: If its ``select`` has anything but dbt selectors.
     """
     if not conf or "dw_incident" not in conf:
         return []
@@ -38,21 +46,31 @@ def dbt_args(conf: Mapping[str, Any] | None) -> list[str]:
     for selector in selectors:
         if not _SELECTOR.fullmatch(selector):
             raise dw_core.DwError(f'"{selector}" in the conf is not a dbt selector. Correct `select`.')
-    refresh = ["--full-refresh"] if conf.get("full_refresh") is True else []
-    return (["--select", *selectors] if selectors else []) + refresh
+    arguments = []
+    if selectors:
+        arguments += ["--select", *selectors]
+    if conf.get("full_refresh") is True:
+        arguments.append("--full-refresh")
+    return arguments
 
 
 def rebuilt_incident(dag_run: Any) -> str | None:
-    """The incident that this run rebuilds. A run started with a copy of the conf rebuilds none."""
+    """Return the incident that this run rebuilds. A run started with a copy of the conf rebuilds none."""
     incident = (dag_run.conf or {}).get("dw_incident")
-    return str(incident) if incident and f"__{incident}__" in dag_run.run_id else None
+    if incident and f"__{incident}__" in dag_run.run_id:
+        return str(incident)
+    return None
 
 
 def time_and_window(dag_run: Any) -> tuple[datetime, dw_core.Window | None]:
-    """Neither depends on when the task runs, so a retry, a rerun or a rebuild replaces its own point."""
+    """Return the logical time and the window that a run checks.
+
+    Neither depends on when the task runs, so a retry, a rerun or a rebuild replaces its own point.
+    """
     if rebuilt_incident(dag_run):
         windows = [dw_core.Window(*map(datetime.fromisoformat, pair)) for pair in dag_run.conf["dw_windows"]]
-        return datetime.fromisoformat(dag_run.conf["dw_at"]), max(windows, key=lambda w: w.end, default=None)
+        latest = max(windows, key=lambda window: window.end, default=None)
+        return datetime.fromisoformat(dag_run.conf["dw_at"]), latest
     start, end = dag_run.data_interval_start, dag_run.data_interval_end
     window = dw_core.Window(start, end) if start and end and start < end else None
     # An interval's logical date is its start, which would put today's build before yesterday's manual run.

@@ -10,11 +10,13 @@ from dw_airflow.provider import OPTIONS
 
 
 def setting(name: str) -> str | None:
+    """Return an option's text, or None if it is empty."""
     # Airflow adds a provider's defaults lazily, and parsing a DAG should not make it load them all.
     return conf.get("dw", name, fallback=OPTIONS[name]["default"]) or None
 
 
 def poll_interval() -> float:
+    """Return the seconds between looks at the store. Raises DwError unless that is above zero."""
     text = setting("poll_interval") or ""
     try:
         seconds = float(text)
@@ -40,7 +42,10 @@ def dags_folder() -> Path:
 
 
 def default_config() -> Path | None:
-    """Never the working folder, which differs from one Airflow process to the next."""
+    """Find dw.yml for a task that names none.
+
+    The working folder is never searched, since it differs from one Airflow process to the next.
+    """
     if named := setting("config") or os.environ.get("DW_CONFIG"):
         return dags_folder() / Path(named).expanduser()
     usual = dags_folder() / "dw.yml"

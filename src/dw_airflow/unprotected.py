@@ -7,11 +7,14 @@ import json
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dw_core import DwError
+
+if TYPE_CHECKING:
+    from dw_airflow.coverage import Coverage
 
 
 def unprotected(
@@ -33,17 +36,29 @@ def unprotected(
         from dw_airflow.hook import DwHook
 
         with DwHook(config and config.absolute()).project() as project:
-            found = survey(project, dags)
+            coverage = survey(project, dags)
     if as_json:
-        exposed = [{"id": name, "incidents": incidents} for name, incidents in found.exposed.items()]
-        print(json.dumps({"unprotected": exposed, "protected": found.protected, "warnings": found.warnings}))
+        _print_json(coverage)
     else:
-        for name, incidents in found.exposed.items():
-            print(f"{name} is held by {', '.join(incidents)}, and no gate protects it.")
-        if found.exposed:
-            print("Add a DwGateSensor with that name to its DAG, or an entry to airflow.gates in dw.yml.")
-        else:
-            print("Every held consumer has a gate." if found.protected else "No consumer is held.")
-        for warning in found.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
-    raise typer.Exit(1 if found.exposed else 0)
+        _print_text(coverage)
+    raise typer.Exit(1 if coverage.exposed else 0)
+
+
+def _print_json(coverage: Coverage) -> None:
+    exposed = [{"id": name, "incidents": incidents} for name, incidents in coverage.exposed.items()]
+    print(
+        json.dumps({"unprotected": exposed, "protected": coverage.protected, "warnings": coverage.warnings})
+    )
+
+
+def _print_text(coverage: Coverage) -> None:
+    for name, incidents in coverage.exposed.items():
+        print(f"{name} is held by {', '.join(incidents)}, and no gate protects it.")
+    if coverage.exposed:
+        print("Add a DwGateSensor with that name to its DAG, or an entry to airflow.gates in dw.yml.")
+    elif coverage.protected:
+        print("Every held consumer has a gate.")
+    else:
+        print("No consumer is held.")
+    for warning in coverage.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)

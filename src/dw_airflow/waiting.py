@@ -34,7 +34,11 @@ WAIT = PokeReturnValue(is_done=False)
 
 
 class StoreTrigger(BaseTrigger):
-    """Polls the store until ``changed``. It is stored with connection ids, never with credentials."""
+    """Polls the store until ``changed``. It is stored with connection ids, never with credentials.
+
+    Airflow keeps a subclass's path and arguments while a task is deferred, also across an upgrade.
+    So no trigger may move, or change its name or the keys of ``about``.
+    """
 
     def __init__(self, *, hook: dict[str, str | None], interval: float, **about: Any) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -43,7 +47,7 @@ class StoreTrigger(BaseTrigger):
         self.about = about
 
     def changed(self, project: dw_core.Project) -> bool | dict[str, Any]:
-        """Whether the task should look again; a dict is handed to it. Runs on a thread."""
+        """Tell whether the task should look again; a dict is handed to it. Runs on a thread."""
         raise NotImplementedError
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
@@ -51,23 +55,23 @@ class StoreTrigger(BaseTrigger):
         return path, {"hook": self.hook, "interval": self.interval, **self.about}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        trouble = None
+        last_error = None
         pause = max(self.interval, SETTLE)
         while True:
             await asyncio.sleep(pause)
             pause = self.interval
             try:
-                news = await asyncio.to_thread(self._poll)
+                change = await asyncio.to_thread(self._poll)
             except dw_core.Unreachable as error:
-                if str(error) != trouble:
+                if str(error) != last_error:
                     self.log.warning("Still waiting. %s", error)
-                trouble = str(error)
+                last_error = str(error)
                 continue
             except Exception:
                 self.log.exception("The triggerer could not look, so the task will.")
-                news = True
-            if news:
-                yield TriggerEvent(news if isinstance(news, dict) else {})  # type: ignore[no-untyped-call]
+                change = True
+            if change:
+                yield TriggerEvent(change if isinstance(change, dict) else {})  # type: ignore[no-untyped-call]
                 return
 
     def _poll(self) -> bool | dict[str, Any]:
@@ -110,9 +114,11 @@ class StoreSensor(UsesProject, BaseSensorOperator):
         self.deferrable = deferrable
 
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        """Look at the store once. Return ``WAIT`` or the task's result, or raise to skip or fail."""
         raise NotImplementedError
 
     def trigger(self, context: Context, **common: Any) -> StoreTrigger:
+        """Build the trigger to defer to. ``common`` has the arguments that every trigger takes."""
         raise NotImplementedError
 
     def poke(self, context: Context) -> PokeReturnValue:
@@ -131,16 +137,21 @@ class StoreSensor(UsesProject, BaseSensorOperator):
         return self.look_again(context)
 
     def look_again(self, context: Context, deadline: float | None = None, event: Any = None) -> Any:
+        """Look, and defer until the deadline unless that ends the wait.
+
+        Airflow stores this method's name and its ``deadline`` for a deferred task, so they stay.
+        """
         # There is no deadline at first, nor under Airflow 3's dag.test(), which drops a deferral's kwargs.
         deadline = deadline or time.time() + self.timeout
         self.event = event
         if result := self.poke(context):
             return result.xcom_value
-        if (left := deadline - time.time()) <= 0:
+        seconds_left = deadline - time.time()
+        if seconds_left <= 0:
             raise AirflowSensorTimeout(f"Still waiting after {self.timeout:.0f} s.")
         return self.defer(
             trigger=self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval),
             method_name="look_again",
             kwargs={"deadline": deadline},
-            timeout=timedelta(seconds=left),
+            timeout=timedelta(seconds=seconds_left),
         )

@@ -4,7 +4,8 @@ import pytest
 
 import dw_core
 from dw_airflow import guard
-from dw_airflow.compat import AirflowFailException, hooks_before
+from dw_airflow.compat import AirflowFailException
+from dw_airflow.compat.tasks import hooks_before
 from tests.support.airflow_tasks import EmptyOperator, Work, context, dag
 
 

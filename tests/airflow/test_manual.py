@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 import dw_airflow
-from dw_airflow.compat import AIRFLOW_3, DAG, BaseOperator, hooks_before
+from dw_airflow.compat import AIRFLOW_3, DAG, BaseOperator
+from dw_airflow.compat.tasks import hooks_before
 from tests.support.manual import example
 
 if AIRFLOW_3:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from airflow.exceptions import AirflowClusterPolicyViolation
 
-from dw_airflow.compat import hooks_before
+from dw_airflow.compat.tasks import hooks_before
 from dw_airflow.policy import dag_policy
 from tests.support.airflow_tasks import BranchPythonOperator, EmptyOperator, TaskGroup, Work, dag
 

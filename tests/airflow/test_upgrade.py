@@ -37,7 +37,7 @@ def test_tasks_take_what_the_release_stored_for_resuming():
     ],
 )
 def test_a_stored_trigger_loads_and_looks_at_an_open_incident(data, monkeypatch, task, fires):
-    monkeypatch.setattr("dw_airflow.compat.read_answer", lambda _: None)
+    monkeypatch.setattr("dw_airflow.compat.required_actions.read_answer", lambda _: None)
     for module in gate, watch:
         monkeypatch.setattr(module, "run_state", lambda *_: None)
     data.open_incident("orders")

@@ -62,7 +62,7 @@ def test_a_broken_config_is_retried_rather_than_filling_the_ui_with_failed_runs(
 
 def test_a_clash_of_logical_dates_is_not_taken_for_our_own_run(monkeypatch):
     for version in "_start_run_2", "_start_run_3":
-        monkeypatch.setattr(compat, version, lambda *_: None)  # Both swallow "already exists".
-    monkeypatch.setattr(compat, "run_state", lambda *_: None)
+        monkeypatch.setattr(compat.runs, version, lambda *_: None)  # Both swallow "already exists".
+    monkeypatch.setattr(compat.runs, "run_state", lambda *_: None)
     with pytest.raises(compat.AirflowException, match="logical date"):
-        compat.start_run("orders_build", "dw__INC-1__abc__1", {})
+        compat.runs.start_run("orders_build", "dw__INC-1__abc__1", {})

@@ -6,6 +6,7 @@ from dw_core.extension.demo import require_extras, require_terminal
 
 
 def demo(*, yes: bool = False, ui: bool = False, story: str | None = None) -> None:
+    """Play a story on a local Airflow. `yes` approves without asking, and `ui` leaves Airflow running."""
     require_extras("airflow")
     if not (yes or ui):
         require_terminal()

@@ -16,7 +16,7 @@ from dw_core.extension.demo import midnight as midnight
 
 
 def examples_folder() -> Path:
-    """The wheel carries the examples. An editable install finds them in the checkout."""
+    """Find the examples: in the wheel, or in the checkout of an editable install."""
     here = Path(__file__).resolve().parent
     packaged = here / "example_dags"
     return packaged if packaged.is_dir() else here.parents[2] / "example_dags"
@@ -49,6 +49,7 @@ class Story:
 
 
 def stories() -> dict[str, Story]:
+    """Read each example's story, by the name of its folder."""
     return {
         path.parent.name: Story.read(path.parent) for path in sorted(examples_folder().glob("*/story.yml"))
     }
@@ -105,7 +106,8 @@ class Example:
                 break
             self.load(day)
             self.refresh_tables()
-            reports.append(report := check(project, self.story.table, at=midnight(day)))
+            report = check(project, self.story.table, at=midnight(day))
+            reports.append(report)
             if report.outcome in ("fail", "error"):
                 raise DwError(f"The example's healthy day {day} did not pass. {report.summary}")
         return reports

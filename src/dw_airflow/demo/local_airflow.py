@@ -86,6 +86,7 @@ class LocalAirflow:
         return self.api_as(next(iter(self._users)))
 
     def api_as(self, user: str) -> RestApi:
+        """Return the REST API, signed in as one of `users`."""
         if user not in self._sessions:
             self._sessions[user] = RestApi(self.url, self.major, user, self.password(user))
         return self._sessions[user]
@@ -116,6 +117,7 @@ class LocalAirflow:
         return "".join(path.read_text(errors="replace") for path in sorted(folder.rglob("*.log")))
 
     def _start(self) -> None:
+        """Create the database and the users, start each part, and raise if a DAG file does not load."""
         self.home.mkdir(parents=True, exist_ok=True)
         passwords = self.home / "passwords.json"
         passwords.touch(mode=0o600)
@@ -144,6 +146,7 @@ class LocalAirflow:
 
 
 def _airflow_major(python: Path) -> int:
+    """Ask a Python which major version of Airflow it has."""
     script = "from importlib.metadata import version; print(version('apache-airflow'))"
     found = subprocess.run([python, "-c", script], capture_output=True, text=True, check=False)
     if found.returncode:

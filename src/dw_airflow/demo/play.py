@@ -17,6 +17,7 @@ from dw_core.extension.demo import signals_unwind
 
 
 def play(story: str | None, *, yes: bool, ui: bool) -> None:
+    """Run the scenes in order, on a copy of the story's example in a temporary folder."""
     name = choose_story(story, int(version("apache-airflow").split(".")[0]))
     folder = Path(tempfile.mkdtemp(prefix="dw-demo-")).resolve()
     example = Example.copy(name, folder)
@@ -50,7 +51,7 @@ def play(story: str | None, *, yes: bool, ui: bool) -> None:
 
 
 def choose_story(wanted: str | None, airflow_major: int) -> str:
-    """By default, the example that was written for the newest Airflow that this one satisfies."""
+    """Validate the story's name. The default is the one for the newest Airflow that this one satisfies."""
     needs = {name: story.min_airflow for name, story in stories().items()}
     playable = [name for name in needs if needs[name] <= airflow_major]
     if wanted is None:

@@ -51,8 +51,10 @@ class RestApi:
     ) -> str:
         """Start a run and return its id."""
         body: dict[str, object] = {"conf": dict(conf or {})}
-        if logical_date or self._major >= 3:
-            body["logical_date"] = logical_date.isoformat() if logical_date else None
+        if logical_date:
+            body["logical_date"] = logical_date.isoformat()
+        elif self._major >= 3:
+            body["logical_date"] = None
         return str(self.request("POST", f"/dags/{dag_id}/dagRuns", body)["dag_run_id"])
 
     def runs(self, dag_id: str) -> list[dict[str, Any]]:
@@ -67,10 +69,7 @@ class RestApi:
     def task_states(self, dag_id: str, run_id: str) -> dict[str, str | None]:
         """Each task's state. A mapped task appears as `task[index]`."""
         tasks = self.request("GET", _run_path(dag_id, run_id) + "/taskInstances")["task_instances"]
-        return {
-            task["task_id"] + (f"[{task['map_index']}]" if task["map_index"] >= 0 else ""): task["state"]
-            for task in tasks
-        }
+        return {_task_label(task): task["state"] for task in tasks}
 
     def _send(self, method: str, path: str, body: object) -> Any:
         data = None if body is None else json.dumps(body).encode()
@@ -84,3 +83,9 @@ class RestApi:
 
 def _run_path(dag_id: str, run_id: str) -> str:
     return f"/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
+
+
+def _task_label(task: Mapping[str, Any]) -> str:
+    if task["map_index"] < 0:
+        return str(task["task_id"])
+    return f"{task['task_id']}[{task['map_index']}]"

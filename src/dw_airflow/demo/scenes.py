@@ -29,7 +29,7 @@ class Scenes:
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
-        """Airflow starts while the history is measured, since neither keeps two cores busy."""
+        """Start Airflow and measure the history, side by side since neither keeps two cores busy."""
         self.say.title(self.story.title)
         self.say.exact(f"Working in {self.example.folder}\n")
         self.say.step("Start", "Starting Airflow on loopback, and building a healthy month with dbt's SQL.")
@@ -46,6 +46,7 @@ class Scenes:
                 stopping.set()
 
     def load_bad_data(self) -> dw.Incident:
+        """Load the faulty day, and return the incident that its check opens."""
         story, api = self.story, self.airflow.api
         self.say.step("Load", f"{story.fault} The {story.load_dag} DAG loads the day's data.")
         load = api.trigger(story.load_dag, {"fault": True}, midnight(self.example.fault_day))
@@ -63,6 +64,7 @@ class Scenes:
         return incident
 
     def start_delivery(self) -> str:
+        """Start the consumer's DAG, and return its run once that waits at the gate."""
         dag, api = self.story.delivery_dag, self.airflow.api
         run = api.trigger(dag)
         self.airflow.wait_for(lambda: self._waits(run) or api.run_state(dag, run) in _ENDED, f"{dag}'s gate")
@@ -72,6 +74,7 @@ class Scenes:
         return run
 
     def fix(self, incident: dw.Incident) -> None:
+        """Change the dbt project as its owner would."""
         self.say.step("Fix", self.story.fix)
         if changed := self.example.apply_diffs(incident):
             self.say.detail(f"The plan's diff is applied to {', '.join(changed)}.")
@@ -80,6 +83,7 @@ class Scenes:
             self.say.detail("The plan has no diff, so this is done by hand.")
 
     def approve(self, incident: dw.Incident) -> None:
+        """Approve the plan, and wait until the repair DAG has ended the incident."""
         story = self.story
         dw.decide(self.project, incident.id, "approve", self.approver, plan=incident.plan.digest)
         self.say.step(
@@ -97,6 +101,7 @@ class Scenes:
         return str(runs[-1]["dag_run_id"])
 
     def invite(self, incident: dw.Incident) -> None:
+        """Print where and how to sign in."""
         self.say.exact(f"\nAirflow:   {self.airflow.url}")
         self.say.exact(f"Incident:  {self.airflow.url}/dw/incidents/{incident.id}")
         self.say.exact(f"Sign in:   {self.story.approver} / {self.airflow.password(self.story.approver)}")
@@ -109,6 +114,7 @@ class Scenes:
         )
 
     def conclude(self, incident: dw.Incident) -> None:
+        """Report the rebuild, and how the incident ended."""
         dag = self.story.build_dag
         rebuilds = [run["dag_run_id"] for run in self.airflow.api.runs(dag) if run["conf"].get("dw_incident")]
         if rebuilds:
@@ -117,12 +123,14 @@ class Scenes:
         self.say.step("Release", dw.standing(dw.get_incident(self.project, incident.id)), "green")
 
     def deliver(self, run: str) -> None:
+        """Wait for the run that was held, and report the corrected figure."""
         story = self.story
         self._require_success(story.delivery_dag, run)
         self.say.step("Deliver", f"{story.delivery_dag} went on, and wrote {story.delivered_file}.", "green")
         self.say.detail(f"Now {story.figure} reads {self.example.figure()}.")
 
     def reject(self, incident: dw.Incident, delivery: str) -> None:
+        """Reject the plan, and show that the delivery still waits."""
         dag = self.story.delivery_dag
         rejected = dw.decide(
             self.project, incident.id, "reject", self.approver, reason="Said no in the demo."

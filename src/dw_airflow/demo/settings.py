@@ -13,6 +13,7 @@ _A_YEAR = str(365 * 24 * 3600)
 def airflow_settings(
     major: int, home: Path, dags: Path, port: int, users: Mapping[str, str]
 ) -> dict[str, str]:
+    """Return the environment variables that configure it, with fresh secrets."""
     url = f"http://127.0.0.1:{port}"
     options = {
         "core.dags_folder": str(dags),

@@ -22,6 +22,7 @@ def ui_path() -> str:
 
 
 def _shield(colour: str) -> str:
+    """Draw the menu's icon, as a data URL."""
     return "data:image/svg+xml," + quote(
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{colour}" '
         'stroke-width="2" stroke-linecap="round" stroke-linejoin="round">'
@@ -30,6 +31,8 @@ def _shield(colour: str) -> str:
 
 
 class _PagesOnFirstRequest:
+    """An ASGI app that imports the real one only when a page is asked for."""
+
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         from dw_airflow.plugin.airflow3 import app
 
@@ -37,6 +40,8 @@ class _PagesOnFirstRequest:
 
 
 class DwPlugin(AirflowPlugin):
+    """Mounts the pages, and adds them to Airflow's menu."""
+
     name = "dw_gate"
 
     def __init__(self) -> None:

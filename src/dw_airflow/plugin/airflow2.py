@@ -26,18 +26,21 @@ _LAYOUT = """{% extends base_template %}
 
 
 class DwPages(BaseView):
+    """The Flask view that hands every request below the mount point to the core."""
+
     route_base = MOUNT
     default_view = "serve"
 
     @expose("/", methods=("GET", "POST"))
     @expose("/<path:path>", methods=("GET", "POST"))
     def serve(self, path: str = "") -> Response:
+        """Answer a signed-in user, and send anyone else to sign in."""
         manager = get_auth_manager()
         if not manager.is_logged_in():
             if request.method == "GET":
                 return redirect(manager.get_url_login(next_url=request.url))
             return Response("Not authenticated", 401, mimetype="text/plain")
-        asked = extension.PageRequest(
+        page_request = extension.PageRequest(
             "GET" if request.method == "HEAD" else request.method,
             request.script_root + MOUNT,
             f"/{path}",
@@ -50,10 +53,11 @@ class DwPages(BaseView):
             hidden_fields={"csrf_token": generate_csrf()},
             wrap=self._wrap,
         )
-        answer = extension.respond(lambda: DwHook().project(), asked)
+        answer = extension.respond(lambda: DwHook().project(), page_request)
         return Response(answer.body, answer.status, dict(answer.headers))
 
     def _wrap(self, title: str, page: str) -> str:
+        """Put a page into Airflow's own layout."""
         # The page is a value here, never template source.
         return self.render_template(
             current_app.jinja_env.from_string(_LAYOUT), heading=title, page=Markup(page)
@@ -63,6 +67,5 @@ class DwPages(BaseView):
 def _permits(method: str, dag_id: str | None) -> bool:
     """Whether the user may see, or create, the DAG's runs. Without a DAG, those of all."""
     ask = partial(get_auth_manager().is_authorized_dag, details=DagDetails(id=dag_id))
-    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(
-        method="GET" if method == "GET" else "PUT"
-    )
+    on_dag = "GET" if method == "GET" else "PUT"
+    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(method=on_dag)

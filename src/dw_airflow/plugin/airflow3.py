@@ -28,17 +28,19 @@ app = FastAPI(openapi_url=None)
 
 @app.api_route("/{path:path}", methods=["GET", "POST"])
 async def serve(path: str, request: Request, user: GetUserDep) -> Response:
-    alone = request.headers.get("sec-fetch-dest") != "iframe"
-    opened = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
-    if opened and AIRFLOW_VERSION >= (3, 3) and "/receipt." not in path:
+    """Hand a signed-in user's request to the core."""
+    outside_frame = request.headers.get("sec-fetch-dest") != "iframe"
+    opened_in_tab = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
+    if opened_in_tab and AIRFLOW_VERSION >= (3, 3) and "/receipt." not in path:
         # From 3.3 the UI can frame any page of a plugin, so a link from an alert opens inside Airflow.
         return RedirectResponse(f"{ui_path()}/plugin/dw{_address(request)}", 303)
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > LARGEST_FORM:
+        body += chunk
+        if len(body) > LARGEST_FORM:
             return PlainTextResponse("The form is too large. Shorten the text.", 413)
     name = None if everyone_is_anonymous() else user.get_name()
-    asked = extension.PageRequest(
+    page_request = extension.PageRequest(
         request.method,
         ui_path() + MOUNT,
         f"/{path}",
@@ -46,15 +48,15 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
         conf.get("api", "secret_key", fallback="") or conf.get("webserver", "secret_key", fallback="") or "",
         query=dict(request.query_params),
         form=dict(parse_qsl(body.decode(errors="replace"))),
-        home=f"{ui_path()}/" if alone else None,
+        home=f"{ui_path()}/" if outside_frame else None,
     )
-    answer = await run_in_threadpool(extension.respond, lambda: DwHook().project(), asked)
+    answer = await run_in_threadpool(extension.respond, lambda: DwHook().project(), page_request)
     return Response(answer.body, answer.status, answer.headers)
 
 
 @app.exception_handler(HTTPException)
 async def refuse(request: Request, error: HTTPException) -> Response:
-    """A browser that is not signed in is sent to do so, and comes back."""
+    """Answer an HTTP error. A browser that is not signed in is sent to do so, and comes back."""
     browsing = request.method == "GET" and "text/html" in request.headers.get("accept", "")
     if browsing and error.status_code in (401, 403):
         return RedirectResponse(
@@ -64,8 +66,11 @@ async def refuse(request: Request, error: HTTPException) -> Response:
 
 
 def _address(request: Request) -> str:
-    query = request.url.query
-    return f"{ui_path()}{MOUNT}/{quote(request.path_params.get('path', ''))}" + (f"?{query}" if query else "")
+    """Return the path and query that were asked for, as a browser would name them."""
+    path = f"{ui_path()}{MOUNT}/{quote(request.path_params.get('path', ''))}"
+    if not request.url.query:
+        return path
+    return f"{path}?{request.url.query}"
 
 
 def _permits(user: Any, method: Any, dag_id: str | None) -> bool:
@@ -74,6 +79,5 @@ def _permits(user: Any, method: Any, dag_id: str | None) -> bool:
     if dag_id and hasattr(DagModel, "get_team_name"):
         details.team_name = DagModel.get_team_name(dag_id)
     ask = partial(manager.is_authorized_dag, details=details, user=user)
-    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(
-        method="GET" if method == "GET" else "PUT"
-    )
+    on_dag: Any = "GET" if method == "GET" else "PUT"
+    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(method=on_dag)

@@ -9,22 +9,24 @@ from dw_airflow.repair.step import RepairTask
 
 
 class Verify(RepairTask):
+    """Repeats the incident's checks, and fails unless that ends the hold."""
+
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         link_to(context, self.incident)
         incident = dw_core.get_incident(project, self.incident)
         if incident.state is dw_core.State.VERIFYING:
             incident = dw_core.verify(project, incident.id)
-        standing = f"{incident.id}: {dw_core.standing(incident)}"
+        status_line = f"{incident.id}: {dw_core.standing(incident)}"
         if not incident.closed:
-            results = incident.verifications[-1].results if incident.verifications else ()
-            bad = (dw_core.Outcome.FAIL, dw_core.Outcome.ERROR)
-            lines = [f"{r.table}: {dw_core.describe(r.result)}" for r in results if r.result.outcome in bad]
-            raise AirflowFailException("\n".join([f"Not verified, so the hold stays. {standing}", *lines]))
-        self.log.info("%s", standing)
+            lines = [f"Not verified, so the hold stays. {status_line}", *_still_failing(incident)]
+            raise AirflowFailException("\n".join(lines))
+        self.log.info("%s", status_line)
         return PokeReturnValue(True, incident.state.value)
 
 
 class Receipt(RepairTask):
+    """Writes the receipt of an incident that has ended. Its XCom is the files' paths."""
+
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         link_to(context, self.incident)
         if not dw_core.get_incident(project, self.incident).closed:
@@ -32,3 +34,14 @@ class Receipt(RepairTask):
         paths = {kind: str(path) for kind, path in dw_core.write_receipts(project, self.incident).items()}
         self.log.info("Receipt: %s", paths["html"])
         return PokeReturnValue(True, paths)
+
+
+def _still_failing(incident: dw_core.Incident) -> list[str]:
+    """Describe each result that did not pass in the latest verification."""
+    if not incident.verifications:
+        return []
+    lines = []
+    for rechecked in incident.verifications[-1].results:
+        if rechecked.result.outcome in (dw_core.Outcome.FAIL, dw_core.Outcome.ERROR):
+            lines.append(f"{rechecked.table}: {dw_core.describe(rechecked.result)}")
+    return lines

@@ -35,13 +35,19 @@ def build_repair_dag(
     default_args: Mapping[str, Any] | None = None,
     tags: Sequence[str] = ("dw-gate",),
 ) -> DAG:
-    """Call this once, at the top level of a DAG file. It serves every incident in the store.
+    """Define the DAGs that repair every incident in the store. Call it once, at a DAG file's top level.
 
-    It defines two DAGs and returns the first: ``dag_id``, with a run for each request,
-    and ``dag_id + "_watch"``, whose one waiting run starts those.
+    :param dag_id: The id of the repair DAG, which has a run for each request. A second DAG,
+        ``dag_id + "_watch"``, has one waiting run that starts those.
+    :param config: The path of dw.yml, from the DAG's file.
+    :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
+    :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
+    :param default_args: The ``default_args`` of both DAGs, laid over ten retries ten seconds apart.
+    :param tags: The tags of both DAGs.
+    :return: The repair DAG.
     """
     watcher_id = f"{dag_id}_watch"
-    for_dags: dict[str, Any] = {
+    dag_arguments: dict[str, Any] = {
         "start_date": datetime(2024, 1, 1, tzinfo=timezone.utc),
         "catchup": False,
         "is_paused_upon_creation": False,
@@ -49,7 +55,7 @@ def build_repair_dag(
         **LATEST_FILES,
         "default_args": {"retries": 10, "retry_delay": timedelta(seconds=10), **(default_args or {})},
     }
-    for_tasks: dict[str, Any] = {
+    task_arguments: dict[str, Any] = {
         "config": config,
         "store_conn_id": store_conn_id,
         "warehouse_conn_id": warehouse_conn_id,
@@ -66,13 +72,14 @@ def build_repair_dag(
         params={"incident": Param("", type="string", description="An id such as INC-7")},
         # A waiting run counts as active, and must never keep another incident waiting.
         max_active_runs=10_000,
-        **for_dags,
+        **dag_arguments,
     ) as repair:
-        for_steps = {"incident": "{{ (dag_run.conf or {}).get('incident', '') }}", **for_tasks}
-        approval = Request(task_id="approval", **for_steps)
-        rebuild = Rebuild(task_id="rebuild", **for_steps)
-        verify = Verify(task_id="verify", **for_steps)
-        approval >> rebuild >> verify >> Receipt(task_id="receipt", trigger_rule="none_failed", **for_steps)
+        repair_arguments = {"incident": "{{ (dag_run.conf or {}).get('incident', '') }}", **task_arguments}
+        approval = Request(task_id="approval", **repair_arguments)
+        rebuild = Rebuild(task_id="rebuild", **repair_arguments)
+        verify = Verify(task_id="verify", **repair_arguments)
+        receipt = Receipt(task_id="receipt", trigger_rule="none_failed", **repair_arguments)
+        approval >> rebuild >> verify >> receipt
 
     with DAG(
         watcher_id,
@@ -80,9 +87,11 @@ def build_repair_dag(
         doc_md=_WATCH_DOC.format(repair=dag_id),
         schedule="@continuous",
         max_active_runs=1,
-        **for_dags,
+        **dag_arguments,
     ) as watcher:
-        watch = Watch(task_id="watch", repair_dag_id=dag_id, outlets=[RELEASED], retries=360, **for_tasks)
+        watch = Watch(
+            task_id="watch", repair_dag_id=dag_id, outlets=[RELEASED], retries=360, **task_arguments
+        )
         project = config, store_conn_id, warehouse_conn_id
         NoteEmitted(task_id="note_assets_emitted", numbers=watch.output, project=project, retries=360)
 

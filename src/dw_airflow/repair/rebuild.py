@@ -5,17 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import dw_core
-from dw_airflow.compat import (
-    AirflowFailException,
-    AirflowSkipException,
-    Context,
-    PokeReturnValue,
-    RunRefused,
-    is_paused,
-    run_state,
-    run_url,
-    start_run,
-)
+from dw_airflow.compat import AirflowFailException, AirflowSkipException, Context, PokeReturnValue
+from dw_airflow.compat.runs import RunRefused, is_paused, run_state, run_url, start_run
 from dw_airflow.gate import GAVE_WAY
 from dw_airflow.links import link_to
 from dw_airflow.repair.step import RepairTask, round_of, superseded

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import dw_core
 from dw_airflow import compat
 from dw_airflow.approval import DwApprovalSensor
-from dw_airflow.compat import AirflowSkipException, Context, Param, PokeReturnValue
+from dw_airflow.compat import AirflowSkipException, Context, Param, PokeReturnValue, required_actions
 from dw_airflow.repair import wording
 from dw_airflow.repair.step import round_of, superseded
 from dw_airflow.waiting import StoreTrigger
@@ -21,6 +21,8 @@ _DECISIONS: dict[str, Literal["approve", "reject"]] = {"Approve": "approve", "Re
 
 
 class Request(DwApprovalSensor):
+    """Waits for the decision on one request, and records an answer that is given in Airflow's form."""
+
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         incident = dw_core.get_incident(project, self.incident)
         asked = round_of(context)
@@ -28,10 +30,7 @@ class Request(DwApprovalSensor):
             incident = self._record_answer(project, incident)
             # After the answer is recorded, since asking erases it.
             if _still_open(incident, asked):
-                # No assignees and no default: Airflow cannot reassign, and a default would grant itself.
-                reason = Param(None, type=["string", "null"], title="Reason", description="For the receipt.")
-                text = wording.subject(incident), wording.body(incident)
-                compat.ask(context["ti"].id, *text, list(_DECISIONS), {"reason": reason})
+                _ask(context, incident)
         if superseded(incident, asked) and not incident.request.rejected:
             raise AirflowSkipException(f"A newer request replaces this one. {dw_core.standing(incident)}")
         return self.outcome(incident, context)
@@ -41,13 +40,18 @@ class Request(DwApprovalSensor):
         return RequestTrigger(incident=self.incident, round=round_of(context), ti_id=ti_id, **common)
 
     def _asks(self, context: Context) -> bool:
-        """Only a trigger can read an answer, and only a run with a round stands for one plan."""
+        """Tell whether this task shows a Required Action.
+
+        Only a trigger can read an answer, and only a run with a round stands for one plan.
+        """
         return compat.HAS_REQUIRED_ACTIONS and self.deferrable and round_of(context) is not None
 
     def _record_answer(self, project: dw_core.Project, incident: dw_core.Incident) -> dw_core.Incident:
+        """Record the answer that woke the task, if one did, or why it was refused."""
         # Airflow resumes the task with its own event. Our trigger's has the same keys.
         answer: Mapping[str, Any] = self.event or {}
-        user, chosen = answer.get("responded_by_user"), answer.get("chosen_options") or [""]
+        user = answer.get("responded_by_user")
+        chosen = answer.get("chosen_options") or [""]
         if not user or chosen[0] not in _DECISIONS:
             return incident
         try:
@@ -71,27 +75,42 @@ class Request(DwApprovalSensor):
 
 
 class RequestTrigger(StoreTrigger):
+    """Fires on an answer in Airflow's form, or closes the form and fires once it is no longer needed."""
+
     def changed(self, project: dw_core.Project) -> bool | dict[str, Any]:
         incident = dw_core.get_incident(project, self.about["incident"])
         ti_id = self.about["ti_id"]
         # An answer that came while the task was still running woke nobody.
-        answer = compat.read_answer(ti_id) if ti_id else None
+        answer = required_actions.read_answer(ti_id) if ti_id else None
         if _still_open(incident, self.about["round"]):
             return answer or False
         if ti_id and not answer:
-            compat.close_request(ti_id, *_closing_words(incident, self.about["round"]))
+            required_actions.close_request(ti_id, *_closing_answer(incident, self.about["round"]))
         return True
+
+
+def _ask(context: Context, incident: dw_core.Incident) -> None:
+    """Show the Required Action, with no assignees and no default.
+
+    Airflow cannot reassign, and a default would grant itself.
+    """
+    reason = Param(None, type=["string", "null"], title="Reason", description="For the receipt.")
+    subject, body = wording.subject(incident), wording.body(incident)
+    required_actions.ask(context["ti"].id, subject, body, list(_DECISIONS), {"reason": reason})
 
 
 def _still_open(incident: dw_core.Incident, asked: int | None) -> bool:
     return incident.awaits_decision and not superseded(incident, asked)
 
 
-def _closing_words(incident: dw_core.Incident, asked: int) -> tuple[str, dict[str, str]]:
-    """Airflow shows no responder for a request that we close, so the name goes into the reason."""
-    last = next((decision for decision in reversed(incident.decisions) if decision.round == asked), None)
-    if last is None or (superseded(incident, asked) and last.kind != "reject"):
+def _closing_answer(incident: dw_core.Incident, asked: int) -> tuple[str, dict[str, str]]:
+    """Return the option and the fields with which to close a form that nobody answered.
+
+    Airflow shows no responder for a request that we close, so the name goes into the reason.
+    """
+    decisions = [decision for decision in incident.decisions if decision.round == asked]
+    if not decisions or (superseded(incident, asked) and decisions[-1].kind != "reject"):
         return "Withdrawn", {"reason": dw_core.standing(incident)}
-    return last.kind.capitalize(), {
-        "reason": f"By {last.person.name}, outside this form. {last.reason}".strip()
-    }
+    last = decisions[-1]
+    reason = f"By {last.person.name}, outside this form. {last.reason}".strip()
+    return last.kind.capitalize(), {"reason": reason}

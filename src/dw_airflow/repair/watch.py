@@ -7,17 +7,9 @@ from typing import Any
 
 import dw_core
 from dw_airflow import assets
-from dw_airflow.compat import (
-    AirflowException,
-    AssetAlias,
-    BaseOperator,
-    Context,
-    PokeReturnValue,
-    RunRefused,
-    emit,
-    run_state,
-    start_run,
-)
+from dw_airflow.compat import AirflowException, AssetAlias, BaseOperator, Context, PokeReturnValue
+from dw_airflow.compat.assets import emit
+from dw_airflow.compat.runs import RunRefused, run_state, start_run
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
 
@@ -27,6 +19,8 @@ MOST_RUNS = 5
 
 
 class Watch(StoreSensor):
+    """Starts the repair runs that are due. It ends only to send asset events that a hold kept back."""
+
     operator_extra_links = ()
 
     def __init__(self, *, repair_dag_id: str, **kwargs: Any) -> None:
@@ -44,7 +38,8 @@ class Watch(StoreSensor):
         for incident, run_id in _runs_due(project, self.repair_dag_id, set()):
             self.log.info("Starting %s in %s. %s", run_id, self.repair_dag_id, dw_core.standing(incident))
             start_run(self.repair_dag_id, run_id, {"incident": incident.id, "round": incident.request.round})
-        if not (events := assets.due(project)):
+        events = assets.due_events(project)
+        if not events:
             return WAIT
         # Airflow sends a task's events when it succeeds, so this run ends and the next takes over.
         for event in events:
@@ -56,16 +51,19 @@ class Watch(StoreSensor):
 
 
 class WatchTrigger(StoreTrigger):
+    """Fires when a repair run or an asset event is due. Each look also does the core's timed work."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._asked: set[str] = set()
 
     def changed(self, project: dw_core.Project) -> bool:
-        return any(_runs_due(project, self.about["repair_dag_id"], self._asked)) or bool(assets.due(project))
+        runs = _runs_due(project, self.about["repair_dag_id"], self._asked)
+        return any(runs) or bool(assets.due_events(project))
 
 
 class NoteEmitted(UsesProject, BaseOperator):
-    """A task of its own, so that a crash can repeat an event and never lose one."""
+    """Records the events that were sent. As a task of its own, a crash can repeat one and never lose one."""
 
     template_fields: Sequence[str] = ("numbers", *PROJECT_FIELDS)
 
@@ -82,28 +80,35 @@ class NoteEmitted(UsesProject, BaseOperator):
 def _runs_due(
     project: dw_core.Project, dag_id: str, asked: set[str]
 ) -> Iterator[tuple[dw_core.Incident, str]]:
-    """``asked`` collects the requests known to have a run, so that Airflow is asked only once."""
+    """Yield each incident that needs a run of the repair DAG, with the id to give that run.
+
+    ``asked`` collects the requests known to have a run, so that Airflow is asked only once.
+    """
     dw_core.tick(project)
     dw_core.claim_rebuilds(project, "airflow")  # At L3 and L4, this is what ends the wait for a person.
     for incident in dw_core.list_incidents(project):
         target = incident.plan.target
         if not incident.holding or (target and target.orchestrator != "airflow"):
             continue
-        first = f"{incident.id}__{incident.plan.digest[:8]}__{incident.request.round}"
+        request_run = f"{incident.id}__{incident.plan.digest[:8]}__{incident.request.round}"
         if incident.state is not dw_core.State.OPEN:
-            if run_id := _replacement(dag_id, first):
+            if run_id := _replacement(dag_id, request_run):
                 yield incident, run_id
         # The diagnosis may change the plan, so nobody is asked before it is in.
-        elif incident.awaits_decision and incident.diagnosis and first not in asked:
-            if run_state(dag_id, first) is None:
-                yield incident, first
+        elif incident.awaits_decision and incident.diagnosis and request_run not in asked:
+            if run_state(dag_id, request_run) is None:
+                yield incident, request_run
             else:
-                asked.add(first)
+                asked.add(request_run)
 
 
-def _replacement(dag_id: str, first: str) -> str | None:
-    """An approved repair needs a live run, even if someone ended or deleted the one that asked."""
-    for run_id in (first, *(f"{first}__again{number}" for number in range(1, MOST_RUNS))):
+def _replacement(dag_id: str, request_run: str) -> str | None:
+    """Return the id for a new run, unless the request has a live one or has had too many.
+
+    An approved repair needs a live run, even if someone ended or deleted the one that asked.
+    """
+    replacements = [f"{request_run}__again{number}" for number in range(1, MOST_RUNS)]
+    for run_id in (request_run, *replacements):
         state = run_state(dag_id, run_id)
         if state is None:
             return run_id
