@@ -21,6 +21,8 @@ Selection = str | dg.AssetSelection | Sequence[str | dg.AssetKey | dg.AssetsDefi
 
 @dataclass(frozen=True)
 class Asset:
+    """One Dagster asset, with what ties it to a table."""
+
     key: dg.AssetKey
     table: str | None = None
     """A dbt unique id or a relation. None for an asset that is no table in the warehouse."""
@@ -30,6 +32,7 @@ class Asset:
     definition: dg.AssetsDefinition | None = None
     """What materializes it. None for sources and other external assets."""
     gated: bool = False
+    """Whether its step asks dw-gate before it builds."""
     from_dbt: bool = False
     aliases: frozenset[str] = frozenset()
     """Its table's other names, in lower case."""
@@ -45,20 +48,16 @@ class Asset:
 
 
 class Assets:
+    """The assets of a code location, by key, with the edges between them."""
+
     def __init__(self, defs: dg.Definitions) -> None:
-        self.definitions = [each for each in map(_as_definition, defs.assets or ()) if each]
-        self.definitions += defs.asset_checks or ()
-        self._assets = {asset.key: asset for asset in _read(self.definitions)}
+        self.definitions = _definitions_in(defs)
+        self._assets = {asset.key: asset for asset in _read_assets(self.definitions)}
         self._children: dict[dg.AssetKey, list[dg.AssetKey]] = defaultdict(list)
         for asset in self:
             for parent in asset.parents:
                 self._children[parent].append(asset.key)
-        self.checks = {
-            spec.asset_key: spec
-            for definition in self.definitions
-            for spec in definition.check_specs
-            if spec.name == names.TABLE_CHECK
-        }
+        self.checks = _table_checks(self.definitions)
         self.manifest: Path | None = dbt.only_manifest_path(self.definitions)
 
     def __iter__(self) -> Iterator[Asset]:
@@ -85,21 +84,36 @@ class Assets:
         return _reach(keys, lambda key: self[key].parents)
 
     def with_siblings(self, keys: Iterable[dg.AssetKey]) -> set[dg.AssetKey]:
-        """Dagster runs a multi-asset that cannot be subset whole, or not at all."""
-        wanted = set(keys)
-        whole = (d for key in wanted if (d := self[key].definition) and not d.can_subset)
-        return wanted.union(*(definition.keys for definition in whole))
+        """Add the rest of each multi-asset that cannot be subset, which Dagster runs whole or not at all."""
+        selected = set()
+        for key in keys:
+            selected.add(key)
+            definition = self[key].definition
+            if definition and not definition.can_subset:
+                selected.update(definition.keys)
+        return selected
+
+    def materializable(self, keys: Iterable[dg.AssetKey]) -> set[dg.AssetKey]:
+        """Leave out sources and other external assets."""
+        return {key for key in keys if self[key].definition}
+
+    def gated_keys(self) -> set[dg.AssetKey]:
+        return {asset.key for asset in self if asset.gated}
 
     def select(self, selection: Selection) -> list[dg.AssetKey]:
-        """Unlike a job's selection, this takes in sources."""
+        """Resolve a selection to sorted keys. Unlike a job's selection, this takes in sources."""
         if isinstance(selection, str):
             selection = dg.AssetSelection.from_string(selection, include_sources=True)
         if isinstance(selection, dg.AssetSelection):
             return sorted(selection.resolve(self.definitions))
-        return sorted({self._find(key) for each in selection for key in _keys_of(each)})
+        keys = set()
+        for named in selection:
+            for key in _keys_of(named):
+                keys.add(self._find(key))
+        return sorted(keys)
 
     def _find(self, key: dg.AssetKey) -> dg.AssetKey:
-        """By its key, else by a name that dw.yml would take for its table."""
+        """Find an asset by its key, else by a name that dw.yml would take for its table."""
         if key in self:
             return key
         name = key.to_user_string()
@@ -107,60 +121,93 @@ class Assets:
         if len(matches) == 1:
             return matches[0].key
         near = matches or [asset for asset in self if asset.key.path[-1] == key.path[-1]]
-        hint = f"Did you mean {' or '.join(asset.label for asset in near)}?"
-        otherwise = "Write its key as the UI shows it, with / between parts."
-        raise dw_core.DwError(f"There is no asset {name} to check. {hint if near else otherwise}")
+        hint = "Write its key as the UI shows it, with / between parts."
+        if near:
+            hint = f"Did you mean {' or '.join(asset.label for asset in near)}?"
+        raise dw_core.DwError(f"There is no asset {name} to check. {hint}")
 
 
-def _as_definition(asset: object) -> dg.AssetsDefinition | None:
-    if isinstance(asset, dg.SourceAsset):
-        asset = dg.AssetSpec(asset.key, metadata=asset.raw_metadata, partitions_def=asset.partitions_def)
-    if isinstance(asset, dg.AssetSpec):
-        return dg.AssetsDefinition(specs=[asset])
-    return asset if isinstance(asset, dg.AssetsDefinition) else None
+def _definitions_in(defs: dg.Definitions) -> list[dg.AssetsDefinition]:
+    """Return the assets and the checks, with sources and bare specs wrapped as definitions too."""
+    definitions = []
+    for asset in defs.assets or ():
+        if isinstance(asset, dg.SourceAsset):
+            asset = dg.AssetSpec(asset.key, metadata=asset.raw_metadata, partitions_def=asset.partitions_def)
+        if isinstance(asset, dg.AssetSpec):
+            asset = dg.AssetsDefinition(specs=[asset])
+        if isinstance(asset, dg.AssetsDefinition):
+            definitions.append(asset)
+    return [*definitions, *(defs.asset_checks or ())]
 
 
-def _read(definitions: Sequence[dg.AssetsDefinition]) -> Iterator[Asset]:
+def _table_checks(definitions: Sequence[dg.AssetsDefinition]) -> dict[dg.AssetKey, dg.AssetCheckSpec]:
+    """Return dw-gate's check on each asset that has one."""
+    checks = {}
+    for definition in definitions:
+        for spec in definition.check_specs:
+            if spec.name == names.TABLE_CHECK:
+                checks[spec.asset_key] = spec
+    return checks
+
+
+def _read_assets(definitions: Sequence[dg.AssetsDefinition]) -> list[Asset]:
+    """Return the declared assets, then those that are only named as a dependency."""
     unique_ids = dbt.unique_ids(definitions)
-    declared = {spec.key: (spec, definition) for definition in definitions for spec in definition.specs}
-    for key, (spec, definition) in declared.items():
-        relation = spec.metadata.get(names.TABLE) or spec.metadata.get("dagster/table_name")
-        relation = relation.text if isinstance(relation, dg.TextMetadataValue) else relation
-        builds = definition.is_materializable
-        yield Asset(
-            key,
-            unique_ids.get(key) or relation,
-            tuple(dep.asset_key for dep in spec.deps if dep.asset_key != key),
-            tuple(owner.removeprefix("team:") for owner in spec.owners),
-            spec.partitions_def,
-            definition if builds else None,
-            builds and (names.RESOURCE in definition.required_resource_keys or names.GATED in spec.metadata),
-            dbt.UNIQUE_ID in spec.metadata,
-            _endings(relation) | dbt.names_of(unique_ids.get(key)),
-        )
-    read = (dep.asset_key for spec, _ in declared.values() for dep in spec.deps)
-    for key in dict.fromkeys(key for key in read if key not in declared):
-        yield Asset(key, unique_ids.get(key), aliases=dbt.names_of(unique_ids.get(key)))
+    assets = {}
+    for definition in definitions:
+        for spec in definition.specs:
+            assets[spec.key] = _declared_asset(spec, definition, unique_ids.get(spec.key))
+    for declared in list(assets.values()):
+        for key in declared.parents:
+            if key not in assets:
+                assets[key] = Asset(key, unique_ids.get(key), aliases=dbt.names_of(unique_ids.get(key)))
+    return list(assets.values())
+
+
+def _declared_asset(spec: dg.AssetSpec, definition: dg.AssetsDefinition, unique_id: str | None) -> Asset:
+    """Read an asset from its spec. Its table is dbt's node, else the relation that its metadata names."""
+    relation = spec.metadata.get(names.TABLE) or spec.metadata.get("dagster/table_name")
+    if isinstance(relation, dg.TextMetadataValue):
+        relation = relation.text
+    builds = definition.is_materializable
+    return Asset(
+        key=spec.key,
+        table=unique_id or relation,
+        parents=tuple(dep.asset_key for dep in spec.deps if dep.asset_key != spec.key),
+        owners=tuple(owner.removeprefix("team:") for owner in spec.owners),
+        partitions=spec.partitions_def,
+        definition=definition if builds else None,
+        gated=builds
+        and (names.RESOURCE in definition.required_resource_keys or names.GATED in spec.metadata),
+        from_dbt=dbt.UNIQUE_ID in spec.metadata,
+        aliases=_endings(relation) | dbt.names_of(unique_id),
+    )
 
 
 def _endings(relation: str | None) -> frozenset[str]:
-    parts = relation.lower().split(".") if relation else []
+    """Return `db.schema.table`, `schema.table` and `table`."""
+    if not relation:
+        return frozenset()
+    parts = relation.lower().split(".")
     return frozenset(".".join(parts[start:]) for start in range(len(parts)))
 
 
 def _keys_of(named: str | dg.AssetKey | dg.AssetsDefinition) -> Iterable[dg.AssetKey]:
     if isinstance(named, dg.AssetsDefinition):
         return named.keys
-    return [dg.AssetKey.from_user_string(named) if isinstance(named, str) else named]
+    if isinstance(named, str):
+        return [dg.AssetKey.from_user_string(named)]
+    return [named]
 
 
 def _reach(
-    starts: Iterable[dg.AssetKey], step: Callable[[dg.AssetKey], Iterable[dg.AssetKey]]
+    starts: Iterable[dg.AssetKey], neighbours: Callable[[dg.AssetKey], Iterable[dg.AssetKey]]
 ) -> set[dg.AssetKey]:
+    """Return all that one or more moves along `neighbours` lead to from the starts."""
     found: set[dg.AssetKey] = set()
     pending = list(starts)
     while pending:
-        new = set(step(pending.pop())) - found
+        new = set(neighbours(pending.pop())) - found
         found |= new
         pending += new
     return found

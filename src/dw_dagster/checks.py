@@ -20,17 +20,27 @@ def build_dw_checks(
     pool: str | None = None,
     retry_policy: dg.RetryPolicy | None = None,
 ) -> list[dg.AssetChecksDefinition]:
-    """A check named `dw_checks` on each selected asset: a dbt model or source, or a Python asset.
+    """Build a check named `dw_checks` on each selected asset: a dbt model or source, or a Python asset.
 
-    :param selection: A list of asset keys, an `AssetSelection`, or a selection string.
-    :param settings: The keys of a `tables` entry in dw.yml, laid over each table's entry.
-    :param retry_policy: Applies when the warehouse does not answer, and never to bad data.
+    Args:
+        defs: The definitions that have the assets, and those that read them.
+        selection: A list of asset keys, an `AssetSelection`, or a selection string.
+        settings: The keys of a `tables` entry in dw.yml, laid over each table's entry.
+        pool: The concurrency pool of the checks' steps.
+        retry_policy: Applies when the warehouse does not answer, and never to bad data.
+
+    Returns:
+        One definition for each asset, to list under `asset_checks`.
+
+    Raises:
+        DwError: The selection matches nothing, or an asset whose table cannot be told.
     """
     assets = Assets(defs)
     keys = assets.select(selection)
     if not keys:
         raise dw_core.DwError(f"The selection {selection!r} matches no asset, so nothing would be checked.")
-    if nameless := [key.to_user_string() for key in keys if not assets[key].table]:
+    nameless = [key.to_user_string() for key in keys if not assets[key].table]
+    if nameless:
         raise dw_core.DwError(
             f"dw-gate cannot tell which table {', '.join(nameless)} writes. "
             'Give the asset metadata={"dagster/table_name": "schema.table"}.'
@@ -49,13 +59,8 @@ def _build_check(
     pool: str | None,
     retry_policy: dg.RetryPolicy | None,
 ) -> dg.AssetChecksDefinition:
-    # Blocking would stop the whole of a gated multi-asset, which knows better which of its parts to hold.
-    readers = (assets[child] for child in assets.children(key))
-    blocking = not any(
-        reader.gated and reader.definition is not assets[key].definition and reader.definition.can_subset
-        for reader in readers
-        if reader.definition
-    )
+    """Build the step that checks one asset's table."""
+    blocking = _should_block(assets, key)
     spec = dg.AssetCheckSpec(
         names.TABLE_CHECK,
         asset=key,
@@ -76,7 +81,7 @@ def _build_check(
             if evaluation is None:
                 evaluation, retryable = guard.check(key)
             if evidence.stops(evaluation):
-                guard.leave_out(guard.held(k for k in dw.assets.children(key) if dw.assets[k].definition))
+                guard.leave_out(guard.held(dw.assets.materializable(dw.assets.children(key))))
             if retryable:
                 guard.show(evaluation)
                 raise dg.Failure(evaluation.description)
@@ -85,3 +90,15 @@ def _build_check(
             raise dg.Failure(f"The checks of {key.to_user_string()} did not pass.", allow_retries=False)
 
     return run_checks
+
+
+def _should_block(assets: Assets, key: dg.AssetKey) -> bool:
+    """Tell whether a failure of this asset's check should stop its readers' steps.
+
+    Not if one is a gated multi-asset. That would stop whole, and it knows better which of its parts to hold.
+    """
+    for child in assets.children(key):
+        reader = assets[child].definition
+        if reader and reader is not assets[key].definition and reader.can_subset and assets[child].gated:
+            return False
+    return True

@@ -9,7 +9,7 @@ from pydantic import Field
 import dw_core
 from dw_dagster import names
 from dw_dagster.definitions import additions, asset_jobs
-from dw_dagster.resource import DwResource
+from dw_dagster.resource import BoundDwResource, DwResource
 from dw_dagster.sensors.requests import AssetJob
 
 
@@ -29,6 +29,7 @@ class DwComponent(dg.Component, dg.Model, dg.Resolvable):
     sensor_interval_seconds: int = 30
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        """Load the rest of the defs folder, and return only what dw-gate adds to it."""
         others = dg.Definitions.merge(
             dg.Definitions(), dg.Definitions(), *map(context.build_defs, _other_entries(context))
         )
@@ -45,14 +46,10 @@ class DwComponent(dg.Component, dg.Model, dg.Resolvable):
             warehouse_resource=resources.get(self.warehouse_resource or ""),
             ui_url=self.ui_url,
         )
-        twins = {name: _twin(job) for name, job in asset_jobs(others).items()}
-        added = additions(others, dw, self.checks, twins, self.sensor_interval_seconds)
-        bound = (added.resources or {})[names.RESOURCE]
-        for asset in bound.assets:
-            metadata = asset.definition.metadata_by_key[asset.key] if asset.definition else {}
-            if isinstance(slot := metadata.get(names.GATED), Slot):
-                slot.dw = bound
-        return dg.Definitions.merge(added, dg.Definitions(jobs=list(twins.values())))
+        jobs = {name: _renamed_job(job) for name, job in asset_jobs(others).items()}
+        added = additions(others, dw, self.checks, jobs, self.sensor_interval_seconds)
+        _fill_slots((added.resources or {})[names.RESOURCE])
+        return dg.Definitions.merge(added, dg.Definitions(jobs=list(jobs.values())))
 
 
 class Slot:
@@ -61,8 +58,21 @@ class Slot:
     dw: DwResource | None = None
 
 
-def _twin(job: AssetJob) -> AssetJob:
-    """Dagster copies the jobs that a component's sensors name, and then refuses the copy as a duplicate."""
+def _fill_slots(dw: BoundDwResource) -> None:
+    """Hand the resource to each component that left a slot in its assets' metadata."""
+    for asset in dw.assets:
+        if not asset.definition:
+            continue
+        slot = asset.definition.metadata_by_key[asset.key].get(names.GATED)
+        if isinstance(slot, Slot):
+            slot.dw = dw
+
+
+def _renamed_job(job: AssetJob) -> AssetJob:
+    """Define the same job under another name, for the sensors to launch.
+
+    Dagster copies the jobs that a component's sensors name, and then refuses the copy as a duplicate.
+    """
     return dg.define_asset_job(
         f"{job.name}_by_dw",
         job.selection,
@@ -77,14 +87,17 @@ def _twin(job: AssetJob) -> AssetJob:
 
 
 def _other_entries(context: dg.ComponentLoadContext) -> Iterator[Path]:
-    """What Dagster itself would load, apart from the folders that lead to this component."""
+    """Yield what Dagster itself would load, apart from the folders that lead to this component."""
     own, root = context.path.resolve(), context.defs_module_path.resolve()
     for folder in (own, *own.parents):
         if folder == root:
             return
         for entry in sorted(folder.parent.iterdir()):
-            holds_code = entry.is_dir() and any(
-                f.suffix in (".py", ".yaml", ".yml") for f in entry.rglob("*")
-            )
-            if entry != folder and entry.name != "__init__.py" and (entry.suffix == ".py" or holds_code):
+            if entry != folder and _may_define_something(entry):
                 yield entry
+
+
+def _may_define_something(entry: Path) -> bool:
+    if entry.suffix == ".py":
+        return entry.name != "__init__.py"
+    return entry.is_dir() and any(file.suffix in (".py", ".yaml", ".yml") for file in entry.rglob("*"))

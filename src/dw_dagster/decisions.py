@@ -10,12 +10,13 @@ from dw_dagster import evidence, names
 from dw_dagster.resource import BoundDwResource
 
 
-class Request(dg.Config):
+# Dagster would show a docstring on these classes and ops in its UI, where the jobs' descriptions suffice.
+class PersonConfig(dg.Config):
     incident: str = Field(description="Such as INC-7.")
     name: str = Field(description="Your name, as dw.yml spells it.")
 
 
-class Decision(Request):
+class DecisionConfig(PersonConfig):
     plan: str = Field(description="The digest of the plan that you have read.")
     decision: Literal["approve", "reject", "accept", "release"]
     reason: str = ""
@@ -23,12 +24,12 @@ class Decision(Request):
     code: str = Field("", description="A personal code. Without one, the name is recorded as self-asserted.")
 
 
-class StepDone(Request):
+class StepDoneConfig(PersonConfig):
     step: str
 
 
 @dg.op
-def decide(context: dg.OpExecutionContext, config: Decision, dw: BoundDwResource) -> None:
+def decide(context: dg.OpExecutionContext, config: DecisionConfig, dw: BoundDwResource) -> None:
     _refuse_reexecution(context)
     with dw.guard(context) as guard:
         # A `user` tag is no proof of anything: whoever launches a run can set it.
@@ -47,23 +48,22 @@ def decide(context: dg.OpExecutionContext, config: Decision, dw: BoundDwResource
 
 
 @dg.op
-def mark_done(context: dg.OpExecutionContext, config: StepDone, dw: BoundDwResource) -> None:
+def mark_done(context: dg.OpExecutionContext, config: StepDoneConfig, dw: BoundDwResource) -> None:
     _refuse_reexecution(context)
     with dw.guard(context) as guard:
-        _report(
-            context,
-            dw_core.mark_done(guard.project, config.incident, config.step, dw_core.Person(config.name)),
-        )
+        incident = dw_core.mark_done(guard.project, config.incident, config.step, dw_core.Person(config.name))
+        _report(context, incident)
 
 
 @dg.op
-def send_code(context: dg.OpExecutionContext, config: Request, dw: BoundDwResource) -> None:
+def send_code(context: dg.OpExecutionContext, config: PersonConfig, dw: BoundDwResource) -> None:
     with dw.guard(context) as guard:
         dw_core.send_code(guard.project, config.incident, config.name)
     context.log.info(f"A code for {config.incident} was emailed to {config.name}.")
 
 
 def build_decision_jobs() -> list[dg.JobDefinition]:
+    """Build a job of one op for each thing that a person can do."""
     jobs = {
         names.DECIDE_JOB: (decide, "Approve or reject a plan, accept the data, or release the hold once."),
         names.STEP_JOB: (mark_done, "Say that an owner's step of a plan is done."),
@@ -81,6 +81,7 @@ def build_decision_jobs() -> list[dg.JobDefinition]:
 
 
 def build_incident_list() -> tuple[dg.AssetSpec, dg.AssetChecksDefinition]:
+    """Build the asset `dw/incidents`, and the check on it that lists what awaits a decision."""
     description = (
         f"dw-gate's open incidents. The check {names.AWAITING_CHECK} lists them, with links to decide."
     )
@@ -93,9 +94,8 @@ def build_incident_list() -> tuple[dg.AssetSpec, dg.AssetChecksDefinition]:
     )
     def awaiting(context: dg.AssetCheckExecutionContext, dw: BoundDwResource) -> dg.AssetCheckResult:
         with dw.guard(context.op_execution_context) as guard:
-            return evidence.as_result(
-                evidence.of_open_incidents(dw_core.list_incidents(guard.project), guard.links)
-            )
+            incidents = dw_core.list_incidents(guard.project)
+            return evidence.as_result(evidence.of_open_incidents(incidents, guard.links))
 
     return asset, awaiting
 
@@ -110,6 +110,6 @@ def _refuse_reexecution(context: dg.OpExecutionContext) -> None:
 
 
 def _report(context: dg.OpExecutionContext, incident: dw_core.Incident) -> None:
-    standing = dw_core.standing(incident)
-    context.log.info(f"{incident.id}: {standing}")
-    context.add_output_metadata({"incident": incident.id, "standing": standing})
+    status = dw_core.standing(incident)
+    context.log.info(f"{incident.id}: {status}")
+    context.add_output_metadata({"incident": incident.id, "standing": status})

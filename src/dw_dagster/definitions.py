@@ -26,10 +26,19 @@ def build_dw_definitions(
     checks: Selection | None = None,
     sensor_interval_seconds: int = 30,
 ) -> dg.Definitions:
-    """Your definitions, plus the `dw` resource, the checks, the jobs that decide and the two sensors.
+    """Add the `dw` resource, the checks, the jobs that decide and the two sensors to your definitions.
 
-    :param defs: All of the code location's assets and jobs, since lineage and rebuilds come from them.
-    :param checks: The assets to check, as for `build_dw_checks`.
+    Args:
+        defs: All of the code location's assets and jobs, since lineage and rebuilds come from them.
+        dw: Where dw.yml, the store and the warehouse are. The default is `DwResource()`.
+        checks: The assets to check, as for `build_dw_checks`.
+        sensor_interval_seconds: The least time between two ticks of each sensor.
+
+    Returns:
+        Your definitions merged with dw-gate's.
+
+    Raises:
+        DwError: `defs` has a resource named `dw`, the interval is below 1, or `checks` cannot be used.
     """
     return dg.Definitions.merge(
         defs, additions(defs, dw or DwResource(), checks, asset_jobs(defs), sensor_interval_seconds)
@@ -43,7 +52,10 @@ def additions(
     jobs: Mapping[str, AssetJob],
     interval: int,
 ) -> dg.Definitions:
-    """`jobs` gives, for the name of each of the user's jobs, the job that the sensors launch for it."""
+    """Build only what dw-gate adds.
+
+    `jobs` gives, for the name of each of the user's jobs, the job that the sensors launch for it.
+    """
     if names.RESOURCE in (defs.resources or {}):
         raise dw_core.DwError(
             f'The definitions have a resource "{names.RESOURCE}" already. If it is the DwResource, '
@@ -64,8 +76,11 @@ def additions(
 
 
 def asset_jobs(defs: dg.Definitions) -> dict[str, AssetJob]:
-    """Those from `define_asset_job`, including any that only a schedule or a sensor names."""
-    scheduled = (getattr(schedule, "job", None) for schedule in defs.schedules or ())
-    sensed = (job for sensor in defs.sensors or () if sensor.has_jobs for job in sensor.jobs)
-    jobs: list[Any] = [*(defs.jobs or ()), *scheduled, *sensed]
+    """Return the jobs from `define_asset_job` by name, with any that only a schedule or a sensor names."""
+    jobs: list[Any] = list(defs.jobs or ())
+    for schedule in defs.schedules or ():
+        jobs.append(getattr(schedule, "job", None))
+    for sensor in defs.sensors or ():
+        if sensor.has_jobs:
+            jobs += sensor.jobs
     return {job.name: job for job in jobs if hasattr(job, "selection")}

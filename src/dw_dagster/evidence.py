@@ -186,3 +186,10 @@ def _table(results: Sequence[dw_core.Result]) -> dg.TableMetadataValue:
     rows = ({"outcome": r.outcome.value, "result": dw_core.describe(r)} for r in results[:MOST_ROWS])
     schema = dg.TableSchema([dg.TableColumn("outcome"), dg.TableColumn("result")])
     return dg.MetadataValue.table([dg.TableRecord({**row}) for row in rows], schema)
+
+
+def shortened(lines: Sequence[str]) -> list[str]:
+    """Return the first lines, and a count of the rest."""
+    if len(lines) <= MOST_LINES:
+        return list(lines)
+    return [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more"]

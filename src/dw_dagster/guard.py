@@ -22,14 +22,21 @@ Held = dict[dg.AssetKey, dw_core.Clearance]
 def held_among(
     project: dw_core.Project, assets: Assets, keys: Iterable[dg.AssetKey], run_id: str | None = None
 ) -> Held:
+    """Return those of the assets that may not be built now. `run_id` is that of the rebuild that asks."""
     known = [assets[key] for key in sorted(keys)]
     if not dw_core.list_holds(project):  # The usual case, in one query however many models there are.
         return {}
-    asked = {each.key: dw_core.gate(project, each.name, run_id=run_id, to_build=True) for each in known}
-    return {key: clearance for key, clearance in asked.items() if clearance.status != "clear"}
+    held = {}
+    for asset in known:
+        clearance = dw_core.gate(project, asset.name, run_id=run_id, to_build=True)
+        if clearance.status != "clear":
+            held[asset.key] = clearance
+    return held
 
 
 class Guard:
+    """One step's access to the project, the asset graph and its own run's record."""
+
     def __init__(self, context: Context, project: dw_core.Project, assets: Assets, ui_url: str) -> None:
         self.context = context
         self.project = project
@@ -42,9 +49,12 @@ class Guard:
             self.log.tag({names.HELD: "nothing"})  # A re-execution inherits tags, and none can be removed.
 
     def held(self, keys: Iterable[dg.AssetKey]) -> Held:
-        return held_among(self.project, self.assets, keys, self.rebuild.run_id if self.rebuild else None)
+        """Return those of the assets that this run may not build. A rebuild passes its incident's hold."""
+        run_id = self.rebuild.run_id if self.rebuild else None
+        return held_among(self.project, self.assets, keys, run_id)
 
     def plans_check(self, key: dg.AssetKey) -> bool:
+        """Tell whether this run includes dw-gate's check on the asset."""
         return dg.AssetCheckKey(key, names.TABLE_CHECK) in self.log.planned_checks
 
     def check(self, key: dg.AssetKey) -> tuple[dg.AssetCheckEvaluation, bool]:
@@ -74,29 +84,41 @@ class Guard:
         return stopped
 
     def check_inputs(self) -> None:
-        """Dagster leaves checks on sources out of most jobs, and waits only for blocking checks."""
+        """Check the step's inputs, unless this run has already.
+
+        Dagster leaves checks on sources out of most jobs, and waits only for blocking checks.
+        """
         selected = self.context.selected_asset_keys
-        inputs = {parent for key in selected for parent in self.assets[key].parents} - selected
-        # A catch-up follows a person's release of these very inputs.
-        sources = (
-            () if names.CATCHES_UP in self.tags else {k for k in inputs if not self.assets[k].definition}
-        )
-        if due := [k for k in inputs & self.assets.checks.keys() if k in sources or self.plans_check(k)]:
-            stopped = self.check_now(set(due) - self.log.evaluations(names.TABLE_CHECK).keys())
+        inputs: set[dg.AssetKey] = set()
+        for key in selected:
+            inputs.update(self.assets[key].parents)
+        due = {key for key in inputs - selected if self._input_needs_check(key)}
+        if due:
+            stopped = self.check_now(due - self.log.evaluations(names.TABLE_CHECK).keys())
             self.require_holds(stopped)
 
+    def _input_needs_check(self, key: dg.AssetKey) -> bool:
+        if key not in self.assets.checks:
+            return False
+        is_source = not self.assets[key].definition
+        # A catch-up follows a person's release of these very inputs.
+        if is_source and names.CATCHES_UP not in self.tags:
+            return True
+        return self.plans_check(key)
+
     def require_holds(self, stopped: Iterable[dg.AssetKey]) -> None:
-        """A check that was refused outright, for a misspelt setting say, has stored no hold."""
+        """Fail the step for a check that was refused outright, say for a typo, and so stored no hold."""
         for key in stopped:
             evaluation = self.log.evaluations(names.TABLE_CHECK)[key]
             if "results" not in evaluation.metadata:
                 raise dg.Failure(f"{key.to_user_string()}: {evaluation.description}", allow_retries=False)
 
     def show(self, evaluation: dg.AssetCheckEvaluation) -> None:
-        """Unlike a yielded result, this needs no check of the step's own, and fails nothing."""
+        """Log an evaluation. Unlike a yielded result, it needs no declared check, and fails nothing."""
         self.context.log_event(evaluation)  # type: ignore[arg-type]
 
     def note(self, report: dw_core.Report) -> None:
+        """Log a report, and tag the run with the incident if it failed, so that its partition is rebuilt."""
         self.context.log.info(report.summary)
         if report.incident and report.outcome is dw_core.Outcome.FAIL:
             self.log.tag({names.FAILED + report.incident: "true"})
@@ -108,55 +130,76 @@ class Guard:
         """
         if not held:
             return
-        below = self.assets.downstream(held)
-        held = self.held(key for key in below - held.keys() if self.assets[key].definition) | held
-        cause, incidents = evidence.held_by(held.values()), dw_core.list_incidents(self.project)
+        below = self.assets.materializable(self.assets.downstream(held) - held.keys())
+        held = self.held(below) | held
+        self._show_holds(held)
+        self._record_not_built(held, also)
+
+    def _show_holds(self, held: Held) -> None:
+        """Fail the hold check of each gated asset, unless this run has already."""
+        incidents = dw_core.list_incidents(self.project)
         shown = self.log.evaluations(names.HOLD_CHECK)
         for key, clearance in held.items():
             if self.assets[key].gated and (key not in shown or shown[key].passed):
                 self.show(evidence.of_hold(key, clearance, incidents, self.links))
+
+    def _record_not_built(self, held: Held, also: Iterable[dg.AssetKey]) -> None:
+        """Leave an observation on each asset that the run planned and will not build, and tag the run."""
+        cause = evidence.held_by(held.values())
         stopped = {*held, *also, *self.assets.downstream(also)} & self.log.planned_assets
         missed = sorted(stopped - self.log.materialized() - self.log.left_out())
         for key in missed:
             by = evidence.held_by([held[key]]) if key in held else cause
             self.context.log_event(dg.AssetObservation(key, f"Not built: held by {by}.", {names.HELD: by}))
+        tags = {names.CATCH_UP_STATE: "due"}
         if missed:
             self.context.log.warning(f"Held by {cause}: {', '.join(key.to_user_string() for key in missed)}")
-        self.log.tag({names.CATCH_UP_STATE: "due", **({names.HELD: cause[:200]} if missed else {})})
+            tags[names.HELD] = cause[:200]
+        self.log.tag(tags)
 
     def failure(self, held: Mapping[dg.AssetKey, dw_core.Clearance]) -> dg.Failure:
-        lines = [line for clearance in held.values() for line in clearance.message.splitlines()]
-        more = [f"and {len(lines) - evidence.MOST_LINES} more"] * (len(lines) > evidence.MOST_LINES)
+        """Build the exception that ends a held step. It is never retried."""
+        lines = []
+        for clearance in held.values():
+            lines += clearance.message.splitlines()
         metadata: dict[str, Any] = {
             "held by": evidence.held_by(held.values()),
             "see": dg.MetadataValue.asset(names.INCIDENTS),
         }
-        return dg.Failure("\n".join(lines[: evidence.MOST_LINES] + more), metadata, allow_retries=False)
+        return dg.Failure("\n".join(evidence.shortened(lines)), metadata, allow_retries=False)
 
     def fail_unless_another_step_will(self, held: Held) -> None:
-        """A run that left work out must not end green. But when a step fails, Dagster drops all that follows
-        it, held or not, so a step that built something leaves the failing to a check if it can."""
+        """See to it that a run that left work out does not end green.
+
+        When a step fails, Dagster drops all that follows it, held or not. So a step that built something
+        leaves the failing to a check if it can.
+        """
         checked = self.log.evaluations(names.TABLE_CHECK)
         by_check = any(evidence.stops(checked[key]) and self.plans_check(key) for key in checked)
         if held and not by_check and not self._hold_step_fails(held):
             raise self.failure(held)
 
     def _hold_step_fails(self, held: Held) -> bool:
+        """Tell whether the step of the hold checks has failed one of these assets, or is still to."""
         judged = self.log.evaluations(names.HOLD_CHECK, by_step=lambda step: step == names.HOLD_CHECK)
-        return any(
-            not judged[key].passed
-            if key in judged
-            else dg.AssetCheckKey(key, names.HOLD_CHECK) in self.log.planned_checks
-            for key in held
-        )
+        for key in held:
+            if key in judged:
+                if not judged[key].passed:
+                    return True
+            elif dg.AssetCheckKey(key, names.HOLD_CHECK) in self.log.planned_checks:
+                return True
+        return False
 
     def _time_and_window(self, key: dg.AssetKey) -> tuple[datetime | None, dw_core.Window | None]:
-        """A partition's time is its end, so that building it again replaces its own point."""
+        """Return what to check. A partition's time is its end, so a rerun replaces its own point."""
         if window := window_of(self.assets[key].partitions, self.tags):
             return window.end, window
-        return self.rebuild.at if self.rebuild else tagged_time(self.tags), None
+        if self.rebuild:
+            return self.rebuild.at, None
+        return tagged_time(self.tags), None
 
     def _own_rebuild(self) -> dw_core.Rebuild | None:
+        """Return the rebuild that this run carries out. A run that only copied its tags has none."""
         if names.REBUILD not in self.tags or names.INCIDENT not in self.tags:
             return None
         rebuild = dw_core.get_incident(self.project, self.tags[names.INCIDENT]).active_rebuild

@@ -13,9 +13,15 @@ from dw_dagster.resource import BoundDwResource
 
 
 def build_not_held_condition(asset: str | Sequence[str] | dg.AssetKey) -> dg.AutomationCondition[dg.AssetKey]:
-    """False while the asset with this key is held: `eager() & build_not_held_condition(key)`.
+    """Build a condition that is false while an asset is held: `eager() & build_not_held_condition(key)`.
 
     It is made of Dagster's own conditions, since the default automation sensor ignores any other.
+
+    Args:
+        asset: The asset's key, as an `AssetKey`, a list of parts, or text with / between them.
+
+    Returns:
+        The condition, for that asset's `automation_condition`.
     """
     key = dg.AssetKey.from_user_string(asset) if isinstance(asset, str) else dg.AssetKey.from_coercible(asset)
     failed = dg.AutomationCondition.any_checks_match(dg.AutomationCondition.check_failed())
@@ -24,15 +30,14 @@ def build_not_held_condition(asset: str | Sequence[str] | dg.AssetKey) -> dg.Aut
 
 
 def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
-    """One step for all gated assets, which fails if any that the run selects is held.
+    """Build one step for all gated assets, which fails if any that the run selects is held.
 
     It reads no asset. A check that did would be skipped along with its asset, and the run would end green.
     """
     description = "Fails while an incident upstream keeps this asset from being built."
-    gated = (asset.key for asset in assets if asset.gated)
     specs = {
-        f"hold_{n}": dg.AssetCheckSpec(names.HOLD_CHECK, asset=key, description=description)
-        for n, key in enumerate(sorted(gated))
+        f"hold_{number}": dg.AssetCheckSpec(names.HOLD_CHECK, asset=key, description=description)
+        for number, key in enumerate(sorted(assets.gated_keys()))
     }
     if not specs:
         return []
@@ -47,7 +52,8 @@ def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
             incidents = dw_core.list_incidents(guard.project) if held else []
             for key in keys:
                 yield evidence.as_result(evidence.of_hold(key, held.get(key), incidents, guard.links))
-            if missed := (held.keys() & guard.log.planned_assets) - guard.log.materialized():
+            missed = (held.keys() & guard.log.planned_assets) - guard.log.materialized()
+            if missed:
                 raise guard.failure({key: held[key] for key in sorted(missed)})
 
     return [
@@ -62,18 +68,21 @@ def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
 
 
 def _lasting(guard: Guard, held: Held) -> Held:
-    """Without the waits that a check later in this run will end."""
-    unchecked = {hold.table for each in held.values() for hold in each.holds if not hold.incident}
+    """Leave out the assets that only wait for checks that come later in this run."""
+    unchecked: set[str] = set()
+    for clearance in held.values():
+        unchecked.update(hold.table for hold in clearance.holds if not hold.incident)
     keys = keys_by_table(guard.assets, guard.project, unchecked)
-    coming = {table for table, key in keys.items() if _will_check(guard, key)}
-    return {
-        key: clearance
-        for key, clearance in held.items()
-        if any(hold.incident or hold.table not in coming for hold in clearance.holds)
-    }
+    checked_later = {table for table, key in keys.items() if _will_check(guard, key)}
+    lasting = {}
+    for key, clearance in held.items():
+        if any(hold.incident or hold.table not in checked_later for hold in clearance.holds):
+            lasting[key] = clearance
+    return lasting
 
 
 def _will_check(guard: Guard, key: dg.AssetKey) -> bool:
+    """Tell whether this run has yet to check the asset's table."""
     is_checked_source = key in guard.assets.checks and not guard.assets[key].definition
     due = guard.plans_check(key) or is_checked_source
     return due and key not in guard.log.evaluations(names.TABLE_CHECK)

@@ -16,6 +16,8 @@ MOST_COMMENT_LINES = 14
 
 @dataclass(frozen=True)
 class Links:
+    """Builds links below the UI's address, `base`."""
+
     base: str = ""
     location: str | None = None
     """Without it, the UI looks for the job in every code location."""
@@ -24,9 +26,11 @@ class Links:
         return f"{self.base.rstrip('/')}/runs/{run_id}"
 
     def decide(self, incident: dw_core.Incident) -> str:
-        """The Launchpad shows nothing but the YAML, so its comments say what is being decided."""
+        """Link to the job that decides. The Launchpad shows only YAML, so comments say what is at stake."""
         plan = incident.plan
-        about = [f"{f.table}: {dw_core.describe(f.results[0])}" for f in incident.failures[:2]]
+        about = [
+            f"{failure.table}: {dw_core.describe(failure.results[0])}" for failure in incident.failures[:2]
+        ]
         about.append(
             f"The plan rebuilds {len(plan.tables)} tables, {len(plan.full_refresh)} by full refresh."
         )
@@ -48,11 +52,14 @@ class Links:
     def _launchpad(
         self, job: str, op: str, incident: dw_core.Incident, fields: Sequence[str], about: Sequence[str] = ()
     ) -> str:
-        comments = [f"# {line}" for text in about for line in textwrap.wrap(text, 78)][:MOST_COMMENT_LINES]
+        """Link to a job's Launchpad, with the op's config filled in and `about` as comments above it."""
+        wrapped = []
+        for text in about:
+            wrapped += textwrap.wrap(text, 78)
+        comments = [f"# {line}" for line in wrapped[:MOST_COMMENT_LINES]]
         # The name stays empty, which keeps Launch Run disabled until someone has typed theirs.
-        config = (f"      {line}" for line in (f"incident: {incident.id}", *fields, "name: "))
-        text = "\n".join([*comments, "ops:", f"  {op}:", "    config:", *config])
+        config = [f"      {line}" for line in (f"incident: {incident.id}", *fields, "name: ")]
+        document = "\n".join([*comments, "ops:", f"  {op}:", "    config:", *config])
         page = f"locations/{quote(self.location, safe='')}/jobs/{job}" if self.location else f"guess/{job}"
-        return (
-            f"{self.base.rstrip('/')}/{page}/playground/setup?{urlencode({'config': text}, quote_via=quote)}"
-        )
+        query = urlencode({"config": document}, quote_via=quote)
+        return f"{self.base.rstrip('/')}/{page}/playground/setup?{query}"

@@ -17,12 +17,14 @@ Partitions = dg.PartitionsDefinition[str] | None
 
 
 def partition_tags(tags: Mapping[str, str]) -> dict[str, str]:
-    """Those of a run's tags that say which partition, or range of them, it builds."""
+    """Return those of a run's tags that say which partition, or range of them, it builds."""
     return {name: tags[name] for name in (KEY, FIRST, LAST) if name in tags}
 
 
 def window_of(partitions: Partitions, tags: Mapping[str, str]) -> dw_core.Window | None:
-    first, last = (tags.get(KEY) or tags.get(end) for end in (FIRST, LAST))
+    """Return the span of time of the run's partitions, or None if they are not by time."""
+    first = tags.get(KEY) or tags.get(FIRST)
+    last = tags.get(KEY) or tags.get(LAST)
     if not (first and last):
         return None
     if isinstance(partitions, dg.MultiPartitionsDefinition):
@@ -37,14 +39,19 @@ def window_of(partitions: Partitions, tags: Mapping[str, str]) -> dw_core.Window
 
 
 def tags_for(partitions: dg.TimeWindowPartitionsDefinition, window: dw_core.Window) -> dict[str, str]:
-    """The partition, or the range, that covers a window."""
-    ends = (window.start, window.end - timedelta(seconds=1))
-    first, last = (partitions.get_partition_key_for_timestamp(end.timestamp()) for end in ends)
-    return {KEY: first} if first == last else {FIRST: first, LAST: last}
+    """Return the tags of the partition, or the range, that covers a window."""
+    last_second = window.end - timedelta(seconds=1)
+    first = partitions.get_partition_key_for_timestamp(window.start.timestamp())
+    last = partitions.get_partition_key_for_timestamp(last_second.timestamp())
+    if first == last:
+        return {KEY: first}
+    return {FIRST: first, LAST: last}
 
 
 def tagged_time(tags: Mapping[str, str]) -> datetime | None:
-    if not (text := tags.get(names.AT)):
+    """Read the logical time from the run's tag `dw/at`, if it has one. A time with no zone is in UTC."""
+    text = tags.get(names.AT)
+    if not text:
         return None
     try:
         moment = datetime.fromisoformat(text.replace("Z", "+00:00"))

@@ -22,7 +22,10 @@ _ACROSS_MACHINES = ("K8s", "Ecs", "Docker", "Celery", "Cloud")
 
 
 class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """Pass it to `build_dw_definitions`, which provides it to assets as `dw`."""
+    """Says where dw.yml, the store and the warehouse are, and lets assets wait for holds.
+
+    Pass it to `build_dw_definitions`, which provides it to assets as `dw`.
+    """
 
     config: str | None = None
     """The path of dw.yml. The default is DW_CONFIG, else ./dw.yml."""
@@ -41,7 +44,14 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         return os.fspath(path) if isinstance(path, os.PathLike) else path
 
     def gate(self, context: Context) -> None:
-        """Call it first in an asset. It fails the step, without retries, while anything upstream is held."""
+        """Fail the step while anything upstream is held. Call it first in an asset.
+
+        Args:
+            context: The asset's context.
+
+        Raises:
+            dagster.Failure: The asset is held, which is never retried, or that cannot be told.
+        """
         with self._bound().guard(context) as guard:
             guard.check_inputs()
             if held := guard.held(context.selected_asset_keys):
@@ -50,7 +60,17 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     @contextmanager
     def clear_assets(self, context: Context) -> Iterator[set[dg.AssetKey]]:
-        """For a multi-asset that can be subset: the selected assets that are not held. Build only those."""
+        """Open a `with` block in a multi-asset that can be subset, to build only what is not held.
+
+        Args:
+            context: The multi-asset's context.
+
+        Yields:
+            The selected assets that are not held.
+
+        Raises:
+            dagster.Failure: After the block, if assets were left out and no other step will fail the run.
+        """
         with self._bound().guard(context) as guard:
             guard.check_inputs()
             held = guard.held(context.selected_asset_keys)
@@ -67,12 +87,23 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         check_between: bool = True,
         stream: "Callable[[DbtCliInvocation], Iterable[Any]] | None" = None,
     ) -> Iterator[Any]:
-        """Use in place of `dbt.cli(args, context=context).stream()`.
+        """Run dbt, in place of `dbt.cli(args, context=context).stream()`.
 
         It leaves out held models, reports dbt's tests, and carries out an approved full refresh.
 
-        :param check_between: Check a model before its readers are built, at the cost of starting dbt again.
-        :param stream: Turns an invocation into events, such as `lambda run: run.stream().fetch_row_counts()`.
+        Args:
+            context: The context of a `@dbt_assets` function.
+            dbt: The resource that runs dbt.
+            args: dbt's command and its options.
+            check_between: Check a model before its readers are built, at the cost of starting dbt again.
+            stream: Turns an invocation into events, such as `lambda run: run.stream().fetch_row_counts()`.
+
+        Yields:
+            dagster-dbt's events, for the function to yield in turn.
+
+        Raises:
+            dagster.Failure: Models were left out, and no other step will fail the run.
+            DagsterDbtCliRuntimeError: dbt failed.
         """
         from dw_dagster.dbt.build import Build
 
@@ -81,7 +112,14 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     @contextmanager
     def project(self) -> Iterator[dw_core.Project]:
-        """The project, with the asset graph in its lineage, for use with the functions of `dw_core`."""
+        """Open the project for a `with` block, for use with the functions of `dw_core`.
+
+        Yields:
+            The project, with the asset graph in its lineage.
+
+        Raises:
+            DwError: The configuration cannot be used.
+        """
         load = partial(dw_core.Project.load, self.config, store=self.store)
         with load(overrides={"warehouse": None}) as file_alone:
             overrides = overrides_for(self._bound().assets, file_alone)
@@ -98,6 +136,7 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         return self
 
     def _warehouse(self) -> object:
+        """Return what `Project.load` takes as `warehouse`: the URL, or a way to connect."""
         resource = self.warehouse_resource
         if resource is None:
             return self.warehouse
@@ -114,11 +153,12 @@ class BoundDwResource(DwResource):
 
     @classmethod
     def of(cls, dw: DwResource, assets: Assets) -> "BoundDwResource":
+        """Copy the user's resource, and give it the assets."""
         return cls(**{name: getattr(dw, name) for name in dw.model_fields_set} | {"assets": assets})
 
     @contextmanager
     def guard(self, context: Context) -> Iterator[Guard]:
-        """Only what a retry can mend is left to the retry policy."""
+        """Open the project for a step. Only a system that did not answer is left to the retry policy."""
         try:
             with self.project() as project:
                 _require_shared_store(project, context.instance)
@@ -128,7 +168,10 @@ class BoundDwResource(DwResource):
 
 
 def _require_shared_store(project: dw_core.Project, instance: dg.DagsterInstance) -> None:
-    launcher = "" if instance.is_ephemeral else type(instance.run_launcher).__name__
+    """Refuse a SQLite store under a launcher that starts runs on other machines."""
+    if instance.is_ephemeral:
+        return
+    launcher = type(instance.run_launcher).__name__
     if extension.store_is_local(project) and any(word in launcher for word in _ACROSS_MACHINES):
         raise dw_core.DwError(
             f"The store is a SQLite file, but {launcher} gives each run a machine of its own: each would "

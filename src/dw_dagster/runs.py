@@ -17,6 +17,8 @@ _Event = dg.DagsterEventType
 
 
 class RunLog:
+    """Reads one run's event log. Only what was planned is cached, since the rest grows as the run goes on."""
+
     def __init__(self, instance: dg.DagsterInstance, run_id: str) -> None:
         self.instance = instance
         self.run_id = run_id
@@ -36,13 +38,17 @@ class RunLog:
     def evaluations(
         self, check: str, by_step: Callable[[str], bool] = lambda _: True
     ) -> dict[dg.AssetKey, dg.AssetCheckEvaluation]:
-        """The latest for each asset."""
+        """Return each asset's latest evaluation of a check, from the steps that `by_step` accepts."""
         found = self._events(_Event.ASSET_CHECK_EVALUATION)
         return {data.asset_key: data for step, data in found if data.check_name == check and by_step(step)}
 
     def left_out(self) -> set[dg.AssetKey]:
-        observed = (data.asset_observation for _, data in self._events(_Event.ASSET_OBSERVATION))
-        return {observation.asset_key for observation in observed if names.HELD in observation.metadata}
+        """Return the assets that the run did not build because of a hold."""
+        keys = set()
+        for _, data in self._events(_Event.ASSET_OBSERVATION):
+            if names.HELD in data.asset_observation.metadata:
+                keys.add(data.asset_observation.asset_key)
+        return keys
 
     def failed_steps(self) -> list[str]:
         return [step for step, _ in self._events(_Event.STEP_FAILURE)]
@@ -51,6 +57,7 @@ class RunLog:
         self.instance.add_run_tags(self.run_id, tags)
 
     def _events(self, kind: dg.DagsterEventType) -> Iterator[tuple[str, Any]]:
+        """Yield the step and the data of each event of a kind."""
         for entry in self.instance.all_logs(self.run_id, of_type=kind):
             if entry.dagster_event:
                 yield entry.step_key or "", entry.dagster_event.event_specific_data
@@ -62,30 +69,37 @@ def tagged(
     *,
     updated_after: datetime | None = None,
 ) -> list[dg.RunRecord]:
-    """Oldest first."""
+    """Return the runs that have these tags, oldest first."""
     return list(
         instance.get_run_records(dg.RunsFilter(tags=tags, updated_after=updated_after), ascending=True)
     )
 
 
 def rebuild_tags(rebuild: dw_core.Rebuild) -> dict[str, str]:
-    """With the time of the claim, since a new store counts its incidents from one again."""
+    """Return the tags that identify a rebuild's runs.
+
+    They include the time of the claim, since a new store counts its incidents from one again.
+    """
     claim = rebuild.claimed_at.isoformat(timespec="milliseconds")
     return {names.REBUILD: rebuild.run_id, names.INCIDENT: rebuild.incident, names.CLAIM: claim}
 
 
 def runs_of(instance: dg.DagsterInstance, rebuild: dw_core.Rebuild) -> list[dg.DagsterRun]:
-    """The runs that the sensor launched for a rebuild: one, or one for each partition.
+    """Return the runs that the sensor launched for a rebuild: one, or one for each partition.
 
     Re-executing a run, or opening it in the Launchpad, copies its tags. Those copies have no approval.
     """
     first: dict[object, dg.DagsterRun] = {}
     for record in tagged(instance, rebuild_tags(rebuild)):
-        if (run := record.dagster_run).parent_run_id is None:
+        run = record.dagster_run
+        if run.parent_run_id is None:
             first.setdefault(frozenset(partition_tags(run.tags).items()), run)
     runs = list(first.values())
-    return runs and runs[: runs_expected(runs[0])]
+    if not runs:
+        return []
+    return runs[: runs_expected(runs[0])]
 
 
 def runs_expected(run: dg.DagsterRun) -> int:
+    """Return how many runs the sensor asked for, along with this one."""
     return int(run.tags.get(names.RUNS, 1))

@@ -1,1 +1,1 @@
-"""What the Airflow and Dagster demos have in common. None of it is public."""
+"""What the Airflow and Dagster demos share. They import it through `dw_core.extension.demo`."""

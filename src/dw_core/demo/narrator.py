@@ -30,6 +30,7 @@ class Narrator:
         self._console.print(Text(text, "bold"))
 
     def step(self, label: str, text: str, colour: str = "cyan") -> None:
+        """Print a step: the time so far, its label, and its text wrapped beside them."""
         minutes, seconds = divmod(round(time.monotonic() - self._started), 60)
         first, *rest = self._wrap(text)
         self._console.print(
@@ -43,7 +44,7 @@ class Narrator:
             self._console.print(" " * _INDENT + line, markup=False)
 
     def diff(self, text: str) -> None:
-        """The files and the changed lines. The receipt has the whole diff."""
+        """Print the files and the changed lines. The receipt has the whole diff."""
         for line in text.splitlines():
             if line.startswith("+++ "):
                 self._console.print(Text(" " * _INDENT + line[4:].removeprefix("b/"), "bold"), soft_wrap=True)
@@ -52,7 +53,7 @@ class Narrator:
                 self._console.print(Text(" " * (_INDENT + 2) + line, colour), soft_wrap=True)
 
     def exact(self, text: str = "") -> None:
-        """For paths and commands, which must not be broken over lines."""
+        """Print a path or a command, which must not be broken over lines."""
         self._console.print(Text(text), soft_wrap=True)
 
     def failures(self, incident: Incident) -> None:
@@ -61,16 +62,15 @@ class Narrator:
                 self.detail(describe(result))
 
     def explain(self, incident: Incident) -> None:
-        """The cause, the impact and the plan."""
+        """Print the cause, the impact and the plan."""
         if diagnosis := incident.diagnosis:
             self.step("Cause", diagnosis.summary)
             for line in diagnosis.changes:
                 self.detail(line)
-        held = [each for each in incident.impact if each.held]
-        self.step("Impact", "Tables held: " + ", ".join(each.id for each in held if not each.consumer))
-        self.detail(
-            "Readers held: " + ", ".join(f"{each.id} ({each.kind})" for each in held if each.consumer)
-        )
+        tables = [node.id for node in incident.impact if node.held and not node.consumer]
+        readers = [f"{node.id} ({node.kind})" for node in incident.impact if node.held and node.consumer]
+        self.step("Impact", "Tables held: " + ", ".join(tables))
+        self.detail("Readers held: " + ", ".join(readers))
         plan = incident.plan
         self.step("Plan", f"dw-gate proposes plan {plan.digest}:")
         for step in plan.steps:
@@ -89,12 +89,14 @@ class Narrator:
             nonlocal told
             now = get_incident(project, incident.id)
             if not now.closed and standing(now) != told:
-                self.step(incident.id, told := standing(now), "yellow")
+                told = standing(now)
+                self.step(incident.id, told, "yellow")
             return now.closed
 
         wait(closed)
 
     def receipt(self, project: Project, incident: Incident) -> None:
+        """Write the receipt, and print where it is and how to see more."""
         command = shlex.join(["dw", "--config", str(project.document.path), "show", incident.id])
         self.exact(f"\nDetails: {command}")
         self.exact(f"Receipt: {write_receipts(project, incident.id)['html']}")

@@ -28,9 +28,11 @@ class Processes:
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
     def log(self, name: str) -> Path:
+        """Return the file that the named command writes to."""
         return self._folder / "logs" / f"{name}.log"
 
     def start(self, name: str, command: Sequence[str]) -> None:
+        """Start a command in the background."""
         self.log(name).parent.mkdir(parents=True, exist_ok=True)
         with self.log(name).open("wb") as log:
             # A session of its own keeps Ctrl-C from reaching the child before we have listed its children.
@@ -110,6 +112,7 @@ def signals_unwind() -> Iterator[None]:
 
 
 def free_port() -> int:
+    """Return a loopback port that nothing listens on now."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])

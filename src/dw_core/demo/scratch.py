@@ -20,19 +20,20 @@ _BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__
 
 
 def copy_example(example: Path, parent: Path) -> Path:
+    """Copy an example into `parent`, without what earlier runs left in it."""
     return shutil.copytree(example, parent / example.name, ignore=_BUILD_OUTPUT)
 
 
 def compiled_models(dbt_project: Path, *materialized: str) -> list[tuple[str, str]]:
-    """The relation and SQL of each such model in the last `dbt build`, parents first."""
+    """Return the relation and SQL of each such model in the last `dbt build`, parents first."""
     nodes = json.loads((dbt_project / "target" / "manifest.json").read_text())["nodes"]
     parents = {name: node["depends_on"].get("nodes", []) for name, node in nodes.items()}
-    ordered = (nodes[name] for name in graphlib.TopologicalSorter(parents).static_order() if name in nodes)
-    return [
-        (n["relation_name"], n["compiled_code"])
-        for n in ordered
-        if n["config"]["materialized"] in materialized
-    ]
+    models = []
+    for name in graphlib.TopologicalSorter(parents).static_order():
+        node = nodes.get(name)  # A source is a parent, and no node.
+        if node and node["config"]["materialized"] in materialized:
+            models.append((node["relation_name"], node["compiled_code"]))
+    return models
 
 
 def midnight(day: date) -> datetime:

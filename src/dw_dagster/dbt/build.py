@@ -19,6 +19,12 @@ _BUILDING = {"build", "run", "seed"}
 
 
 class Build:
+    """Runs one step's dbt nodes in phases, so that a model is checked before its readers are built.
+
+    Nodes go by their unique ids. `keys` has the selected ones, and `built`, `tested` and `broken` say
+    what has become of them so far.
+    """
+
     def __init__(
         self,
         guard: Guard,
@@ -26,9 +32,11 @@ class Build:
         args: Sequence[str],
         stream: Callable[[DbtCliInvocation], Iterable[Any]] | None,
     ) -> None:
-        self.guard, self.context, self.dbt = guard, guard.context, dbt
+        self.guard = guard
+        self.context = guard.context
+        self.dbt = dbt
         definition = self.context.assets_def
-        metadata = next((m for m in definition.metadata_by_key.values() if specs.MANIFEST in m), None)
+        metadata = specs.dbt_metadata(definition.metadata_by_key.values())
         if metadata is None or isinstance(args, str):
             raise dw_core.DwError(
                 'dw.dbt(context, dbt, ["build"]) belongs in a @dbt_assets, and takes a list.'
@@ -42,7 +50,7 @@ class Build:
         }
         self.manifest = Manifest(metadata[specs.MANIFEST].manifest)
         self.keys = {
-            definition.metadata_by_key[k][specs.UNIQUE_ID]: k for k in self.context.selected_asset_keys
+            definition.metadata_by_key[key][specs.UNIQUE_ID]: key for key in self.context.selected_asset_keys
         }
         self.selected_tests = {spec.metadata.get(specs.UNIQUE_ID) for spec in definition.check_specs}
         self.built: set[str] = set()
@@ -52,6 +60,7 @@ class Build:
         self.errors: list[Exception] = []
 
     def events(self, check_between: bool) -> Iterator[Any]:
+        """Build phase after phase, leaving out what is held by then, and yield dagster-dbt's events."""
         guard, remaining = self.guard, set(self.keys)
         checked = {uid for uid, key in self.keys.items() if guard.plans_check(key)}
         # A hold lets its own rebuild through, so there a check between models could stop nothing.
@@ -71,7 +80,8 @@ class Build:
                 yield from self._run(self._invoke(phase))
                 remaining -= phase
                 yield from self._test(self._tests_across(phase))
-                guard.require_holds(guard.check_now(self.keys[uid] for uid in checked & phase & self.built))
+                stopped = guard.check_now(self.keys[uid] for uid in checked & phase & self.built)
+                guard.require_holds(stopped)
         yield from self._test(self._tests_to_repeat())
         if self.errors:
             # The step fails, so nothing after it will run or find out that it is held.
@@ -81,7 +91,7 @@ class Build:
         guard.fail_unless_another_step_will(held)
 
     def _invoke(self, phase: set[str]) -> DbtCliInvocation:
-        """Narrows with `--exclude`, since dagster-dbt adds a `--select` to its own."""
+        """Start one phase. It takes `--exclude`, since dagster-dbt adds a `--select` to its own."""
         args, rebuild = list(self.args), self.guard.rebuild
         # A plan refreshes all of its incremental models or none.
         if rebuild and rebuild.full_refresh and not _BUILDING.isdisjoint(args):
@@ -95,55 +105,75 @@ class Build:
         return self.dbt.cli(args, context=self.context)
 
     def _excluded(self, others: set[str]) -> set[str]:
-        """dbt drops the tests of an excluded model by itself, unless Dagster has named each test."""
+        """Return all that a phase must exclude, given the models that are not in it.
+
+        dbt drops the tests of an excluded model by itself, unless Dagster has named each test.
+        """
         unbuilt = self.manifest.below(others - self.built)
-        nodes = others | {uid for uid in unbuilt if self.manifest.materialization(uid) == "ephemeral"}
-        theirs = {test for test, parents in self.manifest.tests.items() if parents & nodes}
-        named = theirs & self.selected_tests if self._tests_deselected() else set()
-        return nodes | named | (self.tested - theirs)
+        models = others | {uid for uid in unbuilt if self.manifest.materialization(uid) == "ephemeral"}
+        their_tests = {test for test, parents in self.manifest.tests.items() if parents & models}
+        excluded = models | (self.tested - their_tests)
+        if self._tests_deselected():
+            excluded |= their_tests & self.selected_tests
+        return excluded
 
     def _tests_deselected(self) -> bool:
+        """Tell whether the run leaves out a test of a selected model. Dagster then names each test."""
         every = self.context.assets_def.node_check_specs_by_output_name.values()
         wanted = {spec.key for spec in every if spec.asset_key in self.context.selected_asset_keys}
         return not wanted <= self.context.selected_asset_check_keys
 
     def _tests_across(self, phase: set[str]) -> set[str]:
-        """Those that compare this phase's models with an earlier one's. Both invocations excluded them."""
+        """Return the tests that compare this phase's models with an earlier one's. Both excluded them."""
         if "build" not in self.args:
             return set()
-        unbuilt, deselected = self.keys.keys() - self.built, self._tests_deselected()
-        return {
-            test
-            for test, parents in self.manifest.tests.items()
-            if parents & phase and parents & (self.built - phase) and not parents & unbuilt
-            if test in self.selected_tests or not deselected
-        }
+        earlier = self.built - phase
+        unbuilt = self.keys.keys() - self.built
+        tests = set()
+        for test, parents in self.manifest.tests.items():
+            if parents & phase and parents & earlier and not parents & unbuilt:
+                tests.add(test)
+        if self._tests_deselected():
+            tests &= self.selected_tests
+        return tests
 
     def _tests_to_repeat(self) -> set[str]:
-        """The tests that failed in the incident. A rebuild's models need not include what they are on."""
+        """In a rebuild, return the tests that failed. Its models need not include what they are on."""
         if not self.guard.rebuild or self.errors:
             return set()
         incident = dw_core.get_incident(self.guard.project, self.guard.rebuild.incident)
-        failed = {r.name for f in incident.failures for r in f.results if r.check == "dbt_test"}
+        failed: set[str | None] = set()
+        for failure in incident.failures:
+            failed.update(result.name for result in failure.results if result.check == "dbt_test")
         return {test for test in self.manifest.tests if self.manifest.nodes[test]["name"] in failed}
 
     def _test(self, tests: set[str]) -> Iterator[Any]:
-        if due := tests - self.tested:
-            args = ["build" if arg == "run" else arg for arg in self.args] + ["--resource-type", "test"]
-            excluded = self.op_tags.get("dagster_dbt/exclude")
-            yield from self._run(self._select(args + (["--exclude", excluded] if excluded else []), due))
+        """Run those of the tests that have not run yet."""
+        due = tests - self.tested
+        if not due:
+            return
+        args = [_with_tests(arg) for arg in self.args]
+        args += ["--resource-type", "test"]
+        if excluded := self.op_tags.get("dagster_dbt/exclude"):
+            args += ["--exclude", excluded]
+        yield from self._run(self._select(args, due))
 
     def _select(self, args: list[str], nodes: Collection[str]) -> DbtCliInvocation:
-        """With no context dagster-dbt adds no selection. It needs one again to turn results into events."""
+        """Start dbt on exactly these nodes.
+
+        With no context dagster-dbt adds no selection. It needs one again to turn results into events.
+        """
         invocation = self.dbt.cli([*args, "--select", self.manifest.selectors(nodes)], **self.translation)
         return replace(invocation, context=self.context)
 
     def _run(self, invocation: DbtCliInvocation) -> Iterator[Any]:
+        """Yield an invocation's events, then record its results. A failure is kept for the step's end."""
         try:
             for event in self.stream(invocation):
                 if isinstance(event, dg.AssetCheckResult):
                     # Dagster refuses a second result, and a test can be selected by more than one phase.
-                    if (check := (event.asset_key, event.check_name)) in self.reported:
+                    check = (event.asset_key, event.check_name)
+                    if check in self.reported:
                         continue
                     self.reported.add(check)
                 yield event
@@ -156,15 +186,24 @@ class Build:
             self.context.log.warning("dbt wrote no run_results.json, so dw-gate cannot see its tests.")
             return
         for result in invocation.get_artifact("run_results.json")["results"]:
-            self._note(result["unique_id"], result["status"])
+            self._record_result(result["unique_id"], result["status"])
         for report in dw_core.import_dbt_results(self.guard.project, path):
             self.guard.note(report)
 
-    def _note(self, uid: str, status: str) -> None:
+    def _record_result(self, uid: str, status: str) -> None:
+        """Sort a node into `built`, `tested` or `broken`. A failed test breaks what it is on."""
         if uid not in self.manifest.tests:
-            (self.broken if status in _BAD else self.built).add(uid)
+            if status in _BAD:
+                self.broken.add(uid)
+            else:
+                self.built.add(uid)
         elif status != "skipped":
             self.tested.add(uid)
             if status in _BAD:
                 attached = self.manifest.nodes[uid].get("attached_node")
                 self.broken |= {attached} if attached else self.manifest.tests[uid]
+
+
+def _with_tests(argument: str) -> str:
+    """Turn `dbt run`, which runs no tests, into `dbt build`."""
+    return "build" if argument == "run" else argument

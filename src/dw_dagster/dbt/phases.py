@@ -10,6 +10,8 @@ from typing import Any
 
 
 class Manifest:
+    """The nodes of a dbt manifest, by unique id, with their parents."""
+
     def __init__(self, manifest: Mapping[str, Any]) -> None:
         self.nodes: Mapping[str, Any] = manifest["nodes"]
         self.parents: dict[str, list[str]] = {
@@ -19,11 +21,12 @@ class Manifest:
 
     @cached_property
     def _in_order(self) -> list[str]:
+        """Every node but the tests, parents first."""
         built = {uid: parents for uid, parents in self.parents.items() if uid not in self.tests}
         return [uid for uid in graphlib.TopologicalSorter(built).static_order() if uid in built]
 
     def below(self, nodes: Collection[str]) -> set[str]:
-        """Every descendant that is no test."""
+        """Return every descendant that is no test."""
         found: set[str] = set()
         for uid in self._in_order:
             if any(parent in nodes or parent in found for parent in self.parents[uid]):
@@ -31,28 +34,44 @@ class Manifest:
         return found
 
     def next_phase(self, remaining: set[str], checked: set[str]) -> set[str]:
-        """As many nodes as one invocation can build: none below a check that is still to run."""
+        """Return as many nodes as one invocation can build: none below a check that is still to run."""
         return remaining - self.below(remaining & checked)
 
     def strays(self, selected: Collection[str]) -> set[str]:
-        """What dagster-dbt would build by mistake: the nodes in a folder that has a selected model's name."""
-        folders = {name for uid in selected if (name := tuple(self.nodes[uid]["fqn"])) in self._folders}
-        others = (uid for uid in self._in_order if uid not in selected) if folders else ()
-        return {uid for uid in others if any(tuple(self.nodes[uid]["fqn"][: len(f)]) == f for f in folders)}
+        """Return what dagster-dbt would build by mistake: nodes in a folder named like a selected model."""
+        folders = {self._fqn(uid) for uid in selected} & self._folders
+        strays = set()
+        for folder in folders:
+            for uid in self._in_order:
+                if uid not in selected and self._fqn(uid)[: len(folder)] == folder:
+                    strays.add(uid)
+        return strays
 
     def materialization(self, uid: str) -> str:
         return str(self.nodes[uid]["config"]["materialized"])
 
     def selectors(self, nodes: Iterable[str]) -> str:
+        """Name the nodes for `--select` or `--exclude`."""
         return " ".join(self._selector(uid) for uid in sorted(nodes))
 
     @cached_property
     def _folders(self) -> set[tuple[str, ...]]:
-        return {tuple(n["fqn"][:end]) for n in self.nodes.values() for end in range(1, len(n["fqn"]))}
+        """Every package and folder that has a node in it, as the start of that node's fqn."""
+        folders = set()
+        for uid in self.nodes:
+            fqn = self._fqn(uid)
+            for end in range(1, len(fqn)):
+                folders.add(fqn[:end])
+        return folders
+
+    def _fqn(self, uid: str) -> tuple[str, ...]:
+        return tuple(self.nodes[uid]["fqn"])
 
     def _selector(self, uid: str) -> str:
-        """With no space or comma: dagster-dbt moves a large selection into YAML, which reads neither."""
-        fqn = self.nodes[uid]["fqn"]
+        """Name a node with no space or comma, which the YAML that a large selection goes into cannot hold."""
+        fqn = self._fqn(uid)
         name = re.sub(r"[^\w.-]", "?", ".".join(fqn))
+        if fqn not in self._folders:
+            return name
         # A plain name also selects the folder of that name. A pattern does not.
-        return f"{name[:-1]}[{name[-1]}]" if tuple(fqn) in self._folders else name
+        return f"{name[:-1]}[{name[-1]}]"

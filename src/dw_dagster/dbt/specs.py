@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,24 @@ PROJECT = "dagster_dbt/project"
 
 
 def unique_ids(definitions: Sequence[dg.AssetsDefinition]) -> dict[dg.AssetKey, str]:
-    """By unique id, because versions of a model share a name and translators choose any key."""
+    """Map each asset and source to its dbt node.
+
+    It goes by unique id, because versions of a model share a name and translators choose any key.
+    """
     found: dict[dg.AssetKey, str] = {}
-    for metadata in _one_spec_each(definitions):
+    for metadata in _metadata_by_definition(definitions):
         manifest = metadata[MANIFEST].manifest
         for source in manifest["sources"]:
             found[metadata[TRANSLATOR].get_asset_spec(manifest, source, metadata.get(PROJECT)).key] = source
-    specs = (spec for definition in definitions for spec in definition.specs)
-    return found | {spec.key: spec.metadata[UNIQUE_ID] for spec in specs if UNIQUE_ID in spec.metadata}
+    for definition in definitions:
+        for spec in definition.specs:
+            if UNIQUE_ID in spec.metadata:
+                found[spec.key] = spec.metadata[UNIQUE_ID]
+    return found
 
 
 def names_of(unique_id: str | None) -> frozenset[str]:
-    """Such as `orders`, `raw.orders` for a source, and `revenue.v2` or `revenue_v2` for a version."""
+    """Return names like `orders`, a source's `raw.orders`, a version's `revenue.v2` or `revenue_v2`."""
     if unique_id is None:
         return frozenset()
     _kind, _package, *parts = unique_id.lower().split(".")
@@ -34,12 +40,26 @@ def names_of(unique_id: str | None) -> frozenset[str]:
 
 
 def only_manifest_path(definitions: Sequence[dg.AssetsDefinition]) -> Path | None:
-    projects = (metadata.get(PROJECT) for metadata in _one_spec_each(definitions))
-    paths = {Path(project.manifest_path).absolute() for project in projects if project}
-    return paths.pop() if len(paths) == 1 else None
+    """Return where the manifest is, if the definitions name exactly one."""
+    paths = set()
+    for metadata in _metadata_by_definition(definitions):
+        if project := metadata.get(PROJECT):
+            paths.add(Path(project.manifest_path).absolute())
+    if len(paths) != 1:
+        return None
+    return paths.pop()
 
 
-def _one_spec_each(definitions: Sequence[dg.AssetsDefinition]) -> Iterator[Mapping[str, Any]]:
+def _metadata_by_definition(definitions: Sequence[dg.AssetsDefinition]) -> Iterator[Mapping[str, Any]]:
+    """Yield the dbt metadata of each definition that dagster-dbt made."""
     for definition in definitions:
-        if spec := next((spec for spec in definition.specs if MANIFEST in spec.metadata), None):
-            yield spec.metadata
+        if metadata := dbt_metadata(spec.metadata for spec in definition.specs):
+            yield metadata
+
+
+def dbt_metadata(candidates: Iterable[Mapping[str, Any]]) -> Mapping[str, Any] | None:
+    """Return the first metadata with a manifest. All of one definition's share it, and the translator."""
+    for metadata in candidates:
+        if MANIFEST in metadata:
+            return metadata
+    return None

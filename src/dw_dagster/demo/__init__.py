@@ -6,6 +6,7 @@ from dw_core.extension.demo import require_extras, require_terminal
 
 
 def demo(*, yes: bool = False, ui: bool = False) -> None:
+    """Play the story on a local Dagster. `yes` approves without asking, and `ui` leaves Dagster running."""
     require_extras("dagster")
     if not (yes or ui):
         require_terminal()

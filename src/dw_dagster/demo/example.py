@@ -49,7 +49,7 @@ class Example:
 
     @classmethod
     def copy(cls, parent: Path, warehouse: str | None = None) -> Example:
-        """The wheel carries the project. An editable install finds it in the checkout."""
+        """Copy the project out of the wheel, or out of the checkout of an editable install."""
         here = Path(__file__).resolve().parent
         original = here / _NAME if (here / _NAME).is_dir() else here.parents[2] / _NAME
         return cls(copy_example(original, parent), warehouse)
@@ -86,7 +86,8 @@ class Example:
             with self.connect() as warehouse:
                 warehouse.execute(refill)
             for table in tables:
-                reports.append(report := dw.check(project, table, at=midnight(day)))
+                report = dw.check(project, table, at=midnight(day))
+                reports.append(report)
                 if report.outcome in ("fail", "error"):
                     raise dw.DwError(f"The example's healthy day {day} did not pass. {report.summary}")
         return reports

@@ -35,7 +35,7 @@ _JOBS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { name } } 
 
 
 def offline_dbt(folder: Path) -> Path:
-    """A `dbt` that answers `--version` itself. dagster-dbt asks at every step, and dbt would look online."""
+    """Write a `dbt` that answers `--version` itself. dagster-dbt asks at each step, and dbt looks online."""
     script = folder / "bin" / "dbt"
     script.parent.mkdir(parents=True, exist_ok=True)
     script.write_text(
@@ -47,6 +47,8 @@ def offline_dbt(folder: Path) -> Path:
 
 
 class LocalDagster:
+    """The processes of one Dagster in the folder `home`, and a client for them."""
+
     def __init__(self, home: Path, definitions: Path, env: Mapping[str, str]) -> None:
         self.home = home
         self._definitions = definitions
@@ -64,7 +66,7 @@ class LocalDagster:
         self.instance = dg.DagsterInstance.from_config(str(home))
 
     def start(self) -> None:
-        """The definitions must load by now. Call `stop` whether or not this succeeds."""
+        """Start the three processes. The definitions must load by now. Call `stop` even if this fails."""
         web, code = map(str, self._ports)
         start, scripts = self._processes.start, Path(sys.executable).parent
         source = ["-f", str(self._definitions), "--location-name", LOCATION]
@@ -87,6 +89,7 @@ class LocalDagster:
     def launch(
         self, job: str, *, tags: Mapping[str, str] | None = None, config: Mapping[str, Any] | None = None
     ) -> str:
+        """Launch a job as the UI would, and return the run's id."""
         run = {
             "selector": {
                 "repositoryLocationName": LOCATION,
@@ -104,11 +107,13 @@ class LocalDagster:
         return str(answer["run"]["id"])
 
     def runs(self, job: str | None = None, **tags: str) -> list[dg.DagsterRun]:
-        """Oldest first."""
+        """Return the runs of a job, or with these tags, oldest first."""
         records = self.instance.get_run_records(dg.RunsFilter(job_name=job, tags=tags), ascending=True)
         return [record.dagster_run for record in records]
 
     def end_of(self, run_id: str) -> dg.DagsterRun:
+        """Wait for a run to end, and return it."""
+
         def ended() -> dg.DagsterRun | None:
             run = self.instance.get_run_by_id(run_id)
             return run if run and run.is_finished else None
@@ -116,11 +121,11 @@ class LocalDagster:
         return self.wait_for(ended, f"the run {run_id} to end")
 
     def ask(self, query: str, **variables: object) -> Any:
+        """Send a GraphQL query, and return its data."""
         body = json.dumps({"query": query, "variables": variables}).encode()
         request = urllib.request.Request(f"{self.url}/graphql", body, {"Content-Type": "application/json"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            request, timeout=PATIENCE
-        ) as response:
+        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with without_proxy.open(request, timeout=PATIENCE) as response:
             return json.load(response)["data"]
 
     def _serves(self) -> bool:

@@ -14,6 +14,7 @@ from dw_dagster.demo.scenes import Scenes
 
 
 def play(*, yes: bool, ui: bool) -> None:
+    """Run the scenes in order, on a copy of the example in a temporary folder."""
     # Always on DuckDB: the demo deletes rows, which it must not do in a database that someone has set.
     example = Example.copy(Path(tempfile.mkdtemp(prefix="dw-demo-")).resolve())
     with signals_unwind(), example.project() as project:

@@ -19,6 +19,8 @@ from dw_dagster.runs import RunLog
 
 
 class Scenes:
+    """The steps of one run of the demo."""
+
     def __init__(self, example: Example, project: dw.Project) -> None:
         self.example = example
         self.story = example.story
@@ -30,6 +32,7 @@ class Scenes:
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
+        """Measure the history, and keep Dagster running for the block."""
         self.say.title(self.story.title)
         self.say.exact(f"Working in {self.example.folder}\n")
         self.say.step("History", "Building and checking a healthy month. Its last day:")
@@ -42,11 +45,13 @@ class Scenes:
             self.dagster.stop()
 
     def load_bad_data(self) -> dw.Incident:
+        """Build the faulty day, and return the incident that opens."""
         story, day = self.story, self.example.fault_day
         self.example.load(day, fault=True)
         self.say.step("Load", f"{story.fault} The job {story.job} builds the day's data.")
         run = self.dagster.end_of(self.dagster.launch(story.job, tags={names.AT: midnight(day).isoformat()}))
-        if len(incidents := dw.list_incidents(self.project)) != 1:
+        incidents = dw.list_incidents(self.project)
+        if len(incidents) != 1:
             raise self._went_wrong(run, f"opened {len(incidents)} incidents")
         (incident,) = incidents
         self.say.step("Build", f"dbt warned, and built on. {self._figure()}")
@@ -58,6 +63,7 @@ class Scenes:
         return incident
 
     def fix(self, incident: dw.Incident) -> None:
+        """Run the plan's cleanup SQL, as the warehouse's owner would."""
         (cleanup,) = (step for step in incident.plan.steps if step.kind == "cleanup")
         with self.example.connect() as warehouse:
             warehouse.execute(cleanup.body)
@@ -70,6 +76,7 @@ class Scenes:
         self.say.exact("Ctrl-C stops Dagster.\n")
 
     def decide(self, incident: dw.Incident, decision: str) -> None:
+        """Launch the job that decides, as the story's approver."""
         config = {
             "incident": incident.id,
             "plan": incident.plan.digest,
@@ -77,7 +84,8 @@ class Scenes:
             "name": self.story.approver,
         }
         run_id = self.dagster.launch(names.DECIDE_JOB, config={"ops": {"decide": {"config": config}}})
-        if not (run := self.dagster.end_of(run_id)).is_success:
+        run = self.dagster.end_of(run_id)
+        if not run.is_success:
             raise self._went_wrong(run, "failed")
         colour = "green" if decision == "approve" else "yellow"
         self.say.step(
@@ -87,7 +95,7 @@ class Scenes:
         )
 
     def await_verdict(self, incident: dw.Incident) -> dw.Incident:
-        """Until the approved rebuild has been verified, or has failed."""
+        """Wait until the approved rebuild has been verified, or has failed."""
 
         def settled() -> dw.Incident | None:
             now = dw.get_incident(self.project, incident.id)
@@ -102,6 +110,7 @@ class Scenes:
         )
 
     def conclude(self, incident: dw.Incident) -> None:
+        """Wait for the repair, and report the rebuild and the corrected figure."""
         incident = self.await_verdict(incident)
         if not incident.closed:
             detail = incident.rebuilds[-1].detail if incident.rebuilds else ""
@@ -114,10 +123,12 @@ class Scenes:
         self.say.detail(self._figure())
 
     def catch_up(self) -> None:
+        """Wait for the run that builds what was held, and report what it delivered."""
         (first, *_) = self.dagster.wait_for(
             lambda: self.dagster.runs(**{names.CATCHES_UP: "true"}), "the catch-up"
         )
-        if not (run := self.dagster.end_of(first.run_id)).is_success:
+        run = self.dagster.end_of(first.run_id)
+        if not run.is_success:
             raise self._went_wrong(run, "failed")
         built = _listed(RunLog(self.dagster.instance, run.run_id).materialized())
         self.say.step(
@@ -139,7 +150,8 @@ class Scenes:
             return sum((Decimal(row[-1]) for row in csv.reader(file)), Decimal())
 
     def _figure(self) -> str:
-        ours, true = (self.example.value(sql) for sql in (self.story.figure_sql, self.story.true_figure_sql))
+        ours = self.example.value(self.story.figure_sql)
+        true = self.example.value(self.story.true_figure_sql)
         return f"{self.story.figure} reads {ours:,.0f}, against {true:,.0f} {self.story.true_figure}."
 
     def _went_wrong(self, run: dg.DagsterRun, what: str) -> dw.DwError:

@@ -30,61 +30,80 @@ class _Work:
 def build_catch_up_sensor(
     assets: Assets, jobs: Mapping[str, AssetJob], interval: int
 ) -> list[dg.SensorDefinition]:
-    own = _own_jobs(assets)
-    if not own:
+    """Build the sensor `dw_catch_up`, or none if no asset can be held."""
+    own_jobs = _own_jobs(assets)
+    if not own_jobs:
         return []
-    launched_as = {each: job.name for name, job in jobs.items() for each in (name, job.name)}
+    # A run may be of the user's job, or of the one that the sensors launch for it.
+    launched_as = {}
+    for name, job in jobs.items():
+        launched_as[name] = launched_as[job.name] = job.name
 
     @dg.sensor(
         name=names.CATCH_UP,
-        jobs=[*jobs.values(), *(job for _, job in own)],
+        jobs=[*jobs.values(), *own_jobs.values()],
         minimum_interval_seconds=interval,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def catch_up(context: dg.SensorEvaluationContext, dw: BoundDwResource) -> dg.SensorResult:
         """Builds the assets that runs left out for a hold, once it has ended. Stop it to do that yourself."""
-        location = context.code_location_origin and context.code_location_origin.location_name
-        due = tagged(context.instance, {names.CATCH_UP_STATE: "due"})
-        due = [
-            r
-            for r in due
-            if r.dagster_run.is_finished
-            and r.dagster_run.tags.get("dagster/code_location", location) == location
-        ]
+        due = _runs_with_work_left(context)
         if not due:
             return dg.SensorResult(skip_reason="No run has left work out.")
         since = min(record.create_timestamp for record in due)
         earlier = context.instance.get_run_records(
             dg.RunsFilter(tags={names.CATCHES_UP: "true"}, created_after=since)
         )
-        work = _gather(context, assets, due, earlier, launched_as, own)
+        work = _gather(context, assets, due, earlier, launched_as, own_jobs)
         with dw.project() as project:
-            held = held_among(project, assets, {key for each in work for key in each.keys})
-        running = [record.dagster_run for record in earlier if not record.dagster_run.is_finished]
-        requests = list(_requests(context, assets, work, set(held), running))
-        return dg.SensorResult(requests, None if requests else f"Assets still held: {len(held)}.")
+            held = held_among(project, assets, _keys_in(work))
+        requests = list(_requests(context, assets, work, set(held), _being_built(earlier)))
+        if not requests:
+            return dg.SensorResult([], f"Assets still held: {len(held)}.")
+        return dg.SensorResult(requests)
 
     return [catch_up]
 
 
-def _own_jobs(assets: Assets) -> list[tuple[Partitions, AssetJob]]:
-    """For runs that were launched from no job of the user's. A job takes one partitions definition."""
-    gated = {asset.key for asset in assets if asset.gated}
-    reach = gated | assets.downstream({*gated, *assets.checks})
+def _own_jobs(assets: Assets) -> dict[Partitions, AssetJob]:
+    """Define jobs for runs that were launched from none of the user's: one for each way of partitioning."""
+    gated = assets.gated_keys()
+    may_be_held = gated | assets.downstream({*gated, *assets.checks})
     groups: dict[Partitions, list[dg.AssetKey]] = {}
-    for key in sorted(assets.with_siblings(key for key in reach if assets[key].definition)):
+    for key in sorted(assets.with_siblings(assets.materializable(may_be_held))):
         groups.setdefault(assets[key].partitions, []).append(key)
-    return [
-        (
-            partitions,
-            dg.define_asset_job(
-                f"{names.CATCH_UP}_{n}" if n else names.CATCH_UP,
-                keys,
-                description="Held work, launched by the sensor of this name.",
-            ),
-        )
-        for n, (partitions, keys) in enumerate(groups.items())
-    ]
+    jobs = {}
+    for number, (partitions, keys) in enumerate(groups.items()):
+        name = f"{names.CATCH_UP}_{number}" if number else names.CATCH_UP
+        description = "Held work, launched by the sensor of this name."
+        jobs[partitions] = dg.define_asset_job(name, keys, description=description)
+    return jobs
+
+
+def _runs_with_work_left(context: dg.SensorEvaluationContext) -> list[dg.RunRecord]:
+    """Return this code location's finished runs that left assets out, oldest first."""
+    location = context.code_location_origin and context.code_location_origin.location_name
+    due = []
+    for record in tagged(context.instance, {names.CATCH_UP_STATE: "due"}):
+        run = record.dagster_run
+        if run.is_finished and run.tags.get("dagster/code_location", location) == location:
+            due.append(record)
+    return due
+
+
+def _being_built(catch_ups: Sequence[dg.RunRecord]) -> set[dg.AssetKey]:
+    keys: set[dg.AssetKey] = set()
+    for record in catch_ups:
+        if not record.dagster_run.is_finished:
+            keys.update(record.dagster_run.asset_selection or ())
+    return keys
+
+
+def _keys_in(work: Sequence[_Work]) -> set[dg.AssetKey]:
+    keys: set[dg.AssetKey] = set()
+    for batch in work:
+        keys |= batch.keys
+    return keys
 
 
 def _gather(
@@ -93,24 +112,25 @@ def _gather(
     due: Sequence[dg.RunRecord],
     catch_ups: Sequence[dg.RunRecord],
     launched_as: Mapping[str, str],
-    own: Sequence[tuple[Partitions, AssetJob]],
+    own_jobs: Mapping[Partitions, AssetJob],
 ) -> list[_Work]:
-    """Each asset and partition once, however many runs left it out."""
+    """Group what the runs left out by job and partition, each asset once. Tag runs with none left as done."""
     work: dict[object, _Work] = {}
     seen = set()
     for record in reversed(due):
-        run, log = record.dagster_run, RunLog(context.instance, record.dagster_run.run_id)
+        run = record.dagster_run
+        log = RunLog(context.instance, run.run_id)
         same_job = launched_as.get(run.job_name)
         in_job = assets_of(context, same_job) if same_job else set()
         waits = False
         for key in sorted(key for key in log.left_out() if key in assets):
             partition = partition_tags(run.tags) if assets[key].partitions else {}
             place = frozenset(partition.items())
-            if (key, place) in seen or _made_up_for(context.instance, key, partition, record, catch_ups):
+            if (key, place) in seen or _caught_up(context.instance, key, partition, record, catch_ups):
                 continue
             seen.add((key, place))
-            fallback = next((job.name for each, job in own if each == assets[key].partitions), None)
-            if job := same_job if key in in_job else fallback:
+            job = same_job if key in in_job else _own_job_name(own_jobs, assets[key].partitions)
+            if job:
                 work.setdefault((job, place), _Work(job, partition, run)).keys.add(key)
                 waits = True
         if not waits:
@@ -118,14 +138,24 @@ def _gather(
     return list(work.values())
 
 
-def _made_up_for(
+def _own_job_name(own_jobs: Mapping[Partitions, AssetJob], partitions: Partitions) -> str | None:
+    for definition, job in own_jobs.items():
+        if definition == partitions:
+            return str(job.name)
+    return None
+
+
+def _caught_up(
     instance: dg.DagsterInstance,
     key: dg.AssetKey,
     partition: dict[str, str],
     held: dg.RunRecord,
     catch_ups: Sequence[dg.RunRecord],
 ) -> bool:
-    """Built since, or tried once: a catch-up that fails is a failed run like any other."""
+    """Tell whether the asset has been built since the held run, or tried once.
+
+    A catch-up that fails is a failed run like any other.
+    """
     for record in catch_ups:
         run = record.dagster_run
         if (
@@ -146,32 +176,37 @@ def _requests(
     assets: Assets,
     work: Sequence[_Work],
     held: set[dg.AssetKey],
-    running: Sequence[dg.DagsterRun],
+    being_built: set[dg.AssetKey],
 ) -> Iterator[dg.RunRequest]:
-    under_way = {key for run in running for key in run.asset_selection or ()}
-    for each in work:
+    """Yield a request for each batch of work that has assets ready to be built."""
+    outstanding = being_built | _keys_in(work)
+    for batch in work:
         # Parents first, where they are in another run.
-        elsewhere = under_way.union(*(other.keys for other in work)) - each.keys
-        keys = each.keys - assets.with_siblings(held) - assets.downstream(elsewhere)
-        if not (keys := assets.with_siblings(keys - assets.downstream(each.keys - keys))):
+        elsewhere = outstanding - batch.keys
+        ready = batch.keys - assets.with_siblings(held) - assets.downstream(elsewhere)
+        keys = assets.with_siblings(ready - assets.downstream(batch.keys - ready))
+        if not keys:
             continue
-        tags = {
-            k: v
-            for k, v in each.run.tags.items()
-            if k == names.AT or (not k.startswith(("dagster/", ".dagster/", "dw/")) and k != "user")
-        }
-        run_key = hashlib.sha256(repr((each.run.run_id, each.job, sorted(keys))).encode()).hexdigest()[:24]
+        tags = {name: value for name, value in batch.run.tags.items() if _is_inherited(name)}
+        run_key = hashlib.sha256(repr((batch.run.run_id, batch.job, sorted(keys))).encode()).hexdigest()[:24]
         try:
             yield checked_request(
                 context,
-                each.job,
+                batch.job,
                 keys,
                 run_key=run_key,
-                partition=each.partition,
+                partition=batch.partition,
                 tags=tags | {names.CATCHES_UP: "true"},
-                run_config=each.run.run_config,
+                run_config=batch.run.run_config,
             )
         except dw_core.DwError as error:
             context.log.error(
-                f"Cannot catch up on the run {each.run.run_id}. Launch its assets by hand. {error}"
+                f"Cannot catch up on the run {batch.run.run_id}. Launch its assets by hand. {error}"
             )
+
+
+def _is_inherited(tag: str) -> bool:
+    """Tell whether a catch-up takes this tag over from the held run: its logical time, and the team's own."""
+    if tag == names.AT:
+        return True
+    return tag != "user" and not tag.startswith(("dagster/", ".dagster/", "dw/"))

@@ -35,6 +35,8 @@ class Shown(BaseModel):
 
 
 class Display:
+    """Works out which events a tick must report, so that Dagster shows what the store has."""
+
     def __init__(
         self, instance: dg.DagsterInstance, project: dw_core.Project, assets: Assets, links: Links
     ) -> None:
@@ -44,43 +46,68 @@ class Display:
         self.links = links
 
     def changes(self, before: Shown) -> tuple[list[Event], Shown]:
-        now, incidents = datetime.now(timezone.utc), dw_core.list_incidents(self.project)
+        """Return the events for what has changed since `before`, and the cursor for the next tick."""
+        now = datetime.now(timezone.utc)
+        incidents = dw_core.list_incidents(self.project)
         overview = evidence.of_open_incidents(incidents, self.links)
         latest = dw_core.list_incidents(self.project, open_only=False, limit=MOST_BETWEEN_TICKS)
         ended = self._ended(before, incidents, latest)
         after = Shown(
             at=now,
             newest=latest[-1].number if latest else 0,
-            incidents={i.id: _digest(i.plan.digest, dw_core.standing(i)) for i in incidents},
+            incidents={incident.id: _incident_digest(incident) for incident in incidents},
             overview=_digest(overview.description, dw_core.list_holds(self.project)),
             held=before.held,
         )
-        moved = [i for i in incidents if before.incidents.get(i.id) != after.incidents[i.id]]
-        events = [event for incident in (*ended, *moved) for event in self._of_incident(incident, incidents)]
+        events: list[Event] = []
+        for incident in ended:
+            events += self._of_incident(incident, incidents)
+        for incident in incidents:
+            if before.incidents.get(incident.id) != after.incidents[incident.id]:
+                events += self._of_incident(incident, incidents)
+
         # Runs mark holds too, and one of theirs may have ended before this sensor ever saw it.
-        marked = self._marked_by_runs(before.at) if before.at else set()
-        if changed := after.overview != before.overview:
+        marked = self._marked_by_runs(before.at)
+        store_changed = after.overview != before.overview
+        if store_changed:
             events.append(overview)
-        if changed or marked:
-            gated = {asset.key for asset in self.assets if asset.gated}
-            held = held_among(self.project, self.assets, gated)
-            known = set(map(dg.AssetKey, before.held))
-            stale = gated if before.at is None else (known | marked) - held.keys()
-            due = (stale & gated) | (held.keys() if changed else held.keys() - known)
-            events += [evidence.of_hold(key, held.get(key), incidents, self.links) for key in sorted(due)]
+        if store_changed or marked:
+            held = held_among(self.project, self.assets, self.assets.gated_keys())
+            for key in sorted(self._outdated_hold_checks(before, set(held), marked, store_changed)):
+                events.append(evidence.of_hold(key, held.get(key), incidents, self.links))
             after.held = [list(key.path) for key in held]
         return events, after
 
-    def _marked_by_runs(self, since: datetime) -> set[dg.AssetKey]:
-        runs = tagged(self.instance, {names.CATCH_UP_STATE: ["due", "done"]}, updated_after=since)
-        logs = (RunLog(self.instance, run.dagster_run.run_id) for run in runs)
-        return {key for log in logs for key in log.evaluations(names.HOLD_CHECK)}
+    def _outdated_hold_checks(
+        self, before: Shown, held: set[dg.AssetKey], marked: set[dg.AssetKey], store_changed: bool
+    ) -> set[dg.AssetKey]:
+        """Return the assets whose hold has ended or begun, or may now read differently."""
+        gated = self.assets.gated_keys()
+        if before.at is None:
+            return gated
+        shown_as_held = {dg.AssetKey(path) for path in before.held}
+        released = ((shown_as_held | marked) & gated) - held
+        if store_changed:
+            return released | held
+        return released | (held - shown_as_held)
+
+    def _marked_by_runs(self, since: datetime | None) -> set[dg.AssetKey]:
+        """Return the assets whose hold check a run has evaluated since the last tick, if there was one."""
+        if since is None:
+            return set()
+        keys: set[dg.AssetKey] = set()
+        for record in tagged(self.instance, {names.CATCH_UP_STATE: ["due", "done"]}, updated_after=since):
+            keys.update(RunLog(self.instance, record.dagster_run.run_id).evaluations(names.HOLD_CHECK))
+        return keys
 
     def _ended(
         self, before: Shown, incidents: Sequence[dw_core.Incident], latest: Sequence[dw_core.Incident]
     ) -> list[dw_core.Incident]:
+        """Return the incidents that have ended since the last tick, even those that it never saw open."""
         gone = before.incidents.keys() - {incident.id for incident in incidents}
-        ended = [i for i in latest if i.closed and before.newest is not None and i.number > before.newest]
+        ended = []
+        if before.newest is not None:
+            ended = [incident for incident in latest if incident.closed and incident.number > before.newest]
         for incident_id in sorted(gone):
             with contextlib.suppress(dw_core.DwError):  # The store may have been replaced.
                 ended.append(dw_core.get_incident(self.project, incident_id))
@@ -89,27 +116,35 @@ class Display:
     def _of_incident(
         self, incident: dw_core.Incident, still_open: Sequence[dw_core.Incident]
     ) -> Iterator[Event]:
+        """Yield an ended incident's receipt, and an evaluation for each of its tables that has our check."""
         receipt = self._receipt(incident) if incident.closed else {}
         if receipt:
             yield dg.AssetObservation(
                 names.INCIDENTS, f"{incident.id}: {dw_core.standing(incident)}", receipt
             )
-        failing_again = {table for other in still_open if other.id != incident.id for table in other.tables}
+        failing_again: set[str] = set()
+        for other in still_open:
+            if other.id != incident.id:
+                failing_again.update(other.tables)
         for table, key in keys_by_table(self.assets, self.project, incident.tables).items():
             if key in self.assets.checks and not (incident.closed and table in failing_again):
                 yield evidence.of_incident(key, incident, self.links, receipt)
 
     def _receipt(self, incident: dw_core.Incident) -> dict[str, Any]:
+        """Write the receipt's files, and return the metadata that shows it."""
         receipt: dict[str, Any] = {
             "receipt": dg.MetadataValue.md(dw_core.receipt(self.project, incident.id, "md"))
         }
         try:
-            receipt["receipt file"] = dg.MetadataValue.path(
-                dw_core.write_receipts(self.project, incident.id)["html"]
-            )
+            files = dw_core.write_receipts(self.project, incident.id)
+            receipt["receipt file"] = dg.MetadataValue.path(files["html"])
         except dw_core.DwError as error:  # A code server's disk is often read-only.
             receipt["receipt file"] = str(error)
         return receipt
+
+
+def _incident_digest(incident: dw_core.Incident) -> str:
+    return _digest(incident.plan.digest, dw_core.standing(incident))
 
 
 def _digest(*parts: object) -> str:

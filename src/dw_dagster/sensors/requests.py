@@ -15,12 +15,14 @@ AssetJob: TypeAlias = Any
 
 
 def resolved(context: dg.SensorEvaluationContext, job: str) -> dg.JobDefinition:
+    """Return the job as Dagster has resolved it for this code location."""
     if context.repository_def is None:
         raise dw_core.DwError("The sensor needs its definitions. Pass definitions= to build_sensor_context.")
     return context.repository_def.get_job(job)
 
 
 def assets_of(context: dg.SensorEvaluationContext, job: str) -> set[dg.AssetKey]:
+    """Return the assets that the job can build."""
     return set(resolved(context, job).asset_layer.executable_asset_keys)
 
 
@@ -34,17 +36,14 @@ def checked_request(
     tags: Mapping[str, str],
     run_config: Mapping[str, Any] | None = None,
 ) -> dg.RunRequest:
-    """Raises DwError if Dagster would refuse it, or would take it for more than was meant."""
+    """Build a run request. Raises DwError if Dagster would refuse it, or take it for more than was meant."""
     if not keys:  # Dagster takes an empty selection for the whole job.
         raise dw_core.DwError(f"The job {job} builds none of the assets that are needed.")
     try:
         subset = resolved(context, job).get_subset(asset_selection=set(keys))
-        for key in (partition[end] for end in (KEY, FIRST, LAST) if end in partition):
-            partitions = subset.partitions_def
-            if not partitions or key not in partitions.get_partition_keys(
-                dynamic_partitions_store=context.instance
-            ):
-                raise dw_core.DwError(f'The job {job} has no partition "{key}".')
+        for tag in KEY, FIRST, LAST:
+            if tag in partition and not _has_partition(context, subset, partition[tag]):
+                raise dw_core.DwError(f'The job {job} has no partition "{partition[tag]}".')
         if not run_config and KEY in partition and subset.partitioned_config:
             run_config = subset.partitioned_config.get_run_config_for_partition_key(partition[KEY])
         dg.validate_run_config(subset, dict(run_config or {}))
@@ -55,11 +54,19 @@ def checked_request(
         ) from None
     except dg.DagsterError as error:
         raise dw_core.DwError(f"The job {job} cannot start: {error}") from None
+    if KEY not in partition:  # A range has no argument of its own.
+        tags = {**partition, **tags}
     return dg.RunRequest(
         run_key=run_key,
         job_name=job,
         asset_selection=sorted(keys),
         partition_key=partition.get(KEY),
         run_config=run_config,
-        tags={**({} if KEY in partition else partition), **tags},
+        tags=dict(tags),
     )
+
+
+def _has_partition(context: dg.SensorEvaluationContext, job: dg.JobDefinition, key: str) -> bool:
+    if not job.partitions_def:
+        return False
+    return key in job.partitions_def.get_partition_keys(dynamic_partitions_store=context.instance)
