@@ -1,8 +1,7 @@
-"""Results, holds and incidents as Dagster shows them. Only a check's description is rendered inline."""
+"""Results, holds and incidents as evaluations of checks. Dagster renders only their description inline."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,48 +11,43 @@ import dw_core
 from dw_core import Outcome
 from dw_dagster import names
 from dw_dagster.links import Links
+from dw_dagster.wording import MOST_LINES, bullets, call_to_action, describe_incident, plain
 
-MOST_LINES = 10
 MOST_ROWS = 100
 MOST_PLOTS = 30
 _ORDER = list(Outcome)
-
-
-def plain(text: str) -> str:
-    """Text from the warehouse, such as a segment's label, must not become markup."""
-    return re.sub(r"([\\`*_\[\]<>|~#&])", r"\\\1", " ".join(text.split()))
+_NOTABLE = (Outcome.FAIL, Outcome.ERROR, Outcome.WARN)
 
 
 def of_report(
     key: dg.AssetKey, report: dw_core.Report, incident: dw_core.Incident | None, links: Links, *, held: bool
 ) -> dg.AssetCheckEvaluation:
-    """`held` keeps the check failing while its hold lasts, even if this build was good."""
-    stops = held or report.outcome is Outcome.ERROR or (report.outcome is Outcome.FAIL and report.enforced)
+    """Evaluate a table's check from its report. `held` keeps it failing even if this build was good."""
     results = sorted(report.results, key=lambda result: _ORDER.index(result.outcome))
-    notable = [r for r in results if r.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.WARN)]
-    parts = [plain(report.summary.partition("\n")[0]), _bullets(map(dw_core.describe, notable))]
+    parts = []
+    # An incident lists its own failures, as they were first seen.
+    if not incident or report.outcome is not Outcome.FAIL:
+        headline = report.summary.partition("\n")[0]
+        notable = [dw_core.describe(result) for result in results if result.outcome in _NOTABLE]
+        parts += [plain(headline), bullets(notable)]
     if incident:
-        # An incident lists its own failures, as they were first seen.
-        parts = [*(() if report.outcome is Outcome.FAIL else parts), _incident(incident, links)]
-    metadata: dict[str, Any] = {
-        "outcome": report.outcome.value,
-        "logical time": report.at.isoformat(),
-        **({"window": str(report.window)} if report.window else {}),
-        **({"incident": report.incident} if report.incident else {}),
-        **_numbers(results),
-        "results": _table(results),
-    }
-    return _evaluation(
-        key,
-        names.TABLE_CHECK,
-        parts,
-        metadata,
-        passed=report.outcome is Outcome.PASS and not held,
-        stops=stops,
-    )
+        parts.append(describe_incident(incident, links))
+
+    metadata: dict[str, Any] = {"outcome": report.outcome.value, "logical time": report.at.isoformat()}
+    if report.window:
+        metadata["window"] = str(report.window)
+    if report.incident:
+        metadata["incident"] = report.incident
+    metadata |= _numbers(results)
+    metadata["results"] = _table(results)
+
+    passed = report.outcome is Outcome.PASS and not held
+    stops = held or report.outcome is Outcome.ERROR or (report.outcome is Outcome.FAIL and report.enforced)
+    return _evaluation(key, names.TABLE_CHECK, parts, metadata, passed=passed, stops=stops)
 
 
 def of_error(key: dg.AssetKey, error: dw_core.DwError) -> dg.AssetCheckEvaluation:
+    """Evaluate a table's check that could not run."""
     parts = [f"The checks could not run. {plain(str(error))}"]
     return _evaluation(key, names.TABLE_CHECK, parts, {"outcome": Outcome.ERROR.value}, passed=False)
 
@@ -61,8 +55,9 @@ def of_error(key: dg.AssetKey, error: dw_core.DwError) -> dg.AssetCheckEvaluatio
 def of_incident(
     key: dg.AssetKey, incident: dw_core.Incident, links: Links, receipt: dict[str, Any]
 ) -> dg.AssetCheckEvaluation:
-    """For a table whose incident has moved on since its checks ran."""
-    parts, metadata = [_incident(incident, links)], {"incident": incident.id, **receipt}
+    """Evaluate the check of a table whose incident has moved on since its checks ran."""
+    parts = [describe_incident(incident, links)]
+    metadata = {"incident": incident.id, **receipt}
     return _evaluation(
         key, names.TABLE_CHECK, parts, metadata, passed=incident.closed, stops=incident.holding
     )
@@ -71,26 +66,29 @@ def of_incident(
 def of_hold(
     key: dg.AssetKey, clearance: dw_core.Clearance | None, incidents: Sequence[dw_core.Incident], links: Links
 ) -> dg.AssetCheckEvaluation:
+    """Evaluate an asset's hold check. `clearance` is None for an asset that is not held."""
     if clearance is None:
         return _evaluation(key, names.HOLD_CHECK, ["Nothing upstream is held."], {}, passed=True)
     causes = {hold.incident for hold in clearance.holds}
     parts = [*map(plain, clearance.message.splitlines()[:MOST_LINES])]
-    parts += [_call_to_action(incident, links) for incident in incidents if incident.id in causes]
+    parts += [call_to_action(incident, links) for incident in incidents if incident.id in causes]
     return _evaluation(key, names.HOLD_CHECK, parts, {"held by": held_by([clearance])}, passed=False)
 
 
 def of_open_incidents(incidents: Sequence[dw_core.Incident], links: Links) -> dg.AssetCheckEvaluation:
+    """Evaluate the check that lists the open incidents, and fails while one awaits a decision."""
     awaiting = [incident for incident in incidents if incident.awaits_decision]
     others = [incident for incident in incidents if not incident.awaits_decision]
-    parts = [_incident(incident, links) for incident in awaiting[:MOST_LINES]] or [
-        "Nothing awaits a decision."
-    ]
-    parts += [_call_to_action(incident, links) for incident in (*awaiting[MOST_LINES:], *others)]
+    parts = [describe_incident(incident, links) for incident in awaiting[:MOST_LINES]]
+    if not awaiting:
+        parts.append("Nothing awaits a decision.")
+    parts += [call_to_action(incident, links) for incident in (*awaiting[MOST_LINES:], *others)]
     metadata = {"awaiting a decision": len(awaiting), "open": len(incidents)}
     return _evaluation(names.INCIDENTS, names.AWAITING_CHECK, parts, metadata, passed=not awaiting)
 
 
 def as_result(evaluation: dg.AssetCheckEvaluation) -> dg.AssetCheckResult:
+    """Convert an evaluation into what a check's own step yields."""
     return dg.AssetCheckResult(
         asset_key=evaluation.asset_key,
         check_name=evaluation.check_name,
@@ -102,12 +100,19 @@ def as_result(evaluation: dg.AssetCheckEvaluation) -> dg.AssetCheckResult:
 
 
 def stops(evaluation: dg.AssetCheckEvaluation) -> bool:
+    """Tell whether an evaluation stops the asset's readers. A warning does not."""
     return not evaluation.passed and evaluation.severity is dg.AssetCheckSeverity.ERROR
 
 
 def held_by(clearances: Iterable[dw_core.Clearance]) -> str:
-    causes = (hold.incident or f"an unchecked {hold.table}" for each in clearances for hold in each.holds)
-    return ", ".join(dict.fromkeys(causes))
+    """Name each incident, or table without a check, behind these holds once."""
+    causes = []
+    for clearance in clearances:
+        for hold in clearance.holds:
+            cause = hold.incident or f"an unchecked {hold.table}"
+            if cause not in causes:
+                causes.append(cause)
+    return ", ".join(causes)
 
 
 def _evaluation(
@@ -125,71 +130,21 @@ def _evaluation(
     )
 
 
-def _incident(incident: dw_core.Incident, links: Links) -> str:
-    failures = _bullets(f"{f.table}: {dw_core.describe(r)}" for f in incident.failures for r in f.results)
-    if incident.closed:
-        return f"{_call_to_action(incident, links)}\n\nWhat had failed:\n\n{failures}"
-    plan = incident.plan
-    parts = [_call_to_action(incident, links), failures]
-    if incident.diagnosis:
-        parts.append(f"**Cause.** {plain(incident.diagnosis.summary)}")
-    steps = [f"{plain(step.text)}{_owners(step.owners)}" for step in plan.steps]
-    if plan.tables:
-        refresh = f" Fully refresh {_listed(plan.full_refresh)}." if plan.full_refresh else ""
-        steps.append(f"Rebuild {_listed(plan.tables)}.{refresh}")
-    steps.append("Repeat the checks.")
-    parts += [f"**Plan** `{plan.digest}`", "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1))]
-    parts += map(plain, plan.warnings)
-    if any(step.body for step in plan.steps):
-        parts.append(f"The SQL and the diffs: `dw plan {incident.id}`")
-    return "\n\n".join(parts)
-
-
-def _call_to_action(incident: dw_core.Incident, links: Links) -> str:
-    actions = []
-    if incident.state is dw_core.State.OPEN:
-        actions.append(f"[Decide on {incident.id}]({links.decide(incident)})")
-        if not incident.policy.allow_self_asserted:
-            actions.append(f"[Get a personal code]({links.send_code(incident)})")
-    elif incident.state is dw_core.State.APPROVED:
-        actions += [
-            f"[Mark {plain(s.id)} done]({links.mark_done(incident, s.id)})" for s in incident.waiting_steps
-        ]
-    elif incident.rebuilds and (url := incident.rebuilds[-1].url):
-        actions.append(f"[The rebuild]({url})")
-    return f"**{incident.id}.** {plain(dw_core.standing(incident))} {' · '.join(actions)}".strip()
-
-
-def _owners(owners: Sequence[str]) -> str:
-    return f" ({plain(', '.join(owners))})" if owners else ""
-
-
-def _listed(items: Sequence[str]) -> str:
-    more = f" and {len(items) - MOST_LINES} more" if len(items) > MOST_LINES else ""
-    return plain(", ".join(items[:MOST_LINES])) + more
-
-
-def _bullets(lines: Iterable[str]) -> str:
-    every = [f"- {plain(line)}" for line in lines]
-    more = [f"- and {len(every) - MOST_LINES} more"] if len(every) > MOST_LINES else []
-    return "\n".join(every[:MOST_LINES] + more)
-
-
 def _numbers(results: Sequence[dw_core.Result]) -> dict[str, float]:
-    """Dagster draws one chart for each. A wide table's null rates come last, unless they went wrong."""
-    measured = [r for r in results if r.value is not None]
-    measured.sort(key=lambda r: r.check == "null_rate" and r.outcome not in (Outcome.FAIL, Outcome.WARN))
-    return {r.label: float(r.value or 0) for r in measured[:MOST_PLOTS]}
+    """Pick the values that Dagster draws a chart for. A wide table's healthy null rates come last."""
+    measured = [result for result in results if result.value is not None]
+    measured.sort(key=_is_healthy_null_rate)
+    return {result.label: float(result.value or 0) for result in measured[:MOST_PLOTS]}
+
+
+def _is_healthy_null_rate(result: dw_core.Result) -> bool:
+    return result.check == "null_rate" and result.outcome not in (Outcome.FAIL, Outcome.WARN)
 
 
 def _table(results: Sequence[dw_core.Result]) -> dg.TableMetadataValue:
-    rows = ({"outcome": r.outcome.value, "result": dw_core.describe(r)} for r in results[:MOST_ROWS])
+    """Lay the first results out as a table of metadata."""
+    records = []
+    for result in results[:MOST_ROWS]:
+        records.append(dg.TableRecord({"outcome": result.outcome.value, "result": dw_core.describe(result)}))
     schema = dg.TableSchema([dg.TableColumn("outcome"), dg.TableColumn("result")])
-    return dg.MetadataValue.table([dg.TableRecord({**row}) for row in rows], schema)
-
-
-def shortened(lines: Sequence[str]) -> list[str]:
-    """Return the first lines, and a count of the rest."""
-    if len(lines) <= MOST_LINES:
-        return list(lines)
-    return [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more"]
+    return dg.MetadataValue.table(records, schema)

@@ -14,6 +14,7 @@ from dw_dagster.assets import Assets
 from dw_dagster.links import Links
 from dw_dagster.partitions import tagged_time, window_of
 from dw_dagster.runs import RunLog, runs_of
+from dw_dagster.wording import shortened
 
 Context = dg.AssetExecutionContext | dg.OpExecutionContext
 Held = dict[dg.AssetKey, dw_core.Clearance]
@@ -166,7 +167,7 @@ class Guard:
             "held by": evidence.held_by(held.values()),
             "see": dg.MetadataValue.asset(names.INCIDENTS),
         }
-        return dg.Failure("\n".join(evidence.shortened(lines)), metadata, allow_retries=False)
+        return dg.Failure("\n".join(shortened(lines)), metadata, allow_retries=False)
 
     def fail_unless_another_step_will(self, held: Held) -> None:
         """See to it that a run that left work out does not end green.

@@ -8,8 +8,8 @@ import pytest
 import dw_core
 from dw_core.demo.processes import free_port
 from dw_dagster import DwResource, build_dw_checks, build_dw_definitions
-from dw_dagster.evidence import plain
 from dw_dagster.partitions import tags_for, window_of
+from dw_dagster.wording import plain
 from tests.support.dagster_site import ORDERS, ShopSite, Site, built, failure, reader
 from tests.support.shop import DUPLICATES
 

@@ -1,69 +1,83 @@
-"""What a Required Action shows: the evidence and the plan, in the Markdown that Airflow renders."""
+"""What a Required Action shows: the incident's summary, in the Markdown that Airflow renders."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import dw_core
 from dw_airflow.links import incident_url
+from dw_core import extension
 
 MOST_LISTED = 12
 LONGEST_CODE = 6000
+MOST_POINTS = 20
 _BARS = "▁▂▃▄▅▆▇█"
 
 
 def subject(incident: dw_core.Incident) -> str:
-    others = f" and {len(incident.tables) - 1} more" if len(incident.tables) > 1 else ""
-    return f"{incident.id}: approve the repair of {incident.tables[0]}{others}?"
+    """Return the question that the list of Required Actions shows."""
+    tables = incident.tables[0]
+    if len(incident.tables) > 1:
+        tables += f" and {len(incident.tables) - 1} more"
+    return f"{incident.id}: approve the repair of {tables}?"
 
 
 def body(incident: dw_core.Incident) -> str:
-    page = f"[Open the incident]({incident_url(incident.id)})"
-    parts = [
-        f"{escape(dw_core.standing(incident))} {page} for charts, or to accept or release the data.",
-        *_evidence(incident),
-        *_plan(incident),
+    """Return the text above the form: where the incident stands, the evidence and the plan."""
+    summary = extension.summarize(incident)
+    page = f"[Open the incident]({incident_url(summary.id)})"
+    paragraphs = [
+        f"{escape(summary.standing)} {page} for charts, or to accept or release the data.",
+        *_evidence(summary),
+        *_plan(summary),
         "Rejecting keeps the hold. This request comes back if the answer is not an approver's.",
     ]
-    return "\n\n".join(parts)
+    return "\n\n".join(paragraphs)
 
 
 def escape(text: str) -> str:
-    """Labels come from the warehouse: unescaped, 3*4*5 is shown as 345, and HTML is dropped."""
+    """Escape a text from the warehouse. Otherwise 3*4*5 is shown as 345, and HTML is dropped."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
 
 
-def _evidence(incident: dw_core.Incident) -> Iterator[str]:
+def _evidence(summary: extension.IncidentSummary) -> Iterator[str]:
+    """Yield the paragraphs on what failed, why, and what is held."""
     yield "#### What failed"
-    lines = []
-    for failure in incident.failures:
-        history = {trail.label: [point.value for point in trail.points] for trail in failure.trails}
-        for result in failure.results:
-            trend = _sparkline(history.get(result.label, ()))
-            lines.append(f"**{escape(failure.table)}**: {escape(dw_core.describe(result))} {trend}".strip())
-    yield _bullets(lines)
-    if incident.diagnosis:
+    failed = []
+    for check in summary.failed:
+        trend = _sparkline(check.history)
+        failed.append(f"**{escape(check.table)}**: {escape(check.description)} {trend}".strip())
+    yield _bullets(failed)
+    if summary.cause is not None:
         yield "#### Cause"
-        yield escape(incident.diagnosis.summary)
+        yield escape(summary.cause)
     yield "#### Held"
-    held = sorted((reached for reached in incident.impact if reached.held), key=lambda r: not r.consumer)
-    yield _bullets(escape(f"{r.id} ({r.kind})" if r.consumer else r.id) for r in held)
+    held = []
+    for node in summary.held:
+        label = f"{node.id} ({node.kind})" if node.consumer else node.id
+        held.append(escape(label))
+    yield _bullets(held)
 
 
-def _plan(incident: dw_core.Incident) -> Iterator[str]:
-    plan = incident.plan
+def _plan(summary: extension.IncidentSummary) -> Iterator[str]:
+    """Yield the paragraphs on what an approval would set off."""
+    plan = summary.plan
     yield f"#### Plan {plan.digest}"
     for warning in plan.warnings:
         yield f"> {escape(warning)}"
     for step in plan.steps:
-        owners = f" Owner: {', '.join(step.owners)}." if step.owners else ""
-        yield escape(step.text + owners + (" The rebuild waits for this." if step.blocking else ""))
+        text = step.text
+        if step.owners:
+            text += f" Owner: {', '.join(step.owners)}."
+        if step.blocking:
+            text += " The rebuild waits for this."
+        yield escape(text)
         if step.body:
             yield _code(step.body, "sql" if step.kind == "cleanup" else "diff")
     how = f"Run the {plan.target} once" if plan.target else "Rebuild by hand"
     yield escape(f"{how}, for:")
-    yield _bullets(map(escape, plan.tables))
+    yield _bullets([escape(table) for table in plan.tables])
     if plan.full_refresh:
         yield "**Full refresh:** " + escape(", ".join(plan.full_refresh))
     yield "The hold ends only when the failed checks pass again."
@@ -71,22 +85,29 @@ def _plan(incident: dw_core.Incident) -> Iterator[str]:
         yield "**Undo:** " + escape(plan.undo)
 
 
-def _bullets(lines: Iterable[str]) -> str:
-    shown = list(lines)
-    if len(shown) > MOST_LISTED:
-        shown[MOST_LISTED:] = [f"and {len(shown) - MOST_LISTED} more, on the incident's page"]
+def _bullets(lines: Sequence[str]) -> str:
+    shown = list(lines[:MOST_LISTED])
+    if len(lines) > MOST_LISTED:
+        shown.append(f"and {len(lines) - MOST_LISTED} more, on the incident's page")
     return "\n".join(f"- {line}" for line in shown)
 
 
 def _code(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    cut = "\n\nThat is only the start. Read the rest on the incident's page." * (len(text) > LONGEST_CODE)
-    return f"{fence}{language}\n{text[:LONGEST_CODE].rstrip()}\n{fence}{cut}"
+    """Put the start of a text in a code block, whose fence is longer than any run of backticks in it."""
+    fence = "```"
+    while fence in text:
+        fence += "`"
+    block = f"{fence}{language}\n{text[:LONGEST_CODE].rstrip()}\n{fence}"
+    if len(text) > LONGEST_CODE:
+        block += "\n\nThat is only the start. Read the rest on the incident's page."
+    return block
 
 
-def _sparkline(values: Sequence[float]) -> str:
-    values = values[-20:]
+def _sparkline(history: Sequence[float]) -> str:
+    """Draw the latest values as bars, or nothing for fewer than two."""
+    values = history[-MOST_POINTS:]
     if len(values) < 2:
         return ""
-    low, spread = min(values), (max(values) - min(values)) or 1
+    low = min(values)
+    spread = (max(values) - low) or 1
     return "".join(_BARS[round((value - low) / spread * (len(_BARS) - 1))] for value in values)

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
     from dw_core.extension.settings import get_setting, store_is_local
+    from dw_core.views.summary import IncidentSummary, summarize
     from dw_core.web import PageRequest, PageResponse, Visitor, respond
 
 _MODULES = {
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
     "extension.settings": ("get_setting", "store_is_local"),
+    "views.summary": ("IncidentSummary", "summarize"),
     "web": ("PageRequest", "PageResponse", "Visitor", "respond"),
 }
 
 __all__ = [
+    "IncidentSummary",
     "Orchestrator",
     "PageRequest",
     "PageResponse",
@@ -27,6 +30,7 @@ __all__ = [
     "get_setting",
     "respond",
     "store_is_local",
+    "summarize",
 ]
 
 if not TYPE_CHECKING:

@@ -1,0 +1,86 @@
+"""An incident's summary in the Markdown that Dagster renders, with links to what can be done next."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import dw_core
+from dw_core import extension
+from dw_dagster.links import Links
+
+MOST_LINES = 10
+
+
+def plain(text: str) -> str:
+    """Escape a text from the warehouse, such as a segment's label, so that it does not become markup."""
+    return re.sub(r"([\\`*_\[\]<>|~#&])", r"\\\1", " ".join(text.split()))
+
+
+def shortened(lines: Sequence[str]) -> list[str]:
+    """Return the first lines, and a count of the rest."""
+    if len(lines) <= MOST_LINES:
+        return list(lines)
+    return [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more"]
+
+
+def bullets(lines: Sequence[str]) -> str:
+    """Escape the first lines, and list them."""
+    return "\n".join(f"- {plain(line)}" for line in shortened(lines))
+
+
+def describe_incident(incident: dw_core.Incident, links: Links) -> str:
+    """Say where an incident stands and what failed. For an open one, add the cause and the plan."""
+    summary = extension.summarize(incident)
+    failed = bullets([f"{check.table}: {check.description}" for check in summary.failed])
+    if incident.closed:
+        return f"{call_to_action(incident, links)}\n\nWhat had failed:\n\n{failed}"
+    plan = summary.plan
+    paragraphs = [call_to_action(incident, links), failed]
+    if summary.cause is not None:
+        paragraphs.append(f"**Cause.** {plain(summary.cause)}")
+    paragraphs += [f"**Plan** `{plan.digest}`", _numbered_steps(summary)]
+    paragraphs += [plain(warning) for warning in plan.warnings]
+    if any(step.body for step in plan.steps):
+        paragraphs.append(f"The SQL and the diffs: `dw plan {summary.id}`")
+    return "\n\n".join(paragraphs)
+
+
+def call_to_action(incident: dw_core.Incident, links: Links) -> str:
+    """Say in one line what an incident waits for, with a link for each thing that a person can do."""
+    actions = []
+    if incident.state is dw_core.State.OPEN:
+        actions.append(f"[Decide on {incident.id}]({links.decide(incident)})")
+        if not incident.policy.allow_self_asserted:
+            actions.append(f"[Get a personal code]({links.send_code(incident)})")
+    elif incident.state is dw_core.State.APPROVED:
+        for step in incident.waiting_steps:
+            actions.append(f"[Mark {plain(step.id)} done]({links.mark_done(incident, step.id)})")
+    elif incident.rebuilds and incident.rebuilds[-1].url:
+        actions.append(f"[The rebuild]({incident.rebuilds[-1].url})")
+    return f"**{incident.id}.** {plain(dw_core.standing(incident))} {' · '.join(actions)}".strip()
+
+
+def _numbered_steps(summary: extension.IncidentSummary) -> str:
+    """List the plan's steps, then the rebuild and the checks."""
+    plan = summary.plan
+    lines = []
+    for step in plan.steps:
+        line = plain(step.text)
+        if step.owners:
+            line += f" ({plain(', '.join(step.owners))})"
+        lines.append(line)
+    if plan.tables:
+        line = f"Rebuild {_in_one_line(plan.tables)}."
+        if plan.full_refresh:
+            line += f" Fully refresh {_in_one_line(plan.full_refresh)}."
+        lines.append(line)
+    lines.append("Repeat the checks.")
+    return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
+
+
+def _in_one_line(names: Sequence[str]) -> str:
+    text = plain(", ".join(names[:MOST_LINES]))
+    if len(names) > MOST_LINES:
+        text += f" and {len(names) - MOST_LINES} more"
+    return text
