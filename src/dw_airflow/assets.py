@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import dw_core
 from dw_airflow.compat import BaseOperator
 from dw_airflow.compat.assets import asset_identity
-from dw_airflow.links import first_incident
+from dw_airflow.links import incidents_behind
 
 _WITHHELD = "asset_withheld"
 _EMITTED = "asset_emitted"
@@ -34,8 +34,8 @@ def withhold_if_held(task: BaseOperator, project: dw_core.Project, table: str) -
     """
     if not task.outlets:
         return
-    incident = first_incident(dw_core.gate(project, table))
-    if incident is None:
+    incidents = incidents_behind(dw_core.gate(project, table))
+    if not incidents:
         return
     recorded = [(event.table, event.asset) for event in _unsent_events(project)]
     for outlet in task.outlets:
@@ -45,7 +45,7 @@ def withhold_if_held(task: BaseOperator, project: dw_core.Project, table: str) -
         text = f"The event of {_label(asset)} waits until {table} is no longer held."
         task.log.info("%s", text)
         if (table, asset) not in recorded:
-            dw_core.add_remark(project, incident, _WITHHELD, text, table=table, asset=asset)
+            dw_core.add_remark(project, incidents[0], _WITHHELD, text, table=table, asset=asset)
     task.outlets = []
 
 
@@ -63,12 +63,13 @@ def note_emitted(project: dw_core.Project, numbers: list[int]) -> None:
 
 
 def _unsent_events(project: dw_core.Project) -> list[WithheldEvent]:
+    """Return the events that were withheld and have not been sent since, oldest first."""
     sent = {remark.data["remark"]["withheld"] for remark in dw_core.list_remarks(project, _EMITTED)}
-    return [
-        WithheldEvent(remark.seq, remark.incident, **remark.data["remark"])
-        for remark in dw_core.list_remarks(project, _WITHHELD)
-        if remark.incident and remark.seq not in sent
-    ]
+    events = []
+    for remark in dw_core.list_remarks(project, _WITHHELD):
+        if remark.incident and remark.seq not in sent:
+            events.append(WithheldEvent(remark.seq, remark.incident, **remark.data["remark"]))
+    return events
 
 
 def _is_clear(project: dw_core.Project, table: str) -> bool:

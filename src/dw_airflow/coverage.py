@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +31,8 @@ def survey(project: dw_core.Project, folders: Sequence[Path] | None) -> Coverage
     warnings: list[str] = []
     dags = _load_dags(folders or [settings.dags_folder()], warnings)
     if settings.cluster_policy():
-        for dag_id in dict.fromkeys(rule.dag for rule in read_rules()):
-            if dag_id not in dags:
-                warnings.append(f"dw.yml has a rule for the DAG {dag_id}, which was not found.")
+        for dag_id in _missing_from(dags):
+            warnings.append(f"dw.yml has a rule for the DAG {dag_id}, which was not found.")
     gates = _gates_by_name(project, dags, warnings)
 
     coverage = Coverage({}, {}, warnings)
@@ -58,12 +56,24 @@ def _load_dags(folders: Sequence[Path], warnings: list[str]) -> dict[str, Any]:
     return dags
 
 
+def _missing_from(dags: dict[str, Any]) -> list[str]:
+    """Return each DAG that the cluster policy has a rule for, and that was not loaded."""
+    missing = []
+    for rule in read_rules():
+        if rule.dag not in dags and rule.dag not in missing:
+            missing.append(rule.dag)
+    return missing
+
+
 def _gates_by_name(
     project: dw_core.Project, dags: dict[str, Any], warnings: list[str]
 ) -> dict[str, list[str]]:
     """Return the tasks that wait for each table or consumer, and add a warning for each unclear name."""
     gates: dict[str, list[str]] = {}
-    for task in chain.from_iterable(dag.tasks for dag in dags.values()):
+    tasks = []
+    for dag in dags.values():
+        tasks += dag.tasks
+    for task in tasks:
         place = f"{task.dag_id}.{task.task_id}"
         for name in _names_watched(task):
             if not isinstance(name, str) or "{{" in name:

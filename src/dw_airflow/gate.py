@@ -9,7 +9,7 @@ from typing import Any
 import dw_core
 from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue
 from dw_airflow.compat.runs import run_state, running_runs
-from dw_airflow.links import first_incident, link_to
+from dw_airflow.links import incidents_behind, link_to
 from dw_airflow.run_conf import rebuilt_incident
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
 
@@ -43,12 +43,14 @@ class DwGateSensor(StoreSensor):
         self.checked_within = checked_within
 
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        """Pass if the gate is clear, fail if waiting would block a rebuild, and otherwise wait."""
         gate = self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval)
         clearance = gate.clearance(project)
         self.log.info("%s", clearance.message)
         if clearance.status == "clear":
             return PokeReturnValue(True, {"name": clearance.name, "status": clearance.status})
-        link_to(context, first_incident(clearance))
+        if incidents := incidents_behind(clearance):
+            link_to(context, incidents[0])
         if reason := gate.obstruction(project, clearance):
             run_id = context["dag_run"].run_id
             if incident := rebuilt_incident(context["dag_run"]):
@@ -89,7 +91,7 @@ class GateTrigger(StoreTrigger):
         rebuilt_here = _incidents_rebuilt_by(project, dag_id)
         under_way = [incident.active_rebuild.run_id for incident in rebuilt_here if incident.active_rebuild]
         if run_id in under_way:
-            holding = {hold.incident for hold in clearance.holds}
+            holding = incidents_behind(clearance)
             for incident in rebuilt_here:
                 if incident.id in holding:
                     return (

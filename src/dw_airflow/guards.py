@@ -10,6 +10,7 @@ import dw_core
 from dw_airflow.compat import AirflowFailException, Context
 from dw_airflow.compat.tasks import is_resuming, run_before
 from dw_airflow.hook import hook_for, task_errors
+from dw_airflow.links import incidents_behind
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ class Guard:
                 f"The task {task.task_id} of {task.dag_id} (run {run_id}) was started while {clearance.name} "
                 "was held, and its guard stopped it."
             )
-            for incident in dict.fromkeys(hold.incident for hold in clearance.holds if hold.incident):
+            for incident in incidents_behind(clearance):
                 dw_core.add_remark(project, incident, "guard_stopped", text, **place)
         raise AirflowFailException(
             f"{clearance.message}\nMarking a gate as successful does not end a hold. Have the incident "

@@ -43,8 +43,7 @@ class DwHook(BaseHook):
         warehouse_conn_id: str | None = None,
     ) -> None:
         super().__init__()
-        path = settings.dags_folder() / config if config else settings.default_config()
-        self.config = None if path is None else str(path)
+        self.config = _find_config(config)
         self.store_conn_id = store_conn_id or settings.setting("store_conn_id")
         self.warehouse_conn_id = warehouse_conn_id or settings.setting("warehouse_conn_id")
 
@@ -126,8 +125,9 @@ def hook_for(
     dag: Any, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
 ) -> DwHook:
     """Build the hook for a task of this DAG. A path written in a DAG starts at that DAG's file."""
-    path = Path(dag.fileloc).parent / Path(config).expanduser() if config else None
-    return DwHook(path, store_conn_id, warehouse_conn_id)
+    if config:
+        config = Path(dag.fileloc).parent / Path(config).expanduser()
+    return DwHook(config, store_conn_id, warehouse_conn_id)
 
 
 @contextmanager
@@ -139,6 +139,15 @@ def task_errors() -> Iterator[None]:
         raise AirflowException(str(error)) from None
     except dw_core.DwError as error:
         raise AirflowFailException(str(error)) from None
+
+
+def _find_config(given: str | os.PathLike[str] | None) -> str | None:
+    """Return the path of dw.yml: the given one from the DAGs folder, else the default if there is one."""
+    if given:
+        return str(settings.dags_folder() / given)
+    if default := settings.default_config():
+        return str(default)
+    return None
 
 
 def _executor_across_machines() -> str | None:

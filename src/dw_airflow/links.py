@@ -17,12 +17,13 @@ def incident_url(incident: str | None) -> str:
     return f"{base_url()}/dw/incidents/{incident}"
 
 
-def first_incident(clearance: dw_core.Clearance) -> str | None:
-    """Return the first incident among a gate's holds. A wait for a check has none."""
+def incidents_behind(clearance: dw_core.Clearance) -> list[str]:
+    """Return each incident among a gate's holds once, in order. A wait for a check has none."""
+    incidents = []
     for hold in clearance.holds:
-        if hold.incident:
-            return hold.incident
-    return None
+        if hold.incident and hold.incident not in incidents:
+            incidents.append(hold.incident)
+    return incidents
 
 
 def link_to(context: Context, incident: str | None) -> None:

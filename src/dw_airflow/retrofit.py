@@ -97,10 +97,9 @@ def _add_check(dag: DAG, rule: Rule, builders: list[Any], readers: list[Any]) ->
     )
     check.set_upstream(builders)
     earlier = _ids_with_relatives(builders, upstream=True)
-    waiting = [
-        task for task in readers if task.trigger_rule in _WAITS_FOR_ALL and task.task_id not in earlier
-    ]
-    check.set_downstream(waiting)
+    for task in readers:
+        if task.trigger_rule in _WAITS_FOR_ALL and task.task_id not in earlier:
+            check.set_downstream(task)
 
 
 def _add_gate(dag: DAG, rule: Rule, readers: list[Any]) -> None:
@@ -146,15 +145,19 @@ def _tasks_to_guard(tasks: list[Any]) -> list[Any]:
 
     The scheduler completes an EmptyOperator by itself, so its children take the guard in its place.
     """
-    found: dict[str, Any] = {}
+    to_guard = []
+    seen = set()
     pending = list(tasks)
     while pending:
         task = pending.pop()
-        if task.task_id not in found:
-            found[task.task_id] = task
-            if not can_guard(task):
-                pending += task.downstream_list
-    return [task for task in found.values() if can_guard(task) and not task.is_teardown]
+        if task.task_id in seen:
+            continue
+        seen.add(task.task_id)
+        if not can_guard(task):
+            pending += task.downstream_list
+        elif not task.is_teardown:
+            to_guard.append(task)
+    return to_guard
 
 
 def _task_arguments(dag: DAG, rule: Rule, anchors: list[Any]) -> dict[str, Any]:

@@ -55,6 +55,7 @@ class StoreTrigger(BaseTrigger):
         return path, {"hook": self.hook, "interval": self.interval, **self.about}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
+        """Poll until something changes. An outage is waited out, and any other error left to the task."""
         last_error = None
         pause = max(self.interval, SETTLE)
         while True:
@@ -107,9 +108,13 @@ class StoreSensor(UsesProject, BaseSensorOperator):
             deferrable = kwargs.get("mode") is None and settings.deferrable()
         # Passing these also overrules a DAG's default_args.
         kwargs |= {"soft_fail": False, "never_fail": False}
-        kwargs.setdefault("mode", "poke" if deferrable else "reschedule")
-        usual = settings.poll_interval() if deferrable else max(settings.poll_interval(), 2 * SETTLE)
-        super().__init__(poke_interval=poke_interval or usual, **kwargs)
+        default_interval = settings.poll_interval()
+        if deferrable:
+            kwargs.setdefault("mode", "poke")
+        else:
+            kwargs.setdefault("mode", "reschedule")
+            default_interval = max(default_interval, 2 * SETTLE)
+        super().__init__(poke_interval=poke_interval or default_interval, **kwargs)
         self.use_project(config, store_conn_id, warehouse_conn_id)
         self.deferrable = deferrable
 

@@ -64,20 +64,22 @@ def send_code(context: dg.OpExecutionContext, config: PersonConfig, dw: BoundDwR
 
 def build_decision_jobs() -> list[dg.JobDefinition]:
     """Build a job of one op for each thing that a person can do."""
-    jobs = {
-        names.DECIDE_JOB: (decide, "Approve or reject a plan, accept the data, or release the hold once."),
-        names.STEP_JOB: (mark_done, "Say that an owner's step of a plan is done."),
-        names.CODE_JOB: (send_code, "Email an approver a personal code, which proves their name."),
-    }
     return [
-        dg.GraphDefinition(name, node_defs=[op]).to_job(
-            description=description,
-            executor_def=dg.in_process_executor,
-            # A decision should not queue behind a backfill, and nobody but a person should repeat it.
-            run_tags={"dagster/priority": "10", "dagster/max_retries": "0"},
-        )
-        for name, (op, description) in jobs.items()
+        _job(
+            names.DECIDE_JOB, decide, "Approve or reject a plan, accept the data, or release the hold once."
+        ),
+        _job(names.STEP_JOB, mark_done, "Say that an owner's step of a plan is done."),
+        _job(names.CODE_JOB, send_code, "Email an approver a personal code, which proves their name."),
     ]
+
+
+def _job(name: str, op: dg.OpDefinition, description: str) -> dg.JobDefinition:
+    return dg.GraphDefinition(name, node_defs=[op]).to_job(
+        description=description,
+        executor_def=dg.in_process_executor,
+        # A decision should not queue behind a backfill, and nobody but a person should repeat it.
+        run_tags={"dagster/priority": "10", "dagster/max_retries": "0"},
+    )
 
 
 def build_incident_list() -> tuple[dg.AssetSpec, dg.AssetChecksDefinition]:

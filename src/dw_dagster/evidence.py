@@ -77,8 +77,12 @@ def of_hold(
 
 def of_open_incidents(incidents: Sequence[dw_core.Incident], links: Links) -> dg.AssetCheckEvaluation:
     """Evaluate the check that lists the open incidents, and fails while one awaits a decision."""
-    awaiting = [incident for incident in incidents if incident.awaits_decision]
-    others = [incident for incident in incidents if not incident.awaits_decision]
+    awaiting, others = [], []
+    for incident in incidents:
+        if incident.awaits_decision:
+            awaiting.append(incident)
+        else:
+            others.append(incident)
     parts = [describe_incident(incident, links) for incident in awaiting[:MOST_LINES]]
     if not awaiting:
         parts.append("Nothing awaits a decision.")
@@ -124,6 +128,7 @@ def _evaluation(
     passed: bool,
     stops: bool = True,
 ) -> dg.AssetCheckEvaluation:
+    """Join the paragraphs into an evaluation. One that fails and `stops` nothing is only a warning."""
     severity = dg.AssetCheckSeverity.ERROR if stops else dg.AssetCheckSeverity.WARN
     return dg.AssetCheckEvaluation(
         key, check, passed, metadata, severity=severity, description="\n\n".join(filter(None, parts))

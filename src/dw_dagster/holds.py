@@ -23,7 +23,9 @@ def build_not_held_condition(asset: str | Sequence[str] | dg.AssetKey) -> dg.Aut
     Returns:
         The condition, for that asset's `automation_condition`.
     """
-    key = dg.AssetKey.from_user_string(asset) if isinstance(asset, str) else dg.AssetKey.from_coercible(asset)
+    if isinstance(asset, str):
+        asset = dg.AssetKey.from_user_string(asset)
+    key = dg.AssetKey.from_coercible(asset)
     failed = dg.AutomationCondition.any_checks_match(dg.AutomationCondition.check_failed())
     held = failed.allow(dg.AssetSelection.checks(dg.AssetCheckKey(key, names.HOLD_CHECK)))
     return (~held).with_label("not held by dw-gate")

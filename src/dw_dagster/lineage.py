@@ -69,7 +69,9 @@ def _external_table(assets: Assets, asset: Asset, project: dw_core.Project) -> s
         raise
     except dw_core.DwError:
         return None
-    ours = any(other.table == node.unique_id or node.id in other.aliases for other in assets if other.table)
-    if ours or not node.relation or not node.confirmed:
+    if not node.relation or not node.confirmed:
         return None
+    for other in assets:
+        if other.table and (other.table == node.unique_id or node.id in other.aliases):
+            return None  # One of our own assets stands for that table.
     return node.unique_id or node.relation

@@ -39,8 +39,11 @@ class RunLog:
         self, check: str, by_step: Callable[[str], bool] = lambda _: True
     ) -> dict[dg.AssetKey, dg.AssetCheckEvaluation]:
         """Return each asset's latest evaluation of a check, from the steps that `by_step` accepts."""
-        found = self._events(_Event.ASSET_CHECK_EVALUATION)
-        return {data.asset_key: data for step, data in found if data.check_name == check and by_step(step)}
+        latest = {}
+        for step, evaluation in self._events(_Event.ASSET_CHECK_EVALUATION):
+            if evaluation.check_name == check and by_step(step):
+                latest[evaluation.asset_key] = evaluation
+        return latest
 
     def left_out(self) -> set[dg.AssetKey]:
         """Return the assets that the run did not build because of a hold."""

@@ -11,10 +11,16 @@ from dw_airflow.compat import AIRFLOW_3, AIRFLOW_VERSION, Context
 
 def hooks_before(task: Any) -> tuple[Callable[[Context], Any], ...]:
     """Return what is called before the task executes, in order."""
-    hook = task.partial_kwargs.get("pre_execute") if _is_mapped(task) else task._pre_execute_hook
+    hook = _pre_execute_of(task)
     if not hook:
         return ()
     return getattr(hook, "dw_hooks", (hook,))
+
+
+def _pre_execute_of(task: Any) -> Any:
+    if _is_mapped(task):
+        return task.partial_kwargs.get("pre_execute")
+    return task._pre_execute_hook
 
 
 def run_before(task: Any, hook: Callable[[Context], None]) -> None:
@@ -51,15 +57,14 @@ def values_given(task: Any, argument: str) -> list[Any]:
         return [getattr(task, argument)]
     if argument in task.partial_kwargs:
         return [task.partial_kwargs[argument]]
-    given = task.expand_input.value
-    values = given.get(argument) if isinstance(given, dict) else given
+    values = _unwrap(task.expand_input.value, argument)
     if not isinstance(values, list):
         return [values]
     return [_unwrap(value, argument) for value in values]
 
 
 def _unwrap(value: Any, argument: str) -> Any:
-    """Take the argument out of one of the dicts that `expand_kwargs` was given."""
+    """Take the argument out of a dict of arguments, as `expand` and `expand_kwargs` are given."""
     if isinstance(value, dict):
         return value.get(argument)
     return value

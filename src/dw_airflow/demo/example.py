@@ -11,15 +11,12 @@ from pathlib import Path
 import yaml
 
 from dw_core import DwError, Incident, Project, Report, check
-from dw_core.extension.demo import apply_diffs, compiled_models, copy_example, run_dbt
+from dw_core.extension.demo import apply_diffs, compiled_models, copy_example, find_example, run_dbt
 from dw_core.extension.demo import midnight as midnight
 
 
 def examples_folder() -> Path:
-    """Find the examples: in the wheel, or in the checkout of an editable install."""
-    here = Path(__file__).resolve().parent
-    packaged = here / "example_dags"
-    return packaged if packaged.is_dir() else here.parents[2] / "example_dags"
+    return find_example(Path(__file__), "example_dags")
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,9 @@ def choose_story(wanted: str | None, airflow_major: int) -> str:
     playable = [name for name in needs if needs[name] <= airflow_major]
     if wanted is None:
         return max(playable, key=needs.__getitem__)
+    choices = " or ".join(playable)
+    if wanted not in needs:
+        raise dw.DwError(f'The story "{wanted}" is not one of the examples. Choose {choices}.')
     if wanted not in playable:
-        why = f"needs Airflow {needs[wanted]}" if wanted in needs else "is not one of the examples"
-        raise dw.DwError(f'The story "{wanted}" {why}. Choose {" or ".join(playable)}.')
+        raise dw.DwError(f'The story "{wanted}" needs Airflow {needs[wanted]}. Choose {choices}.')
     return wanted

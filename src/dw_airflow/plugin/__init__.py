@@ -21,6 +21,11 @@ def ui_path() -> str:
     return urlsplit(base_url()).path
 
 
+def method_on_dag(method: str) -> Any:
+    """Return what Airflow must allow on a DAG itself, for this method on its runs: reading, or editing."""
+    return "GET" if method == "GET" else "PUT"
+
+
 def _shield(colour: str) -> str:
     """Draw the menu's icon, as a data URL."""
     return "data:image/svg+xml," + quote(

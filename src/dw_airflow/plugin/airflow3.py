@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from dw_airflow.compat import AIRFLOW_VERSION, conf, everyone_is_anonymous
 from dw_airflow.hook import DwHook
-from dw_airflow.plugin import MOUNT, ui_path
+from dw_airflow.plugin import MOUNT, method_on_dag, ui_path
 from dw_core import extension
 
 LARGEST_FORM = 256 * 1024
@@ -79,5 +79,4 @@ def _permits(user: Any, method: Any, dag_id: str | None) -> bool:
     if dag_id and hasattr(DagModel, "get_team_name"):
         details.team_name = DagModel.get_team_name(dag_id)
     ask = partial(manager.is_authorized_dag, details=details, user=user)
-    on_dag: Any = "GET" if method == "GET" else "PUT"
-    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(method=on_dag)
+    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(method=method_on_dag(method))

@@ -24,6 +24,7 @@ class Request(DwApprovalSensor):
     """Waits for the decision on one request, and records an answer that is given in Airflow's form."""
 
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
+        """Record an answer if there is one, ask again while the request is open, and follow the decision."""
         incident = dw_core.get_incident(project, self.incident)
         asked = round_of(context)
         if self._asks(context) and _still_open(incident, asked):
@@ -80,11 +81,13 @@ class RequestTrigger(StoreTrigger):
     def changed(self, project: dw_core.Project) -> bool | dict[str, Any]:
         incident = dw_core.get_incident(project, self.about["incident"])
         ti_id = self.about["ti_id"]
+        if not ti_id:  # The task shows no form.
+            return not _still_open(incident, self.about["round"])
         # An answer that came while the task was still running woke nobody.
-        answer = required_actions.read_answer(ti_id) if ti_id else None
+        answer = required_actions.read_answer(ti_id)
         if _still_open(incident, self.about["round"]):
             return answer or False
-        if ti_id and not answer:
+        if not answer:
             required_actions.close_request(ti_id, *_closing_answer(incident, self.about["round"]))
         return True
 

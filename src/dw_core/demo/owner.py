@@ -12,10 +12,11 @@ from dw_core.repairs.edits.text import FILL_IN
 def apply_diffs(dbt_project: Path, incident: Incident, fill_in: str | None = None) -> list[str]:
     """Apply the plan's diffs, with `fill_in` for each value that they leave open. Returns the file names."""
     changed = []
-    for diff in (step.body for step in incident.plan.steps if step.kind == "diff"):
+    diffs = [step.body for step in incident.plan.steps if step.kind == "diff"]
+    for diff in diffs:
         root = dbt_project
         if is_rooted(diff):  # The scratch folder happens to lie in a repository.
-            root = next(folder for folder in (root, *root.parents) if (folder / ".git").exists())
+            root = _repository_of(dbt_project)
         for patch in read_diff(diff.replace(FILL_IN, fill_in or FILL_IN)):
             path = root / patch.path
             text = apply_patch(patch, path.read_text() if path.exists() else None)
@@ -23,3 +24,10 @@ def apply_diffs(dbt_project: Path, incident: Incident, fill_in: str | None = Non
             path.write_text(text)
             changed.append(path.name)
     return changed
+
+
+def _repository_of(project: Path) -> Path:
+    for folder in (project, *project.parents):
+        if (folder / ".git").exists():
+            return folder
+    return project

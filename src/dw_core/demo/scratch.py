@@ -19,6 +19,14 @@ _NOT_INHERITED = ("AIRFLOW", "_AIRFLOW", "DAGSTER_", "DBT_", "DW_")
 _BUILD_OUTPUT = shutil.ignore_patterns("target", "logs", ".dw", "*.duckdb*", "__pycache__")
 
 
+def find_example(module: Path, name: str) -> Path:
+    """Find an example's folder: beside a demo's module in the wheel, else at the top of the checkout."""
+    package = module.resolve().parent
+    if (package / name).is_dir():
+        return package / name
+    return package.parents[2] / name
+
+
 def copy_example(example: Path, parent: Path) -> Path:
     """Copy an example into `parent`, without what earlier runs left in it."""
     return shutil.copytree(example, parent / example.name, ignore=_BUILD_OUTPUT)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dw_core.demo.processes import signals_unwind as signals_unwind
     from dw_core.demo.scratch import compiled_models as compiled_models
     from dw_core.demo.scratch import copy_example as copy_example
+    from dw_core.demo.scratch import find_example as find_example
     from dw_core.demo.scratch import isolated_environment as isolated_environment
     from dw_core.demo.scratch import midnight as midnight
     from dw_core.demo.scratch import run_dbt as run_dbt
@@ -32,6 +33,7 @@ _MODULES = {
     "signals_unwind": "processes",
     "compiled_models": "scratch",
     "copy_example": "scratch",
+    "find_example": "scratch",
     "isolated_environment": "scratch",
     "midnight": "scratch",
     "run_dbt": "scratch",

@@ -49,9 +49,9 @@ class Build:
             "dagster_dbt_translator": metadata[specs.TRANSLATOR],
         }
         self.manifest = Manifest(metadata[specs.MANIFEST].manifest)
-        self.keys = {
-            definition.metadata_by_key[key][specs.UNIQUE_ID]: key for key in self.context.selected_asset_keys
-        }
+        self.keys: dict[str, dg.AssetKey] = {}
+        for key in self.context.selected_asset_keys:
+            self.keys[definition.metadata_by_key[key][specs.UNIQUE_ID]] = key
         self.selected_tests = {spec.metadata.get(specs.UNIQUE_ID) for spec in definition.check_specs}
         self.built: set[str] = set()
         self.tested: set[str] = set()
@@ -70,7 +70,7 @@ class Build:
         if not remaining:  # Only tests were selected.
             yield from self._run(self.dbt.cli(self.args, context=self.context))
         while remaining:
-            newly_held = guard.held(self.keys[uid] for uid in remaining)
+            newly_held = guard.held(self._keys_of(remaining))
             guard.leave_out(newly_held)
             held |= newly_held
             remaining -= {uid for uid in remaining if self.keys[uid] in held}
@@ -80,7 +80,7 @@ class Build:
                 yield from self._run(self._invoke(phase))
                 remaining -= phase
                 yield from self._test(self._tests_across(phase))
-                stopped = guard.check_now(self.keys[uid] for uid in checked & phase & self.built)
+                stopped = guard.check_now(self._keys_of(checked & phase & self.built))
                 guard.require_holds(stopped)
         yield from self._test(self._tests_to_repeat())
         if self.errors:
@@ -89,6 +89,9 @@ class Build:
             guard.leave_out(guard.held(planned - guard.log.materialized()))
             raise self.errors[0]
         guard.fail_unless_another_step_will(held)
+
+    def _keys_of(self, nodes: set[str]) -> list[dg.AssetKey]:
+        return [self.keys[uid] for uid in nodes]
 
     def _invoke(self, phase: set[str]) -> DbtCliInvocation:
         """Start one phase. It takes `--exclude`, since dagster-dbt adds a `--select` to its own."""
@@ -200,8 +203,7 @@ class Build:
         elif status != "skipped":
             self.tested.add(uid)
             if status in _BAD:
-                attached = self.manifest.nodes[uid].get("attached_node")
-                self.broken |= {attached} if attached else self.manifest.tests[uid]
+                self.broken |= self.manifest.tested_by(uid)
 
 
 def _with_tests(argument: str) -> str:

@@ -14,22 +14,28 @@ class Manifest:
 
     def __init__(self, manifest: Mapping[str, Any]) -> None:
         self.nodes: Mapping[str, Any] = manifest["nodes"]
-        self.parents: dict[str, list[str]] = {
-            uid: node.get("depends_on", {}).get("nodes", []) for uid, node in self.nodes.items()
-        }
-        self.tests = {uid: set(self.parents[uid]) for uid in self.nodes if uid.startswith("test.")}
+        self.tests: dict[str, set[str]] = {}
+        """What each test reads."""
+        self._parents: dict[str, list[str]] = {}
+        """What each other node reads."""
+        for uid, node in self.nodes.items():
+            parents = node.get("depends_on", {}).get("nodes", [])
+            if uid.startswith("test."):
+                self.tests[uid] = set(parents)
+            else:
+                self._parents[uid] = parents
 
     @cached_property
     def _in_order(self) -> list[str]:
         """Every node but the tests, parents first."""
-        built = {uid: parents for uid, parents in self.parents.items() if uid not in self.tests}
-        return [uid for uid in graphlib.TopologicalSorter(built).static_order() if uid in built]
+        ordered = graphlib.TopologicalSorter(self._parents).static_order()
+        return [uid for uid in ordered if uid in self._parents]
 
     def below(self, nodes: Collection[str]) -> set[str]:
         """Return every descendant that is no test."""
         found: set[str] = set()
         for uid in self._in_order:
-            if any(parent in nodes or parent in found for parent in self.parents[uid]):
+            if any(parent in nodes or parent in found for parent in self._parents[uid]):
                 found.add(uid)
         return found
 
@@ -46,6 +52,12 @@ class Manifest:
                 if uid not in selected and self._fqn(uid)[: len(folder)] == folder:
                     strays.add(uid)
         return strays
+
+    def tested_by(self, test: str) -> set[str]:
+        """Return the model that a test is declared on, or else all that it reads."""
+        if attached := self.nodes[test].get("attached_node"):
+            return {attached}
+        return self.tests[test]
 
     def materialization(self, uid: str) -> str:
         return str(self.nodes[uid]["config"]["materialized"])

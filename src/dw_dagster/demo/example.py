@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 import dw_core as dw
-from dw_core.extension.demo import compiled_models, copy_example, midnight, run_dbt
+from dw_core.extension.demo import compiled_models, copy_example, find_example, midnight, run_dbt
 
 _NAME = "example_dagster_project"
 
@@ -49,10 +49,7 @@ class Example:
 
     @classmethod
     def copy(cls, parent: Path, warehouse: str | None = None) -> Example:
-        """Copy the project out of the wheel, or out of the checkout of an editable install."""
-        here = Path(__file__).resolve().parent
-        original = here / _NAME if (here / _NAME).is_dir() else here.parents[2] / _NAME
-        return cls(copy_example(original, parent), warehouse)
+        return cls(copy_example(find_example(Path(__file__), _NAME), parent), warehouse)
 
     def project(self, **options: Any) -> dw.Project:
         return dw.Project.load(

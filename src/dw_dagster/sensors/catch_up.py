@@ -123,7 +123,9 @@ def _gather(
         same_job = launched_as.get(run.job_name)
         in_job = assets_of(context, same_job) if same_job else set()
         waits = False
-        for key in sorted(key for key in log.left_out() if key in assets):
+        for key in sorted(log.left_out()):
+            if key not in assets:  # It has been removed from the definitions since.
+                continue
             partition = partition_tags(run.tags) if assets[key].partitions else {}
             place = frozenset(partition.items())
             if (key, place) in seen or _caught_up(context.instance, key, partition, record, catch_ups):
@@ -167,7 +169,8 @@ def _caught_up(
     if partition and KEY not in partition:
         return False
     since = held.start_time or held.create_timestamp.timestamp()
-    built = dg.AssetRecordsFilter(key, [partition[KEY]] if partition else None, after_timestamp=since)
+    partition_keys = [partition[KEY]] if partition else None
+    built = dg.AssetRecordsFilter(key, partition_keys, after_timestamp=since)
     return bool(instance.fetch_materializations(built, limit=1).records)
 
 

@@ -112,8 +112,10 @@ class DagsterOrchestrator:
             failed = log.failed_steps()
             only_checks_failed = bool(failed) and all(is_check_step(step) for step in failed)
             if run.status is dg.DagsterRunStatus.CANCELED or not only_checks_failed:
-                steps = f" in {', '.join(failed[:5])}" if failed else ""
-                return f"the run {run.run_id[:8]} ended as {run.status.value}{steps}"
+                problem = f"the run {run.run_id[:8]} ended as {run.status.value}"
+                if failed:
+                    problem += f" in {', '.join(failed[:5])}"
+                return problem
         missing = (run.asset_selection or set()) - log.materialized()
         if not missing:
             return None
