@@ -25,6 +25,7 @@ def open_pull_request(project: Project, incident: Incident) -> Incident:
     if settings is None or step is None:
         return incident
     from dw_core.github.pulls import Proposal, open_pull
+    from dw_core.views.pull_request import pull_request_description, pull_request_title
 
     # Named for the diff, so that a plan which changes in other ways keeps its pull request.
     digest = hashlib.sha256(f"{incident.opened_at.isoformat()}{step.body}".encode()).hexdigest()[:8]
@@ -33,9 +34,9 @@ def open_pull_request(project: Project, incident: Incident) -> Incident:
         failure = PULL_REQUEST_FAILURE.get(connection, branch)
     if failure and project.now() < failure.retry_at:
         return incident
-    title = f"{incident.id}: repair {', '.join(incident.tables)}"
+    title, description = pull_request_title(incident), pull_request_description(incident, step)
     try:
-        url = open_pull(settings, Proposal(branch, title, _description(incident, step), step.body))
+        url = open_pull(settings, Proposal(branch, title, description, step.body))
     except DwError as error:
         return _postpone(project, incident, branch, error)
 
@@ -70,14 +71,6 @@ def _with_link(incident: Incident, diff: str, url: str, now: datetime) -> Incide
         return incident
     incident = replace(incident, plan=replace(incident.plan, steps=tuple(steps)))
     return with_event(incident, "pull_request_opened", now, f"The diff is open as {url}.", url=url)
-
-
-def _description(incident: Incident, step: Step) -> str:
-    cause = [incident.diagnosis.summary] if incident.diagnosis else []
-    ending = f"Opened by dw-gate. Merging this approves nothing: see `dw show {incident.id}`."
-    # Fenced, so that no name or label from the warehouse can mention a user or close an issue.
-    fenced = "\n\n".join([*cause, step.text]).replace("```", "'''").replace(". ", ".\n")
-    return f"```text\n{fenced}\n```\n\n{ending}"
 
 
 def _postpone(project: Project, incident: Incident, branch: str, error: DwError) -> Incident:
