@@ -24,6 +24,8 @@ class Visitor:
 
 @dataclass(frozen=True)
 class PageRequest:
+    """An HTTP request for one of the pages, free of any framework."""
+
     method: str
     base: str
     """Where the pages are mounted, such as `/dw`."""
@@ -44,6 +46,8 @@ class PageRequest:
 
 @dataclass(frozen=True)
 class PageResponse:
+    """The answer, for the host to send as it is."""
+
     status: int
     body: str
     headers: Mapping[str, str]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import cast, get_args
 
 from dw_core.approvals.identity import Identity, Person
@@ -24,13 +25,17 @@ _MOVED_ON = "The plan or the request has changed since you opened this page. Rea
 
 
 def dag_of(incident: Incident) -> str | None:
+    """The Airflow DAG that rebuilds the incident, whose permissions then apply to its pages."""
     target = incident.policy.target
-    return target.name if target and target.orchestrator == "airflow" else None
+    if target and target.orchestrator == "airflow":
+        return target.name
+    return None
 
 
 def show(
     project: Project, request: PageRequest, visitor: Visitor, name: str, status: int = 200, refusal: str = ""
 ) -> PageResponse:
+    """Show an incident, with the forms that this visitor may use. `refusal` says why one was not taken."""
     incident, document = browse.look_at(project, name)
     _require_reader(visitor, incident)
     token, obstacle = "", ""
@@ -41,13 +46,13 @@ def show(
     except (Denied, Refused) as error:
         obstacle = str(error)
     else:
-        offered, obstacle = _offer(incident, person)
+        offered, obstacle = _decisions_offered(incident, person)
     return page(
         request,
         "incident.html",
         incident.id,
         status,
-        r=document,
+        receipt=document,
         token=token,
         offered=offered,
         obstacle=obstacle,
@@ -58,24 +63,15 @@ def show(
 
 
 def submit(project: Project, request: PageRequest, visitor: Visitor, name: str) -> PageResponse:
-    incident, form = get_incident(project, name), request.form
+    """Take a decision, or mark a step done, and send the visitor back to the incident."""
+    incident = get_incident(project, name)
     _require_reader(visitor, incident)
     # These refusals get a bare page: what another site sent must not come back as a filled-in form.
-    person, plan = _actor(visitor, incident), form.get("plan", "")
-    form_id, round_shown = tokens.redeem(
-        form.get("token", ""), request.secret, person.name, incident.id, plan, project.now()
-    )
+    person = _actor(visitor, incident)
+    token, plan = request.form.get("token", ""), request.form.get("plan", "")
+    shown = tokens.redeem(token, request.secret, person.name, incident.id, plan, project.now())
     try:
-        kind = form.get("decision", "")
-        once = f"form {form_id} {kind}"
-        if not any(earlier.once == once for earlier in incident.decisions):
-            # The same plan is put again after a failed rebuild, which a page from before did not show.
-            if plan != incident.plan.digest or (kind and round_shown != incident.request.round):
-                raise Denied(409, _MOVED_ON)
-            if "step" in form:
-                mark_done(project, incident.id, form["step"], person)
-            else:
-                _decide(project, request, incident, person, once)
+        _apply_form(project, request.form, incident, person, shown)
     except Denied as error:
         return show(project, request, visitor, name, error.status, str(error))
     except Refused as error:
@@ -86,6 +82,7 @@ def submit(project: Project, request: PageRequest, visitor: Visitor, name: str) 
 def download(
     project: Project, request: PageRequest, visitor: Visitor, name: str, format: Format
 ) -> PageResponse:
+    """Issue the incident's receipt as a file."""
     incident = get_incident(project, name)
     _require_reader(visitor, incident)
     headers = {
@@ -98,11 +95,14 @@ def download(
     return PageResponse(200, receipt(project, incident.id, format), headers)
 
 
-def _offer(incident: Incident, person: Person) -> tuple[list[str], str]:
+def _decisions_offered(incident: Incident, person: Person) -> tuple[list[str], str]:
     """The decisions that make sense now and are this person's to take, and why any others are not."""
-    kinds: list[DecisionKind] = ["accept", "release"]
+    kinds: list[DecisionKind] = []
+    if incident.holding and incident.state is State.OPEN:
+        kinds.append("approve")
     if incident.holding:
-        kinds[:0] = ["approve", "reject"] if incident.state is State.OPEN else ["reject"]
+        kinds.append("reject")
+    kinds += ["accept", "release"]
     offered: list[str] = []
     obstacle = ""
     for kind in kinds:
@@ -114,17 +114,38 @@ def _offer(incident: Incident, person: Person) -> tuple[list[str], str]:
     return offered, obstacle
 
 
-def _decide(project: Project, request: PageRequest, incident: Incident, person: Person, once: str) -> None:
-    kind = request.form.get("decision", "")
-    reason, note = (request.form.get(name, "").replace("\r\n", "\n").strip() for name in ("reason", "note"))
+def _apply_form(
+    project: Project, form: Mapping[str, str], incident: Incident, person: Person, shown: tokens.ShownForm
+) -> None:
+    """Do what a form asks, unless that was done already or the page was out of date."""
+    kind = form.get("decision", "")
+    once = f"form {shown.id} {kind}"
+    if any(earlier.once == once for earlier in incident.decisions):
+        return
+    plan_changed = form.get("plan", "") != incident.plan.digest
+    # The same plan is put again after a failed rebuild, which a page from before did not show.
+    asked_again = shown.round != incident.request.round
+    if plan_changed or (kind and asked_again):
+        raise Denied(409, _MOVED_ON)
+    if "step" in form:
+        mark_done(project, incident.id, form["step"], person)
+    else:
+        _decide(project, form, incident, person, once)
+
+
+def _decide(project: Project, form: Mapping[str, str], incident: Incident, person: Person, once: str) -> None:
+    kind = cast(DecisionKind, form.get("decision", ""))
+    reason, note = _typed_text(form, "reason"), _typed_text(form, "note")
     if kind not in get_args(DecisionKind):
         raise Denied(400, "Choose one of the decisions.")
     if kind == "release" and not reason:
         raise Denied(400, "A release needs a reason.")
-    plan = request.form["plan"]
-    decide(
-        project, incident.id, cast(DecisionKind, kind), person, reason=reason, plan=plan, note=note, once=once
-    )
+    decide(project, incident.id, kind, person, reason=reason, plan=form["plan"], note=note, once=once)
+
+
+def _typed_text(form: Mapping[str, str], name: str) -> str:
+    """A text area's content. Browsers send its line breaks as CRLF."""
+    return form.get(name, "").replace("\r\n", "\n").strip()
 
 
 def _require_reader(visitor: Visitor, incident: Incident) -> None:
@@ -135,9 +156,11 @@ def _require_reader(visitor: Visitor, incident: Incident) -> None:
 
 
 def _actor(visitor: Visitor, incident: Incident) -> Person:
+    """The person in whose name the visitor acts. Raises Denied or Refused if they may only read."""
     if visitor.name is None:
         raise Denied(403, "This Airflow does not ask who you are, and a decision needs a signed-in person.")
-    if not visitor.may_decide(dag := dag_of(incident)):
+    dag = dag_of(incident)
+    if not visitor.may_decide(dag):
         raise Denied(
             403, f"Deciding needs permission to trigger {dag or 'DAGs'}, which your Airflow role lacks."
         )

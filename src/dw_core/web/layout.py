@@ -19,31 +19,41 @@ NO_SCRIPTS = f"default-src 'none'; style-src 'unsafe-inline'; form-action 'self'
 
 @dataclass(frozen=True)
 class Slice(Generic[T]):
+    """The items on one page of a long list, and whether another page follows."""
+
     items: Sequence[T]
     number: int
     more: bool
 
 
 def page_number(request: PageRequest) -> int:
+    """The page that was asked for, from 1. Anything but a small number is taken as 1."""
     text = request.query.get("page", "")
-    return max(1, int(text)) if text.isascii() and text.isdigit() and len(text) < 6 else 1
+    if text.isascii() and text.isdigit() and len(text) < 6:
+        return max(1, int(text))
+    return 1
 
 
 def slice_of(request: PageRequest, items: Sequence[T], size: int) -> Slice[T]:
+    """Cut out the page that was asked for, at `size` items to a page."""
     number = page_number(request)
-    return Slice(items[(number - 1) * size : number * size], number, len(items) > number * size)
+    end = number * size
+    return Slice(items[end - size : end], number, more=len(items) > end)
 
 
 def page(request: PageRequest, template: str, title: str, status: int = 200, **values: Any) -> PageResponse:
-    def url(path: str, **query: object) -> str:
-        return request.base + path + (f"?{urlencode(query)}" if query else "")
+    """Render a template, inside the host's layout if it has one."""
 
-    body = (
-        html_environment("dw_core.web")
-        .get_template(template)
-        .render(values, request=request, title=title, url=url)
-    )
-    # The host's own layout has scripts.
-    policy = _OWN_FRAMES if request.wrap else NO_SCRIPTS
+    def url(path: str, **query: object) -> str:
+        if query:
+            path += f"?{urlencode(query)}"
+        return request.base + path
+
+    environment = html_environment("dw_core.web")
+    body = environment.get_template(template).render(values, request=request, title=title, url=url)
+    policy = NO_SCRIPTS
+    if request.wrap:
+        body = request.wrap(title, body)
+        policy = _OWN_FRAMES  # The host's own layout has scripts.
     headers = {**HEADERS, "Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": policy}
-    return PageResponse(status, request.wrap(title, body) if request.wrap else body, headers)
+    return PageResponse(status, body, headers)

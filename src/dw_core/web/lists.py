@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
@@ -19,18 +20,24 @@ from dw_core.workflows.reading import browse
 
 ROWS, CHARTS = 50, 24
 LENGTHS = ("30", "90", "365")
+DEFAULT_LENGTH = "90"
+
+
+class _Consumer(NamedTuple):
+    """A row of the table of held consumers."""
+
+    name: str
+    kind: str
+    owners: tuple[str, ...]
 
 
 def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
+    """List the open incidents, newest first, what they hold, and the checks that could not run."""
     everything = list_incidents(project)[::-1]
     readable = _readable(everything, visitor)
-    wanted = _wanted(request)
-    found = [i for i in readable if any(wanted in name.lower() for name in (i.id, *(r.id for r in i.impact)))]
-    rows = slice_of(request, found, ROWS)
-    consumers: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
-    for incident in (incident for incident in rows.items if incident.holding):
-        for node in (node for node in incident.impact if node.consumer and node.held):
-            consumers.setdefault((node.id, node.kind, node.owners), []).append(incident.id)
+    wanted = _search_text(request)
+    matching = [incident for incident in readable if _mentions(incident, wanted)]
+    rows = slice_of(request, matching, ROWS)
     errors = [hold for hold in list_holds(project) if hold.incident is None]
     shown_errors = errors if visitor.may_read(None) else []
     return page(
@@ -38,7 +45,7 @@ def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> 
         "open.html",
         "Open incidents",
         rows=rows,
-        consumers=sorted(consumers.items()),
+        consumers=sorted(_held_consumers(rows.items).items()),
         errors=[hold for hold in shown_errors if wanted in hold.table.lower()],
         hidden=len(everything) - len(readable) + len(errors) - len(shown_errors),
         stopped=browse.why_stopped(project),
@@ -49,6 +56,7 @@ def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> 
 
 
 def receipts(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
+    """List all incidents, newest first, with links to their receipts."""
     newest = list_incidents(project, open_only=False, limit=page_number(request) * ROWS + 1)[::-1]
     rows = slice_of(request, newest, ROWS)
     readable = _readable(rows.items, visitor)
@@ -56,26 +64,45 @@ def receipts(project: Project, request: PageRequest, visitor: Visitor) -> PageRe
 
 
 def tables(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
-    _require_all(visitor)
-    wanted = _wanted(request)
-    rows = slice_of(request, [name for name in browse.known_tables(project) if wanted in name.lower()], ROWS)
-    return page(
-        request, "tables.html", "Metric history", rows=rows, runs=browse.latest_runs(project, rows.items)
-    )
+    """List the tables that have a history, each with its latest run."""
+    _require_reader_of_all(visitor)
+    wanted = _search_text(request)
+    matching = [name for name in browse.known_tables(project) if wanted in name.lower()]
+    rows = slice_of(request, matching, ROWS)
+    runs = browse.latest_runs(project, rows.items)
+    return page(request, "tables.html", "Metric history", rows=rows, runs=runs)
 
 
 def history(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
-    _require_all(visitor)
-    table, wanted = request.query.get("table", ""), _wanted(request)
-    length = request.query["runs"] if request.query.get("runs") in LENGTHS else LENGTHS[1]
+    """Chart each of a table's series."""
+    _require_reader_of_all(visitor)
+    table, wanted = request.query.get("table", ""), _search_text(request)
+    length = request.query.get("runs", "")
+    if length not in LENGTHS:
+        length = DEFAULT_LENGTH
     keys = [key for key in browse.series_of(project, table) if wanted in label_of(key).lower()]
     rows = slice_of(request, keys, CHARTS)
     series = browse.histories(project, table, rows.items, int(length))
     return page(request, "history.html", table, rows=rows, series=series, length=length, lengths=LENGTHS)
 
 
-def _wanted(request: PageRequest) -> str:
+def _search_text(request: PageRequest) -> str:
     return request.query.get("q", "").strip().lower()
+
+
+def _mentions(incident: Incident, text: str) -> bool:
+    """Whether `text` is in the incident's id, or in the name of something that it reaches."""
+    return text in incident.id.lower() or any(text in node.id.lower() for node in incident.impact)
+
+
+def _held_consumers(incidents: Sequence[Incident]) -> dict[_Consumer, list[str]]:
+    """Each consumer that is held, with the ids of the incidents that hold it."""
+    held_by: dict[_Consumer, list[str]] = {}
+    for incident in incidents:
+        for node in incident.impact:
+            if incident.holding and node.consumer and node.held:
+                held_by.setdefault(_Consumer(node.id, node.kind, node.owners), []).append(incident.id)
+    return held_by
 
 
 def _readable(incidents: Sequence[Incident], visitor: Visitor) -> list[Incident]:
@@ -83,6 +110,6 @@ def _readable(incidents: Sequence[Incident], visitor: Visitor) -> list[Incident]
     return [incident for incident in incidents if may_read(dag_of(incident))]
 
 
-def _require_all(visitor: Visitor) -> None:
+def _require_reader_of_all(visitor: Visitor) -> None:
     if not visitor.may_read(None):
         raise Denied(403, "Metric history needs permission to read all DAGs. Ask your Airflow administrator.")

@@ -47,8 +47,10 @@ def respond(
 
 
 def _route(request: PageRequest) -> tuple[Callable[..., PageResponse], tuple[str, ...]]:
+    """Find the function that answers a request, and the parts of the path that it takes."""
     for pattern, views in _ROUTES.items():
-        if match := re.fullmatch(pattern, request.path.rstrip("/")):
+        match = re.fullmatch(pattern, request.path.rstrip("/"))
+        if match:
             if request.method not in views:
                 raise Denied(405, f"This page answers only {' and '.join(views)}.")
             return views[request.method], match.groups()

@@ -6,38 +6,53 @@ A session cookie alone would also travel with a form that another site made.
 from __future__ import annotations
 
 import hashlib
-import hmac
 import json
-import re
 import secrets
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from itsdangerous import BadData, URLSafeSerializer
 
 from dw_core.incidents.incident import Incident
 from dw_core.web.exchange import Denied
 
 LIFETIME = timedelta(hours=12)
+_NOT_SHOWN = "This form did not come from a page shown to you. Open the incident and decide there."
+
+
+@dataclass(frozen=True)
+class ShownForm:
+    """What a valid token says about the form that carried it."""
+
+    id: str
+    """Differs for each page shown, so that a form which is sent twice counts once."""
+    round: int
+    """The round of the request that it answers."""
 
 
 def issue(secret: str, name: str, incident: Incident, now: datetime) -> str:
-    stamp = f"{int(now.timestamp())}.{incident.request.round}.{secrets.token_hex(8)}"
-    return f"{stamp}.{_sign(secret, name, incident.id, incident.plan.digest, stamp)}"
+    """Make the token for a page that shows the incident's present plan to the person `name`."""
+    serializer = _serializer(secret, name, incident.id, incident.plan.digest)
+    return serializer.dumps([int(now.timestamp()), incident.request.round, secrets.token_hex(8)])
 
 
-def redeem(token: str, secret: str, name: str, incident: str, plan: str, now: datetime) -> tuple[str, int]:
-    """The form's own id, and the round of the request that it answers."""
-    parts = re.fullmatch(r"(([0-9]{1,12})\.([0-9]{1,9})\.([0-9a-f]{16}))\.([0-9a-f]{64})", token)
-    if not (
-        secret and parts and hmac.compare_digest(parts[5], _sign(secret, name, incident, plan, parts[1]))
-    ):
-        raise Denied(
-            403, "This form did not come from a page shown to you. Open the incident and decide there."
-        )
-    if now.timestamp() - int(parts[2]) > LIFETIME.total_seconds():
+def redeem(token: str, secret: str, name: str, incident: str, plan: str, now: datetime) -> ShownForm:
+    """Read a token. Raises Denied if it is too old, or was not issued for this person, incident and plan."""
+    # Anyone could sign with an empty secret.
+    if not secret or not token.isascii():
+        raise Denied(403, _NOT_SHOWN)
+    try:
+        issued_at, round_shown, form_id = _serializer(secret, name, incident, plan).loads(token)
+    except BadData:
+        raise Denied(403, _NOT_SHOWN) from None
+    # The age is by the project's clock, which the library's timed serializer would not use.
+    if now.timestamp() - issued_at > LIFETIME.total_seconds():
         raise Denied(403, "This form is too old. Open the incident again, and decide there.")
-    return parts[4], int(parts[3])
+    return ShownForm(form_id, round_shown)
 
 
-def _sign(secret: str, *fields: str) -> str:
-    return hmac.new(
-        secret.encode(), json.dumps(["dw-gate form", *fields]).encode(), hashlib.sha256
-    ).hexdigest()
+def _serializer(secret: str, name: str, incident: str, plan: str) -> URLSafeSerializer:
+    """The salt ties a signature to one person, incident and plan, and apart from the host's own uses."""
+    salt = json.dumps(["dw-gate form", name, incident, plan])
+    signing = {"key_derivation": "hmac", "digest_method": hashlib.sha256}
+    return URLSafeSerializer(secret, salt, signer_kwargs=signing)

@@ -7,18 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from itertools import groupby
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from markupsafe import Markup
 
 from dw_core.checks.wording import show_number
+from dw_core.views.receipts.ticks import tick_labels, ticks_for
 
 WIDTH, HEIGHT = 400, 168
 _LEFT, _TOP, _BOTTOM = 50, 16, 146
 _MOST_DOTS = 60
+_LONGEST_CALLOUT = 7
 
 
 class Plotted(Protocol):
+    """A point of a series: a receipt's, the store's or a backtest's."""
+
     @property
     def at(self) -> datetime: ...
     @property
@@ -33,6 +37,8 @@ class Plotted(Protocol):
 
 @dataclass(frozen=True)
 class _Scale:
+    """Turns times and values into positions on the chart."""
+
     first: datetime
     last: datetime
     right: float
@@ -49,119 +55,133 @@ class _Scale:
         return round(_BOTTOM - min(1.0, max(0.0, share)) * (_BOTTOM - _TOP), 1)
 
 
+class _BandEdge(NamedTuple):
+    """Where the band lies at one point in time."""
+
+    x: float
+    top: float
+    bottom: float
+
+
 def chart(
     label: str, check: str, points: Sequence[Plotted], *, after: float | None = None, width: int = WIDTH
 ) -> Markup:
-    """`points` are oldest first. `after` is the value that verification found, drawn apart on the right."""
+    """Draw `points`, oldest first. `after` is the value that verification found, drawn apart on the right."""
     if not points:
         return Markup()
     last = points[-1]
-    # Early bands are wide, and would flatten the line. Only the latest must fit.
-    fitted = [*(point.value for point in points), last.low, last.high, after]
-    ticks = _ticks([value for value in fitted if value is not None and math.isfinite(value)])
-    scale = _Scale(points[0].at, last.at, width - (6 if after is None else 50), ticks[0], ticks[-1])
+    ticks = ticks_for(_values_to_fit(points, after))
+    right_margin = 6 if after is None else 50
+    scale = _Scale(points[0].at, last.at, width - right_margin, ticks[0], ticks[-1])
+    line = " ".join(f"{scale.x(point.at)},{scale.y(point.value)}" for point in points)
     parts = [
         *_bands(points, scale),
-        *_axes(check, ticks, points, scale, width),
-        _tag("polyline", "line", points=" ".join(f"{scale.x(p.at)},{scale.y(p.value)}" for p in points)),
+        *_value_axis(check, ticks, scale, width),
+        *_time_axis(points, scale),
+        _tag("polyline", "line", points=line),
         *_dots(check, points, scale),
-        *(() if after is None else _after(check, after, scale)),
     ]
+    if last.outcome == "fail":
+        parts.append(_failure_callout(check, last, scale))
+    if after is not None:
+        parts += _verified_value(check, after, scale)
     summary = f"{label}: {len(points)} values, the latest {show_number(check, last.value)} ({last.outcome!s})"
     frame = Markup('<svg class="chart" viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>')
     return frame.format(width, HEIGHT, summary, Markup().join(parts))
 
 
+def _values_to_fit(points: Sequence[Plotted], after: float | None) -> list[float]:
+    """Every value, and only the latest band: early bands are wide, and would flatten the line."""
+    values: list[float | None] = [point.value for point in points]
+    values += [points[-1].low, points[-1].high, after]
+    return [value for value in values if value is not None and math.isfinite(value)]
+
+
 def _tag(name: str, role: str, content: str = "", **attributes: object) -> Markup:
+    """An SVG element whose class is `role`, with its content and attributes escaped."""
     listed = Markup().join(Markup(' {}="{}"').format(key, value) for key, value in attributes.items())
     return Markup('<{0} class="{1}"{2}>{3}</{0}>').format(name, role, listed, content)
 
 
-def _ticks(values: Sequence[float]) -> list[float]:
-    """Round numbers that enclose the values."""
-    low, high = (min(1e300, max(-1e300, value)) for value in (min(values), max(values)))
-    if high - low <= max(abs(high) * 1e-9, 1e-12):
-        margin = abs(high) / 10 if abs(high) > 1e-9 else 0.01
-        low, high = (low - margin if abs(low) > 1e-9 else 0), high + margin
-    # Room above and below shows where a band ends. It never takes the axis under zero.
-    room = (high - low) / 20
-    low, high = max(low - room, 0) if low >= 0 else low - room, high + room
-    rough = (high - low) / 4.5
-    power = 10 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
-    return [float(n * step) for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
-
-
-def _tick_labels(check: str, ticks: Sequence[float]) -> list[str]:
-    largest = max(map(abs, ticks))
-    units = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
-    size, unit = next((pair for pair in units if largest >= max(pair[0], 1e5)), (1.0, ""))
-    if check == "null_rate":
-        size, unit = 0.01, "%"
-    places = max(0, -math.floor(math.log10((ticks[1] - ticks[0]) / size) + 1e-6))
-    labels = [f"{tick / size:,.{places}f}{unit}" for tick in ticks]
-    return labels if max(map(len, labels)) <= 8 else [f"{tick:.2g}" for tick in ticks]
-
-
-def _axes(
-    check: str, ticks: Sequence[float], points: Sequence[Plotted], scale: _Scale, width: int
-) -> Iterator[Markup]:
-    for tick, text in zip(ticks, _tick_labels(check, ticks), strict=True):
+def _value_axis(check: str, ticks: Sequence[float], scale: _Scale, width: int) -> Iterator[Markup]:
+    for tick, text in zip(ticks, tick_labels(check, ticks), strict=True):
         yield _tag("path", "rule", d=f"M{_LEFT} {scale.y(tick)}H{width - 6}")
         yield _tag("text", "tick end", text, x=_LEFT - 6, y=round(scale.y(tick) + 3.5, 1))
-    span = scale.last - scale.first
-    pattern = "%b %H:%M" if timedelta() < span < timedelta(days=3) else "%b" if span.days < 300 else "%b %Y"
-    room = math.inf
+
+
+def _time_axis(points: Sequence[Plotted], scale: _Scale) -> Iterator[Markup]:
+    """Label the latest point, and going back from it each one that there is room for."""
+    pattern, label_width = _time_format(scale.last - scale.first)
+    free_up_to = math.inf
     for point in reversed(points):
-        x, at = scale.x(point.at), point.at.astimezone(timezone.utc)
-        if x <= room:
-            room = x - (110 if "H" in pattern else 90 if "Y" in pattern else 76)
-            place = "end" if x > scale.right - 30 else "middle"
-            yield _tag(
-                "text", f"tick {place}", f"{at.day} {at:{pattern}}", x=x + 8 * (place == "end"), y=HEIGHT - 6
-            )
+        x = scale.x(point.at)
+        if x > free_up_to:
+            continue
+        free_up_to = x - label_width
+        at = point.at.astimezone(timezone.utc)
+        text = f"{at.day} {at:{pattern}}"
+        if x > scale.right - 30:
+            yield _tag("text", "tick end", text, x=x + 8, y=HEIGHT - 6)
+        else:
+            yield _tag("text", "tick middle", text, x=x, y=HEIGHT - 6)
+
+
+def _time_format(span: timedelta) -> tuple[str, int]:
+    """What follows the day in a label, and how wide that makes it."""
+    if timedelta() < span < timedelta(days=3):
+        return "%b %H:%M", 110
+    if span.days < 300:
+        return "%b", 76
+    return "%b %Y", 90
 
 
 def _bands(points: Sequence[Plotted], scale: _Scale) -> Iterator[Markup]:
-    """A band with one side runs to the chart's edge, and a stretch that was still learning has none."""
-    for banded, group in groupby(points, lambda point: point.low is not None or point.high is not None):
+    """Shade the expected range. A stretch that was still learning has none."""
+    for banded, stretch in groupby(points, lambda point: point.low is not None or point.high is not None):
         if not banded:
             continue
-        edges = [
-            (
-                scale.x(p.at),
-                _TOP if p.high is None else scale.y(p.high),
-                _BOTTOM if p.low is None else scale.y(p.low),
-            )
-            for p in group
-        ]
-        (start, *opening), (end, *closing) = edges[0], edges[-1]
-        spread = [(start - 4, *opening), *edges, (end + 4, *closing)]
-        outline = [(x, top) for x, top, _ in spread] + [(x, bottom) for x, _, bottom in reversed(spread)]
-        yield _tag("polygon", "band", points=" ".join(f"{x:g},{y:g}" for x, y in outline))
+        edges = [_band_edge(point, scale) for point in stretch]
+        # It overhangs both ends, so that the band of a single point shows too.
+        first, last = edges[0], edges[-1]
+        edges = [first._replace(x=first.x - 4), *edges, last._replace(x=last.x + 4)]
+        along_top = [f"{edge.x:g},{edge.top:g}" for edge in edges]
+        back_along_bottom = [f"{edge.x:g},{edge.bottom:g}" for edge in reversed(edges)]
+        yield _tag("polygon", "band", points=" ".join(along_top + back_along_bottom))
+
+
+def _band_edge(point: Plotted, scale: _Scale) -> _BandEdge:
+    """A band with one side runs to the chart's edge."""
+    top = _TOP if point.high is None else scale.y(point.high)
+    bottom = _BOTTOM if point.low is None else scale.y(point.low)
+    return _BandEdge(scale.x(point.at), top, bottom)
 
 
 def _dots(check: str, points: Sequence[Plotted], scale: _Scale) -> Iterator[Markup]:
-    """A failure differs in shape as well as colour, for printers and colour-blind readers."""
+    """Mark the points. A failure differs in shape as well as colour, for printers and the colour-blind."""
     for point in points:
         x, y, outcome = scale.x(point.at), scale.y(point.value), str(point.outcome)
         at = point.at.astimezone(timezone.utc)
-        tip = Markup("<title>{}</title>").format(
-            f"{at:%Y-%m-%d %H:%M}: {show_number(check, point.value)}, {outcome}"
-        )
+        description = f"{at:%Y-%m-%d %H:%M}: {show_number(check, point.value)}, {outcome}"
+        tip = Markup("<title>{}</title>").format(description)
         if outcome == "fail":
             yield _tag("path", "dot fail", tip, d=f"M{x} {y}m0 -5.5l5.5 5.5l-5.5 5.5l-5.5 -5.5z")
-        elif outcome == "warn" or len(points) <= _MOST_DOTS:
-            yield _tag("circle", f"dot {outcome}", tip, cx=x, cy=y, r=3.5 if outcome == "warn" else 2)
-    if (last := points[-1]).outcome == "fail":
-        x, y = round(scale.x(last.at) - 10, 1), round(min(scale.y(last.value) + 4, _BOTTOM - 3), 1)
-        yield _tag("text", "callout fail end", show_number(check, last.value), x=x, y=y)
+        elif outcome == "warn":
+            yield _tag("circle", "dot warn", tip, cx=x, cy=y, r=3.5)
+        elif len(points) <= _MOST_DOTS:
+            yield _tag("circle", f"dot {outcome}", tip, cx=x, cy=y, r=2)
 
 
-def _after(check: str, value: float, scale: _Scale) -> Iterator[Markup]:
+def _failure_callout(check: str, point: Plotted, scale: _Scale) -> Markup:
+    x = round(scale.x(point.at) - 10, 1)
+    y = round(min(scale.y(point.value) + 4, _BOTTOM - 3), 1)
+    return _tag("text", "callout fail end", show_number(check, point.value), x=x, y=y)
+
+
+def _verified_value(check: str, value: float, scale: _Scale) -> Iterator[Markup]:
     x, y = scale.right + 24, scale.y(value)
     yield _tag("path", "divider", d=f"M{scale.right + 3} {_TOP}V{_BOTTOM}")
     yield _tag("circle", "dot after", cx=x, cy=y, r=4)
-    if len(text := show_number(check, value)) <= 7:
+    text = show_number(check, value)
+    if len(text) <= _LONGEST_CALLOUT:
         yield _tag("text", "callout after middle", text, x=x, y=round(y - 8, 1))
     yield _tag("text", "tick middle", "after", x=x, y=HEIGHT - 6)

@@ -19,8 +19,9 @@ P = TypeVar("P", bound=doc.Part)
 
 
 def compose(incident: Incident, events: Iterable[records.Event], head: Head, now: datetime) -> doc.Receipt:
+    """Make the receipt of an incident, from its audit events and the audit trail's present head."""
     plan = incident.plan
-    return _take(
+    return _fill(
         doc.Receipt,
         incident,
         format="dw-gate-receipt",
@@ -32,28 +33,42 @@ def compose(incident: Incident, events: Iterable[records.Event], head: Head, now
         other_domains=[policy.domain for policy in incident.other_policies],
         autonomy=incident.policy.autonomy.value,
         required_approvals=incident.policy.required_approvals,
-        failures=[_take(doc.Failure, f, last_at=f.at, history=f.trails) for f in incident.failures],
+        failures=[_failure(failure) for failure in incident.failures],
         cause=incident.diagnosis,
-        plan=_take(doc.Plan, plan, steps=[_step(incident, step) for step in plan.steps]),
-        decisions=[_take(doc.Decision, d, decision=d.kind, by=d.person) for d in incident.decisions],
-        rebuilds=[
-            _take(doc.Rebuild, r, status=_status(r), queued_at=r.claimed_at) for r in incident.rebuilds
-        ],
+        plan=_fill(doc.Plan, plan, steps=[_step(incident, step) for step in plan.steps]),
+        decisions=[_decision(decision) for decision in incident.decisions],
+        rebuilds=[_rebuild(rebuild) for rebuild in incident.rebuilds],
         verifications=[_verification(incident, verification) for verification in incident.verifications],
-        notes=[_take(doc.Note, note, by=note.person) for note in incident.notes],
+        notes=[_fill(doc.Note, note, by=note.person) for note in incident.notes],
         timeline=[event for event in events if event.kind != ISSUED],
     )
 
 
-def _take(part: type[P], source: object, **given: Any) -> P:
-    """Only the fields that the format names are read, so a new private field never leaks into it."""
-    fields = {name: given[name] if name in given else getattr(source, name) for name in part.model_fields}
-    return part.model_validate(fields, from_attributes=True)
+def _fill(part: type[P], source: object, **given: Any) -> P:
+    """Fill a part from `given`, and its other fields from the attributes of `source`.
+
+    Only the fields that the format names are read, so a new private field never leaks into it.
+    """
+    copied = {name: getattr(source, name) for name in part.model_fields if name not in given}
+    return part.model_validate(copied | given, from_attributes=True)
+
+
+def _failure(failure: records.Failure) -> doc.Failure:
+    return _fill(doc.Failure, failure, last_at=failure.at, history=failure.trails)
 
 
 def _step(incident: Incident, step: Step) -> doc.Step:
     mark = mark_of(incident, step)
-    return _take(doc.Step, step, done=mark and _take(doc.Done, mark, by=mark.person))
+    done = _fill(doc.Done, mark, by=mark.person) if mark else None
+    return _fill(doc.Step, step, done=done)
+
+
+def _decision(decision: records.Decision) -> doc.Decision:
+    return _fill(doc.Decision, decision, decision=decision.kind, by=decision.person)
+
+
+def _rebuild(rebuild: records.Rebuild) -> doc.Rebuild:
+    return _fill(doc.Rebuild, rebuild, status=_status(rebuild), queued_at=rebuild.claimed_at)
 
 
 def _status(rebuild: records.Rebuild) -> str:
@@ -63,15 +78,15 @@ def _status(rebuild: records.Rebuild) -> str:
 
 
 def _verification(incident: Incident, verification: records.Verification) -> doc.Verification:
+    """Set each repeated check beside the failure that it answers."""
     # Several windows of a table can fail the same check. They are verified in the order in which they failed.
     before: dict[tuple[str, str], list[Result]] = {}
     for failure in incident.failures:
         for result in failure.results:
             before.setdefault((failure.table, result.label), []).append(result)
     results = []
-    for again in verification.results:
-        earlier = before.get((again.table, again.result.label))
-        results.append(
-            _take(doc.Comparison, again, before=earlier.pop(0) if earlier else None, after=again.result)
-        )
-    return _take(doc.Verification, verification, results=results)
+    for rechecked in verification.results:
+        unanswered = before.get((rechecked.table, rechecked.result.label))
+        failed = unanswered.pop(0) if unanswered else None
+        results.append(_fill(doc.Comparison, rechecked, before=failed, after=rechecked.result))
+    return _fill(doc.Verification, verification, results=results)

@@ -41,14 +41,16 @@ _MARKDOWN = re.compile(
 
 
 class _Verbatim(str):
-    """Markdown that is finished."""
+    """Markdown that is finished, and so is not escaped again."""
 
 
 def render(receipt: Receipt, format: str) -> str:
+    """Write a receipt as `json`, `md` or `html`."""
     if format == "json":
-        return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", receipt.model_dump_json(indent=2)) + "\n"
+        text = receipt.model_dump_json(indent=2)
+        return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
     environment = html_environment() if format == "html" else _markdown_environment()
-    return environment.get_template(f"receipt.{format}").render(r=receipt)
+    return environment.get_template(f"receipt.{format}").render(receipt=receipt)
 
 
 def schema() -> str:
@@ -58,7 +60,7 @@ def schema() -> str:
 
 @cache
 def html_environment(*packages: str) -> Environment:
-    """Templates of these packages can use `style.css`, the macros of `parts.html` and `chart()`."""
+    """Jinja for HTML. The packages' templates can use `style.css`, `parts.html` and `chart()`."""
     environment = _environment(packages, autoescape=True)
     environment.finalize = _html_text
     environment.filters["commands"] = _commands
@@ -90,6 +92,7 @@ def _environment(packages: tuple[str, ...], *, autoescape: bool) -> Environment:
 
 
 def _html_text(value: object) -> object:
+    """Make hidden characters visible in every value that a template prints."""
     if not isinstance(value, str):
         return value
     visible = _UNSEEN.sub("\ufffd", value)
@@ -97,12 +100,15 @@ def _html_text(value: object) -> object:
 
 
 def _commands(text: str) -> Markup:
-    """dw-gate's own sentences quote a command in backticks."""
+    """Set as code the commands that dw-gate's own sentences quote in backticks."""
     parts = re.split(r"`((?:dw|dbt|git) [^`]+)`", text)
-    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in enumerate(parts))
+    # The split leaves each command between two stretches of prose.
+    parts[1::2] = [Markup("<code>{}</code>").format(command) for command in parts[1::2]]
+    return Markup().join(parts)
 
 
 def _markdown_text(value: object) -> str:
+    """Put every value that a template prints on one line, and escape what would be markup."""
     if isinstance(value, _Verbatim):
         return value
     line = _UNSEEN.sub("\ufffd", " ".join(str(value).split()))
@@ -110,6 +116,8 @@ def _markdown_text(value: object) -> str:
 
 
 def _fenced(code: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    """Make a code block, with a fence longer than any run of backticks inside it."""
+    longest_run = max(re.findall("`+", code), key=len, default="")
+    fence = "`" * max(3, len(longest_run) + 1)
     visible = _UNSEEN.sub("\ufffd", code).removesuffix("\n")
     return _Verbatim(f"{fence}{language}\n{visible}\n{fence}")

@@ -1,8 +1,8 @@
 """What ties a receipt's file to the store.
 
-The file names the head of the audit trail, which pins every event before it. The trail in turn records the
-file's fingerprint. Nothing has to be rendered again, so a check still works after the incident has moved on
-and after a later release has changed the layout.
+The file names the head of the audit trail, which pins every event before it. The audit trail in turn
+records the file's fingerprint. Nothing has to be rendered again, so a check still works after the incident
+has moved on and after a later release has changed the layout.
 """
 
 from __future__ import annotations
@@ -23,12 +23,17 @@ _JSON = re.compile(
 
 
 def read_seal(text: str) -> tuple[str, Head] | None:
-    """The incident and the head that a file names."""
-    match = (_JSON if text.lstrip("\ufeff \r\n").startswith("{") else _COMMENT).search(text)
-    return (match[1], Head(int(match[2]), match[3])) if match else None
+    """The incident and the audit head that a file names, or None if it is not a receipt."""
+    is_json = text.lstrip("\ufeff \r\n").startswith("{")
+    pattern = _JSON if is_json else _COMMENT
+    match = pattern.search(text)
+    if match is None:
+        return None
+    incident, seq, head_hash = match.groups()
+    return incident, Head(int(seq), head_hash)
 
 
 def fingerprint(text: str) -> str:
-    """Blind to line endings and a byte-order mark, which git, mail and Windows change unasked."""
+    """Hash a receipt, whatever its line endings and byte-order mark: git, mail and Windows change those."""
     plain = re.sub(r"\r+\n", "\n", text.removeprefix("\ufeff"))
     return hashlib.sha256(plain.encode(errors="surrogateescape")).hexdigest()
