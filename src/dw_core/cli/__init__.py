@@ -9,6 +9,7 @@ import sys
 
 
 def main() -> None:
+    """Run the command line. Any error ends with status 2 and a message, and no traceback."""
     # Start-up makes many objects and little garbage, and the exit need not collect any.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

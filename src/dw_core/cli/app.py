@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+# By panel of the help, each command's `module:function` in this package.
 COMMANDS = {
     "Start": {"demo": "demo:demo", "init": "init:init", "doctor": "doctor:doctor", "schema": "schema:schema"},
     "Check and gate": {
@@ -50,20 +51,31 @@ COMMANDS = {
 
 
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Make the app with the one command that `arguments` call, or else with every command."""
     app = typer.Typer(name="dw", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    own = {name: (panel, place) for panel, commands in COMMANDS.items() for name, place in commands.items()}
-    called = arguments[0] if arguments and arguments[0] in own else None
-    for name in [called] if called else own:
-        panel, place = own[name]
-        module, function = place.split(":")
-        app.command(name, rich_help_panel=panel)(getattr(import_module(f"dw_core.cli.{module}"), function))
-    if not called:
-        from importlib.metadata import entry_points
-
-        for entry in entry_points(group="dw_gate.commands"):
-            app.command(entry.name, rich_help_panel="Look")(entry.load())
+    for panel, commands in COMMANDS.items():
+        if arguments and arguments[0] in commands:
+            _add_command(app, panel, arguments[0])
+            return app
+    for panel, commands in COMMANDS.items():
+        for name in commands:
+            _add_command(app, panel, name)
+    _add_integrations_commands(app)
     return app
+
+
+def _add_command(app: typer.Typer, panel: str, name: str) -> None:
+    module_name, function_name = COMMANDS[panel][name].split(":")
+    module = import_module(f"dw_core.cli.{module_name}")
+    app.command(name, rich_help_panel=panel)(getattr(module, function_name))
+
+
+def _add_integrations_commands(app: typer.Typer) -> None:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="dw_gate.commands"):
+        app.command(entry.name, rich_help_panel="Look")(entry.load())
 
 
 def _show_version(wanted: bool) -> None:

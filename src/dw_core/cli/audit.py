@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
-from dw_core.store.codec import plain
+from dw_core.cli.options import ConfigOption, JsonOption, open_project
+from dw_core.cli.output import print_json, say
+from dw_core.views.audit import audit_problems_json, audit_trail_json
 from dw_core.workflows.reading.audit import audit_trail, verify_audit
 
 
@@ -26,14 +27,20 @@ def audit(
     project = open_project(context, config)
     if verify:
         problems = verify_audit(project)
-        if as_json:
-            print_json({"intact": not problems, "problems": problems})
-        else:
-            say("\n".join(problems) or "The audit trail is intact.", "red" if problems else "green")
+        _show_problems(problems, as_json=as_json)
         raise typer.Exit(1 if problems else 0)
     events = audit_trail(project, incident)
     if as_json:
-        print_json({"events": [plain(event) for event in events]})
+        print_json(audit_trail_json(events))
         return
     for event in events:
         say(f"{event.seq:>5}  {event.at:%Y-%m-%d %H:%M:%S}  {event.incident or '':8} {event.text}")
+
+
+def _show_problems(problems: list[str], *, as_json: bool) -> None:
+    if as_json:
+        print_json(audit_problems_json(problems))
+    elif problems:
+        say("\n".join(problems), "red")
+    else:
+        say("The audit trail is intact.", "green")

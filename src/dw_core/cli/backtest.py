@@ -11,17 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dw_core.checks.wording import describe
-from dw_core.cli.common import (
-    MOST_LINES,
-    ConfigOption,
-    JsonOption,
-    open_project,
-    parse_age,
-    parse_time,
-    print_json,
-    say,
-    section,
-)
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_age, parse_time
+from dw_core.cli.output import MOST_LINES, print_json, say, section
 from dw_core.errors import DwError
 from dw_core.words import some
 
@@ -63,54 +54,71 @@ def backtest(
 ) -> None:
     """Show what would have been held in a table's past. Exits 2 if --keep is refused."""
     from dw_core.backtest.from_csv import CsvFile
-    from dw_core.backtest.page import page
     from dw_core.runtime.project import Project
     from dw_core.workflows.operating import backtest as workflow
 
     if forget:
         if not table or any((time_column, start, end, every, html, keep, csv)):
             raise DwError("--forget takes a table and no other option. Write `dw backtest TABLE --forget`.")
-        values = workflow.forget(open_project(context, config), table)
-        return print_json({"forgotten": values}) if as_json else say(f"Deleted {values:,} kept values.")
+        _show_forgotten(workflow.forget(open_project(context, config), table), as_json=as_json)
+        return
     if (date_order or decimal) and not csv:
         raise DwError("--date-order and --decimal describe a file. Give it with --csv.")
     if html and (not html.parent.is_dir() or html.suffix.lower() not in (".html", ".htm")):
         raise DwError(
             f"The report cannot be {html}. Give a name that ends in .html, in a folder that exists."
         )
-    # A file alone needs no dw.yml, and no store is opened for it.
-    project = (
-        open_project(context, config) if table else Project.load(config or context.obj, store="sqlite:///-")
-    )
-    request = workflow.BacktestOptions(
-        table,
-        CsvFile(csv, date_order and date_order.lower(), decimal and decimal.lower()) if csv else None,
-        time_column,
-        parse_time(start, project) if start else None,
-        parse_time(end, project) if end else None,
-        parse_age(every, "--every") if every else None,
-        keep,
+    if table:
+        project = open_project(context, config)
+    else:
+        # A file alone needs no dw.yml, and no store is opened for it.
+        project = Project.load(config or context.obj, store="sqlite:///-")
+    options = workflow.BacktestOptions(
+        table=table,
+        file=CsvFile(csv, _lower(date_order), _lower(decimal)) if csv else None,
+        time_column=time_column,
+        start=parse_time(start, project),
+        end=parse_time(end, project),
+        every=parse_age(every, "--every") if every else None,
+        keep=keep,
     )
     with _progress(f"Reading {csv or table}") as track:
-        found = workflow.backtest(project, request, track)
+        found = workflow.backtest(project, options, track)
     if as_json:
         print_json(found.to_json())
     else:
         _show(found)
     if html:
-        try:
-            html.write_text(page(found), encoding="utf-8")
-        except OSError as error:
-            raise DwError(f"Cannot write {html}: {error.strerror}. Give --html another path.") from None
+        _write_page(found, html)
         if not as_json:
             say(f"\nWrote {html}.")
     if found.keeping and found.keeping.refusal:
         raise DwError(found.kept)
-    return None
+
+
+def _lower(text: str | None) -> str | None:
+    return None if text is None else text.lower()
+
+
+def _show_forgotten(values: int, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"forgotten": values})
+    else:
+        say(f"Deleted {values:,} kept values.")
+
+
+def _write_page(found: Backtest, file: Path) -> None:
+    from dw_core.backtest.page import page
+
+    try:
+        file.write_text(page(found), encoding="utf-8")
+    except OSError as error:
+        raise DwError(f"Cannot write {file}: {error.strerror}. Give --html another path.") from None
 
 
 @contextmanager
 def _progress(reading: str) -> Iterator[Track]:
+    """Show a progress bar on a terminal. Yields the function that moves it as periods are replayed."""
     if not sys.stderr.isatty():
         yield iter
         return
@@ -129,23 +137,34 @@ def _progress(reading: str) -> Iterator[Track]:
 
 
 def _show(found: Backtest) -> None:
-    history, holds = found.history, found.replay.holds
-    source = f", from {history.source}" if found.table else ""
-    say(f"{found.title}: {len(found.series):,} series, {found.extent}{source}", bold=True)
-    say(found.headline, "red" if holds else "green")
-    if holds:
-        say("\nWould have been held", bold=True)
-    if earlier := len(holds[:-MOST_LINES]):
-        say(f"  {earlier:,} earlier, which --json lists, and then:")
-    for hold in holds[-MOST_LINES:]:
-        say(f"  {found.when(hold.checks[0], hold.checks[-1])}", "red")
-        for result in hold.reasons[:MOST_REASONS]:
-            say(f"    {describe(result)}{', then accepted' * (result.series in hold.accepted)}")
-        if more := len(hold.reasons[MOST_REASONS:]):
-            say(f"    and {more:,} more")
-    section("A hold stops", [some(found.readers, 8)] if holds and found.readers else [])
+    heading = f"{found.title}: {len(found.series):,} series, {found.extent}"
+    if found.table:
+        heading += f", from {found.history.source}"
+    say(heading, bold=True)
+    if found.replay.holds:
+        say(found.headline, "red")
+        _show_holds(found)
+    else:
+        say(found.headline, "green")
     section("Notes", found.notes)
     if found.keeping:
         section("Not kept", (f"{label}, because {why}." for label, why in found.keeping.doubts.items()))
         if not found.keeping.refusal:
             say(f"\n{found.kept}", "green", bold=True)
+
+
+def _show_holds(found: Backtest) -> None:
+    """Print the latest holds that there would have been, their first reasons, and what they would stop."""
+    holds = found.replay.holds
+    say("\nWould have been held", bold=True)
+    if len(holds) > MOST_LINES:
+        say(f"  {len(holds) - MOST_LINES:,} earlier, which --json lists, and then:")
+    for hold in holds[-MOST_LINES:]:
+        say(f"  {found.when(hold.checks[0], hold.checks[-1])}", "red")
+        for result in hold.reasons[:MOST_REASONS]:
+            ending = ", then accepted" if result.series in hold.accepted else ""
+            say(f"    {describe(result)}{ending}")
+        if len(hold.reasons) > MOST_REASONS:
+            say(f"    and {len(hold.reasons) - MOST_REASONS:,} more")
+    if found.readers:
+        section("A hold stops", [some(found.readers, 8)])

@@ -1,4 +1,4 @@
-"""`dw check`."""
+"""`dw check`, and the options and output that it shares with `dw record` and `dw import-dbt`."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ import typer
 
 from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.wording import describe
-from dw_core.cli.common import COLOURS, ConfigOption, JsonOption, open_project, parse_time, print_json, say
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
+from dw_core.cli.output import COLOURS, print_json, say
 from dw_core.errors import ConfigError, DwError
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
 from dw_core.runtime.selection import select_tables
-from dw_core.views.report import Report
-from dw_core.workflows.checking import check as observe
+from dw_core.views.report import Report, reports_json
+from dw_core.workflows.checking import check as workflow
 
 AtOption = Annotated[
     str | None,
@@ -46,12 +47,14 @@ def check(
     """Check tables. Exits 1 if a check failed, else 2 if one could not run."""
     project = open_project(context, config)
     window = parse_window(start, end, project)
-    moment = parse_time(at, project) if at else None if window else project.now()
+    moment = parse_time(at, project)
+    if moment is None and window is None:
+        moment = project.now()  # One logical time for all the tables.
     reports = []
     with alerts_grouped(project):
         for table in select_tables(project, tables, exclude or ()):
             try:
-                report = observe.check(project, table, at=moment, window=window)
+                report = workflow.check(project, table, at=moment, window=window)
             except ConfigError:
                 raise
             except DwError as error:
@@ -66,27 +69,37 @@ def check(
 
 
 def parse_window(start: str | None, end: str | None, project: Project) -> Window | None:
-    if start and end:
-        return Window(parse_time(start, project), parse_time(end, project))
-    if start or end:
+    """Read `--from` and `--to`, which go together."""
+    if bool(start) != bool(end):
         raise DwError("A window needs both ends. Give --from and --to.")
-    return None
+    start_time, end_time = parse_time(start, project), parse_time(end, project)
+    if start_time is None or end_time is None:
+        return None
+    return Window(start_time, end_time)
 
 
 def conclude(reports: list[Report], *, as_json: bool) -> None:
+    """Print the JSON if it was asked for, and exit with the status of the worst report."""
     if as_json:
-        print_json({"tables": [report.to_json() for report in reports]})
-    raise typer.Exit(exit_status(reports))
+        print_json(reports_json(reports))
+    raise typer.Exit(_exit_status(reports))
 
 
-def exit_status(reports: list[Report]) -> int:
+def _exit_status(reports: list[Report]) -> int:
     outcomes = {report.outcome for report in reports}
-    return 1 if Outcome.FAIL in outcomes else 2 if Outcome.ERROR in outcomes else 0
+    if Outcome.FAIL in outcomes:
+        return 1
+    if Outcome.ERROR in outcomes:
+        return 2
+    return 0
 
 
 def show_report(report: Report, *, verbose: bool = False) -> None:
-    score = "" if report.score is None else f", score {report.score}"
-    say(report.summary.partition("\n")[0] + score, COLOURS.get(report.outcome), bold=True)
+    """Print a table's outcome, and the checks that need attention. With `verbose`, print every check."""
+    heading = report.summary.partition("\n")[0]
+    if report.score is not None:
+        heading += f", score {report.score}"
+    say(heading, COLOURS.get(report.outcome), bold=True)
     for result in report.results:
         if verbose or result.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.WARN):
             say(f"  {result.outcome.value:8} {describe(result)}", COLOURS.get(result.outcome))

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from dw_core.approvals.identity import Person
-from dw_core.cli.common import AsOption, ConfigOption, IncidentArgument, open_project, say
+from dw_core.cli.options import AsOption, ConfigOption, IncidentArgument, open_project
+from dw_core.cli.output import say
 from dw_core.incidents.records import DecisionKind
 from dw_core.incidents.status import standing
 from dw_core.workflows.deciding.decide import decide, mark_done
@@ -17,6 +18,8 @@ from dw_core.workflows.deciding.send_code import send_code
 
 
 def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
+    """Make the command for one kind of decision. All four take the same options."""
+
     def command(
         context: typer.Context,
         incident: IncidentArgument,

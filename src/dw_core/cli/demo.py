@@ -23,5 +23,9 @@ def demo(
     """Watch a broken table get caught, held, approved, rebuilt and released, in a scratch folder."""
     if dagster and story:
         raise DwError("Dagster has one story. Leave out --story.")
-    play = entry_points(group="dw_gate.demos")["dagster" if dagster else "airflow"].load()
-    play(yes=yes, ui=ui, **({"story": story} if story else {}))
+    orchestrator = "dagster" if dagster else "airflow"
+    play = entry_points(group="dw_gate.demos")[orchestrator].load()
+    if story:
+        play(yes=yes, ui=ui, story=story)
+    else:
+        play(yes=yes, ui=ui)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
+from dw_core.cli.options import ConfigOption, JsonOption, open_project
+from dw_core.cli.output import print_json, say
+from dw_core.views.doctor import trials_json
 from dw_core.workflows.operating.doctor import try_everything
 
 _COLOURS = {"ok": "green", "note": None, "problem": "red"}
@@ -26,5 +27,6 @@ def doctor(
         if not as_json:
             say(f"{trial.status:8} {trial.subject}: {trial.detail}", _COLOURS[trial.status])
     if as_json:
-        print_json({"trials": [asdict(trial) for trial in trials]})
-    raise typer.Exit(2 if any(trial.status == "problem" for trial in trials) else 0)
+        print_json(trials_json(trials))
+    statuses = {trial.status for trial in trials}
+    raise typer.Exit(2 if "problem" in statuses else 0)

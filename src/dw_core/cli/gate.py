@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from dw_core.cli.common import ConfigOption, JsonOption, open_project, parse_age, print_json, say
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_age
+from dw_core.cli.output import print_json, say
+from dw_core.views.clearance import clearance_json
 from dw_core.workflows.checking import gate as workflow
+
+_EXIT_STATUSES = {"clear": 0, "held": 1, "unknown": 2}
 
 
 def gate(
@@ -27,7 +30,7 @@ def gate(
     within = parse_age(checked_within, "--checked-within") if checked_within else None
     clearance = workflow.gate(open_project(context, config), name, run_id=run_id, checked_within=within)
     if as_json:
-        print_json({**asdict(clearance), "status": clearance.status})
+        print_json(clearance_json(clearance))
     else:
         say(clearance.message, "green" if clearance.status == "clear" else "red")
-    raise typer.Exit(("clear", "held", "unknown").index(clearance.status))
+    raise typer.Exit(_EXIT_STATUSES[clearance.status])

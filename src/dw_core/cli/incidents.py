@@ -6,21 +6,17 @@ from typing import Annotated
 
 import typer
 
-from dw_core.checks.wording import describe
-from dw_core.cli.common import (
-    ConfigOption,
-    IncidentArgument,
-    JsonOption,
-    open_project,
-    print_json,
-    say,
-    section,
-)
+from dw_core.cli.options import ConfigOption, IncidentArgument, JsonOption, open_project
+from dw_core.cli.output import print_json, say, section
+from dw_core.incidents.diagnosis import Diagnosis
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.plan import Step
+from dw_core.incidents.records import Decision, ImpactedNode, Note
 from dw_core.incidents.status import standing
 from dw_core.runtime.ledger import get_incident, list_incidents
-from dw_core.views.incident import incident_json
+from dw_core.views.incident import incident_json, incidents_json
+from dw_core.views.summary import consumers_first, summarize
 
 
 def incidents(
@@ -32,7 +28,7 @@ def incidents(
     """List the open incidents."""
     found = list_incidents(open_project(context, config), open_only=not include_closed)
     if as_json:
-        print_json({"incidents": [incident_json(incident) for incident in found]})
+        print_json(incidents_json(found))
     elif not found:
         say("No incidents." if include_closed else "No open incidents.")
     else:
@@ -51,57 +47,84 @@ def show(
     found = get_incident(open_project(context, config), incident)
     if as_json:
         print_json(incident_json(found))
-        return
-    say(_title(found), bold=True)
-    say(standing(found))
-    section("Failed", (f"{f.table}: {describe(result)}" for f in found.failures for result in f.results))
-    if diagnosis := found.diagnosis:
-        evidence = (line for finding in diagnosis.findings for line in finding.evidence)
-        section("Cause", [diagnosis.summary, *evidence])
-        section("What changed", diagnosis.changes)
-        section("Ruled out", diagnosis.ruled_out)
-        section("To see it yourself", (finding.query for finding in diagnosis.findings if finding.query))
-        section(
-            "Earlier",
-            (
-                " ".join([f"{p.incident}, {p.state}: {p.summary}", *p.fix, *p.notes])
-                for p in diagnosis.precedents
-            ),
-        )
-    section(
-        "Impact" if found.holding else "Would have been held",
-        (
-            f"{r.id} ({', '.join((r.kind, *r.owners))}){'' if r.held else ', not held'}"
-            for r in sorted(found.impact, key=lambda r: not r.consumer)
-        ),
-    )
-    section("Notes", (f"{n.person.name} on {n.table}, {n.at:%Y-%m-%d}: {n.text}" for n in found.notes))
-    _show_plan(found)
-    section(
-        "Decisions",
-        (
-            f"{d.at:%Y-%m-%d %H:%M} {d.kind} by {d.person.name} ({d.person.identity}) {d.reason}"
-            for d in found.decisions
-        ),
-    )
-    say(f"\nThe plan in full: dw plan {found.id}")
-    if found.awaits_decision:
-        say(f"To approve: dw approve {found.id} --as NAME --plan {found.plan.digest}")
+    else:
+        _show_incident(found)
+
+
+def _show_incident(incident: Incident) -> None:
+    summary = summarize(incident)
+    say(_title(incident), bold=True)
+    say(summary.standing)
+    section("Failed", (f"{check.table}: {check.description}" for check in summary.failed))
+    if incident.diagnosis:
+        _show_diagnosis(incident.diagnosis)
+    impact_title = "Impact" if incident.holding else "Would have been held"
+    section(impact_title, (_impact_line(node) for node in consumers_first(incident.impact)))
+    section("Notes", (_note_line(note) for note in incident.notes))
+    _show_plan(incident)
+    section("Decisions", (_decision_line(decision) for decision in incident.decisions))
+    say(f"\nThe plan in full: dw plan {incident.id}")
+    if incident.awaits_decision:
+        say(f"To approve: dw approve {incident.id} --as NAME --plan {incident.plan.digest}")
+
+
+def _show_diagnosis(diagnosis: Diagnosis) -> None:
+    cause = [diagnosis.summary]
+    for finding in diagnosis.findings:
+        cause += finding.evidence
+    section("Cause", cause)
+    section("What changed", diagnosis.changes)
+    section("Ruled out", diagnosis.ruled_out)
+    section("To see it yourself", (finding.query for finding in diagnosis.findings if finding.query))
+    earlier = []
+    for precedent in diagnosis.precedents:
+        opening = f"{precedent.incident}, {precedent.state}: {precedent.summary}"
+        earlier.append(" ".join([opening, *precedent.fix, *precedent.notes]))
+    section("Earlier", earlier)
 
 
 def _show_plan(incident: Incident) -> None:
     plan = incident.plan
+    lines = [_step_line(incident, step) for step in plan.steps]
     how = f"with {plan.target}" if plan.target else "by hand"
-    lines = []
-    for step in plan.steps:
-        owners = f" ({', '.join(step.owners)})" if step.owners else ""
-        state = "" if not step.blocking else " [waiting]" if step in incident.waiting_steps else " [done]"
-        lines.append(f"{step.id}{owners}{state}: {step.text}")
     lines.append(f"Rebuild {how}: {', '.join(plan.tables) or 'nothing'}")
     if plan.full_refresh:
         lines.append(f"Full refresh: {', '.join(plan.full_refresh)}")
-    lines.append(f"Then repeat: {', '.join(dict.fromkeys(recheck.check for recheck in plan.checks))}")
-    section(f"Plan {plan.digest}", [*lines, *(f"Warning: {warning}" for warning in plan.warnings)])
+    checks = []
+    for recheck in plan.checks:
+        if recheck.check not in checks:
+            checks.append(recheck.check)
+    lines.append(f"Then repeat: {', '.join(checks)}")
+    for warning in plan.warnings:
+        lines.append(f"Warning: {warning}")
+    section(f"Plan {plan.digest}", lines)
+
+
+def _step_line(incident: Incident, step: Step) -> str:
+    label = step.id
+    if step.owners:
+        label += f" ({', '.join(step.owners)})"
+    if step in incident.waiting_steps:
+        label += " [waiting]"
+    elif step.blocking:
+        label += " [done]"
+    return f"{label}: {step.text}"
+
+
+def _impact_line(node: ImpactedNode) -> str:
+    line = f"{node.id} ({', '.join((node.kind, *node.owners))})"
+    if not node.held:
+        line += ", not held"
+    return line
+
+
+def _note_line(note: Note) -> str:
+    return f"{note.person.name} on {note.table}, {note.at:%Y-%m-%d}: {note.text}"
+
+
+def _decision_line(decision: Decision) -> str:
+    who = f"{decision.person.name} ({decision.person.identity})"
+    return f"{decision.at:%Y-%m-%d %H:%M} {decision.kind} by {who} {decision.reason}"
 
 
 def _title(incident: Incident) -> str:

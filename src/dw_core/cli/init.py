@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from dw_core.cli.common import say
+from dw_core.cli.output import say
 from dw_core.workflows.operating.init import start
 
-NEXT = """
+NEXT_STEPS = """
 Next:
   dw doctor{config}
   dw check {table}{config}
@@ -52,6 +52,6 @@ def init(
         say(started.no_warehouse, "yellow")
     if started.unset:
         say(f"No secret was copied. Set these in the environment: {', '.join(started.unset)}.", "yellow")
-    name = next(iter(started.tables), "your_table")
+    name = started.tables[0] if started.tables else "your_table"
     option = "" if file == Path("dw.yml") else f" --config {shlex.quote(str(file))}"
-    say(NEXT.format(config=option, table=shlex.quote(name), name=name, file=str(file.absolute())))
+    say(NEXT_STEPS.format(config=option, table=shlex.quote(name), name=name, file=str(file.absolute())))

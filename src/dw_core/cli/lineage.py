@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dw_core.cli.common import ConfigOption, JsonOption, open_project, print_json, say
-from dw_core.lineage.graph import Graph, Node
+from dw_core.cli.options import ConfigOption, JsonOption, open_project
+from dw_core.cli.output import print_json, say
+from dw_core.lineage.graph import Node
 from dw_core.lineage.tree import tree
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.project import Project
-from dw_core.views.lineage import ColumnTrace, Direction
+from dw_core.views.lineage import ColumnTrace, Direction, Lineage, lineage_json, lineage_of
 from dw_core.workflows.reading.trace import split_column, trace, trace_column
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def lineage(
     config: ConfigOption = None,
 ) -> None:
     """Show what a table, a column or a consumer is built from."""
-    _show(_open(context, config, manifest), name, column, "upstream", as_json)
+    project = _open_with_manifest(context, config, manifest)
+    _show(_follow(project, name, column, "upstream"), as_json=as_json)
 
 
 def impact(
@@ -50,10 +52,11 @@ def impact(
     config: ConfigOption = None,
 ) -> None:
     """Show every table, consumer and owner that a table or a column reaches."""
-    _show(_open(context, config, manifest), name, column, "downstream", as_json)
+    project = _open_with_manifest(context, config, manifest)
+    _show(_follow(project, name, column, "downstream"), as_json=as_json)
 
 
-def _open(context: typer.Context, config: Path | None, manifest: Path | None) -> Project:
+def _open_with_manifest(context: typer.Context, config: Path | None, manifest: Path | None) -> Project:
     if manifest is None:
         return open_project(context, config)
     project = Project.load(config or context.obj, overrides={"dbt": {"manifest": manifest.absolute()}})
@@ -61,74 +64,76 @@ def _open(context: typer.Context, config: Path | None, manifest: Path | None) ->
     return project
 
 
-def _show(project: Project, name: str, column: str | None, direction: Direction, as_json: bool) -> None:
+def _follow(project: Project, name: str, column: str | None, direction: Direction) -> Lineage:
     if column is None:
         name, column = split_column(project, name)
-    found = trace(project, name)
-    graph = catalog_of(project).graph
-    reached: Sequence[Node] = getattr(found, direction)
-    columns = trace_column(project, found.node, column, direction) if column else None
-    if columns:
-        reached = _touched(graph, reached, columns)
-    owners = sorted({owner for node in (found.node, *reached) for owner in node.owners})
+    traced = trace(project, name)
+    columns = trace_column(project, traced.node, column, direction) if column else None
+    return lineage_of(catalog_of(project).graph, traced, direction, columns)
+
+
+def _show(found: Lineage, *, as_json: bool) -> None:
     if as_json:
-        entries = [_entry(graph, node, columns) for node in reached]
-        gaps = {"not_followed": list(columns.gaps)} if columns else {}
-        print_json({**_entry(graph, found.node, columns), direction: entries, "all_owners": owners, **gaps})
+        print_json(lineage_json(found))
         return
-
-    if columns:
-        _say(tree(columns.start, columns.links.__getitem__, _column_name, lambda _: ""))
-        for gap in columns.gaps:
-            say(f"Not followed: {gap}", "yellow")
+    if found.columns:
+        _show_column_tree(found.columns)
     else:
-        near = graph.parents if direction == "upstream" else graph.children
-        _say(tree(found.node.id, near, str, lambda node_id: _about(graph.nodes[node_id])))
-    if not reached:
-        say(f"Nothing is known {direction} of it.")
-    elif direction == "downstream":
-        consumers = [node for node in reached if node.consumer]
-        say(f"\nTables reached: {sum(bool(node.relation) for node in reached)}")
-        say(f"Consumers reached: {len(consumers)}")
-        for node in consumers:
-            features = f"Uses {', '.join(node.features)}." if node.features else None
-            _say([f"  {node.id}{_about(node)}", *(f"    {t}" for t in (node.note, features, node.url) if t)])
-        say(f"Owners: {', '.join(owners) or 'none named'}")
+        _show_node_tree(found)
+    if not found.reached:
+        say(f"Nothing is known {found.direction} of it.")
+    elif found.direction == "downstream":
+        _show_readers(found)
 
 
-def _touched(graph: Graph, nodes: Sequence[Node], columns: ColumnTrace) -> list[Node]:
-    """The tables with a column on the trail, and the consumers that may use one."""
-    from dw_core.lineage.columns import consumers_using
-
-    wanted = {place.table for place in columns.links} | consumers_using(graph, columns.links)
-    return [node for node in nodes if node.id in wanted]
+def _show_column_tree(columns: ColumnTrace) -> None:
+    _say_lines(tree(columns.start, columns.links.__getitem__, _column_name, lambda _: ""))
+    for gap in columns.gaps:
+        say(f"Not followed: {gap}", "yellow")
 
 
-def _entry(graph: Graph, node: Node, columns: ColumnTrace | None) -> dict[str, Any]:
-    parents = (graph.nodes[parent] for parent in graph.parents(node.id))
-    extras = {"url": node.url, "note": node.note, "features": list(node.features)}
-    if columns:
-        extras["columns"] = [place.column for place in columns.links if place.table == node.id]
-    return {
-        "id": node.unique_id or node.id,
-        "name": node.id,
-        "kind": node.kind,
-        "consumer": node.consumer,
-        "owners": list(node.owners),
-        "reads": [parent.unique_id or parent.id for parent in parents],
-        **{key: value for key, value in extras.items() if value},
-    }
+def _show_node_tree(found: Lineage) -> None:
+    graph = found.graph
+    neighbours = graph.parents if found.direction == "upstream" else graph.children
+    _say_lines(tree(found.start.id, neighbours, str, lambda node_id: _kind_and_owners(graph.nodes[node_id])))
 
 
-def _about(node: Node) -> str:
-    return f" ({node.kind}{'; ' if node.owners else ''}{', '.join(node.owners)})"
+def _show_readers(found: Lineage) -> None:
+    tables = [node for node in found.reached if node.relation]
+    consumers = [node for node in found.reached if node.consumer]
+    say(f"\nTables reached: {len(tables)}")
+    say(f"Consumers reached: {len(consumers)}")
+    for consumer in consumers:
+        _say_lines(_consumer_lines(consumer))
+    say(f"Owners: {', '.join(found.owners) or 'none named'}")
 
 
-def _column_name(place: ColumnRef) -> str:
-    return f"{place.table} (which rows it has)" if place.column == "*" else str(place)
+def _consumer_lines(consumer: Node) -> Iterator[str]:
+    yield f"  {consumer.id}{_kind_and_owners(consumer)}"
+    if consumer.note:
+        yield f"    {consumer.note}"
+    if consumer.features:
+        yield f"    Uses {', '.join(consumer.features)}."
+    if consumer.url:
+        yield f"    {consumer.url}"
 
 
-def _say(lines: Iterable[str]) -> None:
+def _kind_and_owners(node: Node) -> str:
+    if node.owners:
+        return f" ({node.kind}; {', '.join(node.owners)})"
+    return f" ({node.kind})"
+
+
+def _column_name(column: ColumnRef) -> str:
+    if column.column == "*":
+        return f"{column.table} (which rows it has)"
+    return str(column)
+
+
+def _say_lines(lines: Iterable[str]) -> None:
+    """Print lines, with ASCII for a tree's branches where the terminal cannot draw them."""
     text = "\n".join(lines)
     can_draw = "utf" in (sys.stdout.encoding or "utf-8").lower()
-    say(text if can_draw else text.translate(str.maketrans("└├│─", "`||-")))
+    if not can_draw:
+        text = text.translate(str.maketrans("└├│─", "`||-"))
+    say(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from dw_core.cli.common import ConfigOption, open_project
+from dw_core.cli.options import ConfigOption, open_project
 from dw_core.runtime.project import Project
 
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from dw_core.approvals.identity import Person
-from dw_core.cli.common import AsOption, ConfigOption, open_project, say
+from dw_core.cli.options import AsOption, ConfigOption, open_project
+from dw_core.cli.output import say
 from dw_core.workflows.deciding import stop as stopping
 from dw_core.workflows.deciding import waive as waiving
 from dw_core.workflows.rebuilding import tick as ticking

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from dw_core.cli.common import ConfigOption, open_project, parse_age, say
+from dw_core.cli.options import ConfigOption, open_project, parse_age
+from dw_core.cli.output import say
 
 
 def prune(

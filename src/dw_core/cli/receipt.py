@@ -8,7 +8,8 @@ from typing import Annotated, cast
 
 import typer
 
-from dw_core.cli.common import ConfigOption, open_project, say
+from dw_core.cli.options import ConfigOption, open_project
+from dw_core.cli.output import say
 from dw_core.errors import DwError
 from dw_core.runtime.receipts import Format
 from dw_core.views.receipts import render
@@ -35,7 +36,7 @@ def receipt(
     if [incident is not None, check is not None, schema].count(True) != 1:
         raise DwError("Give one of: an incident such as INC-7, --check FILE, or --schema.")
     if check is not None:
-        _report(workflow.check_receipt(open_project(context, config), check))
+        _show_check(workflow.check_receipt(open_project(context, config), check))
     elif incident is not None:
         text = workflow.receipt(open_project(context, config), incident, cast(Format, format.lower()))
         sys.stdout.buffer.write(text.encode())
@@ -43,7 +44,7 @@ def receipt(
         sys.stdout.buffer.write(render.schema().encode())
 
 
-def _report(checked: workflow.ReceiptCheck) -> None:
+def _show_check(checked: workflow.ReceiptCheck) -> None:
     if checked.problems:
         say("\n".join(checked.problems), "red")
         raise typer.Exit(1)

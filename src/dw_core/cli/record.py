@@ -16,9 +16,11 @@ from dw_core.cli.check import (
     parse_window,
     show_report,
 )
-from dw_core.cli.common import ConfigOption, JsonOption, open_project, parse_time, say
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
+from dw_core.cli.output import say
 from dw_core.errors import DwError
 from dw_core.runtime.outbox import alerts_grouped
+from dw_core.views.report import Report
 
 
 def record(
@@ -37,7 +39,8 @@ def record(
     from dw_core.workflows.checking.record import record as record_value
 
     project = open_project(context, config)
-    moment, window = parse_time(at, project) if at else None, parse_window(start, end, project)
+    moment = parse_time(at, project)
+    window = parse_window(start, end, project)
     report = record_value(project, table, name, value, at=moment, window=window, segment=segment)
     if not as_json:
         show_report(report, verbose=True)
@@ -62,7 +65,7 @@ def import_dbt(
     from dw_core.workflows.checking.import_dbt import import_dbt_results
 
     project = open_project(context, config)
-    moment = parse_time(at, project) if at else None
+    moment = parse_time(at, project)
     reports = []
     with alerts_grouped(project):
         for file in files:
@@ -72,9 +75,18 @@ def import_dbt(
     if not reports:
         raise DwError("dbt ran no test or freshness check there. Check its --select, and run `dbt build`.")
     if not as_json:
-        shown = [report for report in reports if verbose or report.incident or report.outcome != "pass"]
-        for report in shown:
-            show_report(report, verbose=verbose)
-        if passed := len(reports) - len(shown):
-            say(f"{passed} {'table' if passed == 1 else 'tables'} passed.", "green")
+        _show_imported(reports, verbose=verbose)
     conclude(reports, as_json=as_json)
+
+
+def _show_imported(reports: list[Report], *, verbose: bool) -> None:
+    """Print the tables that need attention, and count those that passed."""
+    passed = 0
+    for report in reports:
+        if verbose or report.incident or report.outcome != "pass":
+            show_report(report, verbose=verbose)
+        else:
+            passed += 1
+    if passed:
+        noun = "table" if passed == 1 else "tables"
+        say(f"{passed} {noun} passed.", "green")

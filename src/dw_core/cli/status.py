@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from dw_core.checks.wording import show_duration
-from dw_core.cli.common import COLOURS, ConfigOption, JsonOption, open_project, print_json, say, section
+from dw_core.cli.options import ConfigOption, JsonOption, open_project
+from dw_core.cli.output import COLOURS, print_json, say, section
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
-from dw_core.notify.message import some
-from dw_core.store.codec import plain
-from dw_core.views.incident import incident_json
-from dw_core.views.status import TableStatus
+from dw_core.views.status import Overview, TableStatus, WouldHaveHeld, overview_json
+from dw_core.views.summary import short_list
 from dw_core.workflows.reading.status import overview
 
 MOST_TABLES = 30
@@ -30,67 +30,66 @@ def status(
     project = open_project(context, config)
     found = overview(project)
     if as_json:
-        print_json(
-            {
-                "stopped": found.stopped,
-                "incidents": [incident_json(incident) for incident in found.incidents],
-                "waiting_for_checks": [{"table": h.table, "detail": h.detail} for h in found.unchecked],
-                "tables": [plain(table) for table in found.tables],
-                "would_have_held": [asdict(held) for held in found.would_have_held],
-                "undelivered_alerts": {route: b.messages for route, b in found.undelivered.items()},
-            }
-        )
+        print_json(overview_json(found))
         return
+    _show_holds(found)
+    section("Incidents", (_incident_lines(incident) for incident in found.incidents))
+    section("Checks that could not run", (f"{hold.table}: {hold.detail}" for hold in found.unchecked))
+    section("At L1, these would have been held so far", (_l1_line(held) for held in found.would_have_held))
+    backlogs = []
+    for route, backlog in found.undelivered.items():
+        backlogs.append(f"{route}: {backlog.messages} ({backlog.detail or 'queued'})")
+    section("Undelivered alerts", backlogs)
+    _show_tables(found.tables, project.now(), everything=everything)
+
+
+def _show_holds(found: Overview) -> None:
     holding = [incident for incident in found.incidents if incident.holding]
-    if holding or found.unchecked:
+    holds = len(holding) + len(found.unchecked)
+    if holds:
         waiting = sum(incident.awaits_decision for incident in holding)
-        say(
-            f"Holds: {len(holding) + len(found.unchecked)}. Waiting for a decision: {waiting}.",
-            "red",
-            bold=True,
-        )
+        say(f"Holds: {holds}. Waiting for a decision: {waiting}.", "red", bold=True)
     else:
         say("Nothing is held.", "green", bold=True)
     if found.stopped:
         say(f"{found.stopped} (`dw resume` ends that)", "red")
-    section("Incidents", map(_incident, found.incidents))
-    section("Checks that could not run", (f"{hold.table}: {hold.detail}" for hold in found.unchecked))
-    section(
-        "At L1, these would have been held so far",
-        (
-            f"{h.name}: {show_duration(h.hours * 3600)}, by {some(h.incidents, ', ')}"
-            for h in found.would_have_held
-        ),
-    )
-    section(
-        "Undelivered alerts",
-        (f"{route}: {b.messages} ({b.detail or 'queued'})" for route, b in found.undelivered.items()),
-    )
-    if not found.tables:
+
+
+def _incident_lines(incident: Incident) -> str:
+    heading = f"{incident.id}  {short_list(incident.tables)}"
+    consumers = [node.id for node in incident.impact if node.consumer and node.held]
+    if consumers and incident.holding:
+        heading += f", holding {short_list(consumers)}"
+    return f"{heading}\n  {standing(incident)}"
+
+
+def _l1_line(held: WouldHaveHeld) -> str:
+    return f"{held.name}: {show_duration(held.hours * 3600)}, by {short_list(held.incidents)}"
+
+
+def _show_tables(tables: Sequence[TableStatus], now: datetime, *, everything: bool) -> None:
+    if not tables:
         say("\nNo table has been checked yet. Run `dw check TABLE`.")
         return
-    shown = found.tables if everything else found.tables[:MOST_TABLES]
-    width = max(len("Table"), *(len(table.table) for table in shown)) + 2
+    shown = tables if everything else tables[:MOST_TABLES]
+    longest_name = max(len(table.table) for table in shown)
+    width = max(len("Table"), longest_name) + 2
     say(f"\n{'Table':{width}}{'Outcome':10}{'Score':7}Checked", bold=True)
     for table in shown:
-        age = (
-            f"{show_duration((project.now() - table.checked_at).total_seconds())} ago"
-            if table.checked_at
-            else "never"
-        )
-        score = "-" if table.score is None else str(table.score)
-        line = f"{table.table:{width}}{table.outcome or '-'!s:10}{score:7}{age:15}{_remarks(table)}"
-        say(line.rstrip(), COLOURS.get(table.outcome or ""))
-    if len(shown) < len(found.tables):
-        say(f"and {len(found.tables) - len(shown)} more, which --all lists")
+        say(_table_row(table, width, now), COLOURS.get(table.outcome or ""))
+    if len(shown) < len(tables):
+        say(f"and {len(tables) - len(shown)} more, which --all lists")
 
 
-def _incident(incident: Incident) -> str:
-    consumers = [reached.id for reached in incident.impact if reached.consumer and reached.held]
-    holds = f", holding {some(consumers, ', ')}" if consumers and incident.holding else ""
-    return f"{incident.id}  {some(incident.tables, ', ')}{holds}\n  {standing(incident)}"
-
-
-def _remarks(table: TableStatus) -> str:
-    learning = [f"{len(table.learning)} series still learning"] if table.learning else []
-    return "; ".join(filter(None, [some(table.trouble, ", "), *learning]))
+def _table_row(table: TableStatus, name_width: int, now: datetime) -> str:
+    outcome = str(table.outcome or "-")
+    score = "-" if table.score is None else str(table.score)
+    age = "never"
+    if table.checked_at:
+        age = f"{show_duration((now - table.checked_at).total_seconds())} ago"
+    remarks = []
+    if table.trouble:
+        remarks.append(short_list(table.trouble))
+    if table.learning:
+        remarks.append(f"{len(table.learning)} series still learning")
+    return f"{table.table:{name_width}}{outcome:10}{score:7}{age:15}{'; '.join(remarks)}".rstrip()

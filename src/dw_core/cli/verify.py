@@ -6,7 +6,9 @@ import typer
 
 from dw_core.checks.results import Outcome
 from dw_core.checks.wording import describe
-from dw_core.cli.common import COLOURS, ConfigOption, IncidentArgument, open_project, say
+from dw_core.cli.options import ConfigOption, IncidentArgument, open_project
+from dw_core.cli.output import COLOURS, say
+from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.workflows.rebuilding import verify as workflow
 
@@ -14,9 +16,17 @@ from dw_core.workflows.rebuilding import verify as workflow
 def verify(context: typer.Context, incident: IncidentArgument, config: ConfigOption = None) -> None:
     """Repeat an approved incident's checks. Exits 0 if that resolves it, 1 if they still fail."""
     verified = workflow.verify(open_project(context, config), incident)
-    last = verified.verifications[-1] if verified.verifications else None
-    for rechecked in last.results if last else ():
-        outcome = rechecked.result.outcome
-        say(f"  {outcome.value:8} {rechecked.table}: {describe(rechecked.result)}", COLOURS.get(outcome))
+    if verified.verifications:
+        for rechecked in verified.verifications[-1].results:
+            outcome = rechecked.result.outcome
+            say(f"  {outcome.value:8} {rechecked.table}: {describe(rechecked.result)}", COLOURS.get(outcome))
     say(f"{verified.id} is {verified.state}. {standing(verified)}", bold=True)
-    raise typer.Exit(0 if verified.closed else 2 if last and last.outcome is Outcome.ERROR else 1)
+    raise typer.Exit(_exit_status(verified))
+
+
+def _exit_status(incident: Incident) -> int:
+    if incident.closed:
+        return 0
+    if incident.verifications and incident.verifications[-1].outcome is Outcome.ERROR:
+        return 2
+    return 1

@@ -1,4 +1,4 @@
-"""The tools on the official SDK."""
+"""Serves the tools with the official MCP SDK."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from importlib.metadata import version
 from typing import Any
 
 from dw_core.errors import DwError, missing_extra
-from dw_core.mcp.tools import READING, Json, remediate
+from dw_core.mcp.tools import READING, remediate
 from dw_core.runtime.project import Project
+from dw_core.views.json_values import Json
 
 try:
     from mcp.server.mcpserver import MCPServer
@@ -27,16 +28,16 @@ INSTRUCTIONS = (
 
 
 def build_server(load: Callable[[], Project]) -> MCPServer:
-    """Each call loads the project afresh, so an edit to dw.yml needs no restart."""
+    """Register every tool. Each call loads the project afresh, so an edit to dw.yml needs no restart."""
     server = MCPServer("dw-gate", instructions=INSTRUCTIONS, version=version("dw-gate"), log_level="WARNING")
     tools: tuple[Callable[..., Json], ...] = (*READING, remediate)
     for tool in tools:
         hints = ToolAnnotations(read_only_hint=tool in READING, destructive_hint=False, open_world_hint=False)
-        server.add_tool(_bound(tool, load), tool.__name__, description=tool.__doc__, annotations=hints)
+        server.add_tool(_with_project(tool, load), tool.__name__, description=tool.__doc__, annotations=hints)
     return server
 
 
-def _bound(tool: Callable[..., Json], load: Callable[[], Project]) -> Callable[..., Json]:
+def _with_project(tool: Callable[..., Json], load: Callable[[], Project]) -> Callable[..., Json]:
     """`tool` without its first parameter, and with our errors passed on for the assistant to read."""
 
     def call(**arguments: Any) -> Json:
@@ -47,6 +48,7 @@ def _bound(tool: Callable[..., Json], load: Callable[[], Project]) -> Callable[.
             raise ToolError(str(error)) from None
 
     signature = inspect.signature(tool, eval_str=True)
-    call.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])  # type: ignore[attr-defined]
+    _project, *parameters = signature.parameters.values()
+    call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     call.__name__ = tool.__name__
     return call

@@ -10,8 +10,8 @@ from dw_core.notify.message import Message, Undelivered
 
 
 def deliver(route: Route, smtp: Smtp | None, messages: Sequence[Message]) -> None:
-    """All of `messages` go as one. Raises Undelivered, and nothing else."""
-    with undelivered():
+    """Send all of `messages` as one. Raises Undelivered, and nothing else."""
+    with errors_as_undelivered():
         if route.email and smtp:
             from dw_core.notify import mail
 
@@ -27,13 +27,14 @@ def deliver(route: Route, smtp: Smtp | None, messages: Sequence[Message]) -> Non
 
 
 @contextmanager
-def undelivered() -> Iterator[None]:
-    """A library's own message may hold the route's secret address, so only the kind of error is kept."""
+def errors_as_undelivered() -> Iterator[None]:
+    """Raise any error as Undelivered. Its text may hold a secret address, so only its kind stays."""
     try:
         yield
     except Undelivered:
         raise
     except Exception as error:
         cause = getattr(error, "reason", None)
-        kind = type(cause if isinstance(cause, Exception) else error).__name__
-        raise Undelivered(f"the connection failed ({kind})") from None
+        if not isinstance(cause, Exception):
+            cause = error
+        raise Undelivered(f"the connection failed ({type(cause).__name__})") from None

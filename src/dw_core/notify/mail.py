@@ -13,6 +13,7 @@ from dw_core.config.alerts import Smtp
 from dw_core.notify.message import Message, Undelivered, title_of
 
 TIMEOUT_SECONDS = 10
+LONGEST_SUBJECT = 200
 LONGEST_BODY = 200_000
 SHORT_BODY = 2_000
 MOST_ATTACHMENTS = 5
@@ -21,27 +22,37 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
 def send(smtp: Smtp, recipients: Sequence[str], messages: Sequence[Message]) -> None:
-    subject, body = title_of(messages), "\n\n".join(message.text for message in messages)
+    """Send messages as one mail. If it is too large, send a short one without the receipts."""
+    subject = title_of(messages)
+    body = "\n\n".join(message.text for message in messages)
     mail = letter(smtp, recipients, subject, _cut(body, LONGEST_BODY))
-    for message in [message for message in messages if message.receipt][:MOST_ATTACHMENTS]:
+    with_receipts = [message for message in messages if message.receipt]
+    for message in with_receipts[:MOST_ATTACHMENTS]:
         mail.add_attachment(message.receipt, subtype="html", filename=f"{message.incident}.html")
-    if not post(smtp, mail) and not post(smtp, letter(smtp, recipients, subject, _cut(body, SHORT_BODY))):
+    if post(smtp, mail):
+        return
+    short_mail = letter(smtp, recipients, subject, _cut(body, SHORT_BODY))
+    if not post(smtp, short_mail):
         raise Undelivered("the mail server refused the message for its size, also when shortened")
 
 
 def letter(smtp: Smtp, recipients: Sequence[str], subject: str, body: str) -> EmailMessage:
+    """Make a plain-text mail with its headers."""
     mail = EmailMessage()
     # A line break would start a header of its own, and "=?" an encoded word that can hide one.
-    mail["Subject"] = "[dw-gate] " + " ".join(subject.replace("=?", "= ?").split())[:200]
-    mail["From"], mail["To"] = smtp.sender, ", ".join(recipients)
-    mail["Date"], mail["Message-ID"] = formatdate(), make_msgid(domain=smtp.sender.rpartition("@")[2])
+    one_line = " ".join(subject.replace("=?", "= ?").split())
+    mail["Subject"] = f"[dw-gate] {one_line[:LONGEST_SUBJECT]}"
+    mail["From"] = smtp.sender
+    mail["To"] = ", ".join(recipients)
+    mail["Date"] = formatdate()
+    mail["Message-ID"] = make_msgid(domain=smtp.sender.rpartition("@")[2])
     mail["Auto-Submitted"] = "auto-generated"
     mail.set_content(body, cte="quoted-printable")
     return mail
 
 
 def post(smtp: Smtp, mail: EmailMessage) -> bool:
-    """False if the server finds the message too large."""
+    """Hand a mail to the server. Returns False if it is too large; any other refusal raises Undelivered."""
     try:
         with closing(connect(smtp)) as server:
             server.send_message(mail)
@@ -57,13 +68,14 @@ def post(smtp: Smtp, mail: EmailMessage) -> bool:
 
 
 def connect(smtp: Smtp) -> smtplib.SMTP:
+    """Open a connection, secured and signed in as the settings say."""
     address = smtp.host, smtp.port or _PORTS[smtp.security]
     context = ssl.create_default_context() if smtp.security != "none" else None
-    server = (
-        smtplib.SMTP_SSL(*address, timeout=TIMEOUT_SECONDS, context=context)
-        if smtp.security == "tls"
-        else smtplib.SMTP(*address, timeout=TIMEOUT_SECONDS)
-    )
+    server: smtplib.SMTP
+    if smtp.security == "tls":
+        server = smtplib.SMTP_SSL(*address, timeout=TIMEOUT_SECONDS, context=context)
+    else:
+        server = smtplib.SMTP(*address, timeout=TIMEOUT_SECONDS)
     try:
         if smtp.security == "starttls":
             server.starttls(context=context)

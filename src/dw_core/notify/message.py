@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from dw_core.checks.wording import describe
 from dw_core.config.alerts import Route
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
-from dw_core.incidents.status import standing
+from dw_core.views.summary import IncidentSummary, short_list, summarize
 
-MOST_LISTED = 8
+LONGEST_RETRY_SECONDS = 86400
 TITLES = {
     "opened": "opened",
     "joined": "has spread",
@@ -40,12 +39,15 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Message:
+    """One alert, before a route gives it its form."""
+
     id: int
     """The audit event's number. Delivery is at least once, so a receiver can drop repeats by it."""
     kind: str
     at: datetime
     title: str
     fields: tuple[tuple[str, str], ...]
+    """Each a label and its text."""
     incident: str | None = None
     link: str | None = None
     receipt: str | None = None
@@ -53,20 +55,27 @@ class Message:
 
     @property
     def text(self) -> str:
-        lines = [self.title, *(f"{label}: {value}" for label, value in self.fields)]
-        return "\n".join([*lines, self.link] if self.link else lines)
+        """The whole message as plain text."""
+        lines = [self.title]
+        for label, value in self.fields:
+            lines.append(f"{label}: {value}")
+        if self.link:
+            lines.append(self.link)
+        return "\n".join(lines)
 
 
 class Undelivered(Exception):
-    """The reason is stored and logged, so it names no address or credential."""
+    """A route did not take a message. The reason is stored and logged, so it names no address or secret."""
 
     def __init__(self, reason: str, retry_after: str | None = None) -> None:
         super().__init__(reason)
-        self.retry_after = min(int(retry_after), 86400) if retry_after and retry_after.isdecimal() else None
+        self.retry_after: int | None = None
+        if retry_after and retry_after.isdecimal():
+            self.retry_after = min(int(retry_after), LONGEST_RETRY_SECONDS)
 
 
 def is_news(event: Event, *, heard_of_incident: bool) -> bool:
-    """A change of state is news. The same failure seen again is not."""
+    """Whether an event is worth an alert. A change of state is; the same failure seen again is not."""
     if event.kind == "joined":
         return not heard_of_incident
     if event.kind == "plan_proposed":
@@ -77,47 +86,67 @@ def is_news(event: Event, *, heard_of_incident: bool) -> bool:
 
 
 def concerns(route: Route, event: Event, incident: Incident | None) -> bool:
+    """Whether a route should get an event. One that names no domains and no owners gets them all."""
     if not (route.domains or route.owners) or event.kind in ("stopped", "resumed"):
         return True
     domains, people = [event.data.get("domain")], event.data.get("owners", ())
     if incident:
-        policies = (incident.policy, *incident.other_policies)
-        domains = [policy.domain for policy in policies]
-        owned = [
-            *map(incident.approvers_in, policies),
-            *(r.owners for r in incident.impact),
-            *(step.owners for step in incident.plan.steps),
-        ]
-        people = [name for names in owned for name in names]
-    wanted = set(map(str.casefold, route.owners))
-    return any(d.lower() in domains for d in route.domains) or not wanted.isdisjoint(
-        map(str.casefold, people)
-    )
+        domains = [policy.domain for policy in (incident.policy, *incident.other_policies)]
+        people = _people_involved(incident)
+    if any(domain.lower() in domains for domain in route.domains):
+        return True
+    wanted = {owner.casefold() for owner in route.owners}
+    return any(name.casefold() in wanted for name in people)
+
+
+def _people_involved(incident: Incident) -> list[str]:
+    """The approvers of each domain that failed, and the owners of what is reached and of the plan's steps."""
+    people: list[str] = []
+    for policy in (incident.policy, *incident.other_policies):
+        people += incident.approvers_in(policy)
+    for node in incident.impact:
+        people += node.owners
+    for step in incident.plan.steps:
+        people += step.owners
+    return people
 
 
 def compose(event: Event, incident: Incident | None, link: str | None) -> Message:
+    """Word the alert for an event. `link` is the address of an incident's page, with `{incident}` in it."""
     if incident is None:
         return Message(event.seq, event.kind, event.at, TITLES[event.kind], (("What happened", event.text),))
-    fields = [] if event.kind == "opened" else [("What happened", event.text)]
-    fields.append(("What broke", some([describe(r) for f in incident.failures for r in f.results], "; ")))
-    if incident.diagnosis:
-        fields.append(("Cause", incident.diagnosis.summary))
-    held = [r.id for r in sorted(incident.impact, key=lambda r: not r.consumer) if r.held]
-    label = "Would be held" if not incident.holding else "Was held" if incident.closed else "Held"
-    fields += [(label, some(held, ", ")), ("Now", standing(incident))]
-    if event.kind == "resolved" and incident.rebuilds and not incident.rebuilds[-1].approvers:
-        fields.append(("For review", f"This ran without an approval. Read `dw receipt {incident.id}`."))
+    summary = summarize(incident)
+    title = f"{summary.id} {TITLES[event.kind]}: {short_list(summary.tables)}"
+    fields = list(_fields(event, incident, summary))
     if link is None:
-        fields.append(("More", f"dw show {incident.id}"))
-    title = f"{incident.id} {TITLES[event.kind]}: {some(incident.tables, ', ')}"
-    address = link and link.replace("{incident}", incident.id)
-    return Message(event.seq, event.kind, event.at, title, tuple(fields), incident.id, address)
+        fields.append(("More", f"dw show {summary.id}"))
+    else:
+        link = link.replace("{incident}", summary.id)
+    return Message(event.seq, event.kind, event.at, title, tuple(fields), summary.id, link)
 
 
-def some(items: Sequence[str], separator: str) -> str:
-    more = f", and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
-    return separator.join(items[:MOST_LISTED]) + more
+def _fields(event: Event, incident: Incident, summary: IncidentSummary) -> Iterator[tuple[str, str]]:
+    if event.kind != "opened":
+        yield "What happened", event.text
+    yield "What broke", short_list([check.description for check in summary.failed], "; ")
+    if summary.cause is not None:
+        yield "Cause", summary.cause
+    yield _held_label(incident), short_list([node.id for node in summary.held])
+    yield "Now", summary.standing
+    if event.kind == "resolved" and incident.rebuilds and not incident.rebuilds[-1].approvers:
+        yield "For review", f"This ran without an approval. Read `dw receipt {summary.id}`."
+
+
+def _held_label(incident: Incident) -> str:
+    if not incident.holding:
+        return "Would be held"
+    if incident.closed:
+        return "Was held"
+    return "Held"
 
 
 def title_of(messages: Sequence[Message]) -> str:
-    return messages[0].title if len(messages) == 1 else f"{len(messages)} updates from dw-gate"
+    """The subject under which messages go out together."""
+    if len(messages) == 1:
+        return messages[0].title
+    return f"{len(messages)} updates from dw-gate"

@@ -7,33 +7,47 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from dw_core.config.alerts import Route, Smtp
-from dw_core.notify.deliver import undelivered
+from dw_core.notify.deliver import errors_as_undelivered
 from dw_core.notify.message import Undelivered
 
 TIMEOUT_SECONDS = 10
 
 
 def reach(route: Route, smtp: Smtp | None) -> str:
-    """What was shown to work. Raises Undelivered."""
-    with undelivered():
+    """Try as much of a route as can be tried silently, and say what worked. Raises Undelivered."""
+    with errors_as_undelivered():
         if route.email and smtp:
-            from dw_core.notify import mail
-
-            mail.connect(smtp).quit()
-            return "the mail server took the sign-in" if smtp.username else "the mail server answers"
+            return _reach_mail_server(smtp)
         if route.slack_token:
-            from slack_sdk import WebClient
-            from slack_sdk.errors import SlackApiError
+            return _try_slack_token(route)
+        return _reach_host(str(route.webhook or route.slack_webhook))
 
-            try:
-                WebClient(route.slack_token, route.slack_api, TIMEOUT_SECONDS, retry_handlers=[]).auth_test()
-            except SlackApiError:
-                raise Undelivered("Slack refused the token") from None
-            return "Slack took the token"
-        url = urlsplit(route.webhook or route.slack_webhook)
-        proxy = None if proxy_bypass(str(url.hostname)) else getproxies().get(str(url.scheme))
-        first = urlsplit(proxy) if proxy else url
-        socket.create_connection(
-            (str(first.hostname), first.port or (443 if first.scheme == "https" else 80)), TIMEOUT_SECONDS
-        ).close()
-        return f"its {'proxy' if proxy else 'host'} answers; only --send can try the address itself"
+
+def _reach_mail_server(smtp: Smtp) -> str:
+    from dw_core.notify import mail
+
+    mail.connect(smtp).quit()
+    return "the mail server took the sign-in" if smtp.username else "the mail server answers"
+
+
+def _try_slack_token(route: Route) -> str:
+    from slack_sdk import WebClient
+    from slack_sdk.errors import SlackApiError
+
+    try:
+        WebClient(route.slack_token, route.slack_api, TIMEOUT_SECONDS, retry_handlers=[]).auth_test()
+    except SlackApiError:
+        raise Undelivered("Slack refused the token") from None
+    return "Slack took the token"
+
+
+def _reach_host(address: str) -> str:
+    """Connect to a webhook's host, or to the proxy in front of it. Any request would post a message."""
+    url = urlsplit(address)
+    proxy = None if proxy_bypass(str(url.hostname)) else getproxies().get(url.scheme)
+    peer = "host"
+    if proxy:
+        peer, url = "proxy", urlsplit(proxy)
+    default_port = 443 if url.scheme == "https" else 80
+    socket.create_connection((str(url.hostname), url.port or default_port), TIMEOUT_SECONDS).close()
+    return f"its {peer} answers; only --send can try the address itself"

@@ -6,10 +6,19 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dw_core.store.holds import Hold
+from dw_core.views.json_values import Json
 
 
 @dataclass(frozen=True)
 class Clearance:
+    """Whether a table or consumer may go ahead, and if not, what stops it.
+
+    Attributes:
+        name: The id of the table or consumer that was asked about.
+        holds: What stops it. Each has the `table` at fault, a `detail`, and its `incident`,
+            which is None while a check has yet to run.
+    """
+
     name: str
     holds: tuple[Hold, ...] = ()
 
@@ -18,14 +27,25 @@ class Clearance:
         """`unknown` means that a check has yet to run. Only `clear` lets work go on."""
         if not self.holds:
             return "clear"
-        return "held" if any(hold.incident for hold in self.holds) else "unknown"
+        if any(hold.incident for hold in self.holds):
+            return "held"
+        return "unknown"
 
     @property
     def message(self) -> str:
-        lines = [
-            f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}"
-            if hold.incident
-            else f"{self.name} waits until {hold.table} has been checked: {hold.detail}"
-            for hold in self.holds
-        ]
+        """The answer in words, with one line for each hold."""
+        lines = []
+        for hold in self.holds:
+            if hold.incident:
+                lines.append(f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}")
+            else:
+                lines.append(f"{self.name} waits until {hold.table} has been checked: {hold.detail}")
         return "\n".join(lines) or f"{self.name} is clear."
+
+
+def clearance_json(clearance: Clearance) -> Json:
+    """What `dw gate --json` prints."""
+    holds = [
+        {"table": hold.table, "incident": hold.incident, "detail": hold.detail} for hold in clearance.holds
+    ]
+    return {"name": clearance.name, "holds": holds, "status": clearance.status}

@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.score import quality_score
 from dw_core.checks.wording import describe
+from dw_core.views.json_values import Json
+
+MOST_DESCRIBED = 20
 
 
 @dataclass(frozen=True)
 class Report:
+    """What the checks of one table found, and what followed from it.
+
+    Attributes:
+        table: The table's id.
+        at: The logical time of the check.
+        outcome: The worst outcome among the results.
+        results: One for each check, and for each segment of a metric.
+        incident: The table's open incident. At L2 and above it can outlast a passing run.
+        enforced: False at L0 and L1, where a failure is recorded and must stop nothing.
+        retryable: Whether the check could not run for a reason that may pass, such as a lost connection.
+        window: The rows that were checked, if not all.
+    """
+
     table: str
     at: datetime
     outcome: Outcome
     results: tuple[Result, ...]
     incident: str | None = None
-    """The table's open incident. At L2 and above it can outlast a passing run."""
     enforced: bool = True
-    """False at L0 and L1, where a failure is recorded and must stop nothing."""
     retryable: bool = False
-    """Whether the check could not run for a reason that may pass, such as a lost connection."""
     window: Window | None = None
-    """The rows that were checked, if not all."""
 
     @property
     def score(self) -> int | None:
@@ -34,13 +46,23 @@ class Report:
 
     @property
     def summary(self) -> str:
+        """A line that counts the outcomes, then one for each check that failed or could not run."""
         counts = Counter(result.outcome for result in self.results)
         tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
-        bad = [describe(r) for r in self.results if r.outcome in (Outcome.FAIL, Outcome.ERROR)]
-        incident = f", {self.incident}" if self.incident else ""
-        return "\n".join([f"{self.table}: {self.outcome} ({tally}){incident}", *bad[:20]])
+        heading = f"{self.table}: {self.outcome} ({tally})"
+        if self.incident:
+            heading += f", {self.incident}"
+        problems = [
+            describe(result) for result in self.results if result.outcome in (Outcome.FAIL, Outcome.ERROR)
+        ]
+        return "\n".join([heading, *problems[:MOST_DESCRIBED]])
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
+        """Write the report as `dw check --json` lists it.
+
+        Returns:
+            A dict that `json.dumps` accepts. Later releases may add keys.
+        """
         return {
             "table": self.table,
             "at": self.at.isoformat(),
@@ -48,7 +70,18 @@ class Report:
             "incident": self.incident,
             "enforced": self.enforced,
             "score": self.score,
-            "window": self.window
-            and {"start": self.window.start.isoformat(), "end": self.window.end.isoformat()},
+            "window": checked_window_json(self.window),
             "results": [result.to_json() for result in self.results],
         }
+
+
+def reports_json(reports: Iterable[Report]) -> Json:
+    """What `dw check`, `dw record` and `dw import-dbt` print for `--json`."""
+    return {"tables": [report.to_json() for report in reports]}
+
+
+def checked_window_json(window: Window | None) -> Json | None:
+    """The rows that were checked, or None for the whole table."""
+    if window is None:
+        return None
+    return {"start": window.start.isoformat(), "end": window.end.isoformat()}

@@ -9,11 +9,13 @@ from dw_core.checks.results import Outcome
 from dw_core.incidents.incident import Incident
 from dw_core.store import outbox
 from dw_core.store.holds import Hold
+from dw_core.views.incident import incident_json
+from dw_core.views.json_values import Json, time_json
 
 
 @dataclass(frozen=True)
 class TableStatus:
-    """From the latest run of each of the table's sources of results."""
+    """A table's outcome and score, from the latest run of each of its sources of results."""
 
     table: str
     outcome: Outcome | None = None
@@ -21,11 +23,15 @@ class TableStatus:
     score: int | None = None
     checked_at: datetime | None = None
     learning: tuple[str, ...] = ()
+    """The labels of the series that have too little history to be judged."""
     trouble: tuple[str, ...] = ()
+    """The labels of the checks that failed, warned or could not run."""
 
 
 @dataclass(frozen=True)
 class WouldHaveHeld:
+    """How long a consumer or table would have been held so far, were its domain above L1."""
+
     name: str
     incidents: tuple[str, ...]
     hours: float
@@ -33,10 +39,43 @@ class WouldHaveHeld:
 
 @dataclass(frozen=True)
 class Overview:
+    """All that `dw status` shows."""
+
     stopped: str | None
+    """Who stopped rebuilds and why, if someone has."""
     incidents: tuple[Incident, ...]
+    """The open ones."""
     unchecked: tuple[Hold, ...]
     """The checks that could not run, and that readers wait for."""
     tables: tuple[TableStatus, ...]
     would_have_held: tuple[WouldHaveHeld, ...]
     undelivered: dict[str, outbox.Backlog]
+    """The alerts that wait, by route."""
+
+
+def overview_json(overview: Overview) -> Json:
+    """What `dw status --json` prints."""
+    return {
+        "stopped": overview.stopped,
+        "incidents": [incident_json(incident) for incident in overview.incidents],
+        "waiting_for_checks": [{"table": hold.table, "detail": hold.detail} for hold in overview.unchecked],
+        "tables": [table_status_json(status) for status in overview.tables],
+        "would_have_held": [_would_have_held_json(held) for held in overview.would_have_held],
+        "undelivered_alerts": {route: backlog.messages for route, backlog in overview.undelivered.items()},
+    }
+
+
+def table_status_json(status: TableStatus) -> Json:
+    """One table's line of the overview."""
+    return {
+        "table": status.table,
+        "outcome": status.outcome.value if status.outcome else None,
+        "score": status.score,
+        "checked_at": time_json(status.checked_at),
+        "learning": list(status.learning),
+        "trouble": list(status.trouble),
+    }
+
+
+def _would_have_held_json(held: WouldHaveHeld) -> Json:
+    return {"name": held.name, "incidents": list(held.incidents), "hours": held.hours}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from dw_core.checks.wording import describe
@@ -10,6 +10,8 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.records import Failure, ImpactedNode
 from dw_core.incidents.status import standing
+
+MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,14 @@ def summarize(incident: Incident) -> IncidentSummary:
 def consumers_first(nodes: Iterable[ImpactedNode]) -> list[ImpactedNode]:
     """The consumers and then the tables, each in their given order."""
     return sorted(nodes, key=lambda node: not node.consumer)
+
+
+def short_list(items: Sequence[str], separator: str = ", ") -> str:
+    """Join the first few items on one line, and count the rest."""
+    text = separator.join(items[:MOST_LISTED])
+    if len(items) > MOST_LISTED:
+        text += f", and {len(items) - MOST_LISTED} more"
+    return text
 
 
 def markdown_list(lines: Iterable[str], most: int, where_more: str = "") -> str:
