@@ -1,1 +1,1 @@
-"""The files that dbt writes."""
+"""The files that dbt writes and reads, and a first dw.yml made from them."""

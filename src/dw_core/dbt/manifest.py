@@ -1,15 +1,17 @@
-"""Lineage and facts from dbt's manifest.json."""
+"""Reading dbt's manifest.json: in outline for gates, and whole for diagnosis and plans."""
 
 from __future__ import annotations
 
 import json
 import re
 import time
+from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dw_core.dbt.entries import Entries, Entry, parents_of, relation_of
+from dw_core.dbt.entries import Entries
+from dw_core.dbt.entry import Entry, macros_of, parents_of, relation_of
 from dw_core.dbt.versions import versions_in
 from dw_core.errors import ConfigError
 from dw_core.lineage.dbt_project import DbtMacro, DbtProject
@@ -35,15 +37,18 @@ class Outline:
     warning: str | None = None
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
+        """The checksums of these nodes, and of the macros that they call at any depth."""
         found: dict[str, str] = {}
-        waiting = list(unique_ids)
-        for uid in waiting:
+        pending = deque(unique_ids)
+        while pending:
+            uid = pending.popleft()
             if uid in self.versions and uid not in found:
                 found[uid] = self.versions[uid]
-                waiting += self.macros.get(uid, ())
+                pending += self.macros.get(uid, ())
         return found
 
     def graph(self) -> Graph:
+        """A new graph of the nodes and edges."""
         graph = Graph(self.home)
         for node in self.nodes:
             graph.add(node)
@@ -53,41 +58,32 @@ class Outline:
 
 
 def read_outline(path: Path, home: Collection[str]) -> Outline:
+    """Read a manifest's lineage. `home` are databases to leave out of table ids. Raises ConfigError."""
     try:
-        entries = Entries(manifest := _load(path))
-        databases = tuple(sorted({*home, *entries.databases}))
-        nodes = {uid: _table(uid, entries, databases) for uid in entries.tables}
-        taken = {node.id for node in nodes.values()}
-        for uid, entry in entries.all.items():
-            if entry.get("resource_type") == "exposure":
-                nodes[uid] = _exposure(uid, entries, taken)
-                taken.add(nodes[uid].id)
-        edges = tuple((nodes[p].id, n.id) for uid, n in nodes.items() for p in _reads(uid, entries, nodes))
+        manifest = _load(path)
+        entries = Entries(manifest)
+        databases = _home_databases(home, entries)
+        nodes = _nodes(entries, databases)
+        edges = _edges(entries, nodes)
         versions, macros = versions_in(manifest, entries)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
-    return Outline(databases, tuple(nodes.values()), edges, versions, macros, _warning(path, entries))
+    return Outline(databases, tuple(nodes.values()), edges, versions, macros, _schema_warning(path, entries))
 
 
 def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
-    """`home` is the graph's, so that the ids agree."""
+    """Read all of a manifest. `home` is the graph's, so that the ids agree, and `folder` the project's."""
     manifest = _load(path)
     entries = Entries(manifest)
-    facts = {uid: entries.facts(uid) for uid in entries.tables}
-    # Where a source names a model's table, the model speaks for it.
-    ordered = sorted(facts.values(), key=lambda node: node.resource_type != "source")
-    macros = {
-        uid: DbtMacro(
-            macro.get("name", ""),
-            macro.get("package_name", ""),
-            macro.get("macro_sql", ""),
-            tuple((macro.get("depends_on") or {}).get("macros") or ()),
-        )
-        for uid, macro in (manifest.get("macros") or {}).items()
-    }
+    by_unique_id = {uid: entries.node(uid) for uid in entries.tables}
+    by_table_id = {}
+    # Sources go first, so that a model replaces any source that names its table.
+    for node in sorted(by_unique_id.values(), key=lambda node: node.resource_type != "source"):
+        by_table_id[_node_id(node.unique_id, node.relation, home)] = node
+    macros = {uid: _macro(entry) for uid, entry in (manifest.get("macros") or {}).items()}
     return DbtProject(
-        nodes={table_id(n.relation, home) if n.relation else n.unique_id.lower(): n for n in ordered},
-        by_unique_id=facts,
+        nodes=by_table_id,
+        by_unique_id=by_unique_id,
         macros=macros,
         folder=folder,
         target=path.parent,
@@ -98,6 +94,7 @@ def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtP
 
 
 def _load(path: Path) -> Entry:
+    """Parse the file, waiting a little if dbt seems to be writing it."""
     deadline = time.monotonic() + 2 * WRITE_SECONDS
     while True:
         try:
@@ -122,7 +119,8 @@ def _broken(path: Path) -> ConfigError:
     return ConfigError(f"{path} is not a whole dbt manifest. Run `dbt parse` to write it again.")
 
 
-def _warning(path: Path, entries: Entries) -> str | None:
+def _schema_warning(path: Path, entries: Entries) -> str | None:
+    """A warning if the manifest's schema is older or newer than those that we know."""
     found = re.search(r"v(\d+)", str(entries.metadata.get("dbt_schema_version")))
     if not found or int(found[1]) in KNOWN_VERSIONS:
         return None
@@ -132,32 +130,79 @@ def _warning(path: Path, entries: Entries) -> str | None:
     )
 
 
-def _table(uid: str, entries: Entries, home: Collection[str]) -> Node:
-    entry = entries.tables[uid]
-    name, kind, version = entry["name"], entry["resource_type"], entry.get("version")
-    aliases = [uid]
-    if kind == "source":
-        aliases += [f"{entry['source_name']}.{name}", f"source:{entry['source_name']}.{name}"]
-    elif version is not None:
-        # As in `ref`, the bare name means the latest version.
-        is_latest = str(version) == str(entry.get("latest_version"))
-        aliases += [f"{name}.v{version}", f"{name}_v{version}", *([name] if is_latest else [])]
-    else:
+def _macro(entry: Entry) -> DbtMacro:
+    return DbtMacro(
+        entry.get("name", ""), entry.get("package_name", ""), entry.get("macro_sql", ""), macros_of(entry)
+    )
+
+
+def _home_databases(home: Collection[str], entries: Entries) -> tuple[str, ...]:
+    """The databases that table ids leave out: those given, and the one in which dbt builds."""
+    databases = set(home)
+    if entries.database:
+        databases.add(entries.database)
+    return tuple(sorted(databases))
+
+
+def _nodes(entries: Entries, home: Collection[str]) -> dict[str, Node]:
+    """The graph's tables and consumers, by dbt's unique id."""
+    nodes = {uid: _table(uid, entries, home) for uid in entries.tables}
+    taken = {node.id for node in nodes.values()}
+    for uid, entry in entries.all.items():
+        if entry.get("resource_type") == "exposure":
+            nodes[uid] = _exposure(uid, entries, taken)
+            taken.add(nodes[uid].id)
+    return nodes
+
+
+def _edges(entries: Entries, nodes: dict[str, Node]) -> tuple[tuple[str, str], ...]:
+    """The id of each parent with that of its child."""
+    edges = []
+    for uid, node in nodes.items():
+        for parent in _parents_among(nodes, uid, entries):
+            edges.append((nodes[parent].id, node.id))
+    return tuple(edges)
+
+
+def _node_id(uid: str, relation: str | None, home: Collection[str]) -> str:
+    """A table's id in the graph. An ephemeral model has no relation, and goes by its unique id."""
+    return table_id(relation, home) if relation else uid.lower()
+
+
+def _aliases(uid: str, entry: Entry) -> tuple[str, ...]:
+    """The names by which dbt's users know a table."""
+    name, version = entry["name"], entry.get("version")
+    if entry["resource_type"] == "source":
+        return uid, f"{entry['source_name']}.{name}", f"source:{entry['source_name']}.{name}"
+    if version is None:
+        return uid, name
+    aliases = [uid, f"{name}.v{version}", f"{name}_v{version}"]
+    if str(version) == str(entry.get("latest_version")):  # As in `ref`, the bare name means the latest.
         aliases.append(name)
+    return tuple(aliases)
+
+
+def _table(uid: str, entries: Entries, home: Collection[str]) -> Node:
+    """The graph's node for a model, seed, snapshot or source."""
+    entry = entries.tables[uid]
     relation = relation_of(entry)
+    node_id, aliases, owners = _node_id(uid, relation, home), _aliases(uid, entry), entries.owners(entry)
+    if not relation:
+        return Node(node_id, "ephemeral", relation, uid, aliases, owners=owners)
     return Node(
-        table_id(relation, home) if relation else uid.lower(),
-        kind if relation else "ephemeral",
+        node_id,
+        entry["resource_type"],
         relation,
         uid,
-        tuple(aliases),
-        owners=entries.owners(entry),
-        keys=entries.keys(uid) if relation else (),
-        selector=entries.selector(entry) if relation else None,
+        aliases,
+        owners=owners,
+        keys=entries.keys(uid),
+        selector=entries.selector(entry),
     )
 
 
 def _exposure(uid: str, entries: Entries, taken: Collection[str]) -> Node:
+    """The consumer for an exposure. Its id is its name, unless that is `taken`."""
     entry = entries.all[uid]
     name, url = entry["name"], entry.get("url") or ""
     return Node(
@@ -172,10 +217,17 @@ def _exposure(uid: str, entries: Entries, taken: Collection[str]) -> Node:
     )
 
 
-def _reads(uid: str, entries: Entries, nodes: Collection[str]) -> list[str]:
-    """A node's parents, looking through metrics and any kind of node that we do not know."""
-    reached = list(parents_of(entries.all[uid]))
-    for parent in reached:
-        if parent not in nodes and parent in entries.all:
-            reached += [above for above in parents_of(entries.all[parent]) if above not in reached]
-    return [parent for parent in reached if parent in nodes]
+def _parents_among(nodes: Collection[str], uid: str, entries: Entries) -> list[str]:
+    """A node's parents in `nodes`, looking through metrics and any kind of node that we do not know."""
+    parents = []
+    pending = deque(parents_of(entries.all[uid]))
+    seen = set(pending)
+    while pending:
+        parent = pending.popleft()
+        if parent in nodes:
+            parents.append(parent)
+        elif parent in entries.all:
+            unseen = [above for above in parents_of(entries.all[parent]) if above not in seen]
+            seen.update(unseen)
+            pending += unseen
+    return parents

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,15 @@ from dw_core.lineage.graph import Node
 
 _FORMAT = 1
 """Raise this when the same manifest would give another outline."""
+_NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
 
 
 def stamp_of(manifest: Path) -> Stamp:
-    """Changes whenever the file does. The change time covers copies that keep the modification time."""
+    """A value that changes whenever the file does, or None if it cannot be read.
+
+    The change time is in it for copies that keep the modification time.
+    """
     try:
         status = manifest.stat()
     except OSError:
@@ -30,31 +35,45 @@ def stamp_of(manifest: Path) -> Stamp:
 
 
 def cached_outline(manifest: Path, home: Collection[str], folder: Path) -> Outline:
-    """The cache is only a saving: if it is damaged or cannot be written, the manifest is read."""
-    names = [field.name for field in fields(Node)]
+    """A manifest's outline, from the cache in `folder` if that is current.
+
+    The cache is only a saving: if it is damaged or cannot be written, the manifest is read.
+    """
     stamp = stamp_of(manifest)
-    key = repr((_FORMAT, names, stamp, sorted(home)))
+    key = repr((_FORMAT, _NODE_FIELDS, stamp, sorted(home)))
     source = os.fsencode(" ".join((str(manifest), *sorted(home))))
     file = folder / f"lineage-{hashlib.sha256(source).hexdigest()[:12]}.json"
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        kept = json.loads(file.read_bytes())
-        if kept["key"] == key:
-            nodes = tuple(Node(*map(_frozen, row)) for row in kept["nodes"])
-            edges = tuple(map(tuple, kept["edges"]))
-            return Outline(
-                tuple(kept["home"]), nodes, edges, kept["versions"], kept["macros"], kept["warning"]
-            )
-
+    if cached := _read_cache(file, key):
+        return cached
     outline = read_outline(manifest, home)
     if stamp == stamp_of(manifest):
-        rows = [[getattr(node, name) for name in names] for node in outline.nodes]
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = file.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
-            draft.write_text(json.dumps({**vars(outline), "nodes": rows, "key": key}))
-            draft.replace(file)
+        _write_cache(file, key, outline)
     return outline
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if type(value) is list else value
+def _read_cache(file: Path, key: str) -> Outline | None:
+    """The outline in `file`, unless it is missing, damaged or was written under another `key`."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        cache = json.loads(file.read_bytes())
+        if cache["key"] == key:
+            nodes = tuple(Node(*map(_as_tuples, row)) for row in cache["nodes"])
+            edges = tuple(map(tuple, cache["edges"]))
+            home = tuple(cache["home"])
+            return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"])
+    return None
+
+
+def _write_cache(file: Path, key: str, outline: Outline) -> None:
+    """Write a draft and then rename it, so that no other process or thread reads half a file."""
+    row_of = attrgetter(*_NODE_FIELDS)
+    rows = [row_of(node) for node in outline.nodes]
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+        draft.write_text(json.dumps({**vars(outline), "nodes": rows, "key": key}))
+        draft.replace(file)
+
+
+def _as_tuples(value: Any) -> Any:
+    """A value from JSON, with its lists turned back into tuples."""
+    return tuple(map(_as_tuples, value)) if type(value) is list else value

@@ -39,7 +39,14 @@ def render(node: DbtNode, project: DbtProject) -> str:
 
 
 def cte_name(node: DbtNode) -> str:
-    return f"{EPHEMERAL}{node.name}" + (f"_v{node.version}" if node.version else "")
+    """The name that dbt gives an ephemeral model's CTE."""
+    version = f"_v{node.version}" if node.version else ""
+    return f"{EPHEMERAL}{node.name}{version}"
+
+
+def parent_nodes(node: DbtNode, project: DbtProject) -> list[DbtNode]:
+    """The tables and ephemeral models that `node` reads."""
+    return [project.by_unique_id[uid] for uid in node.parents if uid in project.by_unique_id]
 
 
 class _Package:
@@ -53,6 +60,8 @@ class _Package:
 
 
 class _Config:
+    """dbt's `config`: calling it writes nothing, and `get` reads a setting."""
+
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.get = lambda name, default=None: values.get(name, default)
 
@@ -61,73 +70,91 @@ class _Config:
 
 
 class _Renderer:
+    """A Jinja sandbox with the names that dbt gives to one node's template."""
+
     def __init__(self, node: DbtNode, project: DbtProject) -> None:
         self.node = node
         self.project = project
         self.macros = {(macro.package, macro.name): macro for macro in project.macros.values()}
-        self.packages = list(dict.fromkeys((node.package, project.name, f"dbt_{project.adapter}", "dbt")))
+        self.packages = (node.package, project.name, f"dbt_{project.adapter}", "dbt")
+        """Where a macro's bare name is looked for, in order."""
+        self.traits = traits_of(project.adapter)
         self.environment = SandboxedEnvironment(
             undefined=StrictUndefined, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"]
         )
-        mark = traits_of(project.adapter).quote_mark
-        self.environment.globals |= {
-            **{package: _Package(partial(self._macro_in, package)) for package, _ in self.macros},
-            **{
-                name: partial(self._call_named, name)
-                for package, name in self.macros
-                if package in self.packages
-            },
-            "ref": self._ref,
-            "source": self._source,
-            "var": self._var,
-            "return": self._return,
-            "this": node.relation,
-            "config": _Config(node.config),
-            "is_incremental": lambda: False,
-            "execute": True,
-            "log": lambda *_, **__: "",
-            "target": SimpleNamespace(type=project.adapter),
-            "adapter": SimpleNamespace(dispatch=self._dispatch, quote=lambda name: f"{mark}{name}{mark}"),
-            "api": SimpleNamespace(Column=SimpleNamespace(translate_type=self._type)),
-        }
+        self.environment.globals |= self._macro_globals() | self._dbt_globals()
 
     def template(self, text: str) -> Template:
         return self.environment.from_string(text)
 
-    def _parents(self) -> list[DbtNode]:
-        return [self.project.by_unique_id[p] for p in self.node.parents if p in self.project.by_unique_id]
+    def _macro_globals(self) -> dict[str, Any]:
+        """Each package by its name, and the macros that can be called without one."""
+        packages, macros = {}, {}
+        for package, name in self.macros:
+            packages[package] = _Package(partial(self._macro_in, package))
+            if package in self.packages:
+                macros[name] = partial(self._call_named, name)
+        return {**packages, **macros}
+
+    def _dbt_globals(self) -> dict[str, Any]:
+        """The part of dbt's own context that needs no warehouse."""
+        return {
+            "ref": self._ref,
+            "source": self._source,
+            "var": self._var,
+            "return": self._return,
+            "this": self.node.relation,
+            "config": _Config(self.node.config),
+            "is_incremental": lambda: False,
+            "execute": True,
+            "log": lambda *_, **__: "",
+            "target": SimpleNamespace(type=self.project.adapter),
+            "adapter": SimpleNamespace(dispatch=self._dispatch, quote=self._quote),
+            "api": SimpleNamespace(Column=SimpleNamespace(translate_type=self._translate_type)),
+        }
 
     def _ref(self, *names: str, v: object = None, version: object = None) -> str:
-        wanted = v or version
-        found = [
-            parent
-            for parent in self._parents()
-            if not parent.source_name
-            and parent.name == names[-1]
-            and names[:-1] in ((), (parent.package,))
-            and (wanted is None or parent.version == str(wanted))
-        ]
+        """The relation or CTE of the one parent that the call names."""
+        *package, name = names
+        wanted_version = v or version
+        found = []
+        for parent in parent_nodes(self.node, self.project):
+            is_named = parent.name == name and package in ([], [parent.package])
+            has_version = wanted_version is None or parent.version == str(wanted_version)
+            if is_named and has_version and not parent.source_name:
+                found.append(parent)
         (parent,) = found
         return parent.relation or cte_name(parent)
 
     def _source(self, source: str, name: str) -> str | None:
-        return next(p.relation for p in self._parents() if (p.source_name, p.name) == (source, name))
+        """The source's relation. If there is none, Jinja takes the StopIteration for an undefined value."""
+        parents = parent_nodes(self.node, self.project)
+        return next(node.relation for node in parents if (node.source_name, node.name) == (source, name))
 
     def _var(self, name: str, default: Any = _NO_DEFAULT) -> Any:
-        declared: dict[str, Any] = {}
-        with suppress(OSError):
-            if self.project.folder:
-                declared = (
-                    yaml.safe_load((self.project.folder / "dbt_project.yml").read_bytes()).get("vars") or {}
-                )
-        scoped = declared.get(self.node.package)
-        value = {**declared, **(scoped if isinstance(scoped, dict) else {})}.get(name, default)
+        """A variable from dbt_project.yml. One that is set for the node's package wins."""
+        variables = self._project_variables()
+        scoped = variables.get(self.node.package)
+        if isinstance(scoped, dict):
+            variables = {**variables, **scoped}
+        value = variables.get(name, default)
         if value is _NO_DEFAULT:
             raise CannotRender
         return self.template(value).render() if isinstance(value, str) else value
 
-    def _type(self, name: str) -> str:
-        return traits_of(self.project.adapter).dbt_types.get(name.lower(), name)
+    def _project_variables(self) -> dict[str, Any]:
+        with suppress(OSError):
+            if self.project.folder:
+                settings = yaml.safe_load((self.project.folder / "dbt_project.yml").read_bytes())
+                return settings.get("vars") or {}
+        return {}
+
+    def _quote(self, name: str) -> str:
+        """Quote as dbt's adapters do, which unlike sqlglot escape nothing."""
+        return f"{self.traits.quote_mark}{name}{self.traits.quote_mark}"
+
+    def _translate_type(self, name: str) -> str:
+        return self.traits.dbt_types.get(name.lower(), name)
 
     def _return(self, value: Any) -> None:
         raise _Returned(value)
@@ -139,15 +166,20 @@ class _Renderer:
             return returned.args[0]
 
     def _call_named(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._first(self.packages, [name])(*arguments, **keywords)
+        return self._find_macro(self.packages, [name])(*arguments, **keywords)
 
     def _macro_in(self, package: str, name: str) -> Callable[..., Any]:
-        return self._first([package], [name])
+        return self._find_macro([package], [name])
 
     def _dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Callable[..., Any]:
+        """The adapter's own version of a macro, or else the default one."""
         packages = self.packages if macro_namespace in (None, "dbt") else [macro_namespace]
-        return self._first(packages, [f"{self.project.adapter}__{macro_name}", f"default__{macro_name}"])
+        return self._find_macro(packages, [f"{self.project.adapter}__{macro_name}", f"default__{macro_name}"])
 
-    def _first(self, packages: Sequence[str | None], names: list[str]) -> Callable[..., Any]:
-        found = (self.macros.get((package or "", name)) for name in names for package in packages)
-        return partial(self._call, next(filter(None, found)))
+    def _find_macro(self, packages: Sequence[str | None], names: list[str]) -> Callable[..., Any]:
+        """The first of `names` that any of `packages` has."""
+        for name in names:
+            for package in packages:
+                if macro := self.macros.get((package or "", name)):
+                    return partial(self._call, macro)
+        raise StopIteration  # Jinja makes the call's value undefined, which fails only if it is used.

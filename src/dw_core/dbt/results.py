@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from dw_core.checks.results import Outcome, Result
-from dw_core.dbt.entries import tested_by
+from dw_core.dbt.data_tests import tested_by
 from dw_core.errors import DwError
 
 TESTS, FRESHNESS = "dbt tests", "dbt freshness"
@@ -30,29 +30,38 @@ _NOT_RUN = "dbt could not run it; see dbt's log"
 
 @dataclass(frozen=True)
 class DbtResult:
+    """The result of one of dbt's tests or freshness checks."""
+
     source: str
+    """TESTS or FRESHNESS."""
     nodes: tuple[str, ...]
     """The unique id of what was tested. A hand-written test can read several."""
     result: Result
 
 
 def load(artifact: Artifact, needs: str, kind: str) -> Entry:
-    """The parsed file, which must have the key `needs`."""
-    document: Any = artifact
-    name = "What was passed" if isinstance(artifact, Mapping) else str(artifact)
-    if not isinstance(artifact, Mapping):
-        try:
-            document = json.loads(Path(artifact).read_bytes())
-        except OSError as error:
-            raise DwError(f"Cannot read {name}: {error.strerror}. Give the path of dbt's {kind}.") from None
-        except ValueError:
-            document = None
+    """An artifact as parsed JSON. Raises DwError, naming its `kind`, unless it has the key `needs`."""
+    if isinstance(artifact, Mapping):
+        document, name = artifact, "What was passed"
+    else:
+        document, name = _read_json(artifact, kind), str(artifact)
     if not isinstance(document, Mapping) or not isinstance(document.get(needs), (list, dict)):
         raise DwError(f"{name} is not a whole {kind}. Run dbt again, and pass the file that it writes.")
     return document
 
 
+def _read_json(path: str | os.PathLike[str], kind: str) -> Any:
+    """The file's content, or None if it is not JSON."""
+    try:
+        return json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise DwError(f"Cannot read {path}: {error.strerror}. Give the path of dbt's {kind}.") from None
+    except ValueError:
+        return None
+
+
 def generated_at(document: Entry) -> datetime | None:
+    """When dbt wrote the artifact, if it says."""
     try:
         moment = datetime.fromisoformat(document["metadata"]["generated_at"].replace("Z", "+00:00"))
     except (KeyError, TypeError, AttributeError, ValueError):
@@ -61,33 +70,35 @@ def generated_at(document: Entry) -> datetime | None:
 
 
 def entries_that_ran(document: Entry) -> list[Entry]:
-    """A test that was skipped, or only compiled, says nothing and so must not count as proof."""
+    """The tests and freshness checks that ran. One that was skipped or only compiled is no proof."""
     entries = document["results"]
     if not all(isinstance(entry, Mapping) and isinstance(entry.get("unique_id"), str) for entry in entries):
         raise DwError("The results are not as dbt writes them. Pass its run_results.json or sources.json.")
     arguments = document.get("args") or {}
     if arguments.get("which") in ("compile", "generate", "show") or arguments.get("empty"):
         return []
-    return [
-        entry
-        for entry in entries
-        if entry["unique_id"].startswith(("test.", "source."))
-        and entry.get("status") not in ("skipped", "no-op")
-    ]
+    return [entry for entry in entries if _is_test_that_ran(entry)]
+
+
+def _is_test_that_ran(entry: Entry) -> bool:
+    is_test = entry["unique_id"].startswith(("test.", "source."))
+    return is_test and entry.get("status") not in ("skipped", "no-op")
 
 
 def findings(entries: list[Entry], manifest: Entry) -> Iterator[DbtResult]:
+    """Each entry as a result. Raises DwError for a test that `manifest` does not have."""
     for entry in entries:
         uid = entry["unique_id"]
         if uid.startswith("source."):
-            yield DbtResult(FRESHNESS, (uid,), _freshness(entry))
+            yield DbtResult(FRESHNESS, (uid,), _freshness_result(entry))
         elif test := manifest["nodes"].get(uid):
-            yield DbtResult(TESTS, tested_by(test), _test(entry, test))
+            yield DbtResult(TESTS, tested_by(test), _test_result(entry, test))
         else:
             raise DwError(f"The dbt manifest has no {uid}. Pass the manifest.json of the same dbt run.")
 
 
-def _test(entry: Entry, test: Entry) -> Result:
+def _test_result(entry: Entry, test: Entry) -> Result:
+    """The result for an entry of run_results.json, whose `test` is the manifest's entry."""
     outcome = _TEST_OUTCOMES.get(str(entry.get("status")), Outcome.ERROR)
     details = {Outcome.ERROR: _NOT_RUN, Outcome.PASS: ""}
     return Result(
@@ -101,16 +112,17 @@ def _test(entry: Entry, test: Entry) -> Result:
     )
 
 
-def _freshness(entry: Entry) -> Result:
+def _freshness_result(entry: Entry) -> Result:
+    """The result for an entry of sources.json."""
     outcome = _SOURCE_OUTCOMES.get(str(entry.get("status")), Outcome.ERROR)
     if outcome is Outcome.ERROR:
         return Result("freshness", outcome, name="in dbt", detail=_NOT_RUN)
-    limit = (entry.get("criteria") or {}).get(
-        "warn_after" if outcome is Outcome.WARN else "error_after"
-    ) or {}
+    criterion = "warn_after" if outcome is Outcome.WARN else "error_after"
+    limit = (entry.get("criteria") or {}).get(criterion) or {}
     count, period = _finite(limit.get("count")), _PERIODS.get(limit.get("period") or "")
     age = _finite(entry.get("max_loaded_at_time_ago_in_s"))
-    return Result("freshness", outcome, age, name="in dbt", high=count * period if count and period else None)
+    max_age = count * period if count and period else None
+    return Result("freshness", outcome, age, name="in dbt", high=max_age)
 
 
 def _finite(value: object) -> float | None:

@@ -18,54 +18,68 @@ MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedTable:
+    """An entry under `tables`."""
+
     name: str
     key: tuple[str, ...]
     domain: str | None
 
 
-def worth_listing(graph: Graph, dbt: DbtProject) -> list[Listed]:
+def worth_listing(graph: Graph, dbt: DbtProject) -> list[ListedTable]:
     """The models that consumers read, then those at the end of a chain: where a fault leaves the project."""
 
     def readers(node: Node) -> int:
         return sum(graph.nodes[child].consumer for child in graph.children(node.id))
 
-    models = [n for n in graph.nodes.values() if n.kind == "model" and dbt.nodes[n.id].own]
+    models = [node for node in graph.nodes.values() if node.kind == "model" and dbt.nodes[node.id].own]
     ends = [node for node in models if readers(node) or not graph.children(node.id)] or models
-    return [
-        Listed(_name(graph, node), node.keys[0] if len(node.keys) == 1 else (), dbt.nodes[node.id].group)
-        for node in sorted(ends, key=lambda node: (-readers(node), node.id))[:MOST_LISTED]
-    ]
+    ends.sort(key=lambda node: (-readers(node), node.id))
+    tables = []
+    for node in ends[:MOST_LISTED]:
+        key = node.keys[0] if len(node.keys) == 1 else ()
+        tables.append(ListedTable(_listed_name(graph, node), key, dbt.nodes[node.id].group))
+    return tables
 
 
 def starter_text(graph: Graph, dbt: DbtProject, manifest: str, warehouse: str | None, origin: str) -> str:
-    """`origin` says where `warehouse` came from, or why there is none."""
+    """The text of dw.yml. `origin` says where `warehouse` came from, or why there is none."""
     tables = worth_listing(graph, dbt)
-    domains: dict[str, dict[str, None]] = {"default": {}}
-    for table in tables:
-        owners = graph.find(table.name).owners
-        domains.setdefault(table.domain or "default", {}).update(dict.fromkeys(owners))
     consumers = [node for node in graph.nodes.values() if node.consumer and node.id != node.unique_id]
-    reads = {node.id: [_name(graph, graph.nodes[p]) for p in graph.parents(node.id)] for node in consumers}
+    reads = {}
+    for consumer in consumers:
+        parents = graph.parents(consumer.id)
+        reads[consumer.id] = [_listed_name(graph, graph.nodes[parent]) for parent in parents]
     environment = Environment(
         loader=PackageLoader("dw_core.dbt", "."),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["yaml"] = _yaml
+    environment.filters["yaml"] = _as_yaml
     return environment.get_template("dw.yml.jinja").render(
         warehouse=warehouse,
         origin=" ".join(origin.split()),
         manifest=manifest,
-        domains={name: list(owners) for name, owners in domains.items()},
+        domains=_owners_by_domain(graph, tables),
         tables=tables,
         consumers=consumers[:MOST_LISTED],
         reads=reads,
     )
 
 
-def _name(graph: Graph, node: Node) -> str:
+def _owners_by_domain(graph: Graph, tables: Sequence[ListedTable]) -> dict[str, list[str]]:
+    """The owners of each domain's tables. The default domain comes first, even if it has none."""
+    domains: dict[str, list[str]] = {"default": []}
+    for table in tables:
+        owners = domains.setdefault(table.domain or "default", [])
+        for owner in graph.find(table.name).owners:
+            if owner not in owners:
+                owners.append(owner)
+    return domains
+
+
+def _listed_name(graph: Graph, node: Node) -> str:
     """dbt's name where it is unambiguous: unlike the relation, it is the same under every target."""
     for alias in sorted(node.aliases, key=len):
         with suppress(AmbiguousName):
@@ -74,8 +88,9 @@ def _name(graph: Graph, node: Node) -> str:
     return node.id
 
 
-def _yaml(value: str | Sequence[str]) -> str:
+def _as_yaml(value: str | Sequence[str]) -> str:
+    """A string or a list of them as YAML on one line, quoted only where it must be."""
     if not isinstance(value, str):
-        return f"[{', '.join(map(_yaml, value))}]"
-    plain = re.fullmatch(r"\w[\w./@-]*", value) and value.lower() != "null"
-    return value if plain else json.dumps(value, ensure_ascii=False)
+        return f"[{', '.join(map(_as_yaml, value))}]"
+    is_plain = re.fullmatch(r"\w[\w./@-]*", value) and value.lower() != "null"
+    return value if is_plain else json.dumps(value, ensure_ascii=False)

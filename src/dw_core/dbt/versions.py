@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+from collections import deque
 from pathlib import Path
 
-from dw_core.dbt.entries import Entries, Entry, config_of
+from dw_core.dbt.entries import Entries
+from dw_core.dbt.entry import Entry, config_of, macros_of
 from dw_core.warehouse.engines import all_engines
 
 _SHAPING = ("materialized", "incremental_strategy", "unique_key", "column_types")
@@ -16,35 +18,44 @@ def versions_in(manifest: Entry, entries: Entries) -> tuple[dict[str, str], dict
     """The checksum of each node and of each macro in use, and the macros that each calls."""
     versions: dict[str, str] = {}
     calls: dict[str, list[str]] = {}
-    # dbt lists some of its own macros only once a model has run, so those would seem to come and go.
-    adapter = entries.metadata.get("adapter_type")
-    built_in = ["dbt", f"dbt_{adapter}"]
-    built_in += [f"dbt_{engine.name}" for engine in all_engines() if engine.dbt_macros_are_inherited]
-    macros = {
-        uid: macro
-        for uid, macro in (manifest.get("macros") or {}).items()
-        if macro.get("package_name") not in built_in
-    }
-    waiting = [(uid, entry) for uid, entry in entries.tables.items() if entry["resource_type"] != "source"]
-    for uid, entry in waiting:
-        if uid not in versions:
-            versions[uid] = hashlib.sha256(repr(_content(entry)).encode()).hexdigest()[:12]
-            if called := [m for m in (entry.get("depends_on") or {}).get("macros") or () if m in macros]:
-                calls[uid] = called
-                waiting += [(macro, macros[macro]) for macro in called]
+    macros = _project_macros(manifest, entries.metadata.get("adapter_type"))
+    pending = deque(entries.built.items())
+    while pending:
+        uid, entry = pending.popleft()
+        if uid in versions:
+            continue
+        versions[uid] = hashlib.sha256(repr(_content(entry)).encode()).hexdigest()[:12]
+        for macro in macros_of(entry):
+            if macro in macros:
+                calls.setdefault(uid, []).append(macro)
+                pending.append((macro, macros[macro]))
     return versions, calls
 
 
+def _project_macros(manifest: Entry, adapter: str | None) -> dict[str, Entry]:
+    """All macros but dbt's own, some of which it lists only once a model has run, so they come and go."""
+    built_in = ["dbt", f"dbt_{adapter}"]
+    built_in += [f"dbt_{engine.name}" for engine in all_engines() if engine.dbt_macros_are_inherited]
+    macros = manifest.get("macros") or {}
+    return {uid: macro for uid, macro in macros.items() if macro.get("package_name") not in built_in}
+
+
 def _content(entry: Entry) -> object:
+    """What the checksum of a node or a macro is taken over. Checksums are stored, so its repr must stay."""
     if "macro_sql" in entry:
         return entry["macro_sql"]
     checksum = entry.get("checksum") or {}
     content = checksum.get("checksum") or entry.get("raw_code")
     if checksum.get("name") == "path":
-        try:
-            content = hashlib.sha256(
-                Path(entry["root_path"], entry["original_file_path"]).read_bytes()
-            ).hexdigest()
-        except (OSError, KeyError, TypeError):
-            content = None
-    return content, [config_of(entry).get(setting) for setting in _SHAPING]
+        content = _file_checksum(entry)
+    config = config_of(entry)
+    return content, [config.get(setting) for setting in _SHAPING]
+
+
+def _file_checksum(entry: Entry) -> str | None:
+    """The checksum of a seed that is too large for dbt to take one. None if the file is not here."""
+    try:
+        file = Path(entry["root_path"], entry["original_file_path"])
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    except (OSError, KeyError, TypeError):
+        return None
