@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from dw_core.errors import UnknownName
 
+_NEEDS_QUOTES = re.compile(r'[."`]')
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|([^."`]+?))\s*(\.|\Z)')
 
 
 class Part(NamedTuple):
+    """One part of a dotted name, without its quotes."""
+
     text: str
     quoted: bool
 
@@ -24,14 +27,14 @@ class Case(Enum):
     """In lower case, unless it is quoted."""
     UPPER = "upper"
     """In upper case, unless it is quoted."""
-    KEPT = "kept"
-    """As written."""
+    AS_WRITTEN = "as written"
+    """Exactly as it is written."""
     IGNORED = "ignored"
     """Without regard to case, even if it is quoted."""
 
     def stored(self, part: Part) -> str:
         """The spelling that the engine would look for."""
-        if part.quoted or self in (Case.KEPT, Case.IGNORED):
+        if part.quoted or self in (Case.AS_WRITTEN, Case.IGNORED):
             return part.text
         return part.text.lower() if self is Case.LOWER else part.text.upper()
 
@@ -50,14 +53,14 @@ def best_spellings(part: Part, stored: Collection[str], case: Case) -> list[str]
 
 
 def read_column(name: str) -> Part:
-    """A column's name, which may hold dots and quotes of its own."""
+    """Read a column's name as one part, though it may hold dots and quotes of its own."""
     if len(name) > 2 and name[0] == name[-1] and name[0] in '"`':
         return Part(name[1:-1].replace('""', '"'), True)
     return Part(name, False)
 
 
 def split_name(name: str) -> tuple[Part, ...]:
-    """Read `db."My Schema".orders` or BigQuery's `` `project.dataset.orders` ``."""
+    """Read `db."My Schema".orders` or `` `project.dataset.orders` ``. Raises UnknownName otherwise."""
     parts: list[Part] = []
     position = 0
     while match := _PART.match(name, position):
@@ -79,16 +82,26 @@ def split_name(name: str) -> tuple[Part, ...]:
 
 
 def quote(text: str) -> str:
+    """Quote one part of a name so that `split_name` reads it back.
+
+    This is dw-gate's own notation, the same on every engine: table ids are stored in it, and a gate
+    writes it without loading sqlglot. To quote a name in SQL, use the engine's `quote`.
+    """
     return '"' + text.replace('"', '""') + '"'
 
 
 def fold(name: str) -> tuple[str, ...]:
     """A name's parts in lower case, quoted only where they could not be read back otherwise."""
-    texts = (part.text.lower() for part in split_name(name))
-    return tuple(quote(text) if re.search(r'[."`]', text) else text for text in texts)
+    folded = []
+    for part in split_name(name):
+        text = part.text.lower()
+        folded.append(quote(text) if _NEEDS_QUOTES.search(text) else text)
+    return tuple(folded)
 
 
 def table_id(name: str, home: Collection[str]) -> str:
     """`schema.table` in lower case, with the database in front only if it is not one of `home`."""
     parts = fold(name)
-    return ".".join(parts[1:] if len(parts) == 3 and parts[0] in home else parts)
+    if len(parts) == 3 and parts[0] in home:
+        parts = parts[1:]
+    return ".".join(parts)

@@ -24,37 +24,46 @@ def home_database(url: str) -> str | None:
 
 @contextmanager
 def connected(source: object, root: Path, url: str | None = None) -> Iterator[Warehouse]:
-    """`source` is a URL, an open connection, or a function that gives either or a context manager of one.
+    """Open the warehouse for the length of a `with` block.
 
+    `source` is a URL, an open connection, or a function that gives either or a context manager of one.
     Only what is opened here is closed: by a URL, or by leaving a context manager. A bare connection stays
     its owner's, even when a function returned it. Such a connection takes its limits from `url`.
     """
     with ExitStack() as stack:
         if callable(source) and not _is_connection(source):
-            source = _borrow(source, stack)
+            source = _call_factory(source, stack)
         source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
         if isinstance(source, str):
             address = parse_url(source)
             warehouse = address.engine.connect(address, root)
-        elif engine := _engine_of(source):
-            limits = parse_url(url) if url else None
-            if limits is None or limits.engine is not engine:
-                limits = parse_url(f"{engine.schemes[0]}://")
-            warehouse = engine.adopt(source, limits)
         else:
-            raise ConfigError(
-                f"dw-gate cannot use a {type(source).__module__}.{type(source).__name__} as its warehouse. "
-                f"Pass a URL; {_accepted_connections()}; or a function that gives one."
-            )
+            warehouse = _adopt(source, url)
         yield stack.enter_context(closing(warehouse))
 
 
-def _borrow(factory: Any, stack: ExitStack) -> object:
+def _adopt(connection: object, url: str | None) -> Warehouse:
+    """A warehouse on the caller's connection. `url` gives its limits only if it is for the same engine."""
+    engine = _engine_of(connection)
+    if engine is None:
+        kind = type(connection)
+        raise ConfigError(
+            f"dw-gate cannot use a {kind.__module__}.{kind.__name__} as its warehouse. "
+            f"Pass a URL; {_accepted_connections()}; or a function that gives one."
+        )
+    limits = parse_url(url) if url else None
+    if limits is None or limits.engine is not engine:
+        limits = parse_url(f"{engine.schemes[0]}://")
+    return engine.adopt(connection, limits)
+
+
+def _call_factory(factory: Any, stack: ExitStack) -> object:
+    """Call a user's function for a URL or a connection, and enter the context manager that it may give."""
     try:
-        made = factory()
+        source = factory()
         # A connection is a context manager too, but leaving it would commit or close it.
-        if isinstance(made, AbstractContextManager) and not _is_connection(made):
-            return stack.enter_context(made)
+        if isinstance(source, AbstractContextManager) and not _is_connection(source):
+            return stack.enter_context(source)
     except DwError:
         raise
     except Exception as error:
@@ -62,7 +71,7 @@ def _borrow(factory: Any, stack: ExitStack) -> object:
             f"The function that gives the warehouse connection raised {type(error).__name__}. Its message "
             "may hold a credential, so it is not kept. Call the function yourself to see it."
         ) from None
-    return made
+    return source
 
 
 def _is_connection(source: object) -> bool:

@@ -27,6 +27,7 @@ class TooCostly(QueryError):
 
 
 def timed_out(seconds: float) -> QueryTimeout:
+    """The error for a query that hit its time limit."""
     return QueryTimeout(
         f"The query was stopped at its time limit of {seconds:g} s. Check fewer rows with a filter or a "
         "time window, or raise `statement_timeout` in the warehouse URL."
@@ -38,38 +39,46 @@ def rejected(message: str, sql: str, *, doubtful: bool = False) -> QueryError:
 
     If it is `doubtful` that no row was read, all from the first quote to the last counts as one quotation.
     """
-    known = set(_WORD.findall(sql.lower()))
+    query_words = set(_WORD.findall(sql.lower()))
 
-    def vetted(match: re.Match[str]) -> str:
-        return match[0] if known.issuperset(_WORD.findall(match[2].lower())) else f"{match[1]}...{match[1]}"
+    def hide_unless_in_query(quotation: re.Match[str]) -> str:
+        mark, text = quotation.groups()
+        if query_words.issuperset(_WORD.findall(text.lower())):
+            return quotation[0]
+        return f"{mark}...{mark}"
 
-    return QueryError(
-        (_ALL_QUOTED if doubtful else _QUOTED).sub(vetted, " ".join(message.split()))[:_LONGEST]
-    )
+    quotations = _ALL_QUOTED if doubtful else _QUOTED
+    one_line = " ".join(message.split())
+    return QueryError(quotations.sub(hide_unless_in_query, one_line)[:_LONGEST])
 
 
 def failed_on_data(kind: str) -> QueryError:
+    """The error for a query that failed on a row. It tells only the `kind` of failure."""
     return QueryError(
         f"The query failed while it ran: {kind}. The warehouse's own message may quote a row, so it is "
         "not kept. Run the SQL there to see it."
     )
 
 
-def words(class_name: str) -> str:
+def in_words(class_name: str) -> str:
     """`DivisionByZero` as "division by zero"."""
     return re.sub(r"(?<=.)(?=[A-Z][a-z])", " ", class_name.replace("Exception", "Error")).lower()
 
 
 def lost(engine: str) -> Unreachable:
+    """The error for a connection that broke."""
     return Unreachable(f"The connection to {engine} was lost. Try again once it answers.")
 
 
 def cannot_connect(engine: str, error: BaseException, secrets: Iterable[str | None] = ()) -> Unreachable:
-    message = " ".join(without(str(error), secrets).split())[:_LONGEST].rstrip(".?")
+    """The error for a connection that could not be opened, with the driver's words less any `secrets`."""
+    one_line = " ".join(_redact(str(error), secrets).split())
+    message = one_line[:_LONGEST].rstrip(".?")
     return Unreachable(f"Cannot connect to {engine}: {message}. Check `warehouse`, and that it is up.")
 
 
-def without(message: str, secrets: Iterable[str | None]) -> str:
+def _redact(message: str, secrets: Iterable[str | None]) -> str:
+    """Mask each secret, plain or percent-encoded. The longest goes first, as it may contain another."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         for form in (secret, quote(secret, safe=""), quote_plus(secret)):
             message = message.replace(form, "***")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Relation:
-    """Every name here is spelt as the catalogue spells it."""
+    """A table or view with its columns. Every name is spelt as the catalogue spells it."""
 
     database: str
     schema: str
@@ -37,6 +37,7 @@ class Relation:
         return ".".join(quote(part) for part in (self.database, self.schema, self.name) if part)
 
     def table(self) -> exp.Table:
+        """The relation for use in a query."""
         from sqlglot import exp
 
         return exp.table_(self.name, self.schema, self.database, quoted=True)
@@ -48,8 +49,8 @@ class Relation:
         """The column that a user means by `name`. To look up a stored spelling, pass `quote(name)`."""
         found = self._matching(read_column(name)) or self._matching(Part(name, True))
         if len(found) > 1:
-            spelt = " or ".join(sorted(quote(column.name) for column in found))
-            raise AmbiguousName(f"In {self.name}, {name} could be {spelt}. Write one, with its quotes.")
+            choices = " or ".join(sorted(quote(column.name) for column in found))
+            raise AmbiguousName(f"In {self.name}, {name} could be {choices}. Write one, with its quotes.")
         if found:
             return found[0]
         if "." in name and (parent := self._matching(split_name(name)[0])):
@@ -62,8 +63,9 @@ class Relation:
         raise UnknownName(f'{self.name} has no column "{text}".{hint}')
 
     def _matching(self, part: Part) -> list[Column]:
-        alike = {column.name: column for column in self._by_lower_name.get(part.text.lower(), ())}
-        return [alike[name] for name in best_spellings(part, alike, self.case)]
+        """The columns that a name could mean, by the engine's rules of case."""
+        by_name = {column.name: column for column in self._by_lower_name.get(part.text.lower(), ())}
+        return [by_name[name] for name in best_spellings(part, by_name, self.case)]
 
     @cached_property
     def _by_lower_name(self) -> dict[str, list[Column]]:

@@ -21,26 +21,33 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 @dataclass(frozen=True, repr=False)
 class Url:
+    """The parts of a warehouse URL. It has no repr, since it holds credentials."""
+
     engine: Engine
     user: str
     password: str
     host: str
+    """With its port, and still percent-encoded."""
     path: str
     """What follows the host and its slash, still percent-encoded."""
     options: Mapping[str, str]
+    """All but `statement_timeout`, which is `timeout`, in seconds."""
     timeout: float
     text: str
 
     @property
     def segments(self) -> list[str]:
+        """The parts of the path, decoded."""
         return [unquote(segment) for segment in self.path.split("/") if segment]
 
     @property
     def secrets(self) -> list[str]:
-        return [self.password, *(value for name, value in self.options.items() if _SECRET.search(name))]
+        """The values that no message may show."""
+        in_options = [value for name, value in self.options.items() if _SECRET.search(name)]
+        return [self.password, *in_options]
 
     def allow(self, known: Collection[str]) -> None:
-        """A misspelt byte cap or role must not be ignored."""
+        """Raise ConfigError for any other option, since a misspelt byte cap or role must not be ignored."""
         for name in self.options:
             if name not in known:
                 # What looks like an option may be the tail of a secret with a bare & in it.
@@ -51,11 +58,13 @@ class Url:
                 )
 
     def number(self, option: str) -> int:
+        """An option as a whole number, in which underscores may group the digits."""
         if not re.fullmatch(r"[0-9]+(_[0-9]+)*", self.options[option]):
             raise ConfigError(f"`{option}` in `warehouse` must be a whole number.")
         return int(self.options[option])
 
     def file(self, option: str, root: Path) -> bytes:
+        """The content of the file that an option names. A relative path starts at `root`."""
         try:
             return (root / Path(self.options[option]).expanduser()).read_bytes()
         except OSError as error:
@@ -67,26 +76,40 @@ class Url:
 
 
 def parse_url(text: str) -> Url:
+    """Take a warehouse URL apart. Raises ConfigError if it is malformed, or for no registered engine."""
     match = _URL.fullmatch(text.strip())
     if not match:
         raise _unknown_scheme()
     scheme, sign_in, host, path, query = match.groups("")
     engine = _engine_for(scheme.lower())
-    # Read wrongly, part of a password would be taken for the host or the database, and be shown as that.
-    spilt = ":" in host and not re.search(r"(:\d*|\])$", host)
-    if not engine.is_file and (spilt or "@" in path or re.search("[@?]", sign_in.partition(":")[2])):
+    user, _, password = sign_in.partition(":")
+    if not engine.is_file:
+        _refuse_unencoded_password(password, host, path)
+    options = _read_options(query)
+    timeout = DEFAULT_TIMEOUT
+    if "statement_timeout" in options:
+        timeout = _seconds(options.pop("statement_timeout"))
+    return Url(engine, unquote(user), unquote(password), host, path[1:], options, timeout, text.strip())
+
+
+def _refuse_unencoded_password(password: str, host: str, path: str) -> None:
+    """Raise if part of a password may have been read as the host or the database, which errors show."""
+    has_odd_port = ":" in host and not re.search(r"(:\d*|\])$", host)
+    if has_odd_port or "@" in path or re.search("[@?]", password):
         raise ConfigError(
             "`warehouse` cannot be read as a URL. Percent-encode special characters in the password: "
             "@ is %40, / is %2F and ? is %3F."
         )
-    # A plus stays a plus: keys in base64 are full of them.
-    pairs = (pair.partition("=") for pair in query.split("&") if pair)
-    options = {unquote(name): unquote(value) for name, _, value in pairs}
-    timeout = (
-        _seconds(options.pop("statement_timeout")) if "statement_timeout" in options else DEFAULT_TIMEOUT
-    )
-    user, _, password = sign_in.partition(":")
-    return Url(engine, unquote(user), unquote(password), host, path[1:], options, timeout, text.strip())
+
+
+def _read_options(query: str) -> dict[str, str]:
+    """A URL's options. Unlike in `parse_qsl`, a plus stays a plus: keys in base64 are full of them."""
+    options = {}
+    for pair in query.split("&"):
+        if pair:
+            name, _, value = pair.partition("=")
+            options[unquote(name)] = unquote(value)
+    return options
 
 
 def _engine_for(scheme: str) -> Engine:
@@ -108,8 +131,10 @@ def _unknown_scheme() -> ConfigError:
 
 
 def _seconds(text: str) -> float:
+    """Read a `statement_timeout` such as `90s`, `10m` or `2h`."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?)([smh]?)", text)
-    if not match or not 0 < (seconds := float(match[1]) * _SECONDS[match[2]]) <= _LONGEST_TIMEOUT:
+    seconds = float(match[1]) * _SECONDS[match[2]] if match else 0
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
         raise ConfigError(
             "`statement_timeout` in `warehouse` must be a time above zero and within a week, "
             "such as 90s, 10m or 2h."

@@ -8,14 +8,16 @@ from decimal import Decimal
 from numbers import Integral
 
 
-def plain(value: object) -> object:
+def normalize_value(value: object) -> object:
+    """A driver's value as a number, string, bytes, date or time: instants in UTC, nested values as JSON."""
     if value is None or isinstance(value, (int, float, str, bytes, time, timedelta)):
         return value
     if isinstance(value, Integral):  # A caller's connection may be set to give numpy's.
         return int(value)
     if isinstance(value, Decimal):
         # Engines differ on whether a sum of integers is an integer.
-        return int(value) if value.is_finite() and int(value.as_tuple().exponent) >= 0 else value
+        is_integer = value.is_finite() and int(value.as_tuple().exponent) >= 0
+        return int(value) if is_integer else value
     if isinstance(value, datetime):
         return value.astimezone(timezone.utc) if value.tzinfo else value
     if isinstance(value, date):

@@ -55,13 +55,13 @@ class SqliteWarehouse(Warehouse):
         except self._connection.Error as error:
             raise QueryError(type(error).__name__) from None
 
-    def _find(self, parts):
+    def _candidates(self, parts):
         names = self.run("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         return [Place(self.database, self.default_schema, name) for (name,) in names]
 
-    _contents = _neighbours = _find
+    _list_schema = _list_for_hints = _candidates
 
-    def _read(self, place):
+    def _read_relation(self, place):
         rows = self.run(f"SELECT name, type FROM pragma_table_info({self._literal(place.name)})")
         return Relation(
             *place,

@@ -77,11 +77,11 @@ class Traits:
     dbt_types: Mapping[str, str] = {"string": "TEXT"}
     """What the adapter's `Column.translate_type` makes of a type's name in lower case."""
 
-    def quote(self, name: str) -> str:
-        """`name` as a quoted identifier."""
+    def quote(self, *parts: str) -> str:
+        """A name of one or more parts for use in SQL, with each part quoted."""
         from sqlglot import exp
 
-        return exp.Identifier(this=name, quoted=True).sql(self.name)
+        return ".".join(exp.Identifier(this=part, quoted=True).sql(self.name) for part in parts)
 
     def as_text(self, value: exp.Expr) -> exp.Expr:
         """A value of any type as text, which can always be compared."""

@@ -1,4 +1,4 @@
-"""The SQL that counts a table's faulty rows, in each engine's dialect."""
+"""The SQL that counts a table's faulty rows."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from sqlglot import exp
 from dw_core.checks.inputs import Column
 from dw_core.errors import QueryError
 from dw_core.warehouse.base import Family
-from dw_core.warehouse.engines import traits_of
-from dw_core.warehouse.measure.scope import Scope, stored
+from dw_core.warehouse.measure.scope import Scope, stored_column
 
 _NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _YEAR_LAST = re.compile(r"\s*\d{1,2}[-./ ]+\d{1,2}[-./ ]+\d")
@@ -22,51 +21,62 @@ def all_rows() -> exp.Expr:
 
 
 def filled(column: str) -> exp.Expr:
-    return exp.Count(this=stored(column))
+    """Values that are not NULL."""
+    return exp.Count(this=stored_column(column))
 
 
 def filled_with_json(scope: Scope, column: Column) -> exp.Expr:
     """Values that are neither NULL nor a JSON null."""
     if scope.relation.family(column) is not Family.JSON:
         raise QueryError(f"`json_null` is set, but {column.name} is {column.type}, not JSON. Remove it.")
-    return _rows_where(scope.warehouse.engine.is_not_json_null(stored(column.name), column.type))
+    return _rows_where(scope.warehouse.engine.is_not_json_null(stored_column(column.name), column.type))
 
 
-def surplus(dialect: str, key: Sequence[str]) -> exp.Expr:
+def surplus(scope: Scope, key: Sequence[str]) -> exp.Expr:
     """Rows beyond the first of each key. A row with a NULL in the key is no duplicate."""
-    columns: list[exp.Expr] = [stored(name) for name in key]
+    columns: list[exp.Expr] = [stored_column(name) for name in key]
     if len(key) == 1:
         return filled(key[0]) - exp.Count(this=exp.Distinct(expressions=columns))
-    whole = exp.and_(*(column.is_(exp.null()).not_() for column in columns))
-    columns = traits_of(dialect).distinct_key(columns, whole)
-    return _rows_where(whole) - exp.Count(this=exp.Distinct(expressions=columns))
+    complete = exp.and_(*(column.is_(exp.null()).not_() for column in columns))
+    distinct = exp.Distinct(expressions=scope.warehouse.engine.distinct_key(columns, complete))
+    return _rows_where(complete) - exp.Count(this=distinct)
 
 
 def not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.Expr:
-    value: exp.Expr = stored(column.name)
+    """Values that are none of `accepted`. A NULL is not counted."""
+    value: exp.Expr = stored_column(column.name)
     if scope.relation.family(column) is Family.TEXT:  # An enum refuses a label that it lacks.
         value = exp.cast(value, exp.DataType.Type.TEXT)
-    return _rows_where(exp.not_(value.isin(*(_constant(scope, column, each) for each in accepted))))
+    constants = [_constant(scope, column, text) for text in accepted]
+    return _rows_where(exp.not_(value.isin(*constants)))
 
 
 def outside(scope: Scope, column: Column, low: str | None, high: str | None) -> exp.Expr:
-    value = stored(column.name)
-    below = None if low is None else value < _constant(scope, column, low)
-    above = None if high is None else value > _constant(scope, column, high)
-    return _rows_where(exp.or_(below, above))
+    """Values below `low` or above `high`."""
+    value = stored_column(column.name)
+    breaches: list[exp.Expr] = []
+    if low is not None:
+        breaches.append(value < _constant(scope, column, low))
+    if high is not None:
+        breaches.append(value > _constant(scope, column, high))
+    return _rows_where(exp.or_(*breaches))
 
 
 def orphans(scope: Scope, column: Column, parent: Scope, parent_column: str) -> exp.Select:
     """A query for the rows whose value is neither NULL nor in the other table."""
-    own = scope.select(exp.alias_(stored(column.name), "k")).subquery("c")
-    theirs = parent.select(exp.alias_(parent.column(parent_column), "k")).subquery("p")
-    mine, match = exp.column("k", "c"), exp.column("k", "p")
-    joined = exp.select(all_rows()).from_(own).join(theirs, on=mine.eq(match), join_type="left")
-    return joined.where(match.is_(exp.null()), mine.is_(exp.null()).not_())
+    children = scope.select(exp.alias_(stored_column(column.name), "k")).subquery("c")
+    parents = parent.select(exp.alias_(parent.column(parent_column), "k")).subquery("p")
+    child_key, parent_key = exp.column("k", "c"), exp.column("k", "p")
+    joined = exp.select(all_rows()).from_(children)
+    joined = joined.join(parents, on=child_key.eq(parent_key), join_type="left")
+    return joined.where(parent_key.is_(exp.null()), child_key.is_(exp.null()).not_())
 
 
 def _constant(scope: Scope, column: Column, text: str) -> exp.Expr:
-    """Every engine reads a quoted date or time as the column's type, but not a quoted number."""
+    """A value from dw.yml as a constant of the column's type. Raises QueryError if it cannot be one.
+
+    Every engine reads a quoted date or time as the column's type, but not a quoted number.
+    """
     family = scope.relation.family(column)
     if family is Family.BOOLEAN and text.lower() in ("true", "false"):
         return exp.Boolean(this=text.lower() == "true")

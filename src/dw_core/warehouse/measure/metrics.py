@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -17,10 +17,11 @@ from dw_core.warehouse.measure.scope import Scope
 
 NULL_SEGMENT = "(null)"
 CANNOT_MEASURE = (QueryError, UnknownName, AmbiguousName)
+Rows = Sequence[tuple[Any, ...]]
 
 
 class TooManySegments(QueryError):
-    """True of every metric with that `by`, so none is tried alone."""
+    """A `by` column has too many values. That holds for every metric on it, so none is tried alone."""
 
     def __init__(self, by: str, most: int) -> None:
         super().__init__(
@@ -29,90 +30,132 @@ class TooManySegments(QueryError):
 
 
 def run_queries(
-    scope: Scope, queries: Mapping[str, Query], most: int, rows: int
+    scope: Scope, queries: Mapping[str, Query], max_segments: int, table_rows: int
 ) -> dict[str, MetricValues | NotMeasured]:
-    """Expressions that have the same `by` and `filter` share one pass, unless one of them breaks it."""
-    found: dict[str, MetricValues | NotMeasured] = {}
-    groups: dict[object, list[str]] = defaultdict(list)
+    """Each query's values by segment, or why it has none.
+
+    Expressions that have the same `by` and `filter` share one pass, unless one of them breaks it.
+    """
+    batches: dict[object, list[str]] = defaultdict(list)
     for name, query in queries.items():
-        groups[name if query.sql else (query.by, query.filter)].append(name)
-    pending = list(groups.values())
-    for names in pending:
+        if query.sql:
+            batches[name] = [name]  # A whole query runs alone.
+        else:
+            batches[query.by, query.filter].append(name)
+    found: dict[str, MetricValues | NotMeasured] = {}
+    pending = deque(batches.values())
+    while pending:
+        names = pending.popleft()
+        batch = [queries[name] for name in names]
         try:
-            _glance(scope, queries[names[0]], most, rows)
-            found.update(zip(names, _run(scope, [queries[name] for name in names], most), strict=True))
+            _refuse_many_segments_early(scope, batch[0], max_segments, table_rows)
+            found.update(zip(names, _run_batch(scope, batch, max_segments), strict=True))
         except CANNOT_MEASURE as error:
-            if len(names) > 1 and not isinstance(error, TooManySegments):
-                pending += [[name] for name in names]
-            else:
-                found.update(dict.fromkeys(names, NotMeasured(str(error))))
+            try_alone = len(names) > 1 and not isinstance(error, TooManySegments)
+            for name in names:
+                if try_alone:
+                    pending.append([name])
+                else:
+                    found[name] = NotMeasured(str(error))
     return {name: found[name] for name in queries}
 
 
-def _glance(scope: Scope, query: Query, most: int, rows: int) -> None:
-    """Refuses to group a large table by an id, from its first rows, where a LIMIT makes that cheap."""
+def _refuse_many_segments_early(scope: Scope, query: Query, max_segments: int, table_rows: int) -> None:
+    """Refuse to group a large table by an id, from its first rows, where a LIMIT makes that cheap."""
     cheap = scope.warehouse.engine.limit_reads_less and not (scope.relation.is_view or query.filter)
-    if query.by and query.expr and cheap and rows > 100 * most:
-        first = scope.select(exp.alias_(scope.column(query.by), "k")).limit(10 * most).subquery("q")
-        ((segments,),) = scope.warehouse.query(exp.select("COUNT(DISTINCT k)").from_(first))
-        if segments > most:
-            raise TooManySegments(query.by, most)
+    if query.by and query.expr and cheap and table_rows > 100 * max_segments:
+        sample = scope.select(exp.alias_(scope.column(query.by), "k")).limit(10 * max_segments)
+        ((segments,),) = scope.warehouse.query(exp.select("COUNT(DISTINCT k)").from_(sample.subquery("q")))
+        if segments > max_segments:
+            raise TooManySegments(query.by, max_segments)
 
 
-def _run(scope: Scope, queries: Sequence[Query], most: int) -> list[MetricValues | NotMeasured]:
-    by, sql = queries[0].by, queries[0].sql
-    if sql:
-        tree = _bound(scope, scope.warehouse.parse_query(sql))
-        values: list[exp.Expr] = [tree.selects[-1].unalias()]
-        query = exp.select("*").from_(tree.subquery("q"))
+def _run_batch(scope: Scope, batch: Sequence[Query], max_segments: int) -> list[MetricValues | NotMeasured]:
+    """Run one whole query, or several expressions that have the same `by` and `filter`."""
+    first = batch[0]
+    values: list[exp.Expr]
+    if first.sql:
+        tree = _bind(scope, scope.warehouse.parse_query(first.sql))
+        values = [tree.selects[-1].unalias()]
+        select = exp.select("*").from_(tree.subquery("q"))
     else:
-        values = [_bound(scope, scope.warehouse.parse_expression(each.expr or "")) for each in queries]
-        # Beside count(*), the engine refuses an expression that is no aggregate.
-        selected = [*([scope.column(by)] if by else []), *values, all_rows()]
-        query = scope.narrowed(queries[0].filter).select(
-            *(exp.alias_(value, f"m{index}") for index, value in enumerate(selected))
-        )
-        if by:
-            query = query.group_by(exp.Literal.number(1))
-    limit = most + 1 if by else 2
-    rows = scope.warehouse.query(query.limit(limit))
-    if by and len(rows) > most:
-        raise TooManySegments(by, most)
-    if not by and len(rows) != 1:
-        raise QueryError(f"returned {'several rows' if rows else 'no rows'}; it must return exactly one")
-    if sql and rows and len(rows[0]) != (2 if by else 1):
-        wanted = "the segment and then its value" if by else "one value"
-        raise QueryError(f"returned {len(rows[0])} columns; it must return {wanted}")
-    labels = [segment_label(row[0]) if by else None for row in rows]
+        values = [_bind(scope, scope.warehouse.parse_expression(query.expr or "")) for query in batch]
+        select = _aggregate(scope, values, first)
+
+    labels: list[str | None]
+    if first.by:
+        rows = scope.warehouse.query(select.limit(max_segments + 1))
+        labels = _segment_labels(rows, first.by, max_segments, whole_query=bool(first.sql))
+        rows = [row[1:] for row in rows]
+    else:
+        rows = scope.warehouse.query(select.limit(2))
+        _require_one_row(rows, whole_query=bool(first.sql))
+        labels = [None]
+
+    results = []
+    for index, value in enumerate(values):
+        answers = [row[index] for row in rows]
+        results.append(measured(value, labels, answers))
+    return results
+
+
+def _aggregate(scope: Scope, values: Sequence[exp.Expr], query: Query) -> exp.Select:
+    """A SELECT of `values` under the `by` and `filter` of `query`. The segment, if any, comes first."""
+    # Beside count(*), the engine refuses an expression that is no aggregate.
+    selected = [*values, all_rows()]
+    if query.by:
+        selected.insert(0, scope.column(query.by))
+    aliased = [exp.alias_(value, f"m{index}") for index, value in enumerate(selected)]
+    select = scope.narrowed(query.filter).select(*aliased)
+    return select.group_by(exp.Literal.number(1)) if query.by else select
+
+
+def _segment_labels(rows: Rows, by: str, max_segments: int, *, whole_query: bool) -> list[str | None]:
+    """The segment of each row. Raises QueryError unless the rows are one for each segment."""
+    if len(rows) > max_segments:
+        raise TooManySegments(by, max_segments)
+    if whole_query and rows and len(rows[0]) != 2:
+        raise QueryError(f"returned {len(rows[0])} columns; it must return the segment and then its value")
+    labels: list[str | None] = [segment_label(row[0]) for row in rows]
     if len(set(labels)) < len(labels):
         raise QueryError(f"returned several rows for one {by}; group by it")
-    return [
-        measured(value, labels, [row[index] for row in rows])
-        for index, value in enumerate(values, start=1 if by else 0)
-    ]
+    return labels
+
+
+def _require_one_row(rows: Rows, *, whole_query: bool) -> None:
+    """Raise QueryError unless a metric with no segments gave a single value."""
+    if not rows:
+        raise QueryError("returned no rows; it must return exactly one")
+    if len(rows) > 1:
+        raise QueryError("returned several rows; it must return exactly one")
+    if whole_query and len(rows[0]) != 1:
+        raise QueryError(f"returned {len(rows[0])} columns; it must return one value")
 
 
 def measured(value: exp.Expr, labels: list[str | None], answers: list[Any]) -> MetricValues | NotMeasured:
-    if not all(isinstance(answer, (int, float, Decimal, type(None))) for answer in answers):
-        return NotMeasured("did not return a number")
-    numbers = (int(answer) if isinstance(answer, bool) else answer for answer in answers)
+    """The `answers` for the expression `value`, in the order of their segments, if all are numbers."""
+    numbers = []
+    for answer in answers:
+        if not isinstance(answer, (int, float, Decimal, type(None))):
+            return NotMeasured("did not return a number")
+        numbers.append(int(answer) if isinstance(answer, bool) else answer)
+    by_segment = sorted(zip(labels, numbers, strict=True), key=lambda pair: pair[0] or "")
     aggregate = value.this if isinstance(value, exp.Filter) else value
-    counts = isinstance(aggregate, (exp.Count, exp.CountIf, exp.ApproxDistinct))
-    return MetricValues(
-        dict(sorted(zip(labels, numbers, strict=True), key=lambda pair: pair[0] or "")), counts
-    )
+    is_count = isinstance(aggregate, (exp.Count, exp.CountIf, exp.ApproxDistinct))
+    return MetricValues(dict(by_segment), is_count)
 
 
 def segment_label(segment: object) -> str:
+    """A segment's value as text that the store can hold."""
     return NULL_SEGMENT if segment is None else str(segment).replace("\0", "?")
 
 
-def _bound(scope: Scope, tree: Any) -> Any:
-    """Puts the checked rows in place of the table `this`, and the window in place of its two names."""
-    own_name = any(cte.alias.lower() == "this" for cte in tree.find_all(exp.CTE))
+def _bind(scope: Scope, tree: Any) -> Any:
+    """Put the checked rows in place of the table `this`, and the window in place of its two placeholders."""
+    has_own_this = any(cte.alias.lower() == "this" for cte in tree.find_all(exp.CTE))
 
-    def bind(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.Table) and node.name.lower() == "this" and not node.db and not own_name:
+    def replace(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Table) and node.name.lower() == "this" and not node.db and not has_own_this:
             rows = scope.select(exp.Star()).subquery("this")
             rows.args.update({key: value for key, value in node.args.items() if key != "this" and value})
             return exp.maybe_copy(rows)
@@ -123,4 +166,4 @@ def _bound(scope: Scope, tree: Any) -> Any:
             return exp.cast(exp.Literal.string(str(edge)), exp.DataType.Type.TIMESTAMPTZ)
         return node
 
-    return tree.transform(bind)
+    return tree.transform(replace)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
 from sqlglot import exp
 
-from dw_core.checks.inputs import Column, Key, NotMeasured, Profile
+from dw_core.checks.inputs import Column, Key, MetricValues, NotMeasured, Profile
 from dw_core.checks.shape import watched
 from dw_core.config.tables import ColumnSettings, Query, Reference, TableSettings
 from dw_core.errors import QueryError
 from dw_core.warehouse.measure import counts
 from dw_core.warehouse.measure.metrics import CANNOT_MEASURE, run_queries
-from dw_core.warehouse.measure.scan import scan
-from dw_core.warehouse.measure.scope import Scope, scope_of, stored
+from dw_core.warehouse.measure.scan import Scanned, scan
+from dw_core.warehouse.measure.scope import Scope, scope_of, stored_column
 
 
 def measure(
@@ -25,119 +25,170 @@ def measure(
     candidates: Sequence[str],
     locate: Callable[[str], str],
 ) -> Profile:
-    """`keys` are as the user spelt them, and `candidates` are columns that may turn out to be keys.
+    """Take every measurement that a table's checks need.
 
+    `keys` are as the user spelt them, and `candidates` are columns that may turn out to be keys.
     `locate` gives the warehouse's name for a table that a reference points to.
     """
-    relation, plan = scope.relation, _Plan(scope)
-    columns = watched(relation.columns, settings)
-    plan.wanted["rows"] = counts.all_rows()
-    plan.wanted.update({("filled", column.name): counts.filled(column.name) for column in columns})
-    rules = plan.add_rules(settings)
-    declared = dict.fromkeys(plan.add_key(key) for key in keys)
-    declared |= {plan.add_stored_key((c.name,)): None for c, rule in rules.items() if rule.unique}
-    comparable = {column.name for column in columns if relation.family(column).comparable}
-    guessed = [plan.add_stored_key((c,)) for c in candidates if c in comparable and (c,) not in declared]
-    if freshness := settings.freshness:
-        plan.add("newest", lambda: _newest(scope, freshness.column))
+    columns = watched(scope.relation.columns, settings)
+    aggregates = _Aggregates(scope, columns)
+    rules = aggregates.add_rules(settings)
+    declared_keys = aggregates.add_declared_keys(keys, rules)
+    candidate_keys = aggregates.add_candidate_keys(candidates, declared_keys)
+    if settings.freshness:
+        aggregates.add("newest", _newest, settings.freshness.column)
 
-    passes = scan(scope, plan.wanted)
-    found = {label: value for label, (_, value) in passes.items()} | plan.settled
-    rows, newest = found["rows"], found.get("newest")
+    scanned = scan(scope, aggregates.wanted)
+    values = {label: result.value for label, result in scanned.items()} | aggregates.known
+    rows, newest = values["rows"], values.get("newest")
     for column, rule in rules.items():
         if rule.references:
-            found["references", column.name] = rows and _orphans(scope, column, rule.references, locate)
+            orphans = _orphans(scope, column, rule.references, locate) if rows else 0
+            values["references", column.name] = orphans
+    reconciled = _reconcile(scope, settings, rows)
+    metrics = run_queries(scope, settings.metrics, settings.max_segments, rows) if rows else {}
 
-    def null_rate(name: str) -> float | NotMeasured:
-        if isinstance(value := found["filled", name], NotMeasured):
-            return value
-        total = passes["filled", name][0]
-        return float((total - value) / total) if total else 0.0
-
-    most = settings.max_segments
-    sources = {name: Query(sql=each.against, by=each.by) for name, each in settings.reconcile.items()}
-    ours, theirs = run_queries(scope, settings.reconcile, most, rows), run_queries(scope, sources, most, rows)
+    null_rates = {column.name: _null_rate(column, values, scanned) for column in (*columns, *rules)}
     return Profile(
         columns=columns,
         rows=rows,
-        null_rates={c.name: null_rate(c.name) for c in dict.fromkeys((*columns, *rules))} | plan.unknown,
+        null_rates=null_rates | aggregates.unknown_columns,
         rules={column.name: rule for column, rule in rules.items()},
-        surplus={key: found["unique", key] for key in declared},
-        candidates={key[0]: n for key in guessed if isinstance(n := found["unique", key], int)},
-        breaches={
-            (check, column.name): found[check, column.name]
-            for column in rules
-            for check in ("accepted_values", "range", "references")
-            if (check, column.name) in found
-        },
+        surplus={key: values["unique", key] for key in declared_keys},
+        candidates=_candidate_duplicates(candidate_keys, values),
+        breaches=_breaches(list(rules), values),
         newest=newest if isinstance(newest, (date, NotMeasured)) else None,
-        metrics=run_queries(scope, settings.metrics, most, rows) if rows else {},
-        reconciled={name: (ours[name], theirs[name]) for name in ours},
+        metrics=metrics,
+        reconciled=reconciled,
     )
 
 
-class _Plan:
-    """What the pass will ask, and what is known without asking."""
+class _Aggregates:
+    """Collects what the pass over the table will compute, each under a label such as ("unique", key)."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, columns: Sequence[Column]) -> None:
         self.scope = scope
-        self.wanted: dict[Hashable, exp.Expr] = {}
-        self.settled: dict[Hashable, Any] = {}
-        self.unknown: dict[str, NotMeasured] = {}
+        self.columns = columns
+        self.wanted: dict[Hashable, exp.Expr] = {"rows": counts.all_rows()}
+        self.known: dict[Hashable, Any] = {}
+        """What needs no query: the engine guarantees it, or it cannot be measured."""
+        self.unknown_columns: dict[str, NotMeasured] = {}
+        for column in columns:
+            self.wanted["filled", column.name] = counts.filled(column.name)
 
     def add(self, label: Hashable, build: Callable[..., exp.Expr], *arguments: Any) -> None:
+        """Add the aggregate `build(scope, *arguments)`, or note why it cannot be built."""
         try:
-            self.wanted[label] = build(*arguments)
+            self.wanted[label] = build(self.scope, *arguments)
         except CANNOT_MEASURE as error:
-            self.settled[label] = NotMeasured(str(error))
-
-    def add_key(self, key: Key) -> Key:
-        try:
-            return self.add_stored_key(tuple(self.scope.relation.column(name).name for name in key))
-        except CANNOT_MEASURE as error:
-            self.settled["unique", key] = NotMeasured(str(error))
-            return key
-
-    def add_stored_key(self, key: Key) -> Key:
-        if any(enforced <= set(key) for enforced in self.scope.relation.unique_keys):
-            self.settled["unique", key] = 0  # DISTINCT costs more than all the rest together.
-        else:
-            self.wanted["unique", key] = counts.surplus(self.scope.warehouse.dialect, key)
-        return key
+            self.known[label] = NotMeasured(str(error))
 
     def add_rules(self, settings: TableSettings) -> dict[Column, ColumnSettings]:
-        scope, rules = self.scope, {}
+        """Add the counts for the rules under `columns`, and return the rules whose column was found."""
+        rules = {}
         for name, rule in settings.columns.items():
             try:
-                column = scope.relation.column(name)
+                column = self.scope.relation.column(name)
                 if column in rules:
                     raise QueryError(f"{column.name} is listed twice under `columns`. Keep one.")
             except CANNOT_MEASURE as error:
-                self.unknown[name] = NotMeasured(str(error))
+                self.unknown_columns[name] = NotMeasured(str(error))
                 continue
             rules[column] = rule
             self.wanted["filled", column.name] = counts.filled(column.name)
             if rule.json_null:
-                self.add(("filled", column.name), counts.filled_with_json, scope, column)
+                self.add(("filled", column.name), counts.filled_with_json, column)
             if rule.accepted_values:
-                self.add(
-                    ("accepted_values", column.name), counts.not_among, scope, column, rule.accepted_values
-                )
+                self.add(("accepted_values", column.name), counts.not_among, column, rule.accepted_values)
             if rule.min is not None or rule.max is not None:
-                self.add(("range", column.name), counts.outside, scope, column, rule.min, rule.max)
+                self.add(("range", column.name), counts.outside, column, rule.min, rule.max)
         return rules
+
+    def add_declared_keys(self, keys: Sequence[Key], rules: Mapping[Column, ColumnSettings]) -> list[Key]:
+        """Add `keys` and the columns marked `unique`, and return them in the catalogue's spelling."""
+        declared = []
+        for key in keys:
+            try:
+                stored_key = tuple(self.scope.relation.column(name).name for name in key)
+                declared.append(self._add_key(stored_key))
+            except CANNOT_MEASURE as error:
+                self.known["unique", key] = NotMeasured(str(error))
+                declared.append(key)
+        for column, rule in rules.items():
+            if rule.unique:
+                declared.append(self._add_key((column.name,)))
+        return declared
+
+    def add_candidate_keys(self, candidates: Sequence[str], declared: Sequence[Key]) -> list[Key]:
+        """Add and return those of `candidates` that can be compared and are not declared as keys already."""
+        comparable = {column.name for column in self.columns if self.scope.relation.family(column).comparable}
+        added = []
+        for name in candidates:
+            if name in comparable and (name,) not in declared:
+                added.append(self._add_key((name,)))
+        return added
+
+    def _add_key(self, key: Key) -> Key:
+        if any(enforced <= set(key) for enforced in self.scope.relation.unique_keys):
+            self.known["unique", key] = 0  # DISTINCT costs more than all the rest together.
+        else:
+            self.wanted["unique", key] = counts.surplus(self.scope, key)
+        return key
+
+
+def _null_rate(
+    column: Column, values: Mapping[Hashable, Any], scanned: Mapping[Hashable, Scanned]
+) -> float | NotMeasured:
+    """The share of NULLs among the rows of the pass that counted them."""
+    filled = values["filled", column.name]
+    if isinstance(filled, NotMeasured):
+        return filled
+    rows = scanned["filled", column.name].rows
+    return float((rows - filled) / rows) if rows else 0.0
+
+
+def _candidate_duplicates(keys: Sequence[Key], values: Mapping[Hashable, Any]) -> dict[str, int]:
+    """The surplus rows in each candidate column that could be counted."""
+    duplicates = {}
+    for key in keys:
+        surplus = values["unique", key]
+        if isinstance(surplus, int):
+            duplicates[key[0]] = surplus
+    return duplicates
+
+
+def _breaches(columns: Sequence[Column], values: Mapping[Hashable, Any]) -> dict[tuple[str, str], Any]:
+    """How many rows break each rule, by check and column."""
+    breaches = {}
+    for column in columns:
+        for check in ("accepted_values", "range", "references"):
+            if (check, column.name) in values:
+                breaches[check, column.name] = values[check, column.name]
+    return breaches
+
+
+def _reconcile(
+    scope: Scope, settings: TableSettings, rows: int
+) -> dict[str, tuple[MetricValues | NotMeasured, MetricValues | NotMeasured]]:
+    """For each reconciliation, the table's values and those that they are compared against."""
+    against = {name: Query(sql=each.against, by=each.by) for name, each in settings.reconcile.items()}
+    ours = run_queries(scope, settings.reconcile, settings.max_segments, rows)
+    theirs = run_queries(scope, against, settings.max_segments, rows)
+    return {name: (ours[name], theirs[name]) for name in ours}
 
 
 def _newest(scope: Scope, name: str) -> exp.Expr:
+    """The latest value in a column of dates or times."""
     column = scope.relation.column(name)
     if not scope.relation.family(column).temporal:
         raise QueryError(f"{column.name} holds neither dates nor timestamps. Name a column that does.")
-    return exp.Max(this=stored(column.name))
+    return exp.Max(this=stored_column(column.name))
 
 
 def _orphans(
     scope: Scope, column: Column, reference: Reference, locate: Callable[[str], str]
 ) -> int | NotMeasured:
+    """Count the rows whose value is missing from the table that `reference` points to."""
     warehouse = scope.warehouse
     try:
         relation = warehouse.describe(locate(reference.table))

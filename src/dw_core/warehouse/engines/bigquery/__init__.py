@@ -30,7 +30,7 @@ class BigQuery(Engine):
     connection_labels = ("BigQuery",)
     connection_noun = "client"
 
-    case = Case.KEPT
+    case = Case.AS_WRITTEN
     quote_mark = "`"
     reserved_words_from = "bigquery"
     extra_line_comments = ("#",)

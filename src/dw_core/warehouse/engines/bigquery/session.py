@@ -7,26 +7,25 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent import futures
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from dw_core.checks.inputs import Column
-from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
+from dw_core.errors import ConfigError, UnknownName, Unreachable, missing_extra
 from dw_core.names import Case, Part
-from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
 from dw_core.warehouse.engines.bigquery import ENGINE
 from dw_core.warehouse.url import Url
 
 try:
     from google.api_core import exceptions as api
-    from google.auth.exceptions import GoogleAuthError, TransportError
     from google.cloud import bigquery
 
+    from dw_core.warehouse.engines.bigquery.errors import explained
     from dw_core.warehouse.engines.bigquery.sign_in import client_for
 except ImportError:
     raise missing_extra("bigquery", "A BigQuery warehouse") from None
@@ -34,14 +33,20 @@ except ImportError:
 RETRY_SECONDS = 30.0
 _REQUEST_SECONDS = 60.0
 _SMALLEST_CAP = 10 * 2**20
-_OPTIONS = ("location", "maximum_bytes_billed", "billing_project", "api_endpoint")
-_PASSING = ("backendError", "internalError", "rateLimitExceeded", "jobRateLimitExceeded")
-_ABOUT_THE_QUERY = ("accessDenied", "notFound", "quotaExceeded", "resourcesExceeded", "billingNotEnabled")
+_OPTIONS = (
+    "location",
+    "maximum_bytes_billed",
+    "billing_project",
+    "api_endpoint",
+    "credentials_path",
+    "credentials_base64",
+)
 # The API answers in legacy SQL's names.
 _STANDARD = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
 _FAMILIES = {
-    **dict.fromkeys(("NUMERIC", "BIGNUMERIC"), Family.DECIMAL),
     "INT64": Family.INTEGER,
+    "NUMERIC": Family.DECIMAL,
+    "BIGNUMERIC": Family.DECIMAL,
     "FLOAT64": Family.FLOAT,
     "STRING": Family.TEXT,
     "BOOL": Family.BOOLEAN,
@@ -57,12 +62,14 @@ _FAMILIES = {
 
 
 def connect(url: Url, root: Path) -> BigQueryWarehouse:
-    url.allow((*_OPTIONS, "credentials_path", "credentials_base64"))
+    """Make a client that signs in as `url` says."""
+    url.allow(_OPTIONS)
     return BigQueryWarehouse(client_for(url, root), url, owned=True)
 
 
 def adopt(client: bigquery.Client, url: Url) -> BigQueryWarehouse:
-    url.allow((*_OPTIONS, "credentials_path", "credentials_base64"))
+    """Work through a caller's client, unless its defaults would write results or skip queries."""
+    url.allow(_OPTIONS)
     defaults = client.default_query_job_config
     if defaults and (defaults.destination or defaults.dry_run):
         raise ConfigError(
@@ -72,7 +79,21 @@ def adopt(client: bigquery.Client, url: Url) -> BigQueryWarehouse:
     return BigQueryWarehouse(client, url)
 
 
+def _byte_cap(url: Url) -> int | None:
+    """The most bytes that one query may be billed for, if the URL sets a cap."""
+    if "maximum_bytes_billed" not in url.options:
+        return None
+    cap = url.number("maximum_bytes_billed")
+    if cap < _SMALLEST_CAP:
+        raise ConfigError(
+            f"BigQuery bills at least {_SMALLEST_CAP} bytes a query. Raise `maximum_bytes_billed`."
+        )
+    return cap
+
+
 class BigQueryWarehouse(Warehouse):
+    """A BigQuery client. It is closed here only if it is `owned`."""
+
     engine = ENGINE
 
     def __init__(self, client: bigquery.Client, url: Url, *, owned: bool = False) -> None:
@@ -83,22 +104,18 @@ class BigQueryWarehouse(Warehouse):
         self._tables: dict[Place, bigquery.Table] = {}
         self.timeout = url.timeout
         self.database = unquote(url.host) or client.project
-        self.default_schema = next(iter(url.segments), "")
-        self._cap = url.number("maximum_bytes_billed") if "maximum_bytes_billed" in url.options else None
-        if self._cap is not None and self._cap < _SMALLEST_CAP:
-            raise ConfigError(
-                f"BigQuery bills at least {_SMALLEST_CAP} bytes a query. Raise `maximum_bytes_billed`."
-            )
+        self.default_schema = url.segments[0] if url.segments else ""
+        self._cap = _byte_cap(url)
 
     def close(self) -> None:
         if self._owned:
             self._client.close()  # type: ignore[no-untyped-call]
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
-        with self._explained(sql, seconds):
+        with explained(sql, seconds):
             job = self._client.query(
                 sql,
-                self._settings(seconds),
+                self._job_config(seconds),
                 location=self._location,
                 retry=self._retry,
                 job_retry=None,
@@ -112,8 +129,8 @@ class BigQueryWarehouse(Warehouse):
                     job.cancel(retry=None, timeout=10)
                 raise
 
-    def _settings(self, seconds: float) -> bigquery.QueryJobConfig:
-        """Laid over the client's own defaults, whose labels and tighter cap are kept."""
+    def _job_config(self, seconds: float) -> bigquery.QueryJobConfig:
+        """A job's settings, laid over the client's own defaults, whose labels and tighter cap are kept."""
         defaults = self._client.default_query_job_config or bigquery.QueryJobConfig()
         settings = bigquery.QueryJobConfig(
             use_legacy_sql=False,
@@ -126,21 +143,22 @@ class BigQueryWarehouse(Warehouse):
             settings.default_dataset = bigquery.DatasetReference(self.database, self.default_schema)
         return settings
 
-    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+    def _candidates(self, parts: Sequence[Part]) -> Iterable[Place]:
         place = self._as_written(parts)
         if self._table(place):
             return [place]
         # Only now is the dataset listed, for a name in another case.
         wanted = place.name.lower()
-        return [found for found in self._listed(place, None) if found.name.lower() == wanted]
+        return [found for found in self._list_dataset(place, None) if found.name.lower() == wanted]
 
-    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
-        return self._listed(self._as_written([*schema, Part("*", False)]), None)
+    def _list_schema(self, schema: Sequence[Part]) -> Iterable[Place]:
+        return self._list_dataset(self._as_written([*schema, Part("*", False)]), None)
 
-    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
-        return self._listed(self._as_written(parts), MOST_HINTS)
+    def _list_for_hints(self, parts: Sequence[Part]) -> Iterable[Place]:
+        return self._list_dataset(self._as_written(parts), MOST_HINTS)
 
     def _as_written(self, parts: Sequence[Part]) -> Place:
+        """The place that a name spells out, with the default project and dataset filled in."""
         if len(parts) == 1 and not self.default_schema:
             raise UnknownName(
                 f'"{parts[0].text}" names no dataset. Write dataset.table, or set one in `warehouse` '
@@ -150,109 +168,75 @@ class BigQueryWarehouse(Warehouse):
         # These would end up in the request's path.
         if any(re.search(r"[/?#%`]", text) for text in texts):
             raise UnknownName(f'"{".".join(texts)}" is not a name that BigQuery allows. Correct it.')
-        project, dataset, name = [self.database, self.default_schema][: 3 - len(parts)] + texts
+        left_out = [self.database, self.default_schema][: 3 - len(parts)]
+        project, dataset, name = left_out + texts
         return Place(project.lower(), dataset, name)
 
     def _table(self, place: Place) -> bigquery.Table | None:
+        """Fetch a table's metadata, and remember it for `_read_relation`. None if there is no such table."""
         reference = bigquery.DatasetReference(place.database, place.schema).table(place.name)
-        with self._explained(), suppress(api.NotFound):
+        with explained(None, _REQUEST_SECONDS), suppress(api.NotFound):
             table = self._client.get_table(reference, retry=self._retry, timeout=_REQUEST_SECONDS)
             self._tables[place] = table
             return table
         return None
 
-    def _listed(self, place: Place, most: int | None) -> list[Place]:
+    def _list_dataset(self, place: Place, most: int | None) -> list[Place]:
         """The tables of the dataset, or failing that of those that differ from it only by case."""
-        asking: dict[str, Any] = {"retry": self._retry, "timeout": _REQUEST_SECONDS}
+        request_options: dict[str, Any] = {"retry": self._retry, "timeout": _REQUEST_SECONDS}
 
         def tables(dataset: str) -> list[Place]:
             reference = bigquery.DatasetReference(place.database, dataset)
-            found = self._client.list_tables(reference, max_results=most, page_size=1000, **asking)
+            found = self._client.list_tables(reference, max_results=most, page_size=1000, **request_options)
             return [Place(place.database, dataset, table.table_id) for table in found]
 
-        with self._explained(), suppress(api.NotFound):
+        with explained(None, _REQUEST_SECONDS), suppress(api.NotFound):
             with suppress(api.NotFound):
                 if found := tables(place.schema):
                     return found
-            names = [dataset.dataset_id for dataset in self._client.list_datasets(place.database, **asking)]
-            return [table for name in names if name.lower() == place.schema.lower() for table in tables(name)]
+            found = []
+            for dataset in self._client.list_datasets(place.database, **request_options):
+                if dataset.dataset_id.lower() == place.schema.lower():
+                    found += tables(dataset.dataset_id)
+            return found
         return []
 
-    def _read(self, place: Place) -> Relation:
+    def _read_relation(self, place: Place) -> Relation:
         table = self._tables.pop(place, None) or self._table(place)
         if table is None:
-            raise Unreachable(f"{self._spelt(place)} was dropped while it was being read. Try again.")
+            raise Unreachable(f"{self._shortest_name(place)} was dropped while it was being read. Try again.")
         columns = tuple(Column(field.name, _type(field)) for field in table.schema)
         return Relation(
             place.database,
             table.dataset_id,
             table.table_id,
             columns=columns,
-            families={c.name: _FAMILIES.get(c.type.partition("<")[0], Family.OTHER) for c in columns},
+            families={column.name: _family(column.type) for column in columns},
             case=Case.IGNORED,
             is_view=table.table_type == "VIEW",
             required_filter=_required_filter(table.to_api_repr()),
         )
 
-    @contextmanager
-    def _explained(self, sql: str | None = None, seconds: float = _REQUEST_SECONDS) -> Iterator[None]:
-        try:
-            yield
-        except futures.TimeoutError:
-            raise failures.timed_out(seconds) from None
-        except api.GoogleAPICallError as error:
-            raise _explain(error, sql, seconds) from None
-        except (api.RetryError, TransportError, OSError):
-            raise failures.lost("BigQuery") from None
-        except GoogleAuthError:
-            raise _signed_out() from None
-
 
 def _type(field: bigquery.SchemaField) -> str:
-    spelt = _STANDARD.get(field.field_type, field.field_type)
+    """A column's type as standard SQL writes it."""
+    type_name = _STANDARD.get(field.field_type, field.field_type)
     if field.fields:
-        spelt += f"<{', '.join(f'{inner.name} {_type(inner)}' for inner in field.fields)}>"
-    return f"ARRAY<{spelt}>" if field.mode == "REPEATED" else spelt
+        members = ", ".join(f"{member.name} {_type(member)}" for member in field.fields)
+        type_name += f"<{members}>"
+    return f"ARRAY<{type_name}>" if field.mode == "REPEATED" else type_name
+
+
+def _family(type_name: str) -> Family:
+    return _FAMILIES.get(type_name.partition("<")[0], Family.OTHER)
 
 
 def _required_filter(table: dict[str, Any]) -> str | None:
+    """The partition column that every query must filter on, if the table demands one."""
     hive = table.get("externalDataConfiguration", {}).get("hivePartitioningOptions", {})
     if hive.get("requirePartitionFilter"):
-        return next(iter(hive.get("fields", ())), None)
-    by = table.get("rangePartitioning") or table.get("timePartitioning")
-    if by and (table.get("requirePartitionFilter") or by.get("requirePartitionFilter")):
-        return str(by.get("field") or "_PARTITIONTIME")
+        return hive["fields"][0] if hive.get("fields") else None
+    partitioning = table.get("rangePartitioning") or table.get("timePartitioning")
+    if partitioning and (table.get("requirePartitionFilter") or partitioning.get("requirePartitionFilter")):
+        return str(partitioning.get("field") or "_PARTITIONTIME")
     return None
-
-
-def _signed_out() -> Unreachable:
-    return Unreachable("Google refused the credentials for BigQuery. Check that the key is still active.")
-
-
-def _explain(error: api.GoogleAPICallError, sql: str | None, seconds: float) -> DwError:
-    first = next(iter(error.errors), None) or {}
-    reason, message = first.get("reason", ""), first.get("message") or error.message
-    if reason == "timeout" or (reason == "stopped" and "timed out" in message):
-        return failures.timed_out(seconds)
-    if reason == "bytesBilledLimitExceeded" or message.startswith("Query exceeded limit for bytes billed"):
-        needed = re.search(r"(\d+) or higher required", message)
-        return failures.TooCostly(
-            f"The query would read {f'{int(needed[1]):,} bytes, ' if needed else ''}more than "
-            "`maximum_bytes_billed` allows, and was not run. Check fewer partitions with a filter or a "
-            "time window, or raise the cap."
-        )
-    if needs := re.match(
-        r"Cannot query over table '(.+?)' without a filter over column\(s\) '(.+)'", message
-    ):
-        return QueryError(
-            f"{needs[1]} can only be read with a filter on its partition column "
-            f"{needs[2].replace(chr(39), '')}. Set `filter` or `window` on that column in dw.yml."
-        )
-    if isinstance(error, api.Unauthorized):
-        return _signed_out()
-    if reason in _PASSING or isinstance(error, (api.ServerError, api.TooManyRequests)):
-        return failures.lost("BigQuery")
-    # Only an error found in the text ends with its position there.
-    if sql is None or reason in _ABOUT_THE_QUERY or re.search(r" at \[\d+:\d+\]$", message):
-        return failures.rejected(message, sql or message)
-    return failures.failed_on_data(failures.words(reason or "error"))

@@ -18,6 +18,7 @@ from dw_core.warehouse.url import Url
 
 
 def client_for(url: Url, root: Path) -> bigquery.Client:
+    """A client for the URL's project and key. Raises ConfigError if it has no way to sign in."""
     if not url.host or url.user or len(url.segments) > 1:
         raise ConfigError(
             "`warehouse` is not a whole BigQuery URL. Write bigquery://project/dataset?credentials_path=PATH."
@@ -37,7 +38,7 @@ def client_for(url: Url, root: Path) -> bigquery.Client:
 
 
 def _credentials(url: Url, root: Path) -> Any:
-    """None leaves it to Google's application default credentials."""
+    """The credentials that the URL gives. None leaves it to Google's application default credentials."""
     encoded = url.options.get("credentials_base64")
     if encoded is None and "credentials_path" not in url.options:
         # An emulator needs no token, and one that nobody named should not travel in the clear.

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, Unreachable, missing_extra
-from dw_core.names import Part, quote
+from dw_core.names import Part
 from dw_core.warehouse import failures
-from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.duckdb import ENGINE
 from dw_core.warehouse.url import Url
 
@@ -35,26 +35,43 @@ _ABOUT_THE_QUERY = (
     duckdb.TransactionException,
 )
 _FAMILIES = {
-    **{
-        sign + size: Family.INTEGER
-        for sign in ("", "U")
-        for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
-    },
-    **dict.fromkeys(("FLOAT", "DOUBLE"), Family.FLOAT),
-    **dict.fromkeys(("VARCHAR", "ENUM", "UUID"), Family.TEXT),
-    **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), Family.TIMESTAMP),
-    **dict.fromkeys(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"), Family.INSTANT),
-    **dict.fromkeys(("TIME", "TIME_NS", "TIME WITH TIME ZONE"), Family.TIME),
-    **dict.fromkeys(("STRUCT", "MAP", "UNION"), Family.STRUCT),
-    "JSON": Family.JSON,
+    "TINYINT": Family.INTEGER,
+    "SMALLINT": Family.INTEGER,
+    "INTEGER": Family.INTEGER,
+    "BIGINT": Family.INTEGER,
+    "HUGEINT": Family.INTEGER,
+    "UTINYINT": Family.INTEGER,
+    "USMALLINT": Family.INTEGER,
+    "UINTEGER": Family.INTEGER,
+    "UBIGINT": Family.INTEGER,
+    "UHUGEINT": Family.INTEGER,
     "DECIMAL": Family.DECIMAL,
+    "FLOAT": Family.FLOAT,
+    "DOUBLE": Family.FLOAT,
+    "VARCHAR": Family.TEXT,
+    "ENUM": Family.TEXT,
+    "UUID": Family.TEXT,
     "BOOLEAN": Family.BOOLEAN,
     "DATE": Family.DATE,
+    "TIMESTAMP": Family.TIMESTAMP,
+    "TIMESTAMP_S": Family.TIMESTAMP,
+    "TIMESTAMP_MS": Family.TIMESTAMP,
+    "TIMESTAMP_NS": Family.TIMESTAMP,
+    "TIMESTAMP WITH TIME ZONE": Family.INSTANT,
+    "TIMESTAMPTZ_NS": Family.INSTANT,
+    "TIME": Family.TIME,
+    "TIME_NS": Family.TIME,
+    "TIME WITH TIME ZONE": Family.TIME,
     "BLOB": Family.BINARY,
+    "JSON": Family.JSON,
+    "STRUCT": Family.STRUCT,
+    "MAP": Family.STRUCT,
+    "UNION": Family.STRUCT,
 }
 
 
 def connect(url: Url, root: Path) -> DuckDbWarehouse:
+    """Open the file that `url` names."""
     url.allow(())
     if url.host or url.user or not url.path:
         raise ConfigError(
@@ -71,11 +88,12 @@ def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDbWarehouse:
     """Work in a second session on the caller's database: in theirs, a failed query would undo their work."""
     try:
         ask = "SELECT txid_current(), current_database(), current_schema()"
-        (first,), (second,) = (connection.execute(ask).fetchall() for _ in range(2))
-        if first[0] == second[0]:
+        ((transaction, database, schema),) = connection.execute(ask).fetchall()
+        ((next_transaction, _, _),) = connection.execute(ask).fetchall()
+        if transaction == next_transaction:
             raise duckdb.TransactionException
         session = connection.cursor()
-        session.execute(f"USE {quote(first[1])}.{quote(first[2])}")
+        session.execute(f"USE {ENGINE.quote(database, schema)}")
     except duckdb.ConnectionException:
         raise failures.lost("DuckDB") from None
     except duckdb.Error:
@@ -87,20 +105,16 @@ def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDbWarehouse:
 
 
 def _open(path: Path) -> duckdb.DuckDBPyConnection:
+    """Open a file read-only, waiting a while if another process has it locked."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
             return duckdb.connect(path, read_only=True)
         except duckdb.Error as error:
             if "different configuration" in str(error):
-                # This very process has the file open for writing, as dbt leaves it. Share that.
-                with suppress(duckdb.Error):
-                    return duckdb.connect(path)
-                raise Unreachable(
-                    f"This process already has {path} open with settings of its own. Close that "
-                    "connection first, or pass it as `warehouse`."
-                ) from None
-            if not any(sign in str(error) for sign in ("set lock", "used by another process")):
+                return _share(path)
+            is_locked = "set lock" in str(error) or "used by another process" in str(error)
+            if not is_locked:
                 raise failures.cannot_connect("DuckDB", error) from None
             if time.monotonic() > deadline:
                 raise Unreachable(
@@ -110,7 +124,20 @@ def _open(path: Path) -> duckdb.DuckDBPyConnection:
         time.sleep(0.2)
 
 
+def _share(path: Path) -> duckdb.DuckDBPyConnection:
+    """Join the database that this very process has open for writing, as dbt leaves it."""
+    try:
+        return duckdb.connect(path)
+    except duckdb.Error:
+        raise Unreachable(
+            f"This process already has {path} open with settings of its own. Close that "
+            "connection first, or pass it as `warehouse`."
+        ) from None
+
+
 class DuckDbWarehouse(Warehouse):
+    """A DuckDB session of dw-gate's own."""
+
     engine = ENGINE
 
     def __init__(self, session: duckdb.DuckDBPyConnection, timeout: float) -> None:
@@ -124,11 +151,13 @@ class DuckDbWarehouse(Warehouse):
         self._session.close()
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
+        """DuckDB has no statement timeout, so a thread interrupts the query when its time is up."""
         done, expired = threading.Event(), threading.Event()
 
         def watch() -> None:
-            # An interrupt is forgotten if it comes between two steps, so it is repeated.
-            while not done.wait(0.05 if expired.is_set() else seconds):
+            pause = seconds
+            while not done.wait(pause):
+                pause = 0.05  # An interrupt is forgotten if it comes between two steps, so it is repeated.
                 expired.set()
                 self._session.interrupt()
 
@@ -136,63 +165,77 @@ class DuckDbWarehouse(Warehouse):
         watcher.start()
         try:
             self._session.execute("BEGIN TRANSACTION READ ONLY")
-            result = self._session.execute(sql)
-            return result.fetchall() if max_rows is None else result.fetchmany(max_rows)
+            return fetch_rows(self._session.execute(sql), max_rows)
         except duckdb.Error as error:
-            raise (failures.timed_out(seconds) if expired.is_set() else _explain(error, sql)) from None
+            if expired.is_set():
+                raise failures.timed_out(seconds) from None
+            raise _explain(error, sql) from None
         finally:
             done.set()
             watcher.join()
             with suppress(duckdb.Error):
                 self._session.execute("ROLLBACK")
 
-    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+    def _candidates(self, parts: Sequence[Part]) -> Iterable[Place]:
         found = self._places(f"lower(table_name) = lower({self._literal(parts[-1].text)})")
         if len(parts) == 3:
             return found
-        return [place for place in found if place.database == self.database]
+        return self._in_own_database(found)
 
-    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+    def _list_schema(self, schema: Sequence[Part]) -> Iterable[Place]:
         found = self._places(f"lower(table_schema) = lower({self._literal(schema[-1].text)})")
-        return [place for place in found if len(schema) == 2 or place.database == self.database]
+        if len(schema) == 2:
+            return found
+        return self._in_own_database(found)
 
-    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
-        schema = self._literal(parts[-2].text if len(parts) > 1 else self.default_schema)
+    def _in_own_database(self, places: Iterable[Place]) -> list[Place]:
+        """Leave out attached databases, which a name means only if it says so."""
+        return [place for place in places if place.database == self.database]
+
+    def _list_for_hints(self, parts: Sequence[Part]) -> Iterable[Place]:
+        schema = self._literal(self._schema_named_in(parts))
         return self._places(f"true ORDER BY lower(table_schema) = lower({schema}) DESC LIMIT {MOST_HINTS}")
 
     def _places(self, condition: str) -> list[Place]:
         return [Place(*row) for row in self.run(f"{_RELATIONS} WHERE {condition}")]
 
-    def _read(self, place: Place) -> Relation:
+    def _read_relation(self, place: Place) -> Relation:
         # DESCRIBE binds a view afresh. The catalogue has the columns that it had when it was made.
-        columns = [Column(*row[:2]) for row in self.run(f"DESCRIBE {'.'.join(map(quote, place))}")]
+        columns = [Column(*row[:2]) for row in self.run(f"DESCRIBE {ENGINE.quote(*place)}")]
         database, schema, name = map(self._literal, place)
-        here = f"database_name = {database} AND schema_name = {schema}"
-        is_view = bool(self.run(f"SELECT 1 FROM duckdb_views() WHERE {here} AND view_name = {name}"))
-        stored = {column.name.lower(): column.name for column in columns}
-        keys: dict[int, set[str]] = {}
-        for index, column in self.run(
-            "SELECT constraint_index, unnest(constraint_column_names) FROM duckdb_constraints()"
-            f" WHERE {here} AND table_name = {name} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')"
-        ):
-            keys.setdefault(index, set()).add(stored.get(column.lower(), column))
+        in_schema = f"database_name = {database} AND schema_name = {schema}"
+        is_view = bool(self.run(f"SELECT 1 FROM duckdb_views() WHERE {in_schema} AND view_name = {name}"))
         return Relation(
             *place,
             columns=tuple(columns),
             families={column.name: _family(column.type) for column in columns},
             case=self.case,
             is_view=is_view,
-            unique_keys=tuple(map(frozenset, keys.values())),
+            unique_keys=self._unique_keys(f"{in_schema} AND table_name = {name}", columns),
         )
 
+    def _unique_keys(self, of_table: str, columns: Sequence[Column]) -> tuple[frozenset[str], ...]:
+        """The columns of each unique constraint, spelt as in `columns` and not as in the constraint."""
+        spellings = {column.name.lower(): column.name for column in columns}
+        keys: dict[int, set[str]] = {}
+        for constraint, column in self.run(
+            "SELECT constraint_index, unnest(constraint_column_names) FROM duckdb_constraints()"
+            f" WHERE {of_table} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')"
+        ):
+            keys.setdefault(constraint, set()).add(spellings.get(column.lower(), column))
+        return tuple(map(frozenset, keys.values()))
 
-def _family(spelt: str) -> Family:
-    return Family.ARRAY if spelt.endswith("]") else _FAMILIES.get(spelt.partition("(")[0], Family.OTHER)
+
+def _family(type_name: str) -> Family:
+    if type_name.endswith("]"):
+        return Family.ARRAY
+    return _FAMILIES.get(type_name.partition("(")[0], Family.OTHER)
 
 
 def _explain(error: duckdb.Error, sql: str) -> DwError:
+    """Turn a driver's error into one that quotes no row."""
     if isinstance(error, (duckdb.ConnectionException, duckdb.FatalException)):
         return failures.lost("DuckDB")
     if isinstance(error, _ABOUT_THE_QUERY):
         return failures.rejected(str(error).splitlines()[0], sql)
-    return failures.failed_on_data(failures.words(type(error).__name__))
+    return failures.failed_on_data(failures.in_words(type(error).__name__))

@@ -19,12 +19,13 @@ from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
 from dw_core.names import Part, quote, split_name
 from dw_core.warehouse import failures
-from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.postgres import ENGINE
 from dw_core.warehouse.url import Url
 
 _IDLE, _FAILED = 0, 3  # libpq's transaction states
 _NAME_BYTES = 63
+_QUERY_CANCELED, _READ_ONLY = "57014", "25006"
 _RELATIONS = """
     SELECT current_database(), n.nspname, c.relname
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -45,16 +46,21 @@ _UNIQUE = """
     WHERE c.oid = {oid} AND i.indisunique AND i.indisvalid AND i.indimmediate
       AND i.indpred IS NULL AND i.indexprs IS NULL AND (c.relkind = 'p' OR NOT c.relhassubclass)"""
 _BY_OUTPUT = {
-    **dict.fromkeys(("int2out", "int4out", "int8out"), Family.INTEGER),
-    **dict.fromkeys(("float4out", "float8out"), Family.FLOAT),
-    **dict.fromkeys(("time_out", "timetz_out"), Family.TIME),
-    **dict.fromkeys(("json_out", "jsonb_out"), Family.JSON),
+    "int2out": Family.INTEGER,
+    "int4out": Family.INTEGER,
+    "int8out": Family.INTEGER,
     "numeric_out": Family.DECIMAL,
+    "float4out": Family.FLOAT,
+    "float8out": Family.FLOAT,
+    "uuid_out": Family.TEXT,
     "date_out": Family.DATE,
     "timestamp_out": Family.TIMESTAMP,
     "timestamptz_out": Family.INSTANT,
+    "time_out": Family.TIME,
+    "timetz_out": Family.TIME,
     "byteaout": Family.BINARY,
-    "uuid_out": Family.TEXT,
+    "json_out": Family.JSON,
+    "jsonb_out": Family.JSON,
 }
 _BY_CATEGORY = {
     "S": Family.TEXT,
@@ -65,10 +71,11 @@ _BY_CATEGORY = {
 }
 # Classes of SQLSTATE that concern the query, the session or the server, and no row.
 _ABOUT_THE_QUERY = ("0A", "21", "25", "3D", "3F", "42", "53", "54", "55")
-_PASSING = ("08", "40", "57P", "53300")
+_TRANSIENT = ("08", "40", "57P", "53300")
 
 
 def connect(url: Url, root: Path) -> PostgresWarehouse:
+    """Open a connection with psycopg 3."""
     try:
         import psycopg
         from psycopg.conninfo import conninfo_to_dict
@@ -96,6 +103,7 @@ def connect(url: Url, root: Path) -> PostgresWarehouse:
 
 
 def adopt(connection: Any, url: Url) -> PostgresWarehouse:
+    """Work through a caller's psycopg or psycopg2 connection."""
     return PostgresWarehouse(connection, url.timeout)
 
 
@@ -109,6 +117,8 @@ def _for_libpq(url: Url) -> str:
 
 
 class PostgresWarehouse(Warehouse):
+    """A connection to Postgres. It is closed here only if it is `owned`."""
+
     engine = ENGINE
 
     def __init__(self, connection: Any, timeout: float, *, owned: bool = False) -> None:
@@ -122,7 +132,8 @@ class PostgresWarehouse(Warehouse):
             " FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'"
         )
         self.default_schema = schema or "public"
-        self.timeout = min(timeout, milliseconds / 1000 or timeout)
+        if milliseconds:
+            self.timeout = min(timeout, milliseconds / 1000)
 
     def close(self) -> None:
         if self._owned:
@@ -145,10 +156,12 @@ class PostgresWarehouse(Warehouse):
             raise QueryError(
                 "The connection given to dw-gate is in a failed transaction. Roll it back first."
             )
-        if status == _IDLE:
-            begin, end = "BEGIN;" if self._connection.autocommit else "", "ROLLBACK"
-        else:
+        if status != _IDLE:
             begin, end = "SAVEPOINT dw_gate;", "ROLLBACK TO dw_gate; RELEASE dw_gate"
+        elif self._connection.autocommit:
+            begin, end = "BEGIN;", "ROLLBACK"
+        else:
+            begin, end = "", ""  # The driver begins a transaction by itself, and must be the one to end it.
         try:
             with closing(self._cursor()) as cursor:
                 try:
@@ -158,31 +171,32 @@ class PostgresWarehouse(Warehouse):
                         f" SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
                     )
                     cursor.execute(sql)
-                    return list(cursor.fetchall() if max_rows is None else cursor.fetchmany(max_rows))
+                    return fetch_rows(cursor, max_rows)
                 finally:
                     with suppress(self._driver.Error):
-                        if status == _IDLE and not begin:
-                            self._connection.rollback()
-                        else:
+                        if end:
                             cursor.execute(end)
+                        else:
+                            self._connection.rollback()
         except (self._driver.Error, ValueError) as error:
             raise self._explain(error, sql, seconds) from None
 
     def _cursor(self) -> Any:
-        """One that gives tuples, whatever the connection's owner prefers."""
+        """A cursor that gives tuples, whatever the connection's owner prefers."""
         if self._driver.__name__ == "psycopg":
             return self._driver.Cursor(self._connection, row_factory=self._driver.rows.tuple_row)
         return self._connection.cursor(cursor_factory=self._driver.extensions.cursor)
 
     def _explain(self, error: Any, sql: str, seconds: float) -> DwError:
+        """Turn a driver's error into one that quotes no row."""
         state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
         if self._connection.closed:
             return failures.lost("Postgres")
-        if state.startswith(_PASSING) or (state == "57014" and "user request" in str(error)):
+        if state.startswith(_TRANSIENT) or (state == _QUERY_CANCELED and "user request" in str(error)):
             return Unreachable(f"Postgres gave the query up (SQLSTATE {state}). Try again.")
-        if state == "57014":
+        if state == _QUERY_CANCELED:
             return failures.timed_out(seconds)
-        if state == "25006":
+        if state == _READ_ONLY:
             return QueryError("The query tried to write, and dw-gate's transactions are read-only.")
         # With a context, the error came from inside a function, which may have put a row in it.
         if state.startswith(_ABOUT_THE_QUERY) and not error.diag.context:
@@ -191,17 +205,17 @@ class PostgresWarehouse(Warehouse):
             )
         if not state:
             return failures.failed_on_data("it returned a value that Python cannot hold, such as infinity")
-        return failures.failed_on_data(f"{failures.words(type(error).__name__)} (SQLSTATE {state})")
+        return failures.failed_on_data(f"{failures.in_words(type(error).__name__)} (SQLSTATE {state})")
 
     def _locate(self, name: str) -> Place:
-        # Postgres cuts a long name without a word, both when it stores one and when it reads one.
-        cut = (
-            Part(part.text.encode()[:_NAME_BYTES].decode(errors="ignore"), part.quoted)
-            for part in split_name(name)
-        )
-        return super()._locate(".".join(quote(part.text) if part.quoted else part.text for part in cut))
+        """Cut each part to 63 bytes first, as Postgres silently does when it stores or reads a name."""
+        texts = []
+        for part in split_name(name):
+            text = part.text.encode()[:_NAME_BYTES].decode(errors="ignore")
+            texts.append(quote(text) if part.quoted else text)
+        return super()._locate(".".join(texts))
 
-    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+    def _candidates(self, parts: Sequence[Part]) -> Iterable[Place]:
         if len(parts) == 3 and parts[0].text.lower() != self.database.lower():
             raise UnknownName(
                 f'Postgres cannot read the database "{parts[0].text}" from a connection to '
@@ -209,44 +223,51 @@ class PostgresWarehouse(Warehouse):
             )
         if len(parts) > 1:
             # The engine's own reading needs only an index, and wins if it exists.
-            schema, name = (self._literal(self.case.stored(part)) for part in parts[-2:])
+            schema = self._literal(self.case.stored(parts[-2]))
+            name = self._literal(self.case.stored(parts[-1]))
             if exact := self._places(f"n.nspname = {schema} AND c.relname = {name}"):
                 return exact
-        alike = f"lower(c.relname::text) = lower({self._literal(parts[-1].text)})"
-        return self._places(alike if len(parts) > 1 else f"{alike} AND {_NOT_SYSTEM}")
+        condition = f"lower(c.relname::text) = lower({self._literal(parts[-1].text)})"
+        if len(parts) == 1:
+            condition += f" AND {_NOT_SYSTEM}"
+        return self._places(condition)
 
-    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+    def _list_schema(self, schema: Sequence[Part]) -> Iterable[Place]:
         return self._places(f"lower(n.nspname::text) = lower({self._literal(schema[-1].text)})")
 
-    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
-        schema = self._literal(parts[-2].text if len(parts) > 1 else self.default_schema)
+    def _list_for_hints(self, parts: Sequence[Part]) -> Iterable[Place]:
+        schema = self._literal(self._schema_named_in(parts))
         nearest = f"lower(n.nspname) = lower({schema}) DESC"
         return self._places(f"{_NOT_SYSTEM} AND NOT c.relispartition ORDER BY {nearest} LIMIT {MOST_HINTS}")
 
     def _places(self, condition: str) -> list[Place]:
         return [Place(*row) for row in self.run(f"{_RELATIONS} AND {condition}")]
 
-    def _read(self, place: Place) -> Relation:
+    def _read_relation(self, place: Place) -> Relation:
         found = self.run(
             "SELECT c.oid, c.relkind = 'v' FROM pg_catalog.pg_class c"
             " JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
             f" WHERE n.nspname = {self._literal(place.schema)} AND c.relname = {self._literal(place.name)}"
         )
         if not found:
-            raise Unreachable(f"{self._spelt(place)} was dropped while it was being read. Try again.")
+            raise Unreachable(f"{self._shortest_name(place)} was dropped while it was being read. Try again.")
         ((oid, is_view),) = found
-        columns = self.run(_COLUMNS.format(oid=oid))
+        columns, families = [], {}
+        for name, type_name, output, category in self.run(_COLUMNS.format(oid=oid)):
+            columns.append(Column(name, type_name))
+            families[name] = _BY_OUTPUT.get(output) or _BY_CATEGORY.get(category, Family.OTHER)
+        return Relation(
+            *place,
+            columns=tuple(columns),
+            families=families,
+            case=self.case,
+            is_view=is_view,
+            unique_keys=self._unique_keys(oid),
+        )
+
+    def _unique_keys(self, oid: int) -> tuple[frozenset[str], ...]:
+        """The columns of each index that rules out duplicates."""
         indexes: dict[int, set[str]] = {}
         for index, column in self.run(_UNIQUE.format(oid=oid)):
             indexes.setdefault(index, set()).add(column)
-        return Relation(
-            *place,
-            columns=tuple(Column(name, spelt) for name, spelt, _, _ in columns),
-            families={
-                name: _BY_OUTPUT.get(output) or _BY_CATEGORY.get(category, Family.OTHER)
-                for name, _, output, category in columns
-            },
-            case=self.case,
-            is_view=is_view,
-            unique_keys=tuple(map(frozenset, indexes.values())),
-        )
+        return tuple(map(frozenset, indexes.values()))

@@ -15,9 +15,9 @@ from typing import Any
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
-from dw_core.names import Part, quote
+from dw_core.names import Part
 from dw_core.warehouse import failures
-from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
+from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.snowflake import ENGINE
 from dw_core.warehouse.url import Url
 
@@ -34,29 +34,36 @@ PAGE = 10_000
 _LONGEST_TAG = 2000
 _CANCELLED, _NO_WAREHOUSE, _TIMED_OUT = 604, 606, 630
 _NO_SUCH_OBJECT = (2003, 2043)
-# Errors met in the rows are numbered from 100000, the connector's own from 250000, and sessions' from 390000.
 _FIRST_DATA_ERROR = 100_000
+_CONNECTOR_ERRORS = range(250_000, 260_000)
+_SESSION_ERRORS = range(390_000, 400_000)
 _FAMILIES = {
-    **dict.fromkeys(("TIMESTAMP_LTZ", "TIMESTAMP_TZ"), Family.INSTANT),
-    **dict.fromkeys(("VARCHAR", "TEXT", "UUID"), Family.TEXT),
-    **dict.fromkeys(("NUMBER", "DECFLOAT"), Family.DECIMAL),
-    **dict.fromkeys(("OBJECT", "MAP"), Family.STRUCT),
-    "TIMESTAMP_NTZ": Family.TIMESTAMP,
+    "NUMBER": Family.DECIMAL,
+    "DECFLOAT": Family.DECIMAL,
     "FLOAT": Family.FLOAT,
+    "VARCHAR": Family.TEXT,
+    "TEXT": Family.TEXT,
+    "UUID": Family.TEXT,
     "BOOLEAN": Family.BOOLEAN,
     "DATE": Family.DATE,
+    "TIMESTAMP_NTZ": Family.TIMESTAMP,
+    "TIMESTAMP_LTZ": Family.INSTANT,
+    "TIMESTAMP_TZ": Family.INSTANT,
     "TIME": Family.TIME,
     "BINARY": Family.BINARY,
     "VARIANT": Family.JSON,
     "ARRAY": Family.ARRAY,
+    "OBJECT": Family.STRUCT,
+    "MAP": Family.STRUCT,
 }
 
 
 class _NoSuchObject(QueryError):
-    pass
+    """The database or schema does not exist, or the role may not see it."""
 
 
 def connect(url: Url, root: Path) -> SnowflakeWarehouse:
+    """Sign in as `url` says, with the connector's telemetry off."""
     session = {"QUERY_TAG": _tag(url), "TIMEZONE": "UTC", "QUOTED_IDENTIFIERS_IGNORE_CASE": False}
     arguments = connect_arguments(url, root)
     try:
@@ -68,10 +75,12 @@ def connect(url: Url, root: Path) -> SnowflakeWarehouse:
 
 
 def adopt(connection: connector.SnowflakeConnection, url: Url) -> SnowflakeWarehouse:
+    """Work through a caller's connection."""
     return SnowflakeWarehouse(connection, url)
 
 
 def _tag(url: Url) -> str:
+    """The query tag to put on every statement."""
     tag = url.options.get("query_tag") or "dw-gate"
     if len(tag) > _LONGEST_TAG:
         raise ConfigError(f"`query_tag` in `warehouse` is over {_LONGEST_TAG:,} characters. Shorten it.")
@@ -79,6 +88,8 @@ def _tag(url: Url) -> str:
 
 
 class SnowflakeWarehouse(Warehouse):
+    """A Snowflake session. It is closed here only if it is `owned`."""
+
     engine = ENGINE
 
     def __init__(self, connection: connector.SnowflakeConnection, url: Url, *, owned: bool = False) -> None:
@@ -100,7 +111,7 @@ class SnowflakeWarehouse(Warehouse):
                 self._connection.close(retry=False)
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
-        # Left to itself, the connector calls a dead server until the statement's time is up.
+        """Retry a few times here: left to itself, the connector calls a dead server until time is up."""
         for pause in RETRY_PAUSES:
             try:
                 return self._attempt(sql, seconds, max_rows)
@@ -111,6 +122,7 @@ class SnowflakeWarehouse(Warehouse):
         return self._attempt(sql, seconds, max_rows)
 
     def _attempt(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
+        """Send a statement once."""
         limit = math.ceil(seconds)
         settings = {"QUERY_TAG": self._tag, "STATEMENT_TIMEOUT_IN_SECONDS": str(limit)}
         try:
@@ -118,47 +130,46 @@ class SnowflakeWarehouse(Warehouse):
                 cursor.execute(
                     sql, timeout=limit, num_statements=1, _statement_params=settings, _no_retry=True
                 )
-                rows: list[Any] = cursor.fetchall() if max_rows is None else cursor.fetchmany(max_rows)
-                return rows
+                return fetch_rows(cursor, max_rows)
         except connector.Error as error:
             raise _explain(error, sql, seconds) from None
         except (OSError, KeyError):  # With retries off, a failed request comes back as an empty answer.
             raise failures.lost("Snowflake") from None
 
-    def _find(self, parts: Sequence[Part]) -> Iterable[Place]:
+    def _candidates(self, parts: Sequence[Part]) -> Iterable[Place]:
         # LIKE ignores case here, and SHOW needs no running warehouse. A wildcard only finds too much.
         like = "LIKE " + self._literal(re.sub(r"[\\%]", "_", parts[-1].text))
         for database in self._databases(parts):
             if len(parts) > 1:
                 exact = Place(database, *map(self.case.stored, parts[-2:]))
-                if exact in self._show(f"{like} IN SCHEMA {quote(database)}.{quote(exact.schema)}"):
+                if exact in self._show(f"{like} IN SCHEMA {ENGINE.quote(database, exact.schema)}"):
                     return [exact]
-            if found := self._show(f"{like} IN DATABASE {quote(database)}"):
+            if found := self._show(f"{like} IN DATABASE {ENGINE.quote(database)}"):
                 return [place for place in found if len(parts) > 1 or place.schema != "INFORMATION_SCHEMA"]
         return []
 
-    def _contents(self, schema: Sequence[Part]) -> Iterable[Place]:
+    def _list_schema(self, schema: Sequence[Part]) -> Iterable[Place]:
         for database in self._databases([*schema, Part("*", False)]):
-            for name in dict.fromkeys((self.case.stored(schema[-1]), schema[-1].text)):
-                scope = f"IN SCHEMA {quote(database)}.{quote(name)} LIMIT {PAGE}"
-                page = self._show(scope)
-                found = set(page)
-                while len(page) == PAGE:
-                    page = self._show(f"{scope} FROM {self._literal(page[-1].name)}")
-                    found.update(page)
-                if found:
+            for name in self._spellings(schema[-1]):
+                if found := self._show_all(f"IN SCHEMA {ENGINE.quote(database, name)}"):
                     return found
         return []
 
-    def _neighbours(self, parts: Sequence[Part]) -> Iterable[Place]:
-        database = quote(self._databases(parts)[0])
-        schema = quote(self.case.stored(parts[-2]) if len(parts) > 1 else self.default_schema)
-        near = self._show(f"IN SCHEMA {database}.{schema} LIMIT {MOST_HINTS}")
-        return near or self._show(f"IN DATABASE {database} LIMIT {MOST_HINTS}")
+    def _list_for_hints(self, parts: Sequence[Part]) -> Iterable[Place]:
+        database = self._databases(parts)[0]
+        schema = self.case.stored(parts[-2]) if len(parts) > 1 else self.default_schema
+        near = self._show(f"IN SCHEMA {ENGINE.quote(database, schema)} LIMIT {MOST_HINTS}")
+        return near or self._show(f"IN DATABASE {ENGINE.quote(database)} LIMIT {MOST_HINTS}")
+
+    def _spellings(self, part: Part) -> list[str]:
+        """A name as Snowflake reads it, and then as it was written."""
+        stored = self.case.stored(part)
+        return [stored] if stored == part.text else [stored, part.text]
 
     def _databases(self, parts: Sequence[Part]) -> list[str]:
+        """The databases in which to look for a table."""
         if len(parts) == 3:
-            return list(dict.fromkeys((self.case.stored(parts[0]), parts[0].text)))
+            return self._spellings(parts[0])
         if not self.database:
             raise UnknownName(
                 "The Snowflake session has no database. Name one that the role may use in `warehouse` "
@@ -166,7 +177,17 @@ class SnowflakeWarehouse(Warehouse):
             )
         return [self.database]
 
+    def _show_all(self, scope: str) -> set[Place]:
+        """Every relation in `scope`, read a page at a time."""
+        page = self._show(f"{scope} LIMIT {PAGE}")
+        found = set(page)
+        while len(page) == PAGE:
+            page = self._show(f"{scope} LIMIT {PAGE} FROM {self._literal(page[-1].name)}")
+            found.update(page)
+        return found
+
     def _show(self, scope: str) -> list[Place]:
+        """The relations that one SHOW lists. It also notes which are views, since DESCRIBE does not say."""
         try:
             rows = self.run(f"SHOW TERSE OBJECTS {scope}")
         except _NoSuchObject:
@@ -175,30 +196,34 @@ class SnowflakeWarehouse(Warehouse):
         self._views.update(place for place, kind in kinds.items() if kind == "VIEW")
         return list(kinds)
 
-    def _read(self, place: Place) -> Relation:
+    def _read_relation(self, place: Place) -> Relation:
         # DESCRIBE TABLE takes views too.
-        columns = [Column(*row[:2]) for row in self.run(f"DESCRIBE TABLE {'.'.join(map(quote, place))}")]
+        columns, families = [], {}
+        for name, type_name, *_ in self.run(f"DESCRIBE TABLE {ENGINE.quote(*place)}"):
+            columns.append(Column(name, _without_size(type_name)))
+            families[name] = _family(type_name)
         return Relation(
             *place,
-            columns=tuple(Column(column.name, _without_size(column.type)) for column in columns),
-            families={column.name: _family(column.type) for column in columns},
+            columns=tuple(columns),
+            families=families,
             case=self.case,
             is_view=place in self._views,
         )
 
 
-def _without_size(spelt: str) -> str:
-    """Snowflake infers a text's length, and a rebuild changes it with the longest literal in the model."""
-    return re.sub(r"\b(VARCHAR|BINARY)\(\d+\)", r"\1", spelt)
+def _without_size(type_name: str) -> str:
+    """A type less its length, which Snowflake infers from the longest literal, so a rebuild changes it."""
+    return re.sub(r"\b(VARCHAR|BINARY)\(\d+\)", r"\1", type_name)
 
 
-def _family(spelt: str) -> Family:
-    if re.fullmatch(r"NUMBER\(\d+, ?0\)", spelt):
+def _family(type_name: str) -> Family:
+    if re.fullmatch(r"NUMBER\(\d+, ?0\)", type_name):
         return Family.INTEGER
-    return _FAMILIES.get(re.split(r"[( ]", spelt)[0], Family.OTHER)
+    return _FAMILIES.get(re.split(r"[( ]", type_name)[0], Family.OTHER)
 
 
 def _explain(error: connector.Error, sql: str, seconds: float) -> DwError:
+    """Turn the connector's error into one that quotes no row."""
     number = error.errno
     message = re.sub(r"^\d{6} \(\w+\): ", "", error.raw_msg or "")
     if number == _TIMED_OUT or (number == _CANCELLED and "timeout" in message):
@@ -211,7 +236,7 @@ def _explain(error: connector.Error, sql: str, seconds: float) -> DwError:
     if number == connector.errorcode.ER_FAILED_TO_CONVERT_ROW_TO_PYTHON_TYPE:
         return failures.failed_on_data("it returned a value that Python cannot hold")
     answered = isinstance(error, (connector.ProgrammingError, connector.IntegrityError))
-    if not answered or number < 0 or number // 10_000 in (25, 39):
+    if not answered or number < 0 or number in _CONNECTOR_ERRORS or number in _SESSION_ERRORS:
         return failures.lost("Snowflake")
     if number >= _FIRST_DATA_ERROR:
         return failures.failed_on_data(f"error {number} (SQLSTATE {error.sqlstate}) in query {error.sfqid}")

@@ -19,6 +19,7 @@ _KEY = ("private_key", "private_key_file", "private_key_file_pwd")
 
 
 def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
+    """The keyword arguments for `snowflake.connector.connect`. Raises ConfigError if `url` cannot sign in."""
     url.allow((*_AS_GIVEN, *_NUMBERS, *_KEY, "query_tag"))
     if not url.host or len(url.segments) > 2:
         raise ConfigError(
@@ -31,10 +32,14 @@ def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
         "login_timeout": 30,
         # Otherwise every sign-in probes the metadata addresses of three clouds.
         "platform_detection_timeout_seconds": 0.0,
-        **dict(zip(("database", "schema"), url.segments, strict=False)),
-        **{name: url.options[name] for name in _AS_GIVEN if url.options.get(name)},
-        **{name: url.number(name) for name in _NUMBERS if name in url.options},
     }
+    arguments.update(zip(("database", "schema"), url.segments, strict=False))
+    for name in _AS_GIVEN:
+        if url.options.get(name):
+            arguments[name] = url.options[name]
+    for name in _NUMBERS:
+        if name in url.options:
+            arguments[name] = url.number(name)
     if url.options.get("private_key") or url.options.get("private_key_file"):
         return {**arguments, "authenticator": "SNOWFLAKE_JWT", "private_key": _private_key(url, root)}
     if url.password:
@@ -47,15 +52,22 @@ def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
     return arguments
 
 
+def _key_bytes(url: Url, root: Path) -> bytes:
+    """The key as PEM or DER, from a file, PEM text, or base64 of either."""
+    text = url.options.get("private_key")
+    if not text:
+        return url.file("private_key_file", root)
+    if "-----" in text:
+        return text.replace("\\n", "\n").encode()
+    return base64.b64decode(text)
+
+
 def _private_key(url: Url, root: Path) -> bytes:
-    """Unencrypted DER, from a file, PEM text, or base64 of PEM or DER."""
+    """The private key as the connector takes it: unencrypted DER."""
     # Airflow and dbt users know the passphrase as the connection's password.
     passphrase = (url.options.get("private_key_file_pwd") or url.password).encode()
     try:
-        if text := url.options.get("private_key"):
-            data = text.replace("\\n", "\n").encode() if "-----" in text else base64.b64decode(text)
-        else:
-            data = url.file("private_key_file", root)
+        data = _key_bytes(url, root)
         load = serialization.load_pem_private_key if b"-----" in data else serialization.load_der_private_key
         try:
             key = load(data, None)
