@@ -1,22 +1,22 @@
-"""Which columns a column is made from, and which are made from it."""
+"""Column lineage between tables: which columns a column is made from, and which are made from it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlglot import exp
-
 from dw_core.errors import DwError
-from dw_core.lineage.graph import Graph
+from dw_core.lineage.column_sources import ROWS, stored_sources
+from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.resolver import LineageResolver
 from dw_core.sql.query_graph import QueryGraph
-from dw_core.sql.query_node import QueryNode, Untraceable, aliases_in, conjuncts, free_columns
-
-ROWS = "*"
-"""In place of a column's name: which rows the table has, as a join, a filter or a grouping decides."""
+from dw_core.sql.query_node import NodeColumn, QueryNode, Untraceable
 
 
 class ColumnRef(NamedTuple):
+    """A column of a table, or with `ROWS` for its name, which rows the table has."""
+
     table: str
     column: str
 
@@ -25,139 +25,120 @@ class ColumnRef(NamedTuple):
 
 
 class ColumnLineage:
-    def __init__(self, steps: QueryGraph) -> None:
-        self.steps = steps
+    """Follows columns from model to model. The query graph must have been made with a `LineageResolver`."""
+
+    def __init__(self, query_graph: QueryGraph) -> None:
+        assert isinstance(query_graph.resolver, LineageResolver)
+        self.graph = query_graph.resolver.graph
+        self.query_graph = query_graph
         self.gaps: dict[str, str] = {}
         """The models that could not be followed, and why."""
         self._inputs: dict[ColumnRef, tuple[ColumnRef, ...]] = {}
 
-    def inputs(self, place: ColumnRef) -> tuple[ColumnRef, ...]:
-        """The stored columns that `place` is computed from, with the keys of an outer join that brings it."""
-        if place not in self._inputs:
-            self._inputs[place] = ()
-            if built := self._built(place.table):
-                column = ROWS if place.column == ROWS else built.find(place.column) or place.column
-                found = (p for p in self._within(built, column) if p.table != place.table)
-                self._inputs[place] = tuple(dict.fromkeys(found))
-        return self._inputs[place]
+    def inputs(self, ref: ColumnRef) -> tuple[ColumnRef, ...]:
+        """The stored columns that `ref` is computed from, with the keys of an outer join that brings it."""
+        if ref not in self._inputs:
+            self._inputs[ref] = ()  # Stays if reading the model raises, so that it is not tried again.
+            self._inputs[ref] = self._read_inputs(ref)
+        return self._inputs[ref]
 
-    def upstream(self, place: ColumnRef) -> dict[ColumnRef, tuple[ColumnRef, ...]]:
-        """`place` and everything that it comes from, each with its inputs."""
-        found: dict[ColumnRef, tuple[ColumnRef, ...]] = {}
-        waiting = [place]
-        for current in waiting:
-            if current not in found:
-                found[current] = self.inputs(current)
-                waiting += found[current]
-        return found
+    def upstream(self, start: ColumnRef) -> dict[ColumnRef, tuple[ColumnRef, ...]]:
+        """`start` and everything that it comes from, nearest first, each with its inputs."""
+        inputs: dict[ColumnRef, tuple[ColumnRef, ...]] = {}
+        queue = deque([start])
+        while queue:
+            ref = queue.popleft()
+            if ref not in inputs:
+                inputs[ref] = self.inputs(ref)
+                queue.extend(inputs[ref])
+        return inputs
 
-    def downstream(self, place: ColumnRef) -> dict[ColumnRef, tuple[ColumnRef, ...]]:
-        """`place` and everything made from it, each with the columns that read it."""
-        graph = self.steps.graph
-        readers: dict[ColumnRef, list[ColumnRef]] = {place: []}
-        by_name = {_folded(place): place}
-        reached = {place.table}
-        for table in graph.in_build_order(graph.downstream(place.table)):
-            if not reached.intersection(graph.parents(table)):
+    def downstream(self, start: ColumnRef) -> dict[ColumnRef, tuple[ColumnRef, ...]]:
+        """`start` and everything made from it, in build order, each with the columns that read it."""
+        graph = self.graph
+        readers: dict[ColumnRef, list[ColumnRef]] = {start: []}
+        reached_columns = {_lower_case(start): start}
+        reached_tables = {start.table}
+        for table in graph.in_build_order(graph.downstream(start.table)):
+            if reached_tables.isdisjoint(graph.parents(table)):
                 continue
-            if not graph.nodes[table].relation:
-                reached.add(table)
-            elif built := self._built(table):
-                passed_on = (p.column for p in list(readers) if ROWS in built.columns)
-                for column in dict.fromkeys((*built.columns, *passed_on, ROWS)):
-                    reader = ColumnRef(table, column)
-                    for source in filter(None, (by_name.get(_folded(p)) for p in self.inputs(reader))):
+            if not graph.nodes[table].relation:  # An ephemeral model is followed inside its readers.
+                reached_tables.add(table)
+                continue
+            for reader in self._possible_columns(table, readers):
+                for ref in self.inputs(reader):
+                    source = reached_columns.get(_lower_case(ref))
+                    if source:
                         readers[source].append(reader)
                         readers.setdefault(reader, [])
-                        by_name[_folded(reader)] = reader
-                        reached.add(table)
-        return {source: tuple(found) for source, found in readers.items()}
+                        reached_columns[_lower_case(reader)] = reader
+                        reached_tables.add(table)
+        return {source: tuple(columns) for source, columns in readers.items()}
 
-    def _built(self, table: str) -> QueryNode | None:
+    def _possible_columns(self, table: str, reached: Iterable[ColumnRef]) -> list[ColumnRef]:
+        """A model's columns and its `ROWS`. A `*` that was not spelt out may pass on any `reached` column."""
+        definition = self._definition(table)
+        if definition is None:
+            return []
+        names = list(definition.columns)
+        if "*" in definition.columns:
+            names += [ref.column for ref in reached]
+        names.append(ROWS)
+        return [ColumnRef(table, name) for name in dict.fromkeys(names)]
+
+    def _read_inputs(self, ref: ColumnRef) -> tuple[ColumnRef, ...]:
+        definition = self._definition(ref.table)
+        if definition is None:
+            return ()
+        start = NodeColumn(definition, definition.find(ref.column) or ref.column)
+        inputs = []
+        for node, name in stored_sources(self.query_graph, start):
+            source = ColumnRef(node.model, node.spelt(name))
+            if source.table != ref.table and source not in inputs:
+                inputs.append(source)
+        return tuple(inputs)
+
+    def _definition(self, table: str) -> QueryNode | None:
+        """The final node of a model's SQL. One that cannot be followed is noted in `gaps`."""
         try:
-            return self.steps.built(table)
+            return self.query_graph.definition(table)
         except Untraceable as reason:
             self.gaps[table] = str(reason)
             return None
 
-    def _within(self, last: QueryNode, column: str) -> Iterator[ColumnRef]:
-        seen = set()
-        waiting = [(last, column)]
-        for rows, name in waiting:
-            if (rows, name) in seen:
-                continue
-            seen.add((rows, name))
-            if rows.stored:
-                yield ColumnRef(rows.owner, rows.spelt(name))
-            elif rows.branches:
-                named = ((b, name if name == ROWS else rows.in_branch(name, b)) for b in rows.branches)
-                waiting += [(branch, theirs) for branch, theirs in named if theirs]
-            elif name == ROWS:
-                waiting += self._columns(rows, list(_deciding(rows)))
-                waiting += [(r, ROWS) for a, r in rows.inputs.items() if r and not _is_looked_up(rows, a)]
-            elif name in rows.columns:
-                formula = rows.formula(name)
-                parts, lookups = [formula], []
-                for join in reversed(rows.joins):  # One lookup's key may come from an earlier one.
-                    if join.side and join.this.alias in aliases_in(*parts):
-                        parts += conjuncts(join.args.get("on"))
-                        lookups.append(rows.inputs.get(join.this.alias))
-                waiting += self._columns(rows, parts)
-                waiting += [(lookup, ROWS) for lookup in lookups if lookup]
-            elif ROWS in rows.columns:  # A `*` over a table whose columns are not known.
-                unknown = (r for r in rows.inputs.values() if r and (not r.columns or ROWS in r.columns))
-                waiting += [(source, name) for source in unknown]
-                waiting += [(r, name) for r in rows.inputs.values() if r and name in r.columns]
 
-    def _columns(self, rows: QueryNode, expressions: list[exp.Expr]) -> Iterator[tuple[QueryNode, str]]:
-        opened = set()
-        for expression in expressions:
-            sources = {**rows.inputs, **self.steps.reads(expression)}
-            for column in expression.find_all(exp.Column):
-                if source := sources.get(column.table):
-                    yield source, column.name
-                elif not column.table:
-                    yield from ((r, column.name) for r in sources.values() if r and not r.columns)
-                elif column.table not in opened:  # UNNEST and its kin are made from what they are given.
-                    opened.add(column.table)
-                    given = (j.this for j in rows.joins if j.this.alias == column.table)
-                    expressions += [c for source_sql in given for c in free_columns(source_sql)]
+def _lower_case(ref: ColumnRef) -> ColumnRef:
+    return ColumnRef(ref.table, ref.column.lower())
 
 
-def consumers_using(graph: Graph, places: Iterable[ColumnRef]) -> set[str]:
-    """Those whose tables have one of these columns, unless their features leave it out; and their readers."""
-    found: set[str] = set()
-    for table, column in places:
-        for reader in (graph.nodes[child] for child in graph.children(table)):
-            features = (feature.rpartition(".") for feature in reader.features)
-            uses = (
-                name.lower() == column.lower() and _is(graph, prefix, table) for prefix, _, name in features
-            )
-            if (
-                not reader.relation
-                and reader.kind != "ephemeral"
-                and (column == ROWS or not reader.features or any(uses))
-            ):
-                found.add(reader.id)
-    return found.union(graph.downstream(*found))
+def consumers_using(graph: Graph, refs: Iterable[ColumnRef]) -> set[str]:
+    """The ids of the consumers that use any of these columns, and of all that is downstream of them."""
+    consumers: set[str] = set()
+    for ref in refs:
+        for child in graph.children(ref.table):
+            reader = graph.nodes[child]
+            if not reader.relation and reader.kind != "ephemeral" and _uses(graph, reader, ref):
+                consumers.add(reader.id)
+    return consumers.union(graph.downstream(*consumers))
 
 
-def _is(graph: Graph, name: str, table: str) -> bool:
+def _uses(graph: Graph, consumer: Node, ref: ColumnRef) -> bool:
+    """A consumer uses every column of the tables that it reads, unless it lists its features."""
+    if ref.column == ROWS or not consumer.features:
+        return True
+    for feature in consumer.features:
+        table_name, _, column = feature.rpartition(".")
+        if column.lower() == ref.column.lower() and _may_name(graph, table_name, ref.table):
+            return True
+    return False
+
+
+def _may_name(graph: Graph, name: str, table: str) -> bool:
+    """False only if `name` is known to stand for another table."""
+    if not name:
+        return True
     try:
-        node = graph.get(name) if name else None
+        node = graph.get(name)
     except DwError:
-        node = None
+        return True
     return node is None or node.id == table
-
-
-def _deciding(rows: QueryNode) -> Iterator[exp.Expr]:
-    yield from (c for j in rows.joins if j.side != "LEFT" for c in conjuncts(j.args.get("on")))
-    yield from filter(None, map(rows.clause, ("where", "group", "having", "qualify")))
-
-
-def _is_looked_up(rows: QueryNode, alias: str) -> bool:
-    return any(join.side == "LEFT" and join.this.alias == alias for join in rows.joins)
-
-
-def _folded(place: ColumnRef) -> ColumnRef:
-    return ColumnRef(place.table, place.column.lower())

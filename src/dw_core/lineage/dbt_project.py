@@ -10,6 +10,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class DbtTest:
+    """A data test on a node."""
+
     unique_id: str
     name: str
     """The generic test without its package, such as `unique` or `relationships`."""
@@ -23,6 +25,8 @@ class DbtTest:
 
 @dataclass(frozen=True)
 class DbtMacro:
+    """A macro's source, and the unique ids of the macros that it calls."""
+
     name: str
     package: str
     sql: str
@@ -31,6 +35,8 @@ class DbtMacro:
 
 @dataclass(frozen=True)
 class DbtNode:
+    """A model, seed, snapshot or source, as the manifest describes it."""
+
     unique_id: str
     name: str
     resource_type: str
@@ -78,13 +84,19 @@ class DbtNode:
         """How a model or a test refers to it: `ref('orders')` or `source('shop', 'orders')`."""
         if self.source_name:
             return f"source('{self.source_name}', '{self.name}')"
-        package = "" if self.own else f"'{self.package}', "
-        version = self.version if not self.version or self.version.isdigit() else repr(self.version)
-        return f"ref({package}'{self.name}'{f', v={version}' if version else ''})"
+        arguments = [f"'{self.name}'"]
+        if not self.own:
+            arguments.insert(0, f"'{self.package}'")
+        if self.version:
+            version = self.version if self.version.isdigit() else repr(self.version)
+            arguments.append(f"v={version}")
+        return f"ref({', '.join(arguments)})"
 
 
 @dataclass(frozen=True)
 class DbtProject:
+    """The nodes and macros of a manifest, and where the project's files are."""
+
     nodes: Mapping[str, DbtNode] = field(default_factory=dict)
     """By id in the graph."""
     by_unique_id: Mapping[str, DbtNode] = field(default_factory=dict)

@@ -14,52 +14,94 @@ from dw_core.names import table_id
 
 
 def declare(graph: Graph, config: Config, document: Document) -> dict[str, TableSettings]:
-    """Add the declared nodes to `graph`, and return the tables' settings by id."""
-    names = _Names(graph, document)
-    assets = config.lineage
+    """Add the declared nodes and edges to `graph`, and return the tables' settings by id.
+
+    A mistake raises an error that points at its place in `document`.
+    """
+    declarations = _Declarations(graph, config, document)
     # Qualified names go first, so that a bare name finds the table that they declare.
-    for name in config.tables:
-        if "." in name and name not in assets:
-            names.table(name, ("tables", name))
-    ids = {
-        name: names.asset(name, assets[name])
-        for name in sorted(assets, key=lambda name: -(_table_of(name, assets[name]) or "").count("."))
-    }
-    for name, asset in assets.items():
-        names.describe(ids[name], name, asset)
-
-    settings: dict[str, TableSettings] = {}
-    for name, table in config.tables.items():
-        node = graph.add(Node(names.table(name, ("tables", name))))
-        if node.id in settings:
-            raise document.error(("tables", name), f"{node.id} is listed twice, by two names. Keep one.")
-        settings[node.id] = table
-
+    declarations.add_qualified_tables()
+    asset_ids = declarations.add_assets()
+    settings = declarations.add_checked_tables()
     # Tables are looked up before any consumer is added, as a consumer may be named after what it reads.
-    consumers = set(map(str.lower, config.consumers))
-    readers = [("lineage", name, ids[name], asset.reads) for name, asset in assets.items()]
-    readers += [("consumers", name, name.lower(), c.reads) for name, c in config.consumers.items()]
-    edges = []
-    for section, name, reader, reads in readers:
-        if not reads and section == "consumers" and reader not in graph.nodes:
-            raise document.error((section, name), f"consumers.{name} reads nothing. List its tables.")
-        for index, read in enumerate(reads):
-            is_consumer = read.lower() in consumers - {reader} and read.lower() not in names.declared
-            parent = read.lower() if is_consumer else names.table(read, (section, name, "reads", index))
-            edges.append((parent, reader))
-    _add_consumers(graph, config, document)
-    for edge in edges:
-        graph.link(*edge)
+    edges = declarations.edges(asset_ids)
+    declarations.add_consumers()
+    for parent, child in edges:
+        graph.link(parent, child)
     return settings
 
 
-def _add_consumers(graph: Graph, config: Config, document: Document) -> None:
-    for name, consumer in config.consumers.items():
-        known = graph.nodes.get(name.lower())
-        if known and known.relation:
-            raise document.error(("consumers", name), f"{name} is a table. Give the consumer another name.")
-        node = graph.add(
-            Node(
+class _Declarations:
+    """Adds the sections of dw.yml to a graph. An asset is an entry under `lineage`."""
+
+    def __init__(self, graph: Graph, config: Config, document: Document) -> None:
+        self.graph = graph
+        self.config = config
+        self.document = document
+        self._consumer_ids = {name.lower() for name in config.consumers}
+        self._assets_by_name: dict[str, str] = {}
+        """Node ids by lower-case name. Within dw.yml, an asset's name outranks dbt's names."""
+
+    def add_qualified_tables(self) -> None:
+        """Add the entries under `tables` that name their schema."""
+        for name in self.config.tables:
+            if "." in name and name not in self.config.lineage:
+                self._find_or_add_table(name, ("tables", name))
+
+    def add_assets(self) -> dict[str, str]:
+        """Add the assets, the most fully qualified first, and return their ids by name."""
+        assets = self.config.lineage
+
+        def qualifiers(name: str) -> int:
+            table = _table_of(name, assets[name]) or ""
+            return table.count(".")
+
+        ids = {}
+        for name in sorted(assets, key=qualifiers, reverse=True):
+            if table := _table_of(name, assets[name]):
+                ids[name] = self._find_or_add_table(table, ("lineage", name))
+            else:
+                ids[name] = self.graph.add(Node(name.lower(), "asset", aliases=(name,))).id
+        for name, asset in assets.items():
+            self._assets_by_name[name.lower()] = ids[name]
+            self._add_asset_details(ids[name], name, asset)
+        return ids
+
+    def add_checked_tables(self) -> dict[str, TableSettings]:
+        """Add every entry under `tables` as a confirmed node, and return their settings by id."""
+        settings: dict[str, TableSettings] = {}
+        for name, table_settings in self.config.tables.items():
+            place = ("tables", name)
+            node = self.graph.add(Node(self._find_or_add_table(name, place)))
+            if node.id in settings:
+                raise self.document.error(place, f"{node.id} is listed twice, by two names. Keep one.")
+            settings[node.id] = table_settings
+        return settings
+
+    def edges(self, asset_ids: dict[str, str]) -> list[tuple[str, str]]:
+        """A parent and a child for each `reads` of an asset or a consumer."""
+        edges = []
+        for name, asset in self.config.lineage.items():
+            reader = asset_ids[name]
+            for index, read in enumerate(asset.reads):
+                edges.append((self._parent_id(read, reader, ("lineage", name, "reads", index)), reader))
+        for name, consumer in self.config.consumers.items():
+            reader = name.lower()
+            if not consumer.reads and reader not in self.graph.nodes:
+                message = f"consumers.{name} reads nothing. List its tables."
+                raise self.document.error(("consumers", name), message)
+            for index, read in enumerate(consumer.reads):
+                edges.append((self._parent_id(read, reader, ("consumers", name, "reads", index)), reader))
+        return edges
+
+    def add_consumers(self) -> None:
+        """Add the entries under `consumers`. One that has the name of a dbt exposure adds to it."""
+        for name, consumer in self.config.consumers.items():
+            known = self.graph.nodes.get(name.lower())
+            if known and known.relation:
+                message = f"{name} is a table. Give the consumer another name."
+                raise self.document.error(("consumers", name), message)
+            declared = Node(
                 name.lower(),
                 aliases=(name, f"consumer.{name}"),
                 owners=consumer.owner,
@@ -67,47 +109,46 @@ def _add_consumers(graph: Graph, config: Config, document: Document) -> None:
                 note=consumer.note,
                 features=consumer.features,
             )
+            node = self.graph.add(declared)
+            default_kind = known.kind if known else "consumer"
+            self.graph.nodes[node.id] = replace(node, kind=consumer.kind or default_kind, consumer=True)
+
+    def _parent_id(self, name: str, reader: str, place: Place) -> str:
+        """The id for a name under `reads`: an asset, or else another consumer, or else a table."""
+        lower = name.lower()
+        if lower in self._consumer_ids and lower != reader and lower not in self._assets_by_name:
+            return lower
+        return self._find_or_add_table(name, place)
+
+    def _find_or_add_table(self, name: str, place: Place) -> str:
+        """The id of the node that has this name. A new name is added as an unconfirmed table."""
+        if asset_id := self._assets_by_name.get(name.lower()):
+            return asset_id
+        try:
+            node = self.graph.get(name)
+            if node is None:
+                node = self.graph.add(Node(table_id(name, self.graph.home), relation=name, confirmed=False))
+        except (AmbiguousName, UnknownName) as error:
+            raise self.document.error(place, str(error)) from None
+        return node.id
+
+    def _add_asset_details(self, node_id: str, name: str, asset: Asset) -> None:
+        """Give an asset's node its aliases, owners, link and note, and its kind unless dbt has said."""
+        aliases = asset.aliases
+        if _table_of(name, asset) != name:
+            aliases = (name, *aliases)
+        details = Node(
+            node_id, aliases=aliases, owners=asset.owner, url=asset.url, note=asset.note, confirmed=False
         )
-        kind = consumer.kind or (known.kind if known else "consumer")
-        graph.nodes[node.id] = replace(node, kind=kind, consumer=True)
+        node = self.graph.add(details)
+        if asset.kind and not node.unique_id:
+            self.graph.nodes[node_id] = replace(node, kind=asset.kind)
 
 
 def _table_of(name: str, asset: Asset) -> str | None:
+    """The table that an asset stands for. Unless it says, that is its own name, if that has no slash."""
     if isinstance(asset.table, str):
         return asset.table
-    return name if asset.table or (asset.table is None and "/" not in name) else None
-
-
-class _Names:
-    """Finds the node for a name in dw.yml, adding one if the name is new."""
-
-    def __init__(self, graph: Graph, document: Document) -> None:
-        self.graph = graph
-        self.document = document
-        self.declared: dict[str, str] = {}
-        """Within dw.yml, a name under `lineage` outranks dbt's names."""
-
-    def table(self, name: str, place: Place) -> str:
-        if found := self.declared.get(name.lower()):
-            return found
-        try:
-            if node := self.graph.get(name):
-                return node.id
-            return self.graph.add(Node(table_id(name, self.graph.home), relation=name, confirmed=False)).id
-        except (AmbiguousName, UnknownName) as error:
-            raise self.document.error(place, str(error)) from None
-
-    def asset(self, name: str, asset: Asset) -> str:
-        if table := _table_of(name, asset):
-            return self.table(table, ("lineage", name))
-        return self.graph.add(Node(name.lower(), "asset", aliases=(name,))).id
-
-    def describe(self, node_id: str, name: str, asset: Asset) -> None:
-        self.declared[name.lower()] = node_id
-        aliases = asset.aliases if _table_of(name, asset) == name else (name, *asset.aliases)
-        more = Node(
-            node_id, aliases=aliases, owners=asset.owner, url=asset.url, note=asset.note, confirmed=False
-        )
-        node = self.graph.add(more)
-        if asset.kind and not node.unique_id:
-            self.graph.nodes[node_id] = replace(node, kind=asset.kind)
+    if asset.table or (asset.table is None and "/" not in name):
+        return name
+    return None

@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
 from dw_core.names import fold, table_id
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Node:
+    """A table, an ephemeral model or a consumer."""
+
     id: str
     """`schema.table` for a relation, otherwise a consumer's name or an ephemeral model's unique id."""
     kind: str = "table"
@@ -33,9 +38,13 @@ class Node:
 
 
 class Graph:
+    """Nodes by id, and the edges from each to those that read it. It may have cycles."""
+
     def __init__(self, home: Collection[str] = ()) -> None:
         self.home = frozenset(home)
+        """The names of the default database, which ids leave out."""
         self.nodes: dict[str, Node] = {}
+        # The inner dicts are sets that keep their order.
         self._parents: dict[str, dict[str, None]] = defaultdict(dict)
         self._children: dict[str, dict[str, None]] = defaultdict(dict)
         self._by_alias: dict[str, set[str]] = defaultdict(set)
@@ -43,71 +52,50 @@ class Graph:
         self._unindexed: list[Node] = []
 
     def add(self, node: Node) -> Node:
-        """Add a node, or fold it into the one that has its id already."""
-        if known := self.nodes.get(node.id):
-            first, second = (node, known) if node.selector and not known.selector else (known, node)
-            node = replace(
-                first,
-                aliases=tuple(dict.fromkeys((*first.aliases, *second.aliases))),
-                keys=tuple(dict.fromkeys((*first.keys, *second.keys))),
-                url=node.url or known.url,
-                note=node.note or known.note,
-                features=node.features or known.features,
-                owners=tuple(dict.fromkeys((*node.owners, *known.owners))),
-                confirmed=known.confirmed or node.confirmed,
-            )
+        """Add a node, or merge it into the one that has its id already. Returns what the graph then has."""
+        known = self.nodes.get(node.id)
+        if known:
+            node = _merge(known, node)
+        elif node.relation:
+            self._unindexed.append(node)
         self.nodes[node.id] = node
         for alias in node.aliases:
             self._by_alias[alias.lower()].add(node.id)
-        if node.relation and not known:
-            self._unindexed.append(node)
         return node
 
-    def _ending_in(self, parts: tuple[str, ...]) -> set[str] | None:
-        # Indexed on first use: most names are ids or aliases, and splitting every relation is slow.
-        for node in (waiting := self._unindexed):
-            own = fold(node.relation or node.id)
-            for start in range(len(own)):
-                self._by_ending[".".join(own[start:])].add(node.id)
-        if waiting:
-            self._unindexed = []
-        return self._by_ending.get(".".join(parts))
-
     def link(self, parent: str, child: str) -> None:
+        """Record that `child` reads `parent`. An edge from a node to itself is ignored."""
         if parent != child:
-            self._parents[child][parent] = self._children[parent][child] = None
+            self._parents[child][parent] = None
+            self._children[parent][child] = None
 
     def get(self, name: str) -> Node | None:
-        """The node that a relation, dbt name, unique id or alias stands for."""
+        """The node that a relation, dbt name, unique id or alias stands for. Raises AmbiguousName."""
         key = name.strip().lower()
         if "." in key and key in self.nodes:
             return self.nodes[key]
-        matches = self._by_alias.get(key)
-        if not matches:
-            parts = fold(name)
-            identity = table_id(name, self.home)
-            matches = {identity} if identity in self.nodes else self._ending_in(parts)
-            if not matches and len(parts) == 3 and not self.home:
-                # Nothing says which database is ours, so a table known without one may be this one.
-                short = self.nodes.get(".".join(parts[1:]))
-                matches = {short.id} if short and len(fold(short.relation or short.id)) == 2 else None
+        matches = self._by_alias.get(key) or self._tables_named(name)
         if not matches:
             return None
         if len(matches) > 1:
-            spelt = sorted(f"consumer.{m}" if self.nodes[m].consumer else m for m in matches)
-            raise AmbiguousName(f'"{name}" could be {" or ".join(spelt)}. Use one of those names.')
-        return self.nodes[next(iter(matches))]
+            choices = sorted(map(self._unambiguous_name, matches))
+            raise AmbiguousName(f'"{name}" could be {" or ".join(choices)}. Use one of those names.')
+        (node_id,) = matches
+        return self.nodes[node_id]
 
     def find(self, name: str) -> Node:
+        """As `get`, but raises UnknownName if no node has the name."""
         if node := self.get(name):
             return node
         hint = did_you_mean(name, self.nodes) or " Check the name, or list it in dw.yml."
         raise UnknownName(f'No table or consumer "{name}".{hint}')
 
     def parents(self, node_id: str) -> tuple[str, ...]:
+        """What a node reads."""
         return tuple(self._parents.get(node_id, ()))
 
     def children(self, node_id: str) -> tuple[str, ...]:
+        """What reads a node."""
         return tuple(self._children.get(node_id, ()))
 
     def upstream(self, *node_ids: str) -> list[str]:
@@ -120,23 +108,86 @@ class Graph:
 
     def buildable(self, node_ids: Iterable[str]) -> list[Node]:
         """Those that a rebuild can write, in order: no sources, consumers, ephemerals or unknown names."""
-        ordered = (self.nodes[n] for n in self.in_build_order(node_ids) if n in self.nodes)
-        return [node for node in ordered if node.relation and node.kind != "source"]
+        nodes = []
+        for node_id in self.in_build_order(node_ids):
+            node = self.nodes.get(node_id)
+            if node and node.relation and node.kind != "source":
+                nodes.append(node)
+        return nodes
 
     def in_build_order(self, node_ids: Iterable[str]) -> list[str]:
-        """Parents before children. Members of a cycle come last."""
+        """Sort nodes so that parents come before children. Members of a cycle come last."""
         wanted = set(node_ids)
-        waiting = {n: sum(parent in wanted for parent in self.parents(n)) for n in sorted(wanted)}
-        ordered = [n for n, count in waiting.items() if not count]
-        for node_id in ordered:
+        parents_left = {}
+        for node_id in sorted(wanted):
+            parents_left[node_id] = len(wanted.intersection(self.parents(node_id)))
+
+        ordered = []
+        ready = deque(node_id for node_id, left in parents_left.items() if not left)
+        while ready:
+            node_id = ready.popleft()
+            ordered.append(node_id)
             for child in sorted(wanted.intersection(self.children(node_id))):
-                waiting[child] -= 1
-                if not waiting[child]:
-                    ordered.append(child)
-        return ordered + [n for n, count in waiting.items() if count]
+                parents_left[child] -= 1
+                if not parents_left[child]:
+                    ready.append(child)
+        in_cycles = [node_id for node_id, left in parents_left.items() if left]
+        return ordered + in_cycles
+
+    def _tables_named(self, name: str) -> set[str]:
+        """The ids of the tables that a whole or partial relation name may mean."""
+        parts = fold(name)
+        identity = table_id(name, self.home)
+        if identity in self.nodes:
+            return {identity}
+        if matches := self._tables_ending_in(parts):
+            return matches
+        if len(parts) == 3 and not self.home:
+            # Nothing says which database is ours, so a table known without one may be this one.
+            node = self.nodes.get(".".join(parts[1:]))
+            if node and len(fold(node.relation or node.id)) == 2:
+                return {node.id}
+        return set()
+
+    def _tables_ending_in(self, parts: tuple[str, ...]) -> set[str] | None:
+        # Indexed on first use: most names are ids or aliases, and splitting every relation is slow.
+        if self._unindexed:
+            for node in self._unindexed:
+                node_parts = fold(node.relation or node.id)
+                for start in range(len(node_parts)):
+                    self._by_ending[".".join(node_parts[start:])].add(node.id)
+            self._unindexed = []
+        return self._by_ending.get(".".join(parts))
+
+    def _unambiguous_name(self, node_id: str) -> str:
+        if self.nodes[node_id].consumer:
+            return f"consumer.{node_id}"
+        return node_id
+
+
+def _merge(known: Node, added: Node) -> Node:
+    """Combine two descriptions of one node. The earlier leads, unless dbt can build only the later."""
+    main, other = known, added
+    if added.selector and not known.selector:
+        main, other = added, known
+    return replace(
+        main,
+        aliases=_without_repeats(*main.aliases, *other.aliases),
+        keys=_without_repeats(*main.keys, *other.keys),
+        url=added.url or known.url,
+        note=added.note or known.note,
+        features=added.features or known.features,
+        owners=_without_repeats(*added.owners, *known.owners),
+        confirmed=known.confirmed or added.confirmed,
+    )
+
+
+def _without_repeats(*items: T) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(items))
 
 
 def _walk(starts: Collection[str], edges: Mapping[str, Iterable[str]]) -> list[str]:
+    """The nodes that can be reached from `starts`, breadth first and without `starts` themselves."""
     seen = set(starts)
     found = []
     queue = deque(starts)

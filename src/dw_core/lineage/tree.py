@@ -9,38 +9,51 @@ from typing import TypeVar
 T = TypeVar("T", bound=Hashable)
 DEEPEST = 16
 """Further down, a branch goes on as a tree of its own, so that lines stay on the screen."""
+# What is drawn before a child, and then before the lines under it.
+_MIDDLE = ("├─", "│  ")
+_LAST = ("└─", "   ")
 
 
 def tree(
-    root: T, near: Callable[[T], Iterable[T]], name: Callable[[T], str], note: Callable[[T], str]
+    root: T, children: Callable[[T], Iterable[T]], name: Callable[[T], str], note: Callable[[T], str]
 ) -> Iterator[str]:
-    """Each node is opened once, where it is nearest to the root. `note` is shown only there."""
-    opened_under: dict[T, T | None] = {root: None}
-    queue = deque([root])
-    while queue:
-        for node in near(parent := queue.popleft()):
-            if node not in opened_under:
-                opened_under[node] = parent
-                queue.append(node)
-
-    tops = [root]
-    for top in tops:
-        yield f"{name(top)}{note(top)}" if top == root else f"\n{name(top)}, continued"
-        waiting = _below(top, near, "", 1)
-        while waiting:
-            parent, node, indent, is_last, depth = waiting.pop()
-            line = f"{indent}{'└─' if is_last else '├─'} {name(node)}"
-            if opened_under[node] != parent:
+    """The lines of a tree. A node's children and `note` are shown once, where it is nearest to the root."""
+    nearest_parent = _nearest_parents(root, children)
+    tops = deque([root])
+    while tops:
+        top = tops.popleft()
+        if top == root:
+            yield f"{name(top)}{note(top)}"
+        else:
+            yield f"\n{name(top)}, continued"
+        # A level is an open node, the indent of its children, and those of them that are left to draw.
+        levels = [(top, "", deque(children(top)))]
+        while levels:
+            parent, indent, siblings = levels[-1]
+            if not siblings:
+                levels.pop()
+                continue
+            node = siblings.popleft()
+            branch, rail = _MIDDLE if siblings else _LAST
+            line = f"{indent}{branch} {name(node)}"
+            if nearest_parent[node] != parent:
                 yield f"{line} (shown elsewhere)"
-            elif depth >= DEEPEST and any(True for _ in near(node)):
+            elif len(levels) >= DEEPEST and list(children(node)):
                 tops.append(node)
                 yield f"{line}{note(node)} (continued below)"
             else:
                 yield f"{line}{note(node)}"
-                waiting += _below(node, near, indent + ("   " if is_last else "│  "), depth + 1)
+                levels.append((node, indent + rail, deque(children(node))))
 
 
-def _below(
-    parent: T, near: Callable[[T], Iterable[T]], indent: str, depth: int
-) -> list[tuple[T, T, str, bool, int]]:
-    return [(parent, node, indent, not i, depth) for i, node in enumerate(reversed(list(near(parent))))]
+def _nearest_parents(root: T, children: Callable[[T], Iterable[T]]) -> dict[T, T | None]:
+    """Each node's parent on a shortest path from the root."""
+    parents: dict[T, T | None] = {root: None}
+    queue = deque([root])
+    while queue:
+        parent = queue.popleft()
+        for node in children(parent):
+            if node not in parents:
+                parents[node] = parent
+                queue.append(node)
+    return parents

@@ -1,138 +1,96 @@
-"""Queries over a step's rows that have yet to say what they select, and the joins inside a step."""
+"""Building queries over a query node.
+
+`from_output` and `from_inputs` give a SELECT that says which rows to read and has no columns yet.
+Callers name such a query `rows`, and add what they want to count or list.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dw_core.sql.query_graph import reference
-from dw_core.sql.query_node import ROW, Conditions, QueryNode, aliases_in, conjuncts, own, realias, substitute
+from dw_core.sql.expressions import (
+    OUTPUT_ALIAS,
+    Conditions,
+    column_names,
+    count_star,
+    is_null,
+    none_null,
+    not_reading,
+    source_clauses,
+)
+from dw_core.sql.query_node import QueryNode
+from dw_core.sql.references import reference
 
-MOST_CONDITIONS = 8
-_HIT = "dw_hit"
-
-
-@dataclass(frozen=True)
-class Match:
-    """A join, seen from the side that is looked up."""
-
-    step: QueryNode
-    alias: str
-    position: int
-    """How many joins the step has up to and including this one."""
-    keys: Conditions
-    lookup_keys: Conditions
-    filters: Conditions
-    """The rest of the ON clause."""
-
-    @property
-    def join(self) -> exp.Join:
-        return self.step.joins[self.position - 1]
+ROWS_PER_KEY = "copies"
+"""What `key_counts` calls its count, unless it is given another name."""
+_MATCH_FLAG = "dw_hit"
 
 
-def match_of(step: QueryNode, alias: str, position: int) -> Match:
-    keys, lookup_keys, filters = [], [], []
-    for condition in conjuncts(step.joins[position - 1].args.get("on")):
-        sides = (
-            (condition.this, condition.expression) if isinstance(condition, (exp.EQ, exp.NullSafeEQ)) else ()
-        )
-        theirs = [side for side in sides if aliases_in(side) == {alias}]
-        ours = [side for side in sides if (read := aliases_in(side)) and alias not in read]
-        if theirs and ours:
-            keys += ours
-            lookup_keys += theirs
-        else:
-            filters.append(condition)
-    return Match(step, alias, position, tuple(keys), tuple(lookup_keys), tuple(filters))
+def from_output(node: QueryNode, conditions: Iterable[exp.Expr] = ()) -> exp.Select:
+    """The rows that come out of a node and meet the conditions, which are over its output."""
+    return exp.Select().from_(reference(node, OUTPUT_ALIAS)).where(*conditions)
 
 
-def outer_match(step: QueryNode, alias: str) -> Match | None:
-    """The outer join that can leave an input without a row."""
-    index = list(step.inputs).index(alias) if alias in step.inputs else len(step.inputs)
-    for position, join in enumerate(step.joins, 1):
-        if position >= index and join.side in ("FULL", "LEFT" if position == index else "RIGHT"):
-            return match_of(step, alias, position)
-    return None
-
-
-def output(rows: QueryNode, conditions: Iterable[exp.Expr] = ()) -> exp.Select:
-    return exp.Select().from_(reference(rows, ROW)).where(*conditions)
-
-
-def inside(
-    step: QueryNode,
+def from_inputs(
+    node: QueryNode,
     conditions: Iterable[exp.Expr] = (),
     *,
     joins: int | None = None,
-    marked: Collection[str] = (),
+    flagged: Collection[str] = (),
 ) -> exp.Select:
-    """A step's FROM clause and its first `joins` joins, under the conditions that read nothing else.
+    """The rows of a SELECT's FROM clause and joins that meet the conditions, which are over its inputs.
 
-    `unmatched` can be asked of the inputs that are `marked`, whose inner joins are made outer for that.
+    The node's own WHERE clause and grouping are not applied. With `joins`, only that many joins are made,
+    and conditions that read a later input are left out. `is_unmatched` can be asked of the inputs whose
+    aliases are `flagged`.
     """
-    frame = exp.Select()
-    if step.clause("from_"):
-        frame.set("from_", step.clause("from_").copy())
-        frame.set("joins", [join.copy() for join in step.joins[:joins]])
-    for clause in filter(None, (frame.args.get("from_"), *frame.args.get("joins", ()))):
-        if (alias := clause.this.alias) in marked:
-            flagged = exp.select(exp.Star(), exp.alias_("1", _HIT, quoted=True)).from_(clause.this)
-            clause.set("this", flagged.subquery(exp.to_identifier(alias, quoted=True)))
-            if isinstance(clause, exp.Join) and not clause.side and clause.args.get("on"):
-                clause.set("side", "LEFT")
-                clause.set("kind", None)
-    later = set(list(step.inputs)[len(step.joins[:joins]) + 1 :])
-    return frame.where(*(c for c in conditions if not aliases_in(c) & later))
+    joins_made = node.joins[:joins]
+    rows = exp.Select()
+    if node.clause("from_"):
+        rows.set("from_", node.clause("from_").copy())
+        rows.set("joins", [join.copy() for join in joins_made])
+    for clause in source_clauses(rows):
+        if clause.this.alias in flagged:
+            _add_match_flag(clause)
+    later_inputs = node.aliases[len(joins_made) + 1 :]
+    return rows.where(*not_reading(later_inputs, conditions))
+
+
+def _add_match_flag(clause: exp.Expr) -> None:
+    """Give an input a column that is never NULL. An inner join is made outer, to keep the unmatched rows."""
+    alias = exp.to_identifier(clause.this.alias, quoted=True)
+    with_flag = exp.select(exp.Star(), exp.alias_("1", _MATCH_FLAG, quoted=True)).from_(clause.this)
+    clause.set("this", with_flag.subquery(alias))
+    if isinstance(clause, exp.Join) and not clause.side and clause.args.get("on"):
+        clause.set("side", "LEFT")
+        clause.set("kind", None)
+
+
+def is_unmatched(alias: str) -> exp.Expr:
+    """The condition that a row found no match in an input that `from_inputs` has flagged."""
+    return is_null(exp.column(_MATCH_FLAG, alias, quoted=True))
+
+
+def row_count_query(node: QueryNode, conditions: Conditions = ()) -> exp.Select:
+    """A query for the number of a node's rows that meet the conditions."""
+    return from_output(node, conditions).select(exp.alias_(count_star(), "row_count"))
+
+
+def key_names(keys: Sequence[exp.Expr]) -> Sequence[str]:
+    """Names for key expressions: those of their columns if there are as many, or else `key_0` and so on."""
+    names = column_names(keys)
+    if len(names) == len(keys):
+        return names
+    return [f"key_{index}" for index in range(len(keys))]
 
 
 def key_counts(
-    frame: exp.Select, keys: Sequence[exp.Expr], names: Sequence[str], count: str = "copies"
+    rows: exp.Select, keys: Sequence[exp.Expr], names: Sequence[str], count_name: str = ROWS_PER_KEY
 ) -> exp.Select:
-    """Each whole key, and how many rows have it."""
-    named = (exp.alias_(key, name, quoted=True) for key, name in zip(keys, names, strict=True))
-    counted = frame.where(*all_present(keys)).select(*named, exp.alias_(exp.Count(this=exp.Star()), count))
-    return counted.group_by(*(exp.Literal.number(i + 1) for i in range(len(keys))))
-
-
-def unmatched(alias: str) -> exp.Expr:
-    return is_null(exp.column(_HIT, alias, quoted=True))
-
-
-def is_null(value: exp.Expr) -> exp.Expr:
-    return exp.Is(
-        this=value.copy() if isinstance(value, exp.Column) else exp.paren(value), expression=exp.null()
-    )
-
-
-def all_present(values: Iterable[exp.Expr]) -> Conditions:
-    return tuple(exp.not_(is_null(value)) for value in values)
-
-
-def within(step: QueryNode, keep: Conditions) -> Conditions:
-    """What a row of the step's inputs must meet to come out of it and meet `keep`."""
-    return (*step.where, *filter(None, map(step.inward, keep)))
-
-
-def narrow(step: QueryNode, alias: str, conditions: Conditions) -> Conditions:
-    """What a row of one input must meet to take part. It errs towards keeping rows."""
-    kept = [c for c in conditions if aliases_in(c) == {alias}]
-    for position, join in enumerate(step.joins, 1):
-        if join.kind in ("ANTI", "SEMI") or (join.side and join.this.alias != alias) or join.side == "RIGHT":
-            continue
-        match = match_of(step, alias, position)
-        kept += [c for c in match.filters if aliases_in(c) == {alias}]
-        for theirs, ours in list(zip(match.keys, match.lookup_keys, strict=True))[:1]:
-            other, *more = aliases_in(theirs)
-            if not more and (rows := step.inputs.get(other)):
-                wanted = (c for c in conditions if aliases_in(c) == {other})
-                values = exp.select(theirs.copy()).from_(reference(rows, other)).where(*wanted)
-                kept.append(exp.In(this=exp.paren(ours), query=values.subquery()))
-    return tuple(realias(condition, alias) for condition in kept[:MOST_CONDITIONS])
-
-
-def into_branch(union: QueryNode, branch: QueryNode, keep: Sequence[exp.Expr]) -> Conditions:
-    names = {column: union.in_branch(column, branch) for column in union.columns}
-    formulas = {ours: own(theirs) if theirs else exp.null() for ours, theirs in names.items()}
-    return tuple(substitute(condition, ROW, formulas) for condition in keep)
+    """A query for each key that has no NULL part, under `names`, and how many rows have it."""
+    named_keys = [exp.alias_(key, name, quoted=True) for key, name in zip(keys, names, strict=True)]
+    positions = [exp.Literal.number(index + 1) for index in range(len(keys))]
+    counted = rows.where(*none_null(keys)).select(*named_keys, exp.alias_(count_star(), count_name))
+    return counted.group_by(*positions)

@@ -1,235 +1,262 @@
-"""Cutting models into steps, and putting queries over those steps back together."""
+"""Splitting models into query nodes, and turning a query over those nodes back into SQL that can be run.
+
+    with paid as (select * from raw.orders where is_paid)
+    select * from paid left join main.shops using (shop_id)
+
+becomes four nodes: the stored tables `raw.orders` and `main.shops`, the CTE `paid`, and the final SELECT.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
-from sqlglot.optimizer.qualify import qualify
-from sqlglot.schema import MappingSchema
 
 from dw_core.errors import DwError
-from dw_core.lineage.graph import Graph
-from dw_core.names import quote, table_id
-from dw_core.sql.normalize import drop_self_filters, join_lookups, tidy_joins
-from dw_core.sql.query_node import EPHEMERAL, WRITTEN, QueryNode, Untraceable, sources_of
+from dw_core.names import quote
+from dw_core.sql.expressions import sources_of
+from dw_core.sql.normalize import normalize_joins, subqueries_to_joins
+from dw_core.sql.qualify import qualify_model
+from dw_core.sql.query_node import EPHEMERAL, QueryNode, Untraceable
+from dw_core.sql.references import point_at, quoted_alias, reference, referenced_name
 
-_MARK = "dw_rows"
+_STORED_PREFIX = "dw_table"
 
 
 @dataclass(frozen=True)
-class Shape:
+class StoredTable:
+    """A table or view as the warehouse has it. `columns` is empty if they are not known."""
+
     table: exp.Table
     columns: tuple[str, ...]
     is_view: bool = False
 
 
+class TableName(NamedTuple):
+    """A table's id, and the name by which to describe it."""
+
+    id: str
+    name: str
+
+
+class TableResolver(Protocol):
+    """All that a query graph needs to know about the tables and models of a project."""
+
+    def identify(self, name: str) -> TableName:
+        """The table that a name in a model's SQL stands for. May raise DwError."""
+
+    def describe(self, name: str) -> StoredTable:
+        """A table's columns, by its id or by the name from `identify`. May raise Untraceable."""
+
+    def query_of(self, model: str) -> exp.Query | None:
+        """A model's SQL, newly parsed. None for a table that has none. May raise Untraceable."""
+
+    def ephemeral_model(self, name: str, reader: str) -> str | None:
+        """The id of the ephemeral model upstream of `reader` that has this lower-case name."""
+
+
 class QueryGraph:
-    """Tables and models are read on first use, through the two functions that are passed in.
+    """The query nodes of a project. Each table and model is read on first use."""
 
-    `shape_of` takes a node's id, or the name of a table that is not in the graph. `query_of` returns None for
-    a node that has no SQL. Either may raise Untraceable.
-    """
-
-    def __init__(
-        self,
-        graph: Graph,
-        dialect: str,
-        shape_of: Callable[[str], Shape],
-        query_of: Callable[[str], exp.Query | None],
-    ) -> None:
-        self.graph = graph
+    def __init__(self, resolver: TableResolver, dialect: str) -> None:
+        self.resolver = resolver
         self.dialect = dialect
-        self._shape_of = shape_of
-        self._query_of = query_of
-        self._named: dict[str, QueryNode] = {}
+        self._nodes: dict[str, QueryNode] = {}
+        """By name. A node is added after the nodes that it reads."""
         self._stored: dict[str, QueryNode] = {}
-        self._built: dict[str, QueryNode | Untraceable | None] = {}
+        self._definitions: dict[str, QueryNode | Untraceable | None] = {}
 
-    def stored(self, node_id: str, name: str | None = None) -> QueryNode:
-        if node_id not in self._stored:
-            shape = self._shape_of(name or node_id)
-            dialect = Dialect.get_or_raise(self.dialect)
-            spellings = {
-                dialect.normalize_identifier(exp.to_identifier(column, quoted=True)).name: column
-                for column in shape.columns
-            }
-            rows = self._stored[node_id] = self._add("dw_table", node_id, tuple(spellings))
-            rows.table, rows.spellings, rows.is_view = shape.table, spellings, shape.is_view
-        return self._stored[node_id]
+    def stored(self, table_id: str, name: str | None = None) -> QueryNode:
+        """The node for what a table holds in the warehouse. It is described by `name`, if one is given."""
+        if table_id not in self._stored:
+            self._stored[table_id] = self._add_stored(table_id, self.resolver.describe(name or table_id))
+        return self._stored[table_id]
 
-    def built(self, node_id: str) -> QueryNode | None:
-        """The last step of a node's SQL."""
-        if node_id not in self._built:
+    def definition(self, model: str) -> QueryNode | None:
+        """The final node of a model's SQL, which gives what a build would store now.
+
+        None for a table with no SQL, such as a source. Raises Untraceable if the SQL cannot be followed.
+        """
+        if model not in self._definitions:
             try:
-                self._built[node_id] = None  # A model may read its own table.
-                query = self._query_of(node_id) if node_id in self.graph.nodes else None
-                self._built[node_id] = (
-                    self._cut(self._qualified(query, node_id), {}, node_id) if query else None
-                )
+                self._definitions[model] = None  # A model may read its own table.
+                self._definitions[model] = self._read_model(model)
             except Untraceable as reason:
-                self._built[node_id] = reason
+                self._definitions[model] = reason
             except (SqlglotError, RecursionError):
-                self._built[node_id] = Untraceable(f"The SQL of {node_id} could not be followed.")
+                self._definitions[model] = Untraceable(f"The SQL of {model} could not be followed.")
             except BaseException:
-                del self._built[node_id]
+                del self._definitions[model]
                 raise
-        found = self._built[node_id]
-        if isinstance(found, Untraceable):
-            raise found
-        return found
+        definition = self._definitions[model]
+        if isinstance(definition, Untraceable):
+            raise definition
+        return definition
 
-    def derive(self, name: str, owner: str, query: exp.Select) -> QueryNode:
-        """Name a query of our own, so that others can read it."""
-        rows = self._add(name, owner, tuple(query.named_selects))
-        rows.query = query
-        return rows
+    def add_query(self, name: str, model: str, query: exp.Select) -> QueryNode:
+        """Make a node of a query, so that other queries can read it. `name` gets a suffix if it is taken."""
+        node = self._add(name, model, tuple(query.named_selects))
+        node.query = query
+        return node
 
-    def whole(self, query: exp.Select) -> exp.Select:
-        """`query` as the warehouse can run it: with real table names, and the CTEs that it needs."""
-        needed: dict[str, exp.Query] = {}
-        waiting: list[exp.Query] = [whole := query.copy()]
-        while waiting:
-            for table in list(waiting.pop().find_all(exp.Table)):
-                rows = self._named.get(table.meta.get(_MARK, ""))
-                if rows and rows.table:
-                    for part in ("this", "db", "catalog"):
-                        table.set(part, (value := rows.table.args.get(part)) and value.copy())
-                elif rows and rows.query and rows.name not in needed:
-                    needed[rows.name] = rows.query.copy()
-                    waiting.append(needed[rows.name])
-        for name in (name for name in self._named if name in needed):  # Each was named after its inputs.
-            whole.with_(exp.TableAlias(this=exp.to_identifier(name, quoted=True)), needed[name], copy=False)
-        return whole
+    def nodes_read_by(self, expression: exp.Expr) -> dict[str, QueryNode]:
+        """The nodes that subqueries and pivots inside `expression` read, by alias."""
+        nodes = {}
+        for table in expression.find_all(exp.Table):
+            if name := referenced_name(table):
+                nodes[table.alias] = self._nodes[name]
+        return nodes
 
-    def _add(self, wish: str, owner: str, columns: tuple[str, ...]) -> QueryNode:
-        name = wish.lower()
-        if name in self._named or name == "dw_table":
-            name = f"{name[:40]}_{len(self._named)}"
-        while name in self._named:
+    def expand(self, query: exp.Select) -> exp.Select:
+        """Copy a query over nodes into one that the warehouse can run, with real table names and CTEs."""
+        expanded = query.copy()
+        ctes: dict[str, exp.Query] = {}
+        stack: list[exp.Query] = [expanded]
+        while stack:
+            for table in list(stack.pop().find_all(exp.Table)):
+                node = self._nodes.get(referenced_name(table))
+                if node and node.table:
+                    _rename_table(table, node.table)
+                elif node and node.query and node.name not in ctes:
+                    ctes[node.name] = node.query.copy()
+                    stack.append(ctes[node.name])
+        for name in self._nodes:  # In this order, each CTE comes after those that it reads.
+            if name in ctes:
+                expanded.with_(quoted_alias(name), ctes[name], copy=False)
+        return expanded
+
+    def _add(self, wanted_name: str, model: str, columns: tuple[str, ...]) -> QueryNode:
+        """Add a node under a name that no other has."""
+        name = wanted_name.lower()
+        if name in self._nodes or name == _STORED_PREFIX:
+            name = f"{name[:40]}_{len(self._nodes)}"
+        while name in self._nodes:
             name += "_"
-        rows = self._named[name] = QueryNode(name, owner, columns)
-        return rows
+        self._nodes[name] = QueryNode(name, model, columns)
+        return self._nodes[name]
 
-    def _qualified(self, query: exp.Query, node_id: str) -> exp.Query:
-        if any(clause.args.get("recursive") for clause in query.find_all(exp.With)):
-            raise Untraceable(f"{node_id} has a recursive query, which is not followed.")
-        query = normalize_identifiers(query, dialect=self.dialect)
-        ctes = {cte.alias for cte in query.find_all(exp.CTE)}
-        schema: dict[str, object] = {}
-        itself = []
-        for table in list(query.find_all(exp.Table)):
-            if not isinstance(table.this, exp.Identifier) or (not table.db and table.name in ctes):
-                continue
-            rows = self._table(table)
-            if rows.owner == node_id:
-                itself.append(table)
-            if rows.columns:
-                schema[rows.name] = dict.fromkeys(rows.columns, "unknown")
-            point(table, rows)
-        drop_self_filters(itself)
-        for column in query.find_all(exp.Column):
-            if column.args.get("db") and column.table not in ctes and _names_a_table(column, query):
-                column.set("db", None)
-                column.set("catalog", None)
-        return qualify(
-            query,
-            dialect=self.dialect,
-            schema=MappingSchema(schema, dialect=self.dialect, normalize=False),
-            allow_partial_qualification=True,
-            validate_qualify_columns=False,
-        )
+    def _add_stored(self, table_id: str, stored: StoredTable) -> QueryNode:
+        dialect = Dialect.get_or_raise(self.dialect)
+        spellings = {}
+        for column in stored.columns:
+            normalized = dialect.normalize_identifier(exp.to_identifier(column, quoted=True))
+            spellings[normalized.name] = column
+        node = self._add(_STORED_PREFIX, table_id, tuple(spellings))
+        node.table = stored.table
+        node.spellings = spellings
+        node.is_view = stored.is_view
+        return node
 
-    def _table(self, table: exp.Table) -> QueryNode:
-        name = ".".join(quote(part.name) if part.args.get("quoted") else part.name for part in table.parts)
+    def _read_model(self, model: str) -> QueryNode | None:
+        query = self.resolver.query_of(model)
+        if query is None:
+            return None
+        qualified = qualify_model(query, model, self.dialect, self._stored_node_for)
+        return self._split(qualified, {}, model)
+
+    def _stored_node_for(self, table: exp.Table) -> QueryNode:
+        """The node for a table as a model's SQL names it."""
         try:
-            node = self.graph.get(name)
-            if node and node.relation:
-                return self.stored(node.id)
-            return self.stored(table_id(name, self.graph.home), name)
+            identity = self.resolver.identify(".".join(map(_as_written, table.parts)))
+            return self.stored(identity.id, identity.name)
         except DwError as error:
             raise Untraceable(str(error)) from None
 
-    def _cut(self, query: exp.Expr, ctes: Mapping[str, QueryNode], owner: str, name: str = "") -> QueryNode:
-        ctes = dict(ctes)
-        while True:
-            for cte in clause.expressions if (clause := query.args.get("with_")) else ():
-                ctes[cte.alias] = self._cut(cte.this, ctes, self._owner_of(cte.alias, owner), cte.alias)
-            query.set("with_", None)
-            if not isinstance(query, exp.Subquery):
-                break
+    def _split(
+        self, query: exp.Expr, outer_ctes: Mapping[str, QueryNode], model: str, name: str = ""
+    ) -> QueryNode:
+        """Add a node for `query`, after one for each CTE, derived table and union branch in it."""
+        ctes = dict(outer_ctes)
+        self._split_ctes(query, ctes, model)
+        while isinstance(query, exp.Subquery):
             query = query.this
-        name = name or owner.rpartition(".")[2].strip('"') + "_sql"
+            self._split_ctes(query, ctes, model)
+
+        if not name:
+            table_name = model.rpartition(".")[2].strip('"')
+            name = f"{table_name}_sql"
         if isinstance(query, exp.SetOperation):
-            branches = tuple(self._cut(side, ctes, owner, f"{name}_part") for side in _sides(query))
-            named = branches if query.args.get("by_name") else branches[:1]
-            rows = self._add(name, owner, tuple(dict.fromkeys(c for b in named for c in b.columns)))
-            rows.query, rows.branches = query, branches
-            return rows
-        if not isinstance(query, exp.Select):
-            raise Untraceable(f"The SQL of {owner} could not be followed.")
-        join_lookups(query)
-        for source in sources_of(query):
-            is_derived = isinstance(source, exp.Subquery) and isinstance(source.unnest(), exp.Query)
-            if is_derived and not source.args.get("pivots"):
-                source.replace(reference(self._cut(source.this, ctes, owner, source.alias), source.alias))
-        for table in query.find_all(exp.Table):
-            if _MARK not in table.meta and not table.db and table.name in ctes:
-                point(table, ctes[table.name])
-        rows = self._add(name, owner, tuple(query.named_selects))
-        rows.query = query
-        for source in sources_of(query):
-            pivots = source.args.get("pivots")
-            read = None if pivots else self._named.get(source.meta.get(_MARK, ""))
-            rows.inputs[pivots[-1].alias if pivots else source.alias] = read
-        tidy_joins(rows)
-        return rows
+            return self._split_union(query, ctes, model, name)
+        if isinstance(query, exp.Select):
+            return self._split_select(query, ctes, model, name)
+        raise Untraceable(f"The SQL of {model} could not be followed.")
 
-    def reads(self, expression: exp.Expr) -> dict[str, QueryNode]:
-        """The steps that subqueries and pivots inside `expression` read, by alias."""
-        tables = (table for table in expression.find_all(exp.Table) if _MARK in table.meta)
-        return {table.alias: self._named[table.meta[_MARK]] for table in tables}
+    def _split_ctes(self, query: exp.Expr, ctes: dict[str, QueryNode], model: str) -> None:
+        """Move a query's CTEs out of it and into `ctes`."""
+        if clause := query.args.get("with_"):
+            for cte in clause.expressions:
+                ctes[cte.alias] = self._split(cte.this, ctes, self._model_of_cte(cte.alias, model), cte.alias)
+        query.set("with_", None)
 
-    def _owner_of(self, cte: str, owner: str) -> str:
-        """dbt writes an ephemeral model into its readers, but its SQL is in a file of its own."""
-        if not cte.lower().startswith(EPHEMERAL):
-            return owner
-        name = cte.lower().removeprefix(EPHEMERAL)
-        above = (self.graph.nodes[node_id] for node_id in self.graph.upstream(owner))
-        return next((n.id for n in above if not n.relation and name in map(str.lower, n.aliases)), owner)
+    def _model_of_cte(self, cte_name: str, reader: str) -> str:
+        """dbt writes an ephemeral model into its readers as a CTE, but its SQL is in a file of its own."""
+        name = cte_name.lower()
+        if not name.startswith(EPHEMERAL):
+            return reader
+        return self.resolver.ephemeral_model(name.removeprefix(EPHEMERAL), reader) or reader
 
+    def _split_union(
+        self, union: exp.SetOperation, ctes: Mapping[str, QueryNode], model: str, name: str
+    ) -> QueryNode:
+        branches = [self._split(side, ctes, model, f"{name}_part") for side in _union_sides(union)]
+        columns = list(branches[0].columns)
+        if union.args.get("by_name"):
+            for branch in branches[1:]:
+                columns += branch.columns
+        node = self._add(name, model, tuple(dict.fromkeys(columns)))
+        node.query = union
+        node.branches = tuple(branches)
+        return node
 
-def reference(rows: QueryNode, alias: str) -> exp.Table:
-    table = exp.table_(rows.name, quoted=True)
-    table.set("alias", exp.TableAlias(this=exp.to_identifier(alias, quoted=True)))
-    table.meta[_MARK] = rows.name
-    return table
+    def _split_select(
+        self, select: exp.Select, ctes: Mapping[str, QueryNode], model: str, name: str
+    ) -> QueryNode:
+        subqueries_to_joins(select)
+        for source in sources_of(select):
+            is_derived_table = isinstance(source, exp.Subquery) and isinstance(source.unnest(), exp.Query)
+            if is_derived_table and not source.args.get("pivots"):
+                derived = self._split(source.this, ctes, model, source.alias)
+                source.replace(reference(derived, source.alias))
+        for table in select.find_all(exp.Table):
+            if not referenced_name(table) and not table.db and table.name in ctes:
+                point_at(table, ctes[table.name])
 
-
-def point(table: exp.Table, rows: QueryNode) -> None:
-    if not table.alias:
-        table.set("alias", exp.TableAlias(this=exp.to_identifier(table.name, quoted=True)))
-    table.meta[WRITTEN] = table.name
-    table.set("this", exp.to_identifier(rows.name, quoted=True))
-    table.set("db", None)
-    table.set("catalog", None)
-    table.meta[_MARK] = rows.name
-
-
-def _names_a_table(column: exp.Column, query: exp.Query) -> bool:
-    """`schema.table.column`, rather than `table.struct.field`."""
-    return any(table.alias == column.table for table in query.find_all(exp.Table))
+        node = self.add_query(name, model, select)
+        for source in sources_of(select):
+            if pivots := source.args.get("pivots"):
+                node.inputs[pivots[-1].alias] = None
+            else:
+                node.inputs[source.alias] = self._nodes.get(referenced_name(source))
+        normalize_joins(node)
+        return node
 
 
-def _sides(union: exp.SetOperation) -> list[exp.Expr]:
+def _as_written(identifier: exp.Expr) -> str:
+    if identifier.args.get("quoted"):
+        return quote(identifier.name)
+    return identifier.name
+
+
+def _rename_table(table: exp.Table, real: exp.Table) -> None:
+    for part in ("this", "db", "catalog"):
+        identifier = real.args.get(part)
+        table.set(part, identifier.copy() if identifier else None)
+
+
+def _union_sides(union: exp.SetOperation) -> list[exp.Expr]:
     """The branches of a chain of like unions, from the left."""
-    sides, left = [union.expression], union.this
-    while type(left) is type(union) and all(
-        left.args.get(a) == union.args.get(a) for a in ("distinct", "by_name")
-    ):
+    sides = [union.expression]
+    left = union.this
+    while _is_same_operation(left, union):
         sides.append(left.expression)
         left = left.this
     return [left, *reversed(sides)]
+
+
+def _is_same_operation(query: exp.Expr, union: exp.SetOperation) -> bool:
+    if type(query) is not type(union):
+        return False
+    return all(query.args.get(option) == union.args.get(option) for option in ("distinct", "by_name"))

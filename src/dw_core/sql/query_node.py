@@ -1,191 +1,199 @@
-"""One step of a model's SQL, and how to read it.
+"""One named part of a model's SQL, or one stored table, and how to read it.
 
-A model is cut into steps that each have a name: its CTEs, its derived tables, the branches of its unions
-and its last SELECT. Every column in a step is qualified, and every `*` spelt out where the columns are known.
+A model is split into query nodes: its CTEs, its derived tables, the branches of its unions and its final
+SELECT. In a node, every column is qualified, and every `*` is spelt out where the columns are known.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-ROW = "dw_row"
-"""The alias in a condition on the output of a step, whichever step that is."""
+from dw_core.sql.expressions import (
+    OUTPUT_ALIAS,
+    Conditions,
+    conjuncts,
+    free_columns,
+    is_aggregate,
+    spans_rows,
+    substitute,
+)
+
 EPHEMERAL = "__dbt__cte__"
 """What dbt puts before the name of an ephemeral model that it writes into a reader."""
-WRITTEN = "dw_written"
-"""Where a table that has been pointed at a step keeps the name that the model gave it."""
-Conditions = tuple[exp.Expr, ...]
 
 
 class Untraceable(Exception):
-    """The trail ends here. The message says why, as a sentence for `ruled_out`."""
+    """SQL or data cannot be followed any further. The message says why, as a sentence for `ruled_out`."""
 
 
 @dataclass(eq=False)
 class QueryNode:
+    """A stored table (it has no `query`), a union (it has `branches`) or a SELECT (it has `inputs`)."""
+
     name: str
-    owner: str
-    """The node whose SQL this is part of, or whose table it is."""
+    """Unique in its graph. A query that reads the node has a CTE of this name."""
+    model: str
+    """The id of the model whose SQL this is part of. For a stored table, that table's id."""
     columns: tuple[str, ...]
     query: exp.Query | None = None
     """None for a stored table or view."""
     inputs: dict[str, QueryNode | None] = field(default_factory=dict)
     """What a SELECT reads, by alias and in order. None stands for UNNEST, VALUES and the like."""
     branches: tuple[QueryNode, ...] = ()
+    """The sides of a UNION, EXCEPT or INTERSECT."""
     table: exp.Table | None = None
+    """A stored table's name in the warehouse."""
     spellings: Mapping[str, str] = field(default_factory=dict)
     """A stored table's columns, as the catalogue spells them."""
     is_view: bool = False
 
     @property
-    def stored(self) -> bool:
+    def is_stored(self) -> bool:
+        """Whether it is a table or a view in the warehouse."""
         return self.query is None
 
     @property
+    def aliases(self) -> list[str]:
+        """The aliases of its inputs, in order. Join number n brings in `aliases[n]`."""
+        return list(self.inputs)
+
+    @property
+    def selects(self) -> list[exp.Expr]:
+        """A SELECT's output expressions. Empty for a stored table or a union."""
+        if self.query is None or self.branches:
+            return []
+        return self.query.selects
+
+    @property
     def joins(self) -> list[exp.Join]:
+        """Its joins, in order."""
         return self.clause("joins") or []
 
     @property
     def where(self) -> Conditions:
+        """The conditions in its WHERE clause."""
         return conjuncts(self.clause("where"))
 
     @property
     def aggregates(self) -> bool:
-        selects = self.query.selects if self.query and not self.branches else ()
-        return bool(self.clause("group")) or any(map(is_aggregate, selects))
+        """Whether it groups rows."""
+        return bool(self.clause("group")) or any(map(is_aggregate, self.selects))
 
     @property
     def reduces(self) -> bool:
         """Whether it may return fewer rows than its FROM and WHERE give."""
         return self.aggregates or any(map(self.clause, ("distinct", "qualify", "having", "limit")))
 
+    @property
+    def changes_row_count(self) -> bool:
+        """Whether a SELECT may return more or fewer rows than its first input has."""
+        return bool(self.joins or self.where or self.reduces)
+
+    @property
+    def supplying_branches(self) -> tuple[QueryNode, ...]:
+        """The branches whose rows come out: all of a UNION's, and the first of an EXCEPT or INTERSECT."""
+        if isinstance(self.query, exp.Union):
+            return self.branches
+        return self.branches[:1]
+
     def clause(self, name: str) -> Any:
-        return self.query.args.get(name) if self.query else None
+        """One clause of its query, by sqlglot's name for it. None if there is no such clause."""
+        if self.query is None:
+            return None
+        return self.query.args.get(name)
 
     def find(self, name: str) -> str | None:
-        """The column that a check or a person means."""
+        """The column that a check or a person means by `name`, which may be quoted or in another case."""
         bare = name.strip('"`')
         if bare in self.columns:
             return bare
-        return next((column for column in self.columns if column.lower() == bare.lower()), None)
+        for column in self.columns:
+            if column.lower() == bare.lower():
+                return column
+        return None
 
     def spelt(self, column: str) -> str:
+        """A column's name as the warehouse's catalogue spells it."""
         return self.spellings.get(column, column)
 
     def formula(self, column: str) -> exp.Expr:
-        """How a SELECT computes one of its columns."""
-        for select in self.query.selects if self.query and not self.branches else ():
+        """The expression by which a SELECT computes a column. Raises Untraceable if it does not show one."""
+        for select in self.selects:
             if select.alias_or_name == column and not select.is_star:
                 return select.unalias().unnest()
-        raise Untraceable(f"The SQL of {self.owner} does not show where {column} comes from.")
+        raise Untraceable(f"The SQL of {self.model} does not show where {column} comes from.")
 
-    def in_branch(self, column: str, branch: QueryNode) -> str | None:
-        """A union's column as one branch calls it."""
-        if self.clause("by_name") or "*" in (*self.columns, *branch.columns):
-            return column if column in branch.columns or "*" in branch.columns else None
-        position = self.columns.index(column) if column in self.columns else len(branch.columns)
-        return branch.columns[position] if position < len(branch.columns) else None
+    def name_in_branch(self, column: str, branch: QueryNode) -> str | None:
+        """What one branch of a union calls the union's column. None if the branch lacks it."""
+        if self.clause("by_name") or "*" in self.columns or "*" in branch.columns:
+            if column in branch.columns or "*" in branch.columns:
+                return column
+            return None
+        if column in self.columns[: len(branch.columns)]:
+            return branch.columns[self.columns.index(column)]
+        return None
+
+    def in_branches(self, column: str) -> list[NodeColumn]:
+        """A union's column in each branch that has it."""
+        columns = []
+        for branch in self.branches:
+            if name := self.name_in_branch(column, branch):
+                columns.append(NodeColumn(branch, name))
+        return columns
 
     def input(self, alias: str) -> QueryNode:
-        if found := self.inputs.get(alias):
-            return found
-        raise Untraceable(
-            f"{self.owner} reads {alias or 'something'}, which is no table that can be measured."
-        )
+        """The node that a SELECT reads as `alias`. Raises Untraceable for UNNEST, VALUES and the like."""
+        node = self.inputs.get(alias)
+        if node is None:
+            name = alias or "something"
+            raise Untraceable(f"{self.model} reads {name}, which is no table that can be measured.")
+        return node
 
-    def inward(self, expression: exp.Expr) -> exp.Expr | None:
-        """An expression over this step's output, rewritten over its inputs. None if no one row decides it."""
-        formulas = {c.name: self.formula(c.name) for c in free_columns(expression) if c.table == ROW}
-        if any(is_aggregate(formula) or formula.find(exp.Window) for formula in formulas.values()):
-            return None
-        return substitute(expression, ROW, formulas)
+    def over_inputs(self, expressions: Iterable[exp.Expr]) -> tuple[exp.Expr, ...]:
+        """Rewrite expressions over this node's output as expressions over its inputs.
 
-
-def own(column: str) -> exp.Column:
-    return exp.column(column, ROW, quoted=True)
-
-
-def conjuncts(condition: exp.Expr | None) -> Conditions:
-    found, waiting = [], [condition.this if isinstance(condition, exp.Where) else condition]
-    while waiting:
-        part = waiting.pop()
-        while isinstance(part, exp.Paren):
-            part = part.this
-        if isinstance(part, exp.And):
-            waiting += [part.expression, part.this]
-        elif part is not None and part != exp.true():
-            found.append(part)
-    return tuple(found)
+        One that reads an aggregate or a window function is left out, as no single input row decides it.
+        """
+        rewritten = []
+        for expression in expressions:
+            formulas = {}
+            for column in free_columns(expression):
+                if column.table == OUTPUT_ALIAS:
+                    formulas[column.name] = self.formula(column.name)
+            if not any(map(spans_rows, formulas.values())):
+                rewritten.append(substitute(expression, OUTPUT_ALIAS, formulas))
+        return tuple(rewritten)
 
 
-def sources_of(select: exp.Expr) -> list[exp.Expr]:
-    return [clause.this for clause in (select.args.get("from_"), *(select.args.get("joins") or ())) if clause]
+class NodeColumn(NamedTuple):
+    """A column of a query node's output."""
+
+    node: QueryNode
+    name: str
 
 
-def is_aggregate(expression: exp.Expr) -> bool:
-    outside = expression.walk(prune=lambda node: isinstance(node, (exp.Query, exp.Window)))
-    return any(isinstance(node, exp.AggFunc) for node in outside)
+def column_path(node: QueryNode, column: str) -> list[NodeColumn]:
+    """The nodes through which a column passes unchanged, from `node` upstream.
+
+    The last is a stored table, a union, or the SELECT that computes the column.
+    """
+    path = [NodeColumn(node, column)]
+    while not node.is_stored and not node.branches and column in node.columns:
+        formula = node.formula(column)
+        if not isinstance(formula, exp.Column):
+            break
+        source = node.inputs.get(formula.table)
+        if source is None:
+            break
+        node, column = source, formula.name
+        path.append(NodeColumn(node, column))
+    return path
 
 
-def free_columns(expression: exp.Expr) -> Iterator[exp.Column]:
-    """Its columns, but for those that belong to a subquery inside it."""
-    for column in expression.find_all(exp.Column, bfs=False):
-        node: exp.Expr | None = column
-        while node is not None and node is not expression:
-            node = node.parent
-            if isinstance(node, exp.Select) and column.table in ("", *(s.alias for s in sources_of(node))):
-                break
-        else:
-            yield column
-
-
-def aliases_in(*expressions: exp.Expr) -> set[str]:
-    return {column.table for expression in expressions for column in free_columns(expression)}
-
-
-def substitute(expression: exp.Expr, alias: str, formulas: Mapping[str, exp.Expr]) -> exp.Expr:
-    holder = exp.paren(expression)
-    for column in [c for c in free_columns(holder) if c.table == alias]:
-        formula = formulas[column.name]
-        is_atom = isinstance(formula, (exp.Column, exp.Func)) and not isinstance(formula, exp.Binary)
-        column.replace(formula.copy() if is_atom or column.parent is holder else exp.paren(formula))
-    changed: exp.Expr = holder.this.pop()
-    return changed
-
-
-def realias(expression: exp.Expr, old: str, new: str = ROW) -> exp.Expr:
-    names = (column.name for column in free_columns(expression))
-    return substitute(expression, old, {name: exp.column(name, new, quoted=True) for name in names})
-
-
-def column_names(expressions: Iterable[exp.Expr]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(c.name for expression in expressions for c in free_columns(expression)))
-
-
-def passage(rows: QueryNode, column: str) -> Iterator[tuple[QueryNode, str]]:
-    """The steps through which a column passes unchanged, back to a stored table or to where it is made."""
-    while True:
-        yield rows, column
-        if rows.stored or rows.branches or column not in rows.columns:
-            return
-        formula = rows.formula(column)
-        if not isinstance(formula, exp.Column) or not (source := rows.inputs.get(formula.table)):
-            return
-        rows, column = source, formula.name
-
-
-def shown(expression: exp.Expr, step: QueryNode, dialect: str) -> str:
-    """SQL for a sentence, without the quotes that were added to every name, or aliases that say nothing."""
-    plain = expression.copy()
-    for column in list(free_columns(plain)) if len(step.inputs) == 1 else ():
-        column.set("table", None)
-    for table in plain.find_all(exp.Table):
-        table.set("this", exp.to_identifier(table.meta.get(WRITTEN, table.name)))
-    for identifier in plain.find_all(exp.Identifier):
-        if identifier.name.isidentifier():
-            identifier.set("quoted", False)
-    return plain.sql(dialect).replace(EPHEMERAL, "")
+def column_origin(node: QueryNode, column: str) -> NodeColumn:
+    """The stored table, union or SELECT from which a column reaches `node` unchanged."""
+    return column_path(node, column)[-1]

@@ -9,31 +9,35 @@ from sqlglot import exp
 from dw_core.errors import QueryError
 
 Carry = Callable[[type[exp.AggFunc], exp.Expr], exp.Expr]
-"""Takes an aggregate of one period, and the function that combines it with those of earlier periods."""
+"""Given a combining function, such as SUM, and one period's aggregate, gives the total up to that period."""
 
 
 def running(value: exp.Expr, carry: Carry) -> exp.Expr:
-    """Raises QueryError if `value` has an aggregate that cannot be put together from periods."""
+    """Copy `value`, with each aggregate in it replaced by its running total.
 
-    def rewrite(node: exp.Expr) -> exp.Expr:
-        aggregate = node.this if isinstance(node, exp.Filter) else node
-        if isinstance(node, exp.Column) or node.find(exp.Distinct, exp.Window, exp.Select):
+    Raises QueryError for an aggregate that cannot be put together from periods.
+    """
+
+    def rewrite(part: exp.Expr) -> exp.Expr:
+        aggregate = part.this if isinstance(part, exp.Filter) else part
+        if isinstance(part, exp.Column) or part.find(exp.Distinct, exp.Window, exp.Select):
             raise QueryError("only count, sum, avg, min and max, without DISTINCT, make running totals")
         if isinstance(aggregate, (exp.Count, exp.CountIf)):  # A sum of counts would divide otherwise.
-            return exp.cast(carry(exp.Sum, node.copy()), exp.DataType.Type.BIGINT)
+            return exp.cast(carry(exp.Sum, part.copy()), exp.DataType.Type.BIGINT)
         if isinstance(aggregate, (exp.Sum, exp.Min, exp.Max)):
-            return carry(type(aggregate), node.copy())
+            return carry(type(aggregate), part.copy())
         if isinstance(aggregate, exp.Avg):
-            total, count = (carry(exp.Sum, _with(kind, node)) for kind in (exp.Sum, exp.Count))
+            total = carry(exp.Sum, _with_function(exp.Sum, part))
+            count = carry(exp.Sum, _with_function(exp.Count, part))
             divisor = exp.Nullif(this=count, expression=exp.Literal.number(0))
             return exp.paren(exp.cast(total, exp.DataType.Type.DOUBLE) / divisor)
-        return node
+        return part
 
     return value.transform(rewrite)
 
 
-def _with(kind: type[exp.AggFunc], node: exp.Expr) -> exp.Expr:
+def _with_function(function: type[exp.AggFunc], part: exp.Expr) -> exp.Expr:
     """The same argument and FILTER, under another function."""
-    if isinstance(node, exp.Filter):
-        return exp.Filter(this=_with(kind, node.this), expression=node.expression.copy())
-    return kind(this=node.this.copy())
+    if isinstance(part, exp.Filter):
+        return exp.Filter(this=_with_function(function, part.this), expression=part.expression.copy())
+    return function(this=part.this.copy())

@@ -1,11 +1,11 @@
-"""Putting findings together into a diagnosis."""
+"""Putting findings together into a diagnosis, and widening an incident's impact by it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from dw_core.incidents.diagnosis import Diagnosis, Finding
+from dw_core.incidents.diagnosis import AffectedIncremental, Diagnosis, Finding
 from dw_core.incidents.drafting import reached
 from dw_core.incidents.records import ImpactedNode
 from dw_core.lineage.graph import Graph
@@ -16,75 +16,127 @@ MOST_LINES = 20
 
 
 def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Iterable[str]) -> Diagnosis:
-    findings = [_with_absorbed(finding) for finding in _without_effects(findings)]
-    # That rows changed segment in the failed table does not say where that began.
-    placed = [f for f in findings if f.kind != "segment_moved" or f.table != f.failed_table]
+    """Make a diagnosis of what a search found, what it ruled out, and what has changed."""
+    causes = [_with_incremental_evidence(finding) for finding in _merge_effects_into_causes(findings)]
+    return Diagnosis(_summary(causes), _origins(causes), tuple(causes), _capped(ruled_out), _capped(changes))
+
+
+def _summary(findings: Sequence[Finding]) -> str:
+    """The summaries of the first few findings, and how many more there are."""
+    if not findings:
+        return "Cause not found."
+    left_out = len(findings) - MOST_SUMMARIES
+    if left_out <= 0:
+        return " ".join(finding.summary for finding in findings)
     # One lookup can fan out in many joins, which must not crowd its own finding out.
-    told = sorted(findings, key=lambda f: f.kind == "fan_out") if findings[MOST_SUMMARIES:] else findings
-    sentences = [finding.summary for finding in told[:MOST_SUMMARIES]]
-    if more := len(findings[MOST_SUMMARIES:]):
-        sentences.append(f"There {'is' if more == 1 else 'are'} {count(more, 'more finding')}.")
-    return Diagnosis(
-        " ".join(sentences) or "Cause not found.",
-        tuple(dict.fromkeys(finding.table for finding in placed)),
-        tuple(findings),
-        _bounded(ruled_out),
-        _bounded(changes),
-    )
+    fan_outs_last = sorted(findings, key=lambda finding: finding.kind == "fan_out")
+    verb = "is" if left_out == 1 else "are"
+    return f"{_summary(fan_outs_last[:MOST_SUMMARIES])} There {verb} {count(left_out, 'more finding')}."
+
+
+def _origins(findings: Sequence[Finding]) -> tuple[str, ...]:
+    origins = []
+    for finding in findings:
+        # That rows changed segment in the failed table does not say where that began.
+        is_unplaced = finding.kind == "segment_moved" and finding.table == finding.failed_table
+        if not is_unplaced and finding.table not in origins:
+            origins.append(finding.table)
+    return tuple(origins)
+
+
+def _merge_effects_into_causes(findings: Sequence[Finding]) -> list[Finding]:
+    """A join that misses the rows which its lookup is known to have lost is evidence, and no second cause."""
+    merged = list(findings)
+    for effect in findings:
+        lookup = _lookup_lacking_rows(effect)
+        if lookup is None or lookup == effect.table:
+            continue
+        for index, cause in enumerate(merged):
+            if cause.kind in ("rows_lost", "stale") and cause.table == lookup:
+                merged[index] = replace(cause, evidence=(*cause.evidence, f"As a result, {effect.summary}"))
+                merged.remove(effect)
+                break
+    return merged
+
+
+def _lookup_lacking_rows(finding: Finding) -> str | None:
+    """For a join that finds no match, the table that the rows are missing from."""
+    join = finding.join
+    # Keys that a seed lacks stay a finding, since a diff can add them.
+    if not join or join.missing_keys:
+        return None
+    if finding.kind == "filtered_keys":
+        return join.filter_table
+    if finding.kind == "missing_keys":
+        return join.root or join.lookup
+    return None
+
+
+def _with_incremental_evidence(finding: Finding) -> Finding:
+    """Add a line of evidence for each incremental model or snapshot that has taken in wrong rows."""
+    lines = _capped(map(_describe_incremental, finding.absorbed))
+    return replace(finding, evidence=(*finding.evidence, *lines))
+
+
+def _describe_incremental(affected: AffectedIncremental) -> str:
+    kind = "snapshot" if affected.kind == "snapshot" else "incremental model"
+    if affected.surplus:
+        return f"The {kind} {affected.table} has absorbed them: {count(affected.surplus, 'surplus row')}."
+    return f"The {kind} {affected.table} keeps whatever it has taken in since the fault began."
+
+
+def _capped(lines: Iterable[str]) -> tuple[str, ...]:
+    """The distinct lines, cut off after `MOST_LINES`."""
+    distinct = tuple(dict.fromkeys(lines))
+    if len(distinct) <= MOST_LINES:
+        return distinct
+    return (*distinct[:MOST_LINES], f"And {len(distinct) - MOST_LINES} more.")
 
 
 def widen(impact: Sequence[ImpactedNode], diagnosis: Diagnosis, graph: Graph) -> tuple[ImpactedNode, ...]:
-    """Add the origins, their lookups and all that they reach. Only what a failed check reaches is held."""
-    held = {entry.id: entry for entry in impact if entry.held}
+    """Add the origins, their lookups and all that they reach to an incident's impact.
+
+    Those that are added are listed and not held: only what a failed check reaches is held.
+    """
+    entries = {entry.id: entry for entry in impact if entry.held}
     origins = [origin for origin in diagnosis.origins if origin in graph.nodes]
-    joins = [finding.join for finding in diagnosis.findings if finding.join]
-    lookups = [t for join in joins for t in (join.root, join.filter_table, join.lookup) if t in graph.nodes]
-    shown = dict.fromkeys(filter(None, (*lookups, *origins, *graph.downstream(*origins))))
-    others = (reached(graph, node_id, held=False) for node_id in shown if node_id not in held)
-    columns = {column.lower() for f in diagnosis.findings for column in (f.column, f.failed_column) if column}
-    return tuple(_with_features(entry, columns, graph) for entry in (*held.values(), *others))
+    for node_id in (*_lookup_tables(diagnosis, graph), *origins, *graph.downstream(*origins)):
+        if node_id not in entries:
+            entries[node_id] = reached(graph, node_id, held=False)
+    columns = _faulty_columns(diagnosis)
+    return tuple(_with_features_noted(entry, columns, graph) for entry in entries.values())
 
 
-def _without_effects(findings: Sequence[Finding]) -> list[Finding]:
-    """A join that misses the rows which its lookup is known to have lost is evidence, and no second cause."""
-    kept = list(findings)
-    for effect in findings:
-        join = effect.join
-        # Keys that a seed lacks stay a finding, since a diff can add them.
-        if not join or effect.kind not in ("missing_keys", "filtered_keys") or join.missing_keys:
-            continue
-        lookup = join.filter_table if effect.kind == "filtered_keys" else join.root or join.lookup
-        for index, cause in enumerate(kept):
-            if cause.kind in ("rows_lost", "stale") and cause.table == lookup != effect.table:
-                kept[index] = replace(cause, evidence=(*cause.evidence, f"As a result, {effect.summary}"))
-                kept.remove(effect)
-                break
-    return kept
+def _lookup_tables(diagnosis: Diagnosis, graph: Graph) -> list[str]:
+    """The tables behind each join that a finding names."""
+    tables = []
+    for finding in diagnosis.findings:
+        if join := finding.join:
+            for table in (join.root, join.filter_table, join.lookup):
+                if table and table in graph.nodes:
+                    tables.append(table)
+    return tables
 
 
-def _with_features(entry: ImpactedNode, columns: set[str], graph: Graph) -> ImpactedNode:
+def _faulty_columns(diagnosis: Diagnosis) -> set[str]:
+    """The lower-case names of the columns that the findings are about, at the origin and where it failed."""
+    columns = set()
+    for finding in diagnosis.findings:
+        for column in (finding.column, finding.failed_column):
+            if column:
+                columns.add(column.lower())
+    return columns
+
+
+def _with_features_noted(entry: ImpactedNode, columns: set[str], graph: Graph) -> ImpactedNode:
+    """Say in a consumer's note which of its features are among the faulty columns."""
     node = graph.nodes.get(entry.id)
-    hit = [f for f in node.features if f.rpartition(".")[2].lower() in columns] if node else []
-    if not node or not hit:
+    if node is None:
         return entry
-    return replace(entry, note=" ".join(filter(None, (node.note, f"It uses {listed(hit)}."))))
-
-
-def _with_absorbed(finding: Finding) -> Finding:
-    told = []
-    for keeper in finding.absorbed:
-        kind = "snapshot" if keeper.kind == "snapshot" else "incremental model"
-        if keeper.surplus:
-            told.append(
-                f"The {kind} {keeper.table} has absorbed them: {count(keeper.surplus, 'surplus row')}."
-            )
-        else:
-            told.append(f"The {kind} {keeper.table} keeps whatever it has taken in since the fault began.")
-    return replace(finding, evidence=(*finding.evidence, *_bounded(told)))
-
-
-def _bounded(lines: Iterable[str]) -> tuple[str, ...]:
-    every = tuple(dict.fromkeys(lines))
-    return (
-        every if len(every) <= MOST_LINES else (*every[:MOST_LINES], f"And {len(every) - MOST_LINES} more.")
-    )
+    faulty = [feature for feature in node.features if feature.rpartition(".")[2].lower() in columns]
+    if not faulty:
+        return entry
+    note = f"It uses {listed(faulty)}."
+    if node.note:
+        note = f"{node.note} {note}"
+    return replace(entry, note=note)

@@ -12,105 +12,156 @@ from dw_core.checks.results import OWN_CHECKS
 from dw_core.words import count, listed, moment
 
 Key = tuple[str, ...]
+"""The columns of a unique key."""
 MOST_COUNTS = 120
 MOST_SHAPES = 5
+UNUSUAL_WHILE_LEARNING = 0.02
+"""With too few counts for a baseline, a change by more than this share of the last count is unusual."""
 
 
 @dataclass(frozen=True)
 class GoodBuild:
+    """The latest build of a table whose checks passed. Stored as JSON."""
+
     at: datetime
+    """The logical time of the check."""
     checked_at: datetime
     versions: dict[str, str] = field(default_factory=dict)
     """Checksums of the models, seeds and macros that the table is built from, by unique id."""
     source: str = OWN_CHECKS
+    """Whose checks passed."""
 
 
 @dataclass(frozen=True)
 class SourceLog:
-    """A source as passing checks downstream have seen it, oldest first."""
+    """A source as passing checks downstream have seen it, oldest first. Stored as JSON."""
 
     counts: tuple[tuple[datetime, int], ...] = ()
+    """Its row counts."""
     shapes: tuple[tuple[datetime, tuple[Column, ...]], ...] = ()
-    """Only the changes."""
+    """Its columns, each time that they changed."""
     seen_at: datetime | None = None
 
     def noting(self, at: datetime, rows: int | None, columns: tuple[Column, ...]) -> SourceLog:
-        counts = self.counts if rows is None else (*self.counts, (at, rows))
-        same = not columns or (self.shapes and self.shapes[-1][1] == columns)
-        return SourceLog(
-            counts[-MOST_COUNTS:], self.shapes if same else (*self.shapes, (at, columns))[-MOST_SHAPES:], at
-        )
+        """A copy with one more observation. `rows` is None, or `columns` empty, if it could not be read."""
+        counts = self.counts
+        if rows is not None:
+            counts = (*counts, (at, rows))
+        shapes = self.shapes
+        if columns and (not shapes or shapes[-1][1] != columns):
+            shapes = (*shapes, (at, columns))[-MOST_SHAPES:]
+        return SourceLog(counts[-MOST_COUNTS:], shapes, at)
 
     def until(self, at: datetime) -> SourceLog:
-        """Later entries come from other tables' checks, which may have passed with the fault in place."""
-        return SourceLog(
-            tuple(c for c in self.counts if c[0] <= at), tuple(s for s in self.shapes if s[0] <= at)
-        )
+        """A copy without the entries after `at`.
+
+        Those come from other tables' checks, which may have passed with the fault in place.
+        """
+        counts = tuple((seen, rows) for seen, rows in self.counts if seen <= at)
+        shapes = tuple((seen, columns) for seen, columns in self.shapes if seen <= at)
+        return SourceLog(counts, shapes)
 
 
 @dataclass(frozen=True)
-class Movement:
+class CountChange:
+    """How a source's row count differs from what its past leads one to expect."""
+
     expected: float
-    change: float
-    unusual: bool
+    difference: float
+    """The count now, less `expected`."""
+    is_unusual: bool
     basis: str
+    """A sentence of evidence on where `expected` comes from."""
 
 
 @dataclass(frozen=True)
 class BuildHistory:
+    """What is on record about a failed table and the tables upstream of it."""
+
     at: datetime
     """The logical time of the failure."""
     good: GoodBuild | None
     logs: Mapping[str, SourceLog]
+    """By the source's id."""
     edited: frozenset[str]
     """The nodes whose own code, or a macro that they use, has changed since the good build."""
     keys: Callable[[str], Sequence[Key]]
+    """A table's unique keys, declared or learned."""
     accepted_columns: Callable[[str], tuple[Column, ...]]
+    """The columns that a table's schema check expects."""
     holidays: str | None = None
     timezone: str = "UTC"
 
     def is_key(self, table: str, columns: Sequence[str]) -> bool:
+        """Whether `columns` should be unique in `table`, as they include one of its keys."""
         given = {column.lower() for column in columns}
-        return any({column.strip('"').lower() for column in key} <= given for key in self.keys(table))
+        for key in self.keys(table):
+            key_columns = {column.strip('"').lower() for column in key}
+            if key_columns <= given:
+                return True
+        return False
 
     def columns(self, table: str) -> tuple[Column, ...]:
-        shapes = self.logs.get(table, SourceLog()).shapes
-        return shapes[-1][1] if shapes else self.accepted_columns(table)
+        """The columns that a table had before the failure. Empty if they are not on record."""
+        log = self.logs.get(table)
+        if log and log.shapes:
+            _, columns = log.shapes[-1]
+            return columns
+        return self.accepted_columns(table)
 
-    def movement(self, table: str, rows: int) -> Movement | None:
-        counts = self.logs.get(table, SourceLog()).counts
-        if not counts:
+    def last_count(self, table: str) -> int | None:
+        """A source's latest row count from before the failure, if there is one."""
+        log = self.logs.get(table)
+        if log and log.counts:
+            _, rows = log.counts[-1]
+            return rows
+        return None
+
+    def count_change(self, table: str, rows: int) -> CountChange | None:
+        """Compare a source's `rows` with its earlier counts. None if it has none."""
+        log = self.logs.get(table)
+        if not log or not log.counts:
             return None
-        then, last = counts[-1]
-        basis = f"It had {count(last, 'row')} at {moment(then)}."
-        baseline = Baseline.fit(counts, self.holidays, timezone=self.timezone, kind="count")
+        counted_at, last = log.counts[-1]
+        basis = f"It had {count(last, 'row')} at {moment(counted_at)}."
+        baseline = Baseline.fit(log.counts, self.holidays, timezone=self.timezone, kind="count")
         verdict = baseline.judge(self.at, rows)
         if verdict.status == "learning" or verdict.expected is None:
-            return Movement(last, rows - last, abs(rows - last) > 0.02 * last, basis)
-        return Movement(verdict.expected, rows - verdict.expected, verdict.status != "ok", basis)
+            return CountChange(last, rows - last, abs(rows - last) > UNUSUAL_WHILE_LEARNING * last, basis)
+        return CountChange(verdict.expected, rows - verdict.expected, verdict.status != "ok", basis)
 
 
 def code_changes(before: Mapping[str, str], now: Mapping[str, str], since: datetime) -> list[str]:
-    """Sentences on what differs between two sets of checksums."""
+    """Sentences on which models, macros and seeds differ between two sets of checksums by unique id."""
     if not before and not now:
         return []
-    groups: dict[tuple[str, str], list[str]] = {}
-    for uid in sorted({*before, *now}):
-        if before.get(uid) != now.get(uid):
-            how = (
-                "changed"
-                if uid in before and uid in now
-                else "came into use"
-                if uid in now
-                else "went out of use"
-            )
-            kind, _, name = uid.split(".", 2) if uid.count(".") > 1 else ("node", "", uid)
-            groups.setdefault((kind, how), []).append(name)
     when = f"since the last good build ({moment(since)})"
-    if not groups:
+    changed = _changed_names(before, now)
+    if not changed:
         return [f"No model, macro or seed has changed {when}."]
-    told = [
-        f"The {kind}{'s' if len(names) > 1 else ''} {listed(names)} {how} {when}."
-        for (kind, how), names in groups.items()
-    ]
-    return told + ([] if any(kind != "seed" for kind, _ in groups) else ["No model or macro has changed."])
+    sentences = []
+    for (kind, verb), names in changed.items():
+        noun = f"{kind}s" if len(names) > 1 else kind
+        sentences.append(f"The {noun} {listed(names)} {verb} {when}.")
+    if all(kind == "seed" for kind, _ in changed):
+        sentences.append("No model or macro has changed.")
+    return sentences
+
+
+def _changed_names(before: Mapping[str, str], now: Mapping[str, str]) -> dict[tuple[str, str], list[str]]:
+    """The names whose checksums differ, by their kind and the words for what happened to them."""
+    changed: dict[tuple[str, str], list[str]] = {}
+    for unique_id in sorted({*before, *now}):
+        if unique_id not in before:
+            verb = "came into use"
+        elif unique_id not in now:
+            verb = "went out of use"
+        elif before[unique_id] != now[unique_id]:
+            verb = "changed"
+        else:
+            continue
+        kind, name = "node", unique_id
+        if unique_id.count(".") > 1:
+            kind, _package, name = unique_id.split(".", 2)
+        changed.setdefault((kind, verb), []).append(name)
+    return changed

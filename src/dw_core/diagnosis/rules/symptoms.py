@@ -1,166 +1,254 @@
-"""What a failed check gives a search to follow."""
+"""Turning failed checks into symptoms: the kinds of fault that a search can follow upstream."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from dw_core.checks.results import Outcome, Result
 from dw_core.config.tables import Query, Reconciliation, TableSettings
-from dw_core.diagnosis.rules.segments import Shift, shift_of
+from dw_core.diagnosis.rules.segments import SegmentShift, shift_between
 from dw_core.incidents.records import Failure
 
-_ADDS_UP = re.compile(r"(count|sum)\s*\((?!\s*distinct)[^()]*(\([^()]*\)[^()]*)*\)", re.IGNORECASE)
+_COUNT_OR_SUM = re.compile(r"(count|sum)\s*\((?!\s*distinct)[^()]*(\([^()]*\)[^()]*)*\)", re.IGNORECASE)
 _ROW_COUNT = re.compile(r"count\s*\(\s*[*1]\s*\)", re.IGNORECASE)
+_USUAL_NULLS_MARGIN = 1.15
+"""Up to this many times the usual number of NULLs is still taken for the usual number."""
 
 
 @dataclass(frozen=True)
-class Repeats:
+class RepeatedKey:
+    """A key is not unique."""
+
     table: str
     key: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Nulls:
+class ExtraNulls:
+    """A column has more NULLs than it should."""
+
     table: str
     column: str
-    usual: float = 0.0
+    usual_share: float = 0.0
+    """The share of the column that is NULL on a good day."""
 
 
 @dataclass(frozen=True)
-class Share:
-    """A metric between 0 and 1, which may be the share of some column that is filled, or NULL."""
+class ShareChange:
+    """A metric between 0 and 1 has moved. It may be the share of some column that is filled, or NULL."""
 
     table: str
-    name: str
+    metric: str
     value: float
     usual: float
 
 
 @dataclass(frozen=True)
-class Reshaped:
+class SchemaChange:
+    """A column is gone, or has another type."""
+
     table: str
     detail: str
+    """The check's own account, which leaves out the columns that the user ignores."""
 
 
 @dataclass(frozen=True)
-class Late:
+class LateData:
+    """The newest row is too old."""
+
     table: str
     column: str | None
+    """The time column. None if dbt reported the delay."""
     overdue: timedelta
+    """How much newer the newest row had to be."""
 
 
 @dataclass(frozen=True)
-class Moved:
+class SegmentMove:
+    """Rows have changed their value of `column`, while the total held."""
+
     table: str
     column: str
-    shift: Shift
+    shift: SegmentShift
 
 
 @dataclass(frozen=True)
-class Volume:
+class VolumeChange:
+    """A count or a sum is too high or too low."""
+
     table: str
     value: float
     expected: float
-    in_rows: bool
-    """False for a sum, which is taken to move in step with the rows."""
-    whole_table: bool
-    measured: bool = True
-    """False if `expected` is only a limit, as no earlier value is known."""
+    counts_rows: bool
+    """False for a sum, which is taken to rise and fall with the rows."""
+    is_whole_table: bool
+    """False if a window or a filter picked the rows."""
+    has_earlier_value: bool = True
+    """False if `expected` is only a configured limit."""
     expr: str | None = None
-    own_filter: bool = False
+    """The metric's SQL. None for the table's row count."""
+    has_own_filter: bool = False
+    """Whether the metric has a filter besides the table's."""
     against: str | None = None
     """For a reconciliation: the query that gave `expected`."""
 
-    def change(self, rows: int) -> float:
-        if self.in_rows or not self.value or not rows:
+    def change_in_rows(self, rows: int) -> float:
+        """How many rows too many a table of `rows` rows has. Negative if it has too few."""
+        if self.counts_rows or not self.value or not rows:
             return self.value - self.expected
         return rows * (1 - self.expected / self.value)
 
 
 @dataclass(frozen=True)
 class Unfollowed:
+    """A failed check of a kind that no search follows."""
+
     table: str
-    label: str
+    check: str
 
 
-Symptom = Repeats | Nulls | Share | Reshaped | Late | Moved | Volume | Unfollowed
-ORDER = (Repeats, Nulls, Share, Reshaped, Late, Moved, Volume, Unfollowed)
+Symptom = (
+    RepeatedKey | ExtraNulls | ShareChange | SchemaChange | LateData | SegmentMove | VolumeChange | Unfollowed
+)
+SEARCH_ORDER = (
+    RepeatedKey,
+    ExtraNulls,
+    ShareChange,
+    SchemaChange,
+    LateData,
+    SegmentMove,
+    VolumeChange,
+    Unfollowed,
+)
 """The more exact first: what they find often explains the rest."""
 
 
 def symptoms_of(failure: Failure, settings: TableSettings) -> list[Symptom]:
-    whole = not settings.filter and not (settings.window and failure.window)
-    found: list[Symptom] = []
-    for result in (r for r in failure.results if not _only_fewer_rows(failure, r)):
-        found += _symptoms(failure, result, settings, whole) or [Unfollowed(failure.table, result.key)]
-    return list(dict.fromkeys(found))
+    """The distinct symptoms in a failure. The segments of one metric give one between them."""
+    symptoms: list[Symptom] = []
+    for result in failure.results:
+        if _is_due_to_lost_rows(failure, result):
+            continue
+        symptoms.append(_symptom_of(failure, result, settings) or Unfollowed(failure.table, result.key))
+    return list(dict.fromkeys(symptoms))
 
 
-def _only_fewer_rows(failure: Failure, result: Result) -> bool:
-    """A null rate also rises when the rows with values are lost, and the usual NULLs stay."""
-    rows = next((r for r in failure.results if r.check == "row_count"), None)
-    if result.check != "null_rate" or rows is None or not rows.value or not result.value:
+def _is_due_to_lost_rows(failure: Failure, result: Result) -> bool:
+    """Whether a null rate rose only because rows with values were lost, while the usual NULLs stayed."""
+    if result.check != "null_rate" or not result.value:
         return False
-    return result.value * rows.value <= 1.15 * (_usual(failure, result) or 0) * (_usual(failure, rows) or 0)
+    row_count = next((other for other in failure.results if other.check == "row_count"), None)
+    if row_count is None or not row_count.value:
+        return False
+    usual_rate = _usual_value(failure, result) or 0
+    usual_rows = _usual_value(failure, row_count) or 0
+    return result.value * row_count.value <= _USUAL_NULLS_MARGIN * usual_rate * usual_rows
 
 
-def _symptoms(failure: Failure, result: Result, settings: TableSettings, whole: bool) -> list[Symptom]:
-    table, check, column = failure.table, result.test or result.check, result.column
-    usual = _usual(failure, result)
+def _symptom_of(failure: Failure, result: Result, settings: TableSettings) -> Symptom | None:
+    table, column = failure.table, result.column
+    check = result.test or result.check
     if check == "unique" and column:
-        is_declared = ", ".join(settings.key) == column
-        return [Repeats(table, settings.key if is_declared else tuple(column.split(", ")))]
+        if ", ".join(settings.key) == column:  # Not split, as a name may have a comma in it.
+            return RepeatedKey(table, settings.key)
+        return RepeatedKey(table, tuple(column.split(", ")))
     if check == "not_null" and column:
-        return [Nulls(table, column)]
+        return ExtraNulls(table, column)
     if check == "schema":
-        return [Reshaped(table, result.detail)]
+        return SchemaChange(table, result.detail)
     if check == "freshness":
-        return [Late(table, column, timedelta(seconds=max(0, (result.value or 0) - (result.high or 0))))]
+        seconds_overdue = max(0, (result.value or 0) - (result.high or 0))
+        return LateData(table, column, timedelta(seconds=seconds_overdue))
     if result.value is None:
-        return []
-    if check == "null_rate" and column and result.value > (usual or 0):
-        return [Nulls(table, column, usual or 0.0)]
-    if check == "row_count" and (expected := usual or result.low or result.high) and expected != result.value:
-        return [Volume(table, result.value, expected, True, whole, usual is not None)]
+        return None
+    return _numeric_symptom(failure, result, result.value, settings)
+
+
+def _numeric_symptom(
+    failure: Failure, result: Result, value: float, settings: TableSettings
+) -> Symptom | None:
+    """The symptom of a check whose `value` is compared with its usual one, or with a limit."""
+    check = result.test or result.check
+    usual = _usual_value(failure, result)
+    is_whole_table = not settings.filter and not (settings.window and failure.window)
+    if check == "null_rate" and result.column and value > (usual or 0):
+        return ExtraNulls(failure.table, result.column, usual or 0.0)
+    if check == "row_count":
+        expected = usual or result.low or result.high
+        if not expected or expected == value:
+            return None
+        return VolumeChange(
+            failure.table,
+            value,
+            expected,
+            counts_rows=True,
+            is_whole_table=is_whole_table,
+            has_earlier_value=usual is not None,
+        )
     if check not in ("metric", "reconcile"):
-        return []
-    metric = (settings.metrics if check == "metric" else settings.reconcile).get(result.name or "")
-    return list(_metric(failure, result, metric, usual, whole))
+        return None
+
+    definitions = settings.metrics if check == "metric" else settings.reconcile
+    metric = definitions.get(result.name or "")
+    if metric and metric.expr and _COUNT_OR_SUM.fullmatch(metric.expr):
+        return _total_symptom(failure, result, value, metric, is_whole_table)
+    if result.check == "metric" and result.segment is None and 0 <= value <= 100:
+        return _share_symptom(failure, result, value)
+    return None
 
 
-def _metric(
-    failure: Failure, result: Result, metric: Query | None, usual: float | None, whole: bool
-) -> Iterator[Symptom]:
-    table = failure.table
-    assert result.value is not None
-    if metric and metric.expr and _ADDS_UP.fullmatch(metric.expr):
-        value = result.value
-        segments = [r for r in (*failure.results, *failure.context) if r.key == result.key]
-        if metric.by and (shift := shift_of(segments)):
-            yield Moved(table, metric.by, shift)
-            return
-        if metric.by:
-            value = sum(r.value or 0 for r in segments)
-            usual = value - sum(
-                (r.value or 0) - r.expected
-                for r in segments
-                if r.outcome is Outcome.FAIL and r.expected is not None
-            )
-        if usual is not None and usual != value:
-            in_rows, whole = bool(_ROW_COUNT.fullmatch(metric.expr)), whole and not metric.filter
-            against = metric.against if isinstance(metric, Reconciliation) else None
-            yield Volume(table, value, usual, in_rows, whole, True, metric.expr, bool(metric.filter), against)
-    elif result.check == "metric" and result.segment is None and 0 <= result.value <= 100:
-        limit = next((bound for bound in (usual, result.low, result.high) if bound is not None), result.value)
-        unit = 100 if max(result.value, limit) > 1 else 1
-        yield Share(table, result.name or "", result.value / unit, limit / unit)
+def _total_symptom(
+    failure: Failure, result: Result, value: float, metric: Query, is_whole_table: bool
+) -> Symptom | None:
+    """The symptom of a metric or a reconciliation that is one `count` or `sum`."""
+    expected = _usual_value(failure, result)
+    if metric.by:
+        segments = [other for other in (*failure.results, *failure.context) if other.key == result.key]
+        if shift := shift_between(segments):
+            return SegmentMove(failure.table, metric.by, shift)
+        value = sum(segment.value or 0 for segment in segments)
+        expected = value - _change_in_failed(segments)
+    if expected is None or expected == value:
+        return None
+    return VolumeChange(
+        failure.table,
+        value,
+        expected,
+        counts_rows=bool(_ROW_COUNT.fullmatch(metric.expr or "")),
+        is_whole_table=is_whole_table and not metric.filter,
+        expr=metric.expr,
+        has_own_filter=bool(metric.filter),
+        against=metric.against if isinstance(metric, Reconciliation) else None,
+    )
 
 
-def _usual(failure: Failure, result: Result) -> float | None:
+def _change_in_failed(segments: Sequence[Result]) -> float:
+    """How far the segments that failed are, together, above their expected values."""
+    changes = []
+    for segment in segments:
+        if segment.outcome is Outcome.FAIL and segment.expected is not None:
+            changes.append((segment.value or 0) - segment.expected)
+    return sum(changes)
+
+
+def _share_symptom(failure: Failure, result: Result, value: float) -> ShareChange:
+    """Read a metric as a share, or as a percentage if it or its usual value is over 1."""
+    references = (_usual_value(failure, result), result.low, result.high, value)
+    usual = next(reference for reference in references if reference is not None)
+    unit = 100 if max(value, usual) > 1 else 1
+    return ShareChange(failure.table, result.name or "", value / unit, usual / unit)
+
+
+def _usual_value(failure: Failure, result: Result) -> float | None:
+    """What the check expected; or, with no baseline, the last value of its series that did not fail."""
     if result.expected is not None:
         return result.expected
-    points = (point for trail in failure.trails if trail.label == result.label for point in trail.points)
-    return next((point.value for point in reversed(list(points)) if point.outcome is not Outcome.FAIL), None)
+    for series in reversed(failure.trails):
+        if series.label == result.label:
+            for point in reversed(series.points):
+                if point.outcome is not Outcome.FAIL:
+                    return point.value
+    return None

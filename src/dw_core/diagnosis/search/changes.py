@@ -8,41 +8,54 @@ from datetime import datetime, timedelta, timezone
 
 from sqlglot import exp
 
-from dw_core.diagnosis.rules.history import BuildHistory
-from dw_core.diagnosis.search.flow import size
+from dw_core.diagnosis.rules.history import BuildHistory, GoodBuild
 from dw_core.diagnosis.search.probe import Probe
 from dw_core.errors import QueryError
-from dw_core.sql.fragments import output
+from dw_core.sql.fragments import from_output
 from dw_core.sql.query_node import Untraceable
 from dw_core.words import count, moment
 
+_BACKFILL_AFTER = timedelta(days=2)
 
-def source_changes(probe: Probe, sources: Iterable[str], past: BuildHistory) -> Iterator[str]:
-    good = past.good
-    if good is None:
+
+def source_changes(probe: Probe, sources: Iterable[str], history: BuildHistory) -> Iterator[str]:
+    """A sentence for each source that has been loaded, or has changed size, unless it cannot be read."""
+    if history.good is None:
         return
-    # A check long after its logical time was a backfill, whose own time says nothing of the data.
-    since = good.checked_at if abs(good.checked_at - good.at) < timedelta(days=2) else good.at
+    since = _built_at(history.good)
     for source in sources:
         with suppress(Untraceable, QueryError):
-            parts = []
-            if (loaded := _loaded_at(probe, source)) and loaded > since:
-                parts.append(f"was loaded at {moment(loaded)}, after the last good build")
-            counts = past.logs[source].counts if source in past.logs else ()
-            if counts and (rows := size(probe, probe.steps.stored(source))) != counts[-1][1]:
-                parts.append(f"went from {counts[-1][1]:,} to {count(rows, 'row')}")
-            if parts:
-                yield f"{source} {', and '.join(parts)}."
+            if changes := _changes_to(probe, source, since, history.last_count(source)):
+                yield f"{source} {', and '.join(changes)}."
+
+
+def _built_at(good: GoodBuild) -> datetime:
+    """A check long after its logical time was a backfill, whose own time says nothing of the data."""
+    if abs(good.checked_at - good.at) < _BACKFILL_AFTER:
+        return good.checked_at
+    return good.at
+
+
+def _changes_to(probe: Probe, source: str, since: datetime, earlier_rows: int | None) -> list[str]:
+    changes = []
+    loaded_at = _loaded_at(probe, source)
+    if loaded_at and loaded_at > since:
+        changes.append(f"was loaded at {moment(loaded_at)}, after the last good build")
+    if earlier_rows is not None:
+        rows = probe.row_count(probe.query_graph.stored(source))
+        if rows != earlier_rows:
+            changes.append(f"went from {earlier_rows:,} to {count(rows, 'row')}")
+    return changes
 
 
 def _loaded_at(probe: Probe, source: str) -> datetime | None:
-    node = probe.dbt.nodes.get(source)
-    if node is None or not node.loaded_at_field:
+    """The newest value of the source's `loaded_at_field`, if dbt has one for it."""
+    dbt_node = probe.dbt.nodes.get(source)
+    if dbt_node is None or not dbt_node.loaded_at_field:
         return None
-    rows = probe.steps.stored(source)
-    (value,) = probe.values(
-        output(rows), rows, exp.Max(this=probe.warehouse.parse_expression(node.loaded_at_field))
-    )
+    node = probe.query_graph.stored(source)
+    newest = exp.Max(this=probe.warehouse.parse_expression(dbt_node.loaded_at_field))
+    (value,) = probe.aggregate(from_output(node), node, newest)
     if not isinstance(value, datetime):
         return None
     return value if value.tzinfo else value.replace(tzinfo=timezone.utc)  # As dbt takes it.

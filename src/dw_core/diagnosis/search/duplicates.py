@@ -2,268 +2,254 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 
 from sqlglot import exp
 
-from dw_core.diagnosis.rules.edits import weigh_edits
 from dw_core.diagnosis.rules.history import BuildHistory
-from dw_core.diagnosis.rules.leads import Lead, new_causes
-from dw_core.diagnosis.search.incrementals import absorbed_duplicates
-from dw_core.diagnosis.search.joins import describe_join
-from dw_core.diagnosis.search.position import Position, behind, follow, is_view_of, not_rebuilt, start
-from dw_core.diagnosis.search.probe import Probe
-from dw_core.diagnosis.search.repeats import (
-    current_rows,
-    duplicates_in,
-    repeated,
-    repeated_at,
-    source_duplicates,
-    surplus,
+from dw_core.diagnosis.rules.suspects import Suspect, findings_of, new_causes
+from dw_core.diagnosis.search.duplicate_counts import (
+    count_surplus,
+    current_version_filter,
     surplus_at,
+    surplus_in,
 )
-from dw_core.incidents.diagnosis import Duplicates, Finding
-from dw_core.sql.fragments import Match, inside, into_branch, match_of, narrow, output, within
-from dw_core.sql.query_node import (
-    Conditions,
-    QueryNode,
-    Untraceable,
-    aliases_in,
-    column_names,
-    free_columns,
-    is_aggregate,
-    realias,
+from dw_core.diagnosis.search.duplicate_findings import (
+    leftover_duplicates_finding,
+    model_duplicates_finding,
+    snapshot_reader_finding,
+    source_duplicates_finding,
+    with_incrementals,
 )
-from dw_core.words import count, listed
-
-Found = Iterator[Position | Lead]
+from dw_core.diagnosis.search.fan_out import FanOuts
+from dw_core.diagnosis.search.position import Position, start_in_table
+from dw_core.diagnosis.search.probe import Probe
+from dw_core.diagnosis.search.tracer import Destinations, Tracer
+from dw_core.incidents.diagnosis import Finding
+from dw_core.sql.expressions import Conditions, aliases_in, column_names, columns_in, spans_rows
+from dw_core.sql.fragments import from_inputs
+from dw_core.sql.joins import LookupJoin, lookup_join
+from dw_core.sql.pushdown import push_into_branch, push_into_input, push_into_select
+from dw_core.sql.query_node import QueryNode, Untraceable
+from dw_core.words import listed
 
 
 def find_duplicates(
-    probe: Probe, table: str, key: Sequence[str], keep: Conditions, past: BuildHistory
+    probe: Probe, table: str, key: Sequence[str], scope: Conditions, history: BuildHistory
 ) -> list[Finding]:
-    first = start(probe, table, key, keep)
-    if not (extra := surplus_at(probe, first)):
+    """The causes of a table's repeated key, among the rows that meet `scope`."""
+    start = start_in_table(probe, table, key, scope)
+    surplus = surplus_at(probe, start)
+    if not surplus:
         raise Untraceable(f"{listed(key)} is unique in {table} now.")
-    return _Search(probe, past).findings(replace(first, weight=extra))
+    return _trace_duplicates(probe, history, replace(start, wrong_rows=surplus))
 
 
-def find_fan_out(probe: Probe, match: Match, extra: int, past: BuildHistory) -> list[Finding]:
-    search = _Search(probe, past)
-    return [
-        search.fan_out(Position(match.step, ()).to(match.step, (), (), extra), match, extra),
-        *search.behind,
-    ]
+def find_fan_out(probe: Probe, join: LookupJoin, extra_rows: int, history: BuildHistory) -> list[Finding]:
+    """The findings for a join that is known to add `extra_rows`: its own, then any about its lookup."""
+    fan_outs = _DuplicateTracer(probe, history).fan_outs
+    finding = fan_outs.finding(Position.starting_at(join.node, wrong_rows=extra_rows), join, extra_rows)
+    return [finding, *fan_outs.lookup_faults]
 
 
-class _Search:
-    def __init__(self, probe: Probe, past: BuildHistory) -> None:
-        self.probe = probe
-        self.past = past
-        self.behind: list[Finding] = []
-        """Faults in the lookups of joins that fan out."""
+def _trace_duplicates(probe: Probe, history: BuildHistory, start: Position) -> list[Finding]:
+    """The causes of the surplus at a position. None of it is taken to be usual."""
+    tracer = _DuplicateTracer(probe, history)
+    suspects = tracer.suspects([start], excess=start.wrong_rows)
+    findings = findings_of(new_causes(suspects, usual=0, excess=start.wrong_rows))
+    return findings + tracer.fan_outs.lookup_faults
 
-    def findings(self, first: Position) -> list[Finding]:
-        leads = follow(self.probe, [first], self._step, first.weight)
-        return [
-            *(lead.finding() for lead in new_causes(leads, 0, first.weight) if lead.finding),
-            *self.behind,
-        ]
 
-    def _step(self, at: Position) -> Found:
-        return (
-            self._stored(at) if at.rows.stored else self._union(at) if at.rows.branches else self._select(at)
-        )
+class _DuplicateTracer(Tracer):
+    """Follows the surplus rows of one key."""
 
-    def _stored(self, at: Position) -> Found:
-        table, further = at.rows.owner, behind(self.probe, at)
-        if further and is_view_of(at, further):
-            yield further
-            return
-        if not (extra := surplus_at(self.probe, at)):
-            raise Untraceable(f"{listed(at.names)} is unique in {table} now.")
-        current = current_rows(self.probe, table)
-        if current and 2 * surplus_at(self.probe, replace(at, keep=(*at.keep, *current))) < extra:
-            yield self._versions(at, extra)
-        elif further and 2 * surplus_at(self.probe, further) >= extra:
-            yield further
-        elif further and not further.rows.stored:
-            yield Lead(at.weight, f"left in {table}", partial(self._left_over, at))
+    def __init__(self, probe: Probe, history: BuildHistory) -> None:
+        super().__init__(probe)
+        self.fan_outs = FanOuts(probe, history, partial(_trace_duplicates, probe, history))
+
+    def through_table(self, at: Position, upstream: Position | None) -> Destinations:
+        """Go on if what makes the table has at least half of its surplus. Otherwise the fault is here."""
+        probe = self.probe
+        surplus = surplus_at(probe, at)
+        if not surplus:
+            raise Untraceable(f"{listed(at.names)} is unique in {at.model} now.")
+        current = current_version_filter(probe, at.model)
+        if current and 2 * surplus_in(probe, at.node, at.columns, (*at.scope, *current)) < surplus:
+            yield self._snapshot_reader_suspect(at, surplus)
+        elif upstream and 2 * surplus_at(probe, upstream) >= surplus:
+            yield upstream
+        elif upstream and not upstream.node.is_stored:
+            yield Suspect(
+                at.wrong_rows, f"left in {at.model}", partial(leftover_duplicates_finding, probe, at)
+            )
         else:
-            yield Lead(at.weight, table, lambda: self._with_absorbed(source_duplicates(self.probe, at), at))
+            yield Suspect(at.wrong_rows, at.model, partial(source_duplicates_finding, probe, at))
 
-    def _union(self, at: Position) -> Found:
-        union, total = at.rows, surplus_at(self.probe, at)
-        parts = []
-        for branch in union.branches if isinstance(union.query, exp.Union) else union.branches[:1]:
-            columns = [union.in_branch(column, branch) for column in at.columns]
+    def through_union(self, at: Position) -> Destinations:
+        """Each branch answers for its own surplus. The rest comes from keys that are in several branches."""
+        union = at.node
+        total = surplus_at(self.probe, at)
+        branches = []
+        for branch in union.supplying_branches:
+            columns = [union.name_in_branch(column, branch) or "" for column in at.columns]
             if all(columns):
-                part = at.to(branch, [*filter(None, columns)], into_branch(union, branch, at.keep), 0)
-                parts.append((part, surplus_at(self.probe, part)))
-        inherited = sum(extra for _, extra in parts)
-        yield from (replace(p, weight=at.weight * n / max(total, inherited)) for p, n in parts if n)
+                in_branch = at.move_to(branch, columns, push_into_branch(union, branch, at.scope))
+                branches.append((in_branch, surplus_at(self.probe, in_branch)))
+
+        inherited = sum(surplus for _, surplus in branches)
+        for in_branch, surplus in branches:
+            if surplus:
+                yield replace(in_branch, wrong_rows=at.wrong_rows * surplus / max(total, inherited))
         if inherited < total:
-            why = "the same keys come from more than one branch of its union"
-            yield self._made(at, at.weight * (total - inherited) / total, why)
+            overlap = replace(at, wrong_rows=at.wrong_rows * (total - inherited) / total)
+            yield self._model_suspect(overlap, "the same keys come from more than one branch of its union")
 
-    def _select(self, at: Position) -> Found:
-        step = at.rows
-        keys = [step.formula(column) for column in at.columns]
-        if not aliases_in(*keys) or any(is_aggregate(key) or key.find(exp.Window) for key in keys):
-            raise Untraceable(f"{step.owner} computes {listed(at.names)} in a way that is not followed.")
-        conditions, order = within(step, at.keep), list(step.inputs)
-        if not aliases_in(*keys) <= set(order):
-            raise Untraceable(f"The SQL of {step.owner} does not show where {listed(at.names)} comes from.")
-        if not step.joins and not step.reduces and all(isinstance(key, exp.Column) for key in keys):
-            yield at.to(
-                step.input(order[0]), column_names(keys), narrow(step, order[0], conditions), at.weight
-            )
-            return
+    def through_select(self, at: Position) -> Destinations:
+        """Go straight on through a SELECT that only passes the key along. Measure any other."""
+        node = at.node
+        keys = [node.formula(column) for column in at.columns]
+        key_aliases = aliases_in(*keys)
+        if not key_aliases or any(map(spans_rows, keys)):
+            raise Untraceable(f"{at.model} computes {listed(at.names)} in a way that is not followed.")
+        conditions = push_into_select(node, at.scope)
+        if not key_aliases.issubset(node.aliases):
+            raise Untraceable(f"The SQL of {at.model} does not show where {listed(at.names)} comes from.")
+        if not node.joins and not node.reduces and _are_plain_columns(keys):
+            yield _into_input(at, node.aliases[0], column_names(keys), conditions)
+        else:
+            yield from self._through_joins(at, keys, conditions)
 
-        # Add the joins one at a time. Duplicates that a later join takes away again do not count.
-        first = max(map(order.index, aliases_in(*keys)))
-        stages = [self._stage(step, keys, conditions, joins) for joins in range(first, len(order))]
-        lasting = [*accumulate(reversed(stages), min)][::-1]
-        if not lasting[-1]:
-            raise Untraceable(f"The SQL of {step.owner} repeats no {listed(at.names)} now.")
-        for position, (before, after) in enumerate(zip((0, *lasting), lasting, strict=False), first):
-            weight = at.weight * (after - before) / lasting[-1]
-            if weight and position == first:
-                yield from self._inputs(replace(at, weight=weight), keys, conditions, after)
-            elif weight:
-                yield self._fanned(
-                    replace(at, weight=weight), match_of(step, order[position], position), after - before
-                )
+    def _through_joins(self, at: Position, keys: list[exp.Expr], conditions: Conditions) -> Destinations:
+        """Add the joins one at a time, from where the key is whole, and see how much surplus each adds."""
+        node = at.node
+        first = _joins_needed_for(node, keys)
+        surpluses = []
+        for joins in range(first, len(node.inputs)):
+            surpluses.append(_surplus_after_joins(self.probe, node, keys, conditions, joins))
+        total = surpluses[-1]
+        if not total:
+            raise Untraceable(f"The SQL of {at.model} repeats no {listed(at.names)} now.")
 
-    def _stage(self, step: QueryNode, keys: list[exp.Expr], conditions: Conditions, joins: int) -> int:
-        frame = inside(step, conditions, joins=joins)
-        if not (step.aggregates or step.clause("distinct")) or step.query is None:
-            return surplus(self.probe, frame, step, keys)
-        # Rows are merged, so only those count that differ in something that survives the merge.
-        group = step.clause("group")
-        kept = (group and group.expressions) or [select.unalias() for select in step.query.selects]
-        known = set(list(step.inputs)[: joins + 1])
-        usable = [
-            e for e in kept if not is_aggregate(e) and not e.find(exp.Window) and aliases_in(e) <= known
-        ]
-        named = [exp.alias_(e, f"v{i}") for i, e in enumerate((*keys, *filter(aliases_in, usable)))]
-        merged = exp.Select().from_(frame.select(*named).distinct().subquery("dw_merged"))
-        return surplus(self.probe, merged, step, [exp.column(f"v{i}") for i in range(len(keys))])
-
-    def _inputs(self, at: Position, keys: list[exp.Expr], conditions: Conditions, extra: int) -> Found:
-        """The key repeats as soon as all its parts are there. Ask each input up to that point."""
-        step, holders = at.rows, aliases_in(*keys)
-        last = max(map(list(step.inputs).index, holders))
-        for alias in sorted(list(step.inputs)[: last + 1], key=lambda alias: alias not in holders):
-            matches = [m for p in range(1, last + 1) if (m := match_of(step, alias, p)).keys]
-            grain = [column for key in keys for column in free_columns(key) if column.table == alias]
-            joined = [] if holders == {alias} else [key for match in matches for key in match.lookup_keys]
-            if not (columns := column_names([*grain, *joined])):
+        counted = 0
+        for index in range(len(surpluses)):
+            lasting = min(surpluses[index:])  # Duplicates that a later join takes away again do not count.
+            added = lasting - counted
+            counted = lasting
+            portion = replace(at, wrong_rows=at.wrong_rows * added / total)
+            if not portion.wrong_rows:
                 continue
-            inner = at.to(step.input(alias), columns, narrow(step, alias, conditions), at.weight)
-            found = surplus_at(self.probe, inner)
-            if step.reduces and found > 2 * extra:
-                yield self._made(at, at.weight, "the rows that it merges for one key differ in other columns")
-                return
-            if found and (last or 2 * found >= extra):
-                yield inner if alias in holders else self._fanned(at, matches[0], extra)
-                return
-        if all(isinstance(key, exp.Column) for key in keys):
-            raise Untraceable(f"No one input of {step.owner} repeats {listed(at.names)}.")
-        yield self._made(at, at.weight, "the expression for it gives one value for different inputs")
+            if index == 0:
+                yield self._input_that_repeats(portion, keys, conditions, added)
+            else:
+                number = first + index
+                yield self._fan_out_suspect(portion, lookup_join(node, node.aliases[number], number), added)
 
-    def _fanned(self, at: Position, match: Match, extra: int) -> Lead:
-        label = f"the join to {match.alias} in {match.step.owner}"
-        return Lead(at.weight, label, partial(self.fan_out, at, match, extra))
-
-    def fan_out(self, at: Position, match: Match, extra: int) -> Finding:
-        step, join = match.step, describe_join(self.probe, match)
-        lookup = step.input(match.alias)
-        summary = f"{step.owner} gains {count(extra, 'row')}: its join to {join.lookup} matches several rows"
-        finding = Finding(
-            "fan_out",
-            step.owner,
-            f"{summary}.",
-            (f"The join is on {join.condition}.",),
-            rows=extra,
-            join=join,
+    def _input_that_repeats(
+        self, at: Position, keys: list[exp.Expr], conditions: Conditions, surplus: int
+    ) -> Position | Suspect:
+        """The key repeats as soon as all its parts are there. Ask each input up to that point."""
+        node = at.node
+        key_aliases = aliases_in(*keys)
+        joins_needed = _joins_needed_for(node, keys)
+        key_inputs_first = sorted(
+            node.aliases[: joins_needed + 1], key=lambda alias: alias not in key_aliases
         )
-        conditions = [c for c in (*match.filters, *step.where) if match.alias in aliases_in(c)]
-        if not match.keys or any(aliases_in(c) != {match.alias} for c in conditions):
-            # A lookup by date range repeats its keys by design, so counting them would show nothing.
-            keys = [step.formula(column) for column in at.columns]
-            query = self.probe.text(repeated(inside(step, step.where), keys, at.columns)) if keys else ""
-            return self._with_absorbed(replace(finding, query=query), at)
+        for alias in key_inputs_first:
+            joins = _keyed_joins_to(node, alias, joins_needed)
+            columns = _should_be_unique(alias, keys, joins)
+            if not columns:
+                continue
+            in_input = _into_input(at, alias, columns, conditions)
+            input_surplus = surplus_at(self.probe, in_input)
+            if node.reduces and input_surplus > 2 * surplus:
+                return self._model_suspect(at, "the rows that it merges for one key differ in other columns")
+            # A join can multiply an input's surplus, so after one, any amount may be the cause.
+            if input_surplus and (joins_needed or 2 * input_surplus >= surplus):
+                if alias in key_aliases:
+                    return in_input
+                return self._fan_out_suspect(at, joins[0], surplus)
+        if _are_plain_columns(keys):
+            raise Untraceable(f"No one input of {at.model} repeats {listed(at.names)}.")
+        return self._model_suspect(at, "the expression for it gives one value for different inputs")
 
-        keep = tuple(realias(c, match.alias) for c in conditions)
-        keys = [realias(key, match.alias) for key in match.lookup_keys]
-        (rows,) = self.probe.counts(output(lookup, keep), lookup)
-        repeats = surplus(self.probe, output(lookup, keep), lookup, keys)
-        names = (
-            column_names(keys)
-            if len(column_names(keys)) == len(keys)
-            else [f"key_{i}" for i in range(len(keys))]
-        )
-        evidence = [
-            f"In {join.lookup}, {repeats:,} of {count(rows, 'row')} repeat another's "
-            f"{listed(join.lookup_keys)}."
-        ]
-        summary += f" for one {listed(join.lookup_keys)}."
-        inner = Position(lookup, ()).to(lookup, column_names(keys), keep, repeats)
-        for found in _Search(self.probe, self.past).findings(inner) if repeats else ():
-            cause = weigh_edits(replace(found, failed_table=join.lookup), self.past, self.probe.graph)
-            evidence.append(cause.summary)
-            if cause.table not in (join.lookup, step.owner):
-                summary += f" Those repeats begin in {cause.table}."
-            # A lookup may repeat a key by design. It is at fault itself only if it should not.
-            path = ((cause.table, cause.duplicates.key), *cause.duplicates.path) if cause.duplicates else ()
-            is_new = cause.kind == "fan_out" or cause.table in self.past.edited
-            if is_new or any(self.past.is_key(*place) for place in path):
-                self.behind.append(found)
-        finding = replace(
-            finding,
-            summary=summary,
-            evidence=(*finding.evidence, *evidence),
-            query=self.probe.text(repeated(output(lookup, keep), keys, names)),
-            duplicates=Duplicates(join.lookup_keys, rows, repeats, path=at.path[-2::-1]),
-        )
-        return self._with_absorbed(finding, at)
+    def _fan_out_suspect(self, at: Position, join: LookupJoin, extra_rows: int) -> Suspect:
+        explain = partial(self.fan_outs.finding, at, join, extra_rows)
+        return Suspect(at.wrong_rows, f"the join to {join.alias} in {at.model}", explain)
 
-    def _made(self, at: Position, weight: float, why: str) -> Lead:
-        def finding() -> Finding:
-            table, found = at.rows.owner, duplicates_in(self.probe, at)
-            summary = f"{table} repeats {listed(at.names)} in {count(found.surplus, 'row')}: {why}."
-            query = self.probe.text(repeated_at(at))
-            made = Finding(
-                "model_duplicates", table, summary, (), query, rows=found.surplus, duplicates=found
-            )
-            return self._with_absorbed(made, at)
+    def _model_suspect(self, at: Position, reason: str) -> Suspect:
+        explain = partial(model_duplicates_finding, self.probe, at, reason)
+        return Suspect(at.wrong_rows, f"{at.model}: {reason}", explain)
 
-        return Lead(weight, f"{at.rows.owner}: {why}", finding)
-
-    def _versions(self, at: Position, extra: int) -> Lead:
+    def _snapshot_reader_suspect(self, at: Position, surplus: int) -> Suspect:
         """A snapshot repeats its key by design, so the fault is its reader's."""
-        snapshot = at.rows.owner
-        if len(at.path) < 2:
-            raise Untraceable(f"{snapshot} is a snapshot, and has one current row per {listed(at.names)}.")
-        reader, key = at.path[-2]
-        summary = (
-            f"{reader} repeats {listed(key)} in {count(extra, 'row')}: "
-            f"it reads old versions from the snapshot {snapshot} as well as the current one."
-        )
-        found = replace(duplicates_in(self.probe, at), key=key, path=at.path[-3::-1])
-        query = self.probe.text(repeated_at(at))
-        made = Finding("model_duplicates", reader, summary, (), query, rows=extra, duplicates=found)
-        return Lead(at.weight, reader, lambda: self._with_absorbed(made, replace(at, path=at.path[:-1])))
+        if not at.path_downstream:
+            raise Untraceable(f"{at.model} is a snapshot, and has one current row per {listed(at.names)}.")
+        reader, key = at.path_downstream[0]
+        finding = snapshot_reader_finding(self.probe, at, surplus)
+        return Suspect(at.wrong_rows, reader, partial(with_incrementals, self.probe, finding, key))
 
-    def _left_over(self, at: Position) -> Finding:
-        found = duplicates_in(self.probe, at)
-        fault = f"{count(found.surplus, 'duplicate')} of {listed(at.names)}"
-        finding = not_rebuilt(self.probe, at, fault, repeated_at(at))
-        return self._with_absorbed(replace(finding, rows=found.surplus, duplicates=found), at)
 
-    def _with_absorbed(self, finding: Finding, at: Position) -> Finding:
-        return replace(finding, absorbed=absorbed_duplicates(self.probe, finding.table, at.names))
+def _into_input(at: Position, alias: str, columns: Sequence[str], conditions: Conditions) -> Position:
+    """Move from a SELECT to one of its inputs."""
+    node = at.node
+    return at.move_to(node.input(alias), columns, push_into_input(node, alias, conditions), at.wrong_rows)
+
+
+def _are_plain_columns(keys: Sequence[exp.Expr]) -> bool:
+    return all(isinstance(key, exp.Column) for key in keys)
+
+
+def _joins_needed_for(node: QueryNode, keys: Sequence[exp.Expr]) -> int:
+    """How many of a node's joins must be made before every part of the key is there."""
+    return max(map(node.aliases.index, aliases_in(*keys)))
+
+
+def _keyed_joins_to(node: QueryNode, alias: str, last_number: int) -> list[LookupJoin]:
+    """The joins, up to that number, which compare columns of the input `alias` for equality."""
+    joins = [lookup_join(node, alias, number) for number in range(1, last_number + 1)]
+    return [join for join in joins if join.keys]
+
+
+def _should_be_unique(alias: str, keys: Sequence[exp.Expr], joins: Sequence[LookupJoin]) -> tuple[str, ...]:
+    """The columns of one input that must be unique together, for the key to be.
+
+    They are its parts of the key and, unless it has the whole key, the columns that it is joined on.
+    """
+    parts: list[exp.Expr] = [column for column in columns_in(keys) if column.table == alias]
+    if aliases_in(*keys) != {alias}:
+        for join in joins:
+            parts += join.lookup_keys
+    return column_names(parts)
+
+
+def _surplus_after_joins(
+    probe: Probe, node: QueryNode, keys: list[exp.Expr], conditions: Conditions, joins: int
+) -> int:
+    """The surplus that a SELECT would have if it made only that many of its joins."""
+    rows = from_inputs(node, conditions, joins=joins)
+    if not node.aggregates and not node.clause("distinct"):
+        return count_surplus(probe, rows, node, keys)
+    # Rows are merged, so only those count that differ in something that survives the merge.
+    values = [*keys, *_grouping_values(node, joins)]
+    named = [exp.alias_(value, f"v{index}") for index, value in enumerate(values)]
+    merged = exp.Select().from_(rows.select(*named).distinct().subquery("dw_merged"))
+    merged_keys = [exp.column(f"v{index}") for index in range(len(keys))]
+    return count_surplus(probe, merged, node, merged_keys)
+
+
+def _grouping_values(node: QueryNode, joins: int) -> list[exp.Expr]:
+    """What a GROUP BY or a DISTINCT tells rows apart by, as far as it is known after that many joins."""
+    group = node.clause("group")
+    if group and group.expressions:
+        values = group.expressions
+    else:
+        values = [select.unalias() for select in node.selects]
+    joined = set(node.aliases[: joins + 1])
+    known = []
+    for value in values:
+        aliases = aliases_in(value)
+        if aliases and aliases <= joined and not spans_rows(value):
+            known.append(value)
+    return known

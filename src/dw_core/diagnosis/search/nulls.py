@@ -2,280 +2,285 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
 
-from dw_core.diagnosis.rules.leads import Lead, new_causes
-from dw_core.diagnosis.search.position import Position, behind, follow, is_view_of, not_rebuilt, start, title
-from dw_core.diagnosis.search.probe import Probe
-from dw_core.diagnosis.search.unmatched import Unmatched
-from dw_core.incidents.diagnosis import Finding
-from dw_core.sql.fragments import (
-    Match,
-    all_present,
-    inside,
-    into_branch,
-    is_null,
-    narrow,
-    outer_match,
-    output,
-    unmatched,
-    within,
+from dw_core.diagnosis.rules.suspects import Suspect, findings_of, new_causes
+from dw_core.diagnosis.rules.symptoms import ExtraNulls
+from dw_core.diagnosis.search.null_findings import (
+    expression_nulls_finding,
+    leftover_nulls_finding,
+    quoted_formula,
+    source_nulls_finding,
 )
-from dw_core.sql.query_node import (
+from dw_core.diagnosis.search.position import Position, start_in_table
+from dw_core.diagnosis.search.probe import Probe
+from dw_core.diagnosis.search.tracer import Destinations, Tracer
+from dw_core.diagnosis.search.unmatched_findings import UnmatchedJoin
+from dw_core.incidents.diagnosis import Finding
+from dw_core.sql.expressions import (
     Conditions,
-    QueryNode,
-    Untraceable,
-    aliases_in,
     column_names,
     free_columns,
     is_aggregate,
-    own,
-    shown,
+    is_null,
+    none_null,
+    not_reading,
+    output_column,
 )
+from dw_core.sql.fragments import from_inputs, is_unmatched
+from dw_core.sql.joins import LookupJoin, outer_join_of
+from dw_core.sql.pushdown import push_into_branch, push_into_input, push_into_select
+from dw_core.sql.query_node import Untraceable
 from dw_core.words import count
 
 MOSTLY_NULL = 0.8
-Found = Iterator[Position | Lead]
 
 
-def find_nulls(
-    probe: Probe, table: str, column: str, keep: Conditions, usual: float, list_keys: bool
-) -> list[Finding]:
-    """`usual` is the share of the column that is NULL on a good day."""
-    first = start(probe, table, [column], keep)
-    rows, nulls = _nulls(probe, first)
-    return trace_nulls(probe, first, nulls, nulls - usual * rows, list_keys, column)
+def find_nulls(probe: Probe, symptom: ExtraNulls, scope: Conditions, list_keys: bool) -> list[Finding]:
+    """The causes of a column's extra NULLs, among the rows that meet `scope`."""
+    start = start_in_table(probe, symptom.table, [symptom.column], scope)
+    rows, nulls = probe.counts(start.rows_in_scope(), start.node, is_null(output_column(start.columns[0])))
+    excess = nulls - symptom.usual_share * rows
+    return trace_nulls(probe, start, nulls, excess, list_keys, symptom.column)
 
 
 def trace_nulls(
-    probe: Probe, first: Position, nulls: int, excess: float, list_keys: bool, column: str
+    probe: Probe, start: Position, nulls: int, excess: float, list_keys: bool, failed_column: str
 ) -> list[Finding]:
-    """From any step on the way to the failed table's `column`. `excess` of the `nulls` there are new."""
-    table = first.path[0][0]
+    """The causes of the `nulls` at any position upstream of `failed_column`. Of those, `excess` are new."""
+    failed_table, _ = start.path[0]
+    failed = f"{failed_table}.{failed_column}"
     if excess < 0.5:
-        raise Untraceable(f"{table}.{column} has no more NULLs than usual now.")
-    search = _Search(probe, list_keys, excess)
-    leads = search.leads([replace(first, weight=nulls)])
-    chosen = new_causes(leads, nulls - excess, excess)
-    for lead in leads:
-        if lead not in chosen and lead.weight >= 0.5:
-            probe.ruled_out.append(
-                f"Of {count(nulls, 'NULL')} in {table}.{column}, {lead.weight:,.0f}: {lead.label}."
-            )
-    if not chosen and nulls > excess and sum(bool(lead.finding) for lead in leads) > 1:
-        probe.ruled_out.append(
-            f"About {nulls - excess:,.0f} are usual, and the counts do not show which are new."
-        )
+        raise Untraceable(f"{failed} has no more NULLs than usual now.")
+    usual = nulls - excess
+    suspects = _NullTracer(probe, list_keys, excess).suspects([replace(start, wrong_rows=nulls)], excess)
+    causes = new_causes(suspects, usual, excess)
+
+    all_nulls = f"{count(nulls, 'NULL')} in {failed}"
+    for suspect in suspects:
+        if suspect not in causes and suspect.rows >= 0.5:
+            probe.ruled_out.append(f"Of {all_nulls}, {suspect.rows:,.0f}: {suspect.label}.")
+    explained = [suspect for suspect in suspects if suspect.explain]
+    if not causes and usual > 0 and len(explained) > 1:
+        probe.ruled_out.append(f"About {usual:,.0f} are usual, and the counts do not show which are new.")
+
     findings = []
-    for lead in chosen:
-        assert lead.finding
-        finding = lead.finding()
-        reach = f"This accounts for {lead.weight:,.0f} of the {count(nulls, 'NULL')} in {table}.{column}."
-        findings.append(replace(finding, evidence=(*finding.evidence, reach), failed_column=column))
+    for cause, finding in zip(causes, findings_of(causes), strict=True):
+        evidence = (*finding.evidence, f"This accounts for {cause.rows:,.0f} of the {all_nulls}.")
+        findings.append(replace(finding, evidence=evidence, failed_column=failed_column))
     return findings
 
 
-def find_unmatched(
-    probe: Probe, match: Match, conditions: Conditions, dropped: float, excess: float, list_keys: bool
+def find_rows_dropped_by_join(
+    probe: Probe, join: LookupJoin, conditions: Conditions, dropped: float, excess: float, list_keys: bool
 ) -> list[Finding]:
-    """Why an inner join drops `dropped` rows, of which `excess` are more than usual."""
-    search = _Search(probe, list_keys, excess)
-    at = Position(match.step, ()).to(match.step, (), (), dropped)
-    leads = search.leads(search.join(at, match, conditions, None))
-    return [lead.finding() for lead in new_causes(leads, max(0, dropped - excess), excess) if lead.finding]
+    """Why an inner join drops `dropped` rows, of which `excess` are more than usual.
+
+    They are the rows that an outer join would leave NULL, so the same search finds the cause.
+    """
+    tracer = _NullTracer(probe, list_keys, excess)
+    start = Position.starting_at(join.node, wrong_rows=dropped)
+    suspects = tracer.suspects(tracer.through_join(start, join, conditions, null_column=None), excess)
+    return findings_of(new_causes(suspects, max(0, dropped - excess), excess))
 
 
-def _nulls(probe: Probe, at: Position) -> list[int]:
-    return probe.counts(output(at.rows, at.keep), at.rows, is_null(own(at.columns[0])))
+def count_nulls(probe: Probe, at: Position) -> int:
+    """How many rows in scope have a NULL in the position's column."""
+    _, nulls = probe.counts(at.rows_in_scope(), at.node, is_null(output_column(at.columns[0])))
+    return nulls
 
 
-class _Search:
+class _NullTracer(Tracer):
+    """Follows the NULLs in one column. `excess` is how many of them are new."""
+
     def __init__(self, probe: Probe, list_keys: bool, excess: float) -> None:
-        self.probe = probe
+        super().__init__(probe)
         self.list_keys = list_keys
         self.excess = excess
 
-    def leads(self, first: Iterable[Position | Lead]) -> list[Lead]:
-        return follow(self.probe, first, self._step, self.excess)
-
-    def _step(self, at: Position) -> Found:
-        return (
-            self._stored(at) if at.rows.stored else self._union(at) if at.rows.branches else self._select(at)
-        )
-
-    def _stored(self, at: Position) -> Found:
-        table, further = at.rows.owner, behind(self.probe, at)
-        if further and is_view_of(at, further):
-            yield further
-            return
-        _, nulls = _nulls(self.probe, at)
+    def through_table(self, at: Position, upstream: Position | None) -> Destinations:
+        """Go on if what makes the table has the NULLs too. Those that it lacks begin in the table."""
+        probe = self.probe
+        nulls = count_nulls(probe, at)
         if not nulls:
-            raise Untraceable(f"{table}.{at.names[0]} has no such NULLs now.")
-        if further is None:
-            yield Lead(at.weight, f"carried from {table}.{at.names[0]}", partial(self._carried, at))
+            raise Untraceable(f"{at.model}.{at.names[0]} has no such NULLs now.")
+        begins_here = partial(source_nulls_finding, probe, at)
+        if upstream is None:
+            yield Suspect(at.wrong_rows, f"carried from {at.model}.{at.names[0]}", begins_here)
             return
-        share = min(1.0, _nulls(self.probe, further)[1] / nulls)
-        if at.weight * (1 - share) < self.excess / 2:
-            yield further
+
+        inherited_share = min(1.0, count_nulls(probe, upstream) / nulls)
+        only_here = at.wrong_rows * (1 - inherited_share)
+        if only_here < self.excess / 2:
+            yield upstream
             return
-        yield replace(further, weight=at.weight * share)
-        if further.rows.stored:
-            yield Lead(at.weight * (1 - share), f"first present in {table}", partial(self._carried, at))
+        yield replace(upstream, wrong_rows=at.wrong_rows * inherited_share)
+        if upstream.node.is_stored:
+            yield Suspect(only_here, f"first present in {at.model}", begins_here)
         else:
-            fault = f"NULLs in {at.names[0]}"
-            finding = partial(not_rebuilt, self.probe, at, fault, _tally(at))
-            yield Lead(at.weight * (1 - share), f"left in {table} by an earlier build", finding)
+            left_over = partial(leftover_nulls_finding, probe, at)
+            yield Suspect(only_here, f"left in {at.model} by an earlier build", left_over)
 
-    def _union(self, at: Position) -> Found:
-        union = at.rows
-        parts: list[tuple[Position | None, int]] = []
-        for branch in union.branches if isinstance(union.query, exp.Union) else union.branches[:1]:
-            keep = into_branch(union, branch, at.keep)
-            if column := union.in_branch(at.columns[0], branch):
-                part = at.to(branch, [column], keep, 0)
-                parts.append((part, _nulls(self.probe, part)[1]))
+    def through_union(self, at: Position) -> Destinations:
+        """Divide the wrong rows among the branches, by how many NULLs each gives."""
+        union = at.node
+        branches: list[tuple[Position | None, int]] = []
+        for branch in union.supplying_branches:
+            scope = push_into_branch(union, branch, at.scope)
+            if column := union.name_in_branch(at.columns[0], branch):
+                in_branch = at.move_to(branch, [column], scope)
+                branches.append((in_branch, count_nulls(self.probe, in_branch)))
+            else:  # It lacks the column, so every row is NULL.
+                branches.append((None, self.probe.row_count(branch, scope)))
+
+        total = sum(nulls for _, nulls in branches)
+        for position, nulls in branches:
+            if not nulls:
+                continue
+            wrong_rows = at.wrong_rows * nulls / total
+            if position:
+                yield replace(position, wrong_rows=wrong_rows)
             else:
-                parts.append((None, self.probe.counts(output(branch, keep), branch)[0]))
-        total = sum(nulls for _, nulls in parts)
-        for found, nulls in parts:
-            if nulls:
-                weight = at.weight * nulls / total
-                yield (
-                    replace(found, weight=weight)
-                    if found
-                    else Lead(weight, f"a branch of {union.owner} lacks it")
-                )
+                yield Suspect(wrong_rows, f"a branch of {union.model} lacks it")
 
-    def _select(self, at: Position) -> Found:
-        step = at.rows
-        formula = step.formula(at.columns[0])
-        value = _row_value(formula, step.owner)
-        conditions = within(step, at.keep)
-        columns = list(dict.fromkeys(free_columns(value)))
-        is_plain = isinstance(value, exp.Column)
+    def through_select(self, at: Position) -> Destinations:
+        """Put each NULL down to an outer join with no match, to a NULL input, or else to the formula."""
+        node = at.node
+        formula = node.formula(at.columns[0])
+        value = _value_per_row(formula, node.model)
+        conditions = push_into_select(node, at.scope)
+        columns = _distinct_columns(value)
         if isinstance(value, exp.Coalesce) and len(columns) > 1:
-            columns = self._usually_filled(at, value, conditions)
-        matches = {c.table: match for c in columns if (match := outer_match(step, c.table))}
-        if is_plain and not matches:
-            yield at.to(
-                step.input(columns[0].table),
-                [value.name],
-                narrow(step, columns[0].table, conditions),
-                at.weight,
-            )
+            columns = _distinct_columns(self._usually_filled_argument(at, value, conditions))
+        outer_joins = {}
+        for column in columns:
+            if join := outer_join_of(node, column.table):
+                outer_joins[column.table] = join
+        if isinstance(value, exp.Column) and not outer_joins:
+            yield _into_input(at, value, conditions, at.wrong_rows)
             return
 
-        # A row counts for the first of these that is true of it.
-        tests = [*map(unmatched, matches), *map(is_null, columns)]
-        firsts = [exp.and_(test, *map(exp.not_, tests[:i])) for i, test in enumerate(tests)]
-        conditions = (*conditions, is_null(value))
-        total, *counts = self.probe.counts(inside(step, conditions, marked=matches), step, *firsts)
+        null_conditions = (*conditions, is_null(value))
+        null_rows = from_inputs(node, null_conditions, flagged=outer_joins)
+        reasons = [*map(is_unmatched, outer_joins), *map(is_null, columns)]
+        total, *counts = self.probe.counts(null_rows, node, *_first_true(reasons))
         if not total:
-            raise Untraceable(f"The SQL of {step.owner} gives no such NULLs in {at.names[0]} now.")
-        weights = [at.weight * n / total for n in counts]
-        for match, weight in zip(matches.values(), weights, strict=False):
-            if weight:
-                yield from self.join(replace(at, weight=weight), match, conditions[:-1], at.names[0])
-        for column, weight in zip(columns, weights[len(matches) :], strict=True):
-            if weight:
-                keep = narrow(step, column.table, conditions[:-1] if is_plain else conditions)
-                yield at.to(step.input(column.table), [column.name], keep, weight)
-        if rest := total - sum(counts):
-            # Under an aggregate, a row's NULL says little about its group's.
-            finding = partial(self._computed, at, formula, columns) if value == formula else None
-            yield Lead(
-                at.weight * rest / total, f"made by {self._quoted(formula, step)} in {step.owner}", finding
-            )
+            raise Untraceable(f"The SQL of {node.model} gives no such NULLs in {at.names[0]} now.")
+        portions = [at.wrong_rows * rows / total for rows in counts]
 
-    def _usually_filled(self, at: Position, either: exp.Coalesce, conditions: Conditions) -> list[exp.Column]:
-        """All of a COALESCE's arguments are NULL here. One that nearly always is cannot be what changed."""
-        arguments = [either.this, *either.expressions]
-        rows, *nulls = self.probe.counts(inside(at.rows, conditions), at.rows, *map(is_null, arguments))
-        filled = [argument for argument, n in zip(arguments, nulls, strict=True) if n < MOSTLY_NULL * rows]
-        if len(filled) != 1:
-            raise Untraceable(
-                f"In {at.rows.owner}, any argument of {self._quoted(either, at.rows)} may have changed."
-            )
-        return list(dict.fromkeys(free_columns(filled[0])))
+        for join, portion in zip(outer_joins.values(), portions[: len(outer_joins)], strict=True):
+            if portion:
+                yield from self.through_join(replace(at, wrong_rows=portion), join, conditions, at.names[0])
+        input_conditions = conditions if isinstance(value, exp.Column) else null_conditions
+        for column, portion in zip(columns, portions[len(outer_joins) :], strict=True):
+            if portion:
+                yield _into_input(at, column, input_conditions, portion)
+        if made_here := total - sum(counts):
+            explain = None
+            if value == formula:  # Under an aggregate, a row's NULL says little about its group's.
+                explain = partial(expression_nulls_finding, self.probe, at, formula, columns)
+            label = f"made by {quoted_formula(self.probe, formula, node)} in {node.model}"
+            yield Suspect(at.wrong_rows * made_here / total, label, explain)
 
-    def join(self, at: Position, match: Match, conditions: Conditions, column: str | None) -> Found:
-        step = at.rows
-        conditions = tuple(c for c in conditions if match.alias not in aliases_in(c))
-        frame = inside(
-            step, (*conditions, unmatched(match.alias)), joins=match.position, marked=[match.alias]
+    def through_join(
+        self, at: Position, join: LookupJoin, conditions: Conditions, null_column: str | None
+    ) -> Destinations:
+        """Divide the rows that find no match into those with a NULL key and those whose key the lookup lacks.
+
+        `null_column` is the column that the join leaves NULL. It is None if the join drops the rows.
+        """
+        conditions = not_reading([join.alias], conditions)
+        unmatched_rows = from_inputs(
+            at.node, (*conditions, is_unmatched(join.alias)), joins=join.number, flagged=[join.alias]
         )
-        tests = [exp.and_(is_null(key), *all_present(match.keys[:i])) for i, key in enumerate(match.keys)]
-        before = match.join.this.alias == match.alias
-        total, *keyless = self.probe.counts(frame, step, *tests)
-        for key, rows in zip(match.keys, keyless, strict=True):
+        is_first_null_key = []
+        for index, key in enumerate(join.keys):
+            is_first_null_key.append(exp.and_(is_null(key), *none_null(join.keys[:index])))
+        total, *null_key_counts = self.probe.counts(unmatched_rows, at.node, *is_first_null_key)
+
+        for key, rows in zip(join.keys, null_key_counts, strict=True):
             if rows:  # With no key there is nothing to look up, so the fault is where the key went missing.
-                name = (column_names([key]) or ["join_key"])[0]
-                query = inside(step, conditions, joins=match.position - 1 if before else None)
-                keys = self.probe.steps.derive(
-                    "keys", step.owner, query.select(exp.alias_(key, name, quoted=True))
-                )
-                keys.inputs = dict(list(step.inputs.items())[: len(keys.joins) + 1])
-                path = (*at.path[:-1], (step.owner, (name,)))
-                yield Position(keys, (name,), (), at.weight * rows / total, path)
-        if keyed := total - sum(keyless):
-            reasons = Unmatched(self.probe, match, column, self.list_keys)
-            yield from reasons.leads(conditions, at.weight * keyed / total)
+                yield self._into_key(at, join, key, conditions, at.wrong_rows * rows / total)
+        if rows_with_key := total - sum(null_key_counts):
+            unmatched = UnmatchedJoin(self.probe, join, null_column, self.list_keys)
+            yield from unmatched.suspects(conditions, at.wrong_rows * rows_with_key / total)
 
-    def _carried(self, at: Position) -> Finding:
-        table, column = at.rows.owner, at.names[0]
-        rows, nulls = _nulls(self.probe, replace(at, keep=()))
-        summary = (
-            f"The NULLs begin in {title(self.probe, table)}: "
-            f"{column} is NULL in {nulls:,} of {count(rows, 'row')}."
+    def _into_key(
+        self, at: Position, join: LookupJoin, key: exp.Expr, conditions: Conditions, wrong_rows: float
+    ) -> Position:
+        """Follow a join's key from here on, through a new node that has the key as its one column."""
+        names = column_names([key])
+        name = names[0] if names else "join_key"
+        joins_needed = join.number - 1 if join.brings_in_lookup else None
+        query = from_inputs(at.node, conditions, joins=joins_needed).select(
+            exp.alias_(key, name, quoted=True)
         )
-        way = " -> ".join(f"{node}.{names[0]}" for node, names in reversed(at.path))
-        evidence = (f"They are passed on: {way}.",) if len(at.path) > 1 else ()
-        return Finding("source_nulls", table, summary, evidence, self.probe.text(_tally(at)), column, nulls)
+        key_node = self.probe.query_graph.add_query("keys", at.model, query)
+        for alias in at.node.aliases[: len(key_node.joins) + 1]:
+            key_node.inputs[alias] = at.node.inputs[alias]
+        path = (*at.path[:-1], (at.model, (name,)))
+        return Position(key_node, (name,), wrong_rows=wrong_rows, path=path)
 
-    def _computed(self, at: Position, formula: exp.Expr, columns: list[exp.Column]) -> Finding:
-        step = at.rows
-        frame = inside(step, (*step.where, is_null(formula), *all_present(columns)))
-        (rows,) = self.probe.counts(frame, step)
-        summary = (
-            f"{at.names[0]} is NULL in {count(rows, 'row')} of {step.owner}: "
-            f"{self._quoted(formula, step)} gives NULL though none of its inputs is."
+    def _usually_filled_argument(
+        self, at: Position, coalesce: exp.Coalesce, conditions: Conditions
+    ) -> exp.Expr:
+        """The one argument of a COALESCE that can have changed. One that is nearly always NULL cannot."""
+        arguments: list[exp.Expr] = [coalesce.this, *coalesce.expressions]
+        rows, *null_counts = self.probe.counts(
+            from_inputs(at.node, conditions), at.node, *map(is_null, arguments)
         )
-        inputs: list[exp.Expr] = [column.copy() for column in columns]
-        query = self.probe.text(frame.select(*(inputs or [exp.Star()])).limit(100))
-        return Finding("expression_nulls", step.owner, summary, (), query, at.names[0], rows)
+        filled = []
+        for argument, nulls in zip(arguments, null_counts, strict=True):
+            if nulls < MOSTLY_NULL * rows:
+                filled.append(argument)
+        if len(filled) != 1:
+            formula = quoted_formula(self.probe, coalesce, at.node)
+            raise Untraceable(f"In {at.model}, any argument of {formula} may have changed.")
+        return filled[0]
 
-    def _quoted(self, formula: exp.Expr, step: QueryNode) -> str:
-        text = shown(formula, step, self.probe.steps.dialect)
-        return f"`{text if len(text) <= 120 else text[:117] + '...'}`"
+
+def _into_input(at: Position, column: exp.Column, conditions: Conditions, wrong_rows: float) -> Position:
+    """Move from a SELECT to the input that has `column`."""
+    scope = push_into_input(at.node, column.table, conditions)
+    return at.move_to(at.node.input(column.table), [column.name], scope, wrong_rows)
 
 
-def _row_value(formula: exp.Expr, table: str) -> exp.Expr:
-    """An aggregate is NULL where its argument is NULL in every row, so the argument stands in for it."""
+def _distinct_columns(expression: exp.Expr) -> list[exp.Column]:
+    return list(dict.fromkeys(free_columns(expression)))
+
+
+def _first_true(conditions: Sequence[exp.Expr]) -> list[exp.Expr]:
+    """Make conditions exclusive, so that a row counts only for the first that is true of it."""
+    exclusive: list[exp.Expr] = []
+    for index, condition in enumerate(conditions):
+        exclusive.append(exp.and_(condition, *map(exp.not_, conditions[:index])))
+    return exclusive
+
+
+def _value_per_row(formula: exp.Expr, model: str) -> exp.Expr:
+    """A formula with each aggregate replaced by its argument, as it is NULL where that is in every row.
+
+    Raises Untraceable for a formula that no single row decides.
+    """
     if formula.find(exp.Window):
-        raise Untraceable(f"NULLs are not followed through the window function in {table}.")
+        raise Untraceable(f"NULLs are not followed through the window function in {model}.")
     if formula.find(exp.Select):
-        raise Untraceable(f"NULLs are not followed through this kind of subquery in {table}.")
+        raise Untraceable(f"NULLs are not followed through this kind of subquery in {model}.")
     if not is_aggregate(formula):
         return formula
-
-    def argument(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.Count):
-            return exp.Literal.number(1)
-        if isinstance(node, (exp.Sum, exp.Min, exp.Max, exp.Avg, exp.AnyValue)):
-            return node.this if isinstance(node.this, exp.Column) else exp.paren(node.this)
-        return node
-
-    value = formula.transform(argument).unnest()
+    value = formula.transform(_without_aggregate).unnest()
     if is_aggregate(value) or value.find(exp.Filter, exp.Distinct):
-        raise Untraceable(f"NULLs are not followed through this kind of aggregate in {table}.")
+        raise Untraceable(f"NULLs are not followed through this kind of aggregate in {model}.")
     return value
 
 
-def _tally(at: Position) -> exp.Select:
-    everything = exp.Count(this=exp.Star())
-    nulls = everything - exp.Count(this=own(at.columns[0]))
-    return output(at.rows).select(exp.alias_(everything, "row_count"), exp.alias_(nulls, "null_count"))
+def _without_aggregate(part: exp.Expr) -> exp.Expr:
+    if isinstance(part, exp.Count):  # A count is never NULL.
+        return exp.Literal.number(1)
+    if isinstance(part, (exp.Sum, exp.Min, exp.Max, exp.Avg, exp.AnyValue)):
+        return part.this if isinstance(part.this, exp.Column) else exp.paren(part.this)
+    return part

@@ -1,9 +1,10 @@
-"""The warehouse as a search sees it: queries over the steps of models, within a budget."""
+"""The warehouse as a search sees it: queries over the query nodes of models, within a budget."""
 
 from __future__ import annotations
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -18,19 +19,29 @@ from dw_core.dbt.model_sql import model_query
 from dw_core.errors import AmbiguousName, QueryError, UnknownName
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
+from dw_core.lineage.resolver import LineageResolver
 from dw_core.names import table_id
-from dw_core.sql.query_graph import QueryGraph, Shape
+from dw_core.sql.expressions import Conditions, count_star, count_where
+from dw_core.sql.fragments import from_output
+from dw_core.sql.query_graph import QueryGraph, StoredTable
 from dw_core.sql.query_node import QueryNode, Untraceable
+from dw_core.sql.references import readable_sql
 from dw_core.warehouse.base import Relation, Warehouse
 
 UNLIMITED = DiagnosisSettings(max_queries=sys.maxsize, max_time=timedelta(days=1))
 
 
 class OverBudget(Exception):
-    """The search has had its queries or its time. The message says which."""
+    """The search has used up its queries or its time. The message says which."""
 
 
 class Probe:
+    """Runs the queries of one search. Each distinct query runs once, so asking again is free.
+
+    A method that asks the warehouse raises OverBudget once `limits` are reached, and Untraceable if the
+    query fails. Its `about` argument is the node to name in that message.
+    """
+
     def __init__(
         self,
         warehouse: Warehouse,
@@ -42,77 +53,122 @@ class Probe:
         self.warehouse = warehouse
         self.graph = graph
         self.dbt = dbt
-        self.steps = QueryGraph(graph, warehouse.dialect, self.shape, self.query)
+        resolver = LineageResolver(graph, self.stored_table, self.model_sql)
+        self.query_graph = QueryGraph(resolver, warehouse.dialect)
         self.queries = 0
+        """How many queries have run, counting look-ups in the catalogue."""
         self.ruled_out: list[str] = []
+        """Sentences on what was measured and cleared, and on where the search had to stop."""
         self._limits = limits
         self._clock = clock
         self._deadline = clock() + limits.max_time.total_seconds()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
         self._relations: dict[str, Relation] = {}
 
+    @property
+    def steps(self) -> QueryGraph:
+        """Another name for `query_graph`."""
+        return self.query_graph
+
     def fetch(self, query: exp.Select, about: QueryNode) -> list[tuple[Any, ...]]:
-        sql = self.steps.whole(query).sql(self.warehouse.dialect, copy=False)
+        """The rows of a query over query nodes."""
+        sql = self.query_graph.expand(query).sql(self.warehouse.dialect, copy=False)
         if sql not in self._answers:
+            seconds_left = self._spend_query()
             try:
-                self._answers[sql] = self.warehouse.run(sql, timeout=self._spend())
+                self._answers[sql] = self.warehouse.run(sql, timeout=seconds_left)
             except QueryError as error:
-                raise Untraceable(f"{about.owner} could not be measured: {error}") from None
+                raise Untraceable(f"{about.model} could not be measured: {error}") from None
         return self._answers[sql]
 
-    def values(self, frame: exp.Select, about: QueryNode, *aggregates: exp.Expr) -> tuple[Any, ...]:
-        return self.fetch(frame.select(*(exp.alias_(a, f"m{i}") for i, a in enumerate(aggregates))), about)[0]
+    def aggregate(self, rows: exp.Select, about: QueryNode, *aggregates: exp.Expr) -> tuple[Any, ...]:
+        """The value of each aggregate over `rows`."""
+        named = [exp.alias_(aggregate, f"m{index}") for index, aggregate in enumerate(aggregates)]
+        return self.fetch(rows.select(*named), about)[0]
 
-    def counts(self, frame: exp.Select, about: QueryNode, *conditions: exp.Expr) -> list[int]:
-        """The rows of `frame`, then how many of them meet each condition."""
-        meeting = (exp.Count(this=exp.case().when(condition, "1")) for condition in conditions)
-        return [int(n) for n in self.values(frame, about, exp.Count(this=exp.Star()), *meeting)]
+    def counts(self, rows: exp.Select, about: QueryNode, *conditions: exp.Expr) -> list[int]:
+        """The number of `rows`, and then how many of them meet each condition."""
+        values = self.aggregate(rows, about, count_star(), *map(count_where, conditions))
+        return [int(value) for value in values]
 
-    def text(self, query: exp.Select) -> str:
-        """For an owner to run, without the columns and CTEs that make no difference."""
-        try:
-            short = merge_subqueries(pushdown_projections(self.steps.whole(query)))
-        except SqlglotError:
-            short = self.steps.whole(query)
-        return short.sql(self.warehouse.dialect, pretty=True, copy=False)
+    def row_count(self, node: QueryNode, scope: Conditions = ()) -> int:
+        """How many rows come out of a node and meet `scope`."""
+        return self.counts(from_output(node, scope), node)[0]
 
     def relation(self, name: str) -> Relation:
+        """A table as the warehouse's catalogue has it now, by its id in the graph or by its name."""
         if name not in self._relations:
-            node = self.graph.nodes.get(name)
-            if node and not node.relation:
-                raise Untraceable(f"{name} is no table, so it cannot be measured.")
-            self._spend()
-            try:
-                self._relations[name] = self.warehouse.describe(
-                    node.relation if node and node.relation else name
-                )
-            except (UnknownName, AmbiguousName, QueryError) as error:
-                raise Untraceable(str(error)) from None
+            self._relations[name] = self._describe(name)
         return self._relations[name]
 
-    def tables_read(self, table: str) -> list[str]:
-        """A node's parents, looking through those that are no tables."""
-        seen = list(self.graph.parents(table))
-        for parent in seen:
-            if not self.graph.nodes[parent].relation:
-                seen += [above for above in self.graph.parents(parent) if above not in seen]
-        return [parent for parent in seen if self.graph.nodes[parent].relation and parent != table]
-
-    def keeps_rows(self, table: str) -> bool:
-        return table in self.dbt.nodes and self.dbt.nodes[table].keeps_rows
-
-    def shape(self, name: str) -> Shape:
+    def stored_table(self, name: str) -> StoredTable:
+        """As `relation`, in the form that a query graph takes."""
         relation = self.relation(name)
         self._relations.setdefault(table_id(name, self.graph.home), relation)
-        return Shape(relation.table(), tuple(column.name for column in relation.columns), relation.is_view)
+        columns = tuple(column.name for column in relation.columns)
+        return StoredTable(relation.table(), columns, relation.is_view)
 
-    def query(self, table: str) -> exp.Query | None:
-        node = self.dbt.nodes.get(table)
-        return model_query(node, self.dbt, self.warehouse.parse_query) if node else None
+    def model_sql(self, table: str) -> exp.Query | None:
+        """The parsed SQL of a dbt model or snapshot. None for any other table."""
+        dbt_node = self.dbt.nodes.get(table)
+        if dbt_node is None:
+            return None
+        return model_query(dbt_node, self.dbt, self.warehouse.parse_query)
 
-    def _spend(self) -> float:
-        left = self._deadline - self._clock()
-        if left <= 0:
+    def parent_tables(self, table: str) -> list[str]:
+        """The tables that a node reads, looking through parents that are no tables, such as ephemerals."""
+        tables = []
+        seen = set()
+        queue = deque(self.graph.parents(table))
+        while queue:
+            parent = queue.popleft()
+            if parent in seen:
+                continue
+            seen.add(parent)
+            if not self.graph.nodes[parent].relation:
+                queue.extend(self.graph.parents(parent))
+            elif parent != table:
+                tables.append(parent)
+        return tables
+
+    def keeps_rows(self, table: str) -> bool:
+        """Whether a table is an incremental model or a snapshot."""
+        return table in self.dbt.nodes and self.dbt.nodes[table].keeps_rows
+
+    def owner_query(self, query: exp.Select) -> str:
+        """A query as SQL for an owner to run, without the columns and CTEs that make no difference."""
+        try:
+            short = merge_subqueries(pushdown_projections(self.query_graph.expand(query)))
+        except SqlglotError:
+            short = self.query_graph.expand(query)
+        return short.sql(self.warehouse.dialect, pretty=True, copy=False)
+
+    def readable(self, expression: exp.Expr, node: QueryNode) -> str:
+        """An expression from `node` as SQL for a sentence."""
+        return readable_sql(expression, node, self.query_graph.dialect)
+
+    def title(self, table: str) -> str:
+        """A table's name for a sentence, with "the source" or "the seed" in front if it is one."""
+        node = self.graph.nodes.get(table)
+        if node and node.kind in ("source", "seed"):
+            return f"the {node.kind} {table}"
+        return table
+
+    def _describe(self, name: str) -> Relation:
+        if node := self.graph.nodes.get(name):
+            if not node.relation:
+                raise Untraceable(f"{name} is no table, so it cannot be measured.")
+            name = node.relation
+        self._spend_query()
+        try:
+            return self.warehouse.describe(name)
+        except (UnknownName, AmbiguousName, QueryError) as error:
+            raise Untraceable(str(error)) from None
+
+    def _spend_query(self) -> float:
+        """Count one query against the budget, and return the seconds that are left for it."""
+        seconds_left = self._deadline - self._clock()
+        if seconds_left <= 0:
             seconds = self._limits.max_time.total_seconds()
             raise OverBudget(f"The search stopped after {seconds:g} s, which is `diagnosis.max_time`.")
         if self.queries >= self._limits.max_queries:
@@ -120,4 +176,4 @@ class Probe:
                 f"The search stopped after {self.queries} queries, which is `diagnosis.max_queries`."
             )
         self.queries += 1
-        return left
+        return seconds_left

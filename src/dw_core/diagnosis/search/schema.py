@@ -2,125 +2,218 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from dw_core.checks.inputs import Column
 from dw_core.diagnosis.rules.history import BuildHistory
-from dw_core.diagnosis.search.position import title
+from dw_core.diagnosis.rules.symptoms import SchemaChange
 from dw_core.diagnosis.search.probe import OverBudget, Probe
 from dw_core.incidents.diagnosis import Finding
-from dw_core.lineage.columns import ROWS, ColumnLineage, ColumnRef
-from dw_core.sql.fragments import output
-from dw_core.sql.query_graph import QueryGraph, Shape
-from dw_core.sql.query_node import Untraceable, passage
+from dw_core.lineage.column_sources import ROWS
+from dw_core.lineage.columns import ColumnLineage, ColumnRef
+from dw_core.lineage.resolver import LineageResolver
+from dw_core.sql.fragments import from_output
+from dw_core.sql.query_graph import QueryGraph, StoredTable
+from dw_core.sql.query_node import Untraceable, column_origin
 from dw_core.words import listed
 
 MOST_COLUMNS = 10
 MOST_DEPENDENTS = 200
 
 
-def find_schema_changes(probe: Probe, table: str, detail: str, past: BuildHistory) -> Iterator[Finding]:
-    """`detail` is the check's own account, which leaves out the columns that the user ignores."""
-    changed = [c for c in past.columns(table) if _type(probe, table, c.name) != c.type and c.name in detail]
+class _Cause(NamedTuple):
+    """The column where a change began, and a clause that says what happened to it."""
+
+    origin: ColumnRef
+    reason: str
+
+
+def find_schema_changes(probe: Probe, symptom: SchemaChange, history: BuildHistory) -> Iterator[Finding]:
+    """A finding for each column that is gone or retyped, and whose cause can be told."""
+    table = symptom.table
+    changed = []
+    for before in history.columns(table):
+        if _type_now(probe, table, before.name) != before.type and before.name in symptom.detail:
+            changed.append(before)
     if not changed:
         raise Untraceable(f"{table} has its accepted columns now.")
+
     for before in changed[:MOST_COLUMNS]:
-        now = _type(probe, table, before.name)
+        failed = ColumnRef(table, before.name)
+        new_type = _type_now(probe, table, before.name)
         try:
-            origin, why = (_retyped if now else _lost)(probe, ColumnRef(table, before.name), past)
+            if new_type:
+                cause = _cause_of_new_type(probe, failed, history)
+            else:
+                cause = _cause_of_loss(probe, failed, history)
         except Untraceable as reason:
             probe.ruled_out.append(str(reason))
-            continue
-        dependents = _dependents(probe, origin, is_lost=not now)
-        change = f"was {before.type} and is now {now}" if now else "is gone"
-        evidence = (f"What depends on it: {listed(dependents)}.",) if dependents else ()
-        rows = probe.steps.stored(origin.table if probe.graph.nodes[origin.table].relation else table)
-        yield Finding(
-            "schema",
-            origin.table,
-            f"{table}.{before.name} {change}, as {why}.",
-            evidence,
-            probe.text(output(rows).select("*").limit(0)),
-            origin.column,
-            failed_column=before.name,
-            dependents=dependents,
-        )
+        else:
+            yield _finding(probe, failed, before.type, new_type, cause)
 
 
-def _lost(probe: Probe, place: ColumnRef, past: BuildHistory) -> tuple[ColumnRef, str]:
-    """A model that named a lost column would not build, so on the way here it has kept its name."""
-    lacking = [place.table]
-    for table in lacking:
-        for parent in probe.graph.parents(table):
-            is_table = probe.graph.nodes[parent].relation
-            if parent not in lacking and not (is_table and _type(probe, parent, place.column)):
-                lacking.append(parent)
-    had = [t for t in lacking if _recorded(past, t, place.column)]
-    first = [t for t in had if not set(had).intersection(probe.graph.upstream(t))]
-    if len(first) == 1 and not probe.graph.parents(first[0]):
-        new = {c.name for c in probe.relation(first[0]).columns} - {c.name for c in past.columns(first[0])}
-        gained = f" and gained {listed(sorted(new))}" if new else ""
-        return ColumnRef(first[0], place.column), f"{title(probe, first[0])} has lost it{gained}"
-    edited = [table for table in lacking if table in past.edited]
+def _finding(probe: Probe, failed: ColumnRef, old_type: str, new_type: str | None, cause: _Cause) -> Finding:
+    origin = cause.origin
+    dependents = _dependents(probe, origin, is_lost=not new_type)
+    evidence = (f"What depends on it: {listed(dependents)}.",) if dependents else ()
+    change = f"was {old_type} and is now {new_type}" if new_type else "is gone"
+    # An ephemeral model has no table whose columns could be shown.
+    shown_table = origin.table if probe.graph.nodes[origin.table].relation else failed.table
+    columns_query = from_output(probe.query_graph.stored(shown_table)).select("*").limit(0)
+    return Finding(
+        "schema",
+        origin.table,
+        f"{failed} {change}, as {cause.reason}.",
+        evidence,
+        probe.owner_query(columns_query),
+        column=origin.column,
+        failed_column=failed.column,
+        dependents=dependents,
+    )
+
+
+def _cause_of_loss(probe: Probe, failed: ColumnRef, history: BuildHistory) -> _Cause:
+    """The one source that had the column and lacks it now, or else the one edited model that lacks it."""
+    column = failed.column
+    lacking = _nodes_lacking(probe, failed)
+    had_it = [table for table in lacking if _recorded_column(history, table, column)]
+    furthest = [table for table in had_it if set(had_it).isdisjoint(probe.graph.upstream(table))]
+    if len(furthest) == 1 and not probe.graph.parents(furthest[0]):
+        return _source_lost_column(probe, ColumnRef(furthest[0], column), history)
+
+    edited = [table for table in lacking if table in history.edited]
     if len(edited) > 1:  # Then the one that reads the column and does not pass it on.
-        edited = [t for t in edited if any(_type(probe, p, place.column) for p in probe.tables_read(t))]
+        edited = [table for table in edited if _has_parent_with(probe, table, column)]
     if len(edited) == 1:
-        return ColumnRef(edited[0], place.column), f"{edited[0]} has been edited and no longer selects it"
-    raise Untraceable(f"No one source or edited model upstream is known to have had {place.column}.")
+        return _Cause(ColumnRef(edited[0], column), f"{edited[0]} has been edited and no longer selects it")
+    raise Untraceable(f"No one source or edited model upstream is known to have had {column}.")
 
 
-def _retyped(probe: Probe, place: ColumnRef, past: BuildHistory) -> tuple[ColumnRef, str]:
-    way = [place]
-    while built := probe.steps.built(way[-1].table):
-        rows, column = list(passage(built, built.find(way[-1].column) or way[-1].column))[-1]
-        if not rows.stored:
-            if not rows.branches and isinstance(rows.formula(column), exp.Cast):
-                if rows.owner in past.edited:
-                    return ColumnRef(rows.owner, way[-1].column), f"{rows.owner} has been edited and casts it"
-                return _only_edit(way, past, place)
-            way += list(ColumnLineage(probe.steps).upstream(way[-1]))[1:]
+def _nodes_lacking(probe: Probe, failed: ColumnRef) -> list[str]:
+    """The failed table, and its ancestors as far up as they lack a column of the same name.
+
+    A model that named a lost column would not build, so on the way here the column has kept its name.
+    """
+    lacking = [failed.table]
+    queue = deque(lacking)
+    while queue:
+        for parent in probe.graph.parents(queue.popleft()):
+            if parent in lacking:
+                continue
+            if not probe.graph.nodes[parent].relation or not _type_now(probe, parent, failed.column):
+                lacking.append(parent)
+                queue.append(parent)
+    return lacking
+
+
+def _source_lost_column(probe: Probe, lost: ColumnRef, history: BuildHistory) -> _Cause:
+    """Name any columns that the source has gained too, as one may be the lost one renamed."""
+    names_now = {column.name for column in probe.relation(lost.table).columns}
+    names_before = {column.name for column in history.columns(lost.table)}
+    reason = f"{probe.title(lost.table)} has lost it"
+    if gained := names_now - names_before:
+        reason += f" and gained {listed(sorted(gained))}"
+    return _Cause(lost, reason)
+
+
+def _has_parent_with(probe: Probe, table: str, column: str) -> bool:
+    return any(_type_now(probe, parent, column) for parent in probe.parent_tables(table))
+
+
+def _cause_of_new_type(probe: Probe, failed: ColumnRef, history: BuildHistory) -> _Cause:
+    """An edited cast, or else a source whose column has a new type, or else the one edited model."""
+    lineage = [failed]
+    while definition := probe.query_graph.definition(lineage[-1].table):
+        current = lineage[-1]
+        node, name = column_origin(definition, definition.find(current.column) or current.column)
+        if node.is_stored:
+            lineage.append(ColumnRef(node.model, node.spelt(name)))
+        elif node.branches or not isinstance(node.formula(name), exp.Cast):
+            # The column is computed here, so any of its inputs may have decided its type.
+            _, *inputs = ColumnLineage(probe.query_graph).upstream(current)
+            lineage += inputs
             break
-        way.append(ColumnRef(rows.owner, rows.spelt(column)))
-    for above in reversed(way[1:] if probe.graph.parents(place.table) else way):
-        before, now = _recorded(past, above.table, above.column), _type(probe, above.table, above.column)
-        if before and now and before.type != now and not probe.graph.parents(above.table):
-            return above, f"{above.column} in {title(probe, above.table)} went from {before.type} to {now}"
-    return _only_edit(way, past, place)
+        elif node.model in history.edited:
+            return _Cause(ColumnRef(node.model, current.column), f"{node.model} has been edited and casts it")
+        else:  # A cast fixes the type, so nothing upstream of it can be the cause.
+            return _only_edited_model(lineage, history)
+    return _retyped_source(probe, lineage, history) or _only_edited_model(lineage, history)
 
 
-def _only_edit(way: list[ColumnRef], past: BuildHistory, place: ColumnRef) -> tuple[ColumnRef, str]:
-    edited = {above.table: above for above in way if above.table in past.edited}
+def _retyped_source(probe: Probe, lineage: list[ColumnRef], history: BuildHistory) -> _Cause | None:
+    """The furthest source column in `lineage` whose type has changed. The failed column comes first there."""
+    has_parents = probe.graph.parents(lineage[0].table)
+    columns = lineage[1:] if has_parents else lineage
+    for ref in reversed(columns):
+        before = _recorded_column(history, ref.table, ref.column)
+        new_type = _type_now(probe, ref.table, ref.column)
+        if before and new_type and before.type != new_type and not probe.graph.parents(ref.table):
+            return _Cause(
+                ref, f"{ref.column} in {probe.title(ref.table)} went from {before.type} to {new_type}"
+            )
+    return None
+
+
+def _only_edited_model(lineage: list[ColumnRef], history: BuildHistory) -> _Cause:
+    """The one edited model in a failed column's lineage. Raises Untraceable if there are none or several."""
+    edited = {ref.table: ref for ref in lineage if ref.table in history.edited}
     if len(edited) != 1:
-        raise Untraceable(f"No one source or edited model upstream explains the type of {place.column}.")
-    (above,) = edited.values()
-    return above, f"{above.table} has been edited, and nothing else that it comes from has changed"
+        raise Untraceable(f"No one source or edited model upstream explains the type of {lineage[0].column}.")
+    (origin,) = edited.values()
+    return _Cause(origin, f"{origin.table} has been edited, and nothing else that it comes from has changed")
 
 
 def _dependents(probe: Probe, origin: ColumnRef, is_lost: bool) -> tuple[str, ...]:
-    reached = set(probe.graph.downstream(origin.table))
-
-    def as_it_was(table: str) -> Shape:
-        shape = probe.shape(table)
-        built = steps.built(table) if table in reached else None
-        had_it = table == origin.table or (built and built.find(origin.column))
-        lacks_it = origin.column.lower() not in map(str.lower, shape.columns)
-        return replace(shape, columns=(*shape.columns, origin.column)) if had_it and lacks_it else shape
-
-    steps = QueryGraph(probe.graph, probe.steps.dialect, as_it_was, probe.query) if is_lost else probe.steps
-    with suppress(OverBudget):
-        found = list(ColumnLineage(steps).downstream(origin))[1 : MOST_DEPENDENTS + 1]
-        return tuple(f"the rows of {p.table}" if p.column == ROWS else str(p) for p in found)
-    return ()
+    """The columns downstream that are made from `origin`. Empty if the budget runs out first."""
+    query_graph = _query_graph_before_loss(probe, origin) if is_lost else probe.query_graph
+    try:
+        _, *downstream = ColumnLineage(query_graph).downstream(origin)
+    except OverBudget:
+        return ()
+    names = []
+    for ref in downstream[:MOST_DEPENDENTS]:
+        names.append(f"the rows of {ref.table}" if ref.column == ROWS else str(ref))
+    return tuple(names)
 
 
-def _type(probe: Probe, table: str, column: str) -> str | None:
-    types = {c.name: c.type for c in probe.relation(table).columns}
-    return types.get(column) or next((t for name, t in types.items() if name.lower() == column.lower()), None)
+def _query_graph_before_loss(probe: Probe, lost: ColumnRef) -> QueryGraph:
+    """A query graph in which the origin, and each model that would then select it, still has the column."""
+    downstream = set(probe.graph.downstream(lost.table))
+
+    def describe(table: str) -> StoredTable:
+        stored = probe.stored_table(table)
+        definition = query_graph.definition(table) if table in downstream else None
+        had_it = table == lost.table or (definition and definition.find(lost.column))
+        lacks_it = lost.column.lower() not in map(str.lower, stored.columns)
+        if had_it and lacks_it:
+            return replace(stored, columns=(*stored.columns, lost.column))
+        return stored
+
+    query_graph = QueryGraph(
+        LineageResolver(probe.graph, describe, probe.model_sql), probe.query_graph.dialect
+    )
+    return query_graph
 
 
-def _recorded(past: BuildHistory, table: str, column: str) -> Column | None:
-    return next((c for c in past.columns(table) if c.name.lower() == column.lower()), None)
+def _type_now(probe: Probe, table: str, column: str) -> str | None:
+    """A column's type in the warehouse, or None if it is gone. An exact spelling is preferred."""
+    types = {known.name: known.type for known in probe.relation(table).columns}
+    if types.get(column):
+        return types[column]
+    for name, column_type in types.items():
+        if name.lower() == column.lower():
+            return column_type
+    return None
+
+
+def _recorded_column(history: BuildHistory, table: str, name: str) -> Column | None:
+    """A column as it was before the failure, if that is on record."""
+    for column in history.columns(table):
+        if column.name.lower() == name.lower():
+            return column
+    return None

@@ -9,113 +9,167 @@ from datetime import date, datetime, time, timedelta, timezone
 from sqlglot import exp
 
 from dw_core.checks.wording import show_duration
-from dw_core.diagnosis.search.position import Position, behind, is_view_of, start, title
+from dw_core.diagnosis.rules.symptoms import LateData
+from dw_core.diagnosis.search.position import Position, is_view_of, start_in_table, upstream_of_table
 from dw_core.diagnosis.search.probe import Probe
 from dw_core.incidents.diagnosis import Finding
-from dw_core.sql.fragments import inside, output
-from dw_core.sql.query_node import QueryNode, Untraceable, free_columns, own
+from dw_core.sql.expressions import free_columns, output_column
+from dw_core.sql.fragments import from_inputs, from_output
+from dw_core.sql.query_node import QueryNode, Untraceable
+
+# A number between the first two is read as seconds since 1970, and up to the third as milliseconds.
+_LEAST_EPOCH_SECONDS = 1e9
+_MOST_EPOCH_SECONDS = 4e9
+_MOST_EPOCH_MILLISECONDS = 4e12
 
 
-def find_staleness(probe: Probe, table: str, column: str, overdue: timedelta) -> list[Finding]:
-    """`overdue` is how much newer the table's newest row had to be. A smaller lag on the way is no cause."""
-    at = start(probe, table, [column])
-    while True:
-        found = (_stored if at.rows.stored else _union if at.rows.branches else _select)(probe, at, overdue)
-        if isinstance(found, Finding):
-            return [replace(found, failed_column=column)]
-        at = found
-
-
-def _stored(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
-    table, further = at.rows.owner, behind(probe, at)
-    if further and is_view_of(at, further):
-        return further
-    held = _newest_at(probe, at)
-    query = probe.text(output(at.rows).select(exp.alias_(exp.Max(this=own(at.columns[0])), "newest")))
-    if further is None:
-        # Casts on the way may shift a time by up to a day.
-        if _lag(_newest_at(probe, start(probe, *at.path[0])), held) >= overdue + timedelta(days=1):
-            raise Untraceable(f"{table}.{at.names[0]} has newer rows, and where they are lost was not found.")
-        newest = (
-            f"its newest {at.names[0]} is {held:%Y-%m-%d %H:%M}" if held else f"no row has a {at.names[0]}"
+def find_staleness(probe: Probe, symptom: LateData) -> Finding:
+    """Follow the time column upstream, to where it lags enough to explain the delay, or to a source."""
+    table = symptom.table
+    if not symptom.column:
+        return Finding(
+            "stale", table, f"The delay begins in {probe.title(table)}, which dbt reports as late."
         )
-        summary = f"The delay begins in {title(probe, table)}: {newest}."
-        evidence = tuple(f"{node} is as fresh as what it reads." for node, _ in at.path[-2::-1])
-        return Finding("stale", table, summary, evidence, query, at.names[0])
-    lag = _lag(held, _newest_at(probe, further))
-    if lag < overdue or not lag:
-        return further
-    newer = f"rows that are {show_duration(lag.total_seconds())} newer" if held else "rows"
-    if further.rows.stored:
-        summary = f"The delay begins in {table}: {further.rows.owner}, which it reads, has {newer}."
-        return Finding("stale", table, summary, (), query, at.names[0])
-    summary = f"{table} was not rebuilt, or its last run left rows out: its SQL gives {newer} now."
-    return Finding("not_rebuilt", table, summary, (), query, at.names[0])
+    reached: Position | Finding = start_in_table(probe, table, [symptom.column])
+    while isinstance(reached, Position):
+        if reached.node.is_stored:
+            reached = _through_table(probe, reached, symptom.overdue)
+        elif reached.node.branches:
+            reached = _through_union(probe, reached)
+        else:
+            reached = _through_select(probe, reached, symptom.overdue)
+    return replace(reached, failed_column=symptom.column)
 
 
-def _union(probe: Probe, at: Position, _: timedelta) -> Position:
-    named = ((branch, at.rows.in_branch(at.columns[0], branch)) for branch in at.rows.branches)
-    return _last_alive(probe, [at.to(branch, [column], (), 0) for branch, column in named if column])
+def _through_table(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
+    """Go on if a stored table is about as fresh as what makes it."""
+    upstream = upstream_of_table(probe, at)
+    if upstream and is_view_of(at, upstream):
+        return upstream
+    newest = _newest_at(probe, at)
+    if upstream is None:
+        return _late_source_finding(probe, at, newest, overdue)
+    lag = _lag(newest, _newest_at(probe, upstream))
+    if not _explains_delay(lag, overdue):
+        return upstream
+
+    newer_rows = _newer_rows(lag) if newest else "rows"
+    query = _newest_query(probe, from_output(at.node), output_column(at.columns[0]))
+    if upstream.node.is_stored:
+        summary = f"The delay begins in {at.model}: {upstream.model}, which it reads, has {newer_rows}."
+        return Finding("stale", at.model, summary, query=query, column=at.names[0])
+    summary = f"{at.model} was not rebuilt, or its last run left rows out: its SQL gives {newer_rows} now."
+    return Finding("not_rebuilt", at.model, summary, query=query, column=at.names[0])
 
 
-def _select(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
-    step = at.rows
-    formula = step.formula(at.columns[0])
-    columns = [c for c in dict.fromkeys(free_columns(formula)) if step.inputs.get(c.table)]
-    further = _last_alive(probe, [at.to(step.input(c.table), [c.name], (), 0) for c in columns])
-    if not (step.joins or step.where or step.reduces):
-        return further
-    column = next(c for c in columns if step.inputs[c.table] is further.rows and c.name == further.columns[0])
-    kept = _newest(probe, inside(step, step.where), step, column)
-    if step.reduces and formula == column:
-        kept = _newest_at(probe, at)
-    lag = _lag(kept, _newest_at(probe, further))
-    if lag < overdue or not lag:
-        return further
-    newer = f"rows that are {show_duration(lag.total_seconds())} newer" if kept else "every row with a time"
-    summary = f"The delay begins in {step.owner}: its joins or filters leave out {newer}."
-    query = probe.text(inside(step, step.where).select(exp.alias_(exp.Max(this=column.copy()), "newest")))
-    return Finding("stale", step.owner, summary, (), query, at.names[0])
+def _late_source_finding(probe: Probe, at: Position, newest: datetime | None, overdue: timedelta) -> Finding:
+    """The delay begins in a table with nothing upstream. Raises Untraceable if that has rows enough."""
+    column = at.names[0]
+    failed_table, failed_columns = at.path[0]
+    newest_in_failed = _newest_at(probe, start_in_table(probe, failed_table, failed_columns))
+    # Casts on the way may shift a time by up to a day.
+    if _lag(newest_in_failed, newest) >= overdue + timedelta(days=1):
+        raise Untraceable(f"{at.model}.{column} has newer rows, and where they are lost was not found.")
+    state = f"its newest {column} is {newest:%Y-%m-%d %H:%M}" if newest else f"no row has a {column}"
+    summary = f"The delay begins in {probe.title(at.model)}: {state}."
+    evidence = tuple(f"{model} is as fresh as what it reads." for model, _ in at.path_downstream)
+    query = _newest_query(probe, from_output(at.node), output_column(at.columns[0]))
+    return Finding("stale", at.model, summary, evidence, query, column=column)
 
 
-def _last_alive(probe: Probe, ways: list[Position]) -> Position:
-    """All of them are late, or the table would not be. The newest is the one that kept it fresh."""
-    if not ways:
+def _through_union(probe: Probe, at: Position) -> Position:
+    branches = [at.move_to(branch, [name]) for branch, name in at.node.in_branches(at.columns[0])]
+    return _freshest(probe, branches)
+
+
+def _through_select(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
+    """Go on into the freshest input, unless the SELECT leaves out that input's newest rows."""
+    node = at.node
+    formula = node.formula(at.columns[0])
+    columns = [column for column in dict.fromkeys(free_columns(formula)) if node.inputs.get(column.table)]
+    inputs = [at.move_to(node.input(column.table), [column.name]) for column in columns]
+    upstream = _freshest(probe, inputs)
+    if not node.changes_row_count:
+        return upstream
+
+    column = columns[inputs.index(upstream)]
+    passing_rows = from_inputs(node, node.where)
+    newest = _newest(probe, passing_rows, node, column)
+    if node.reduces and formula == column:
+        newest = _newest_at(probe, at)
+    lag = _lag(newest, _newest_at(probe, upstream))
+    if not _explains_delay(lag, overdue):
+        return upstream
+    left_out = _newer_rows(lag) if newest else "every row with a time"
+    summary = f"The delay begins in {at.model}: its joins or filters leave out {left_out}."
+    query = _newest_query(probe, passing_rows, column)
+    return Finding("stale", at.model, summary, query=query, column=at.names[0])
+
+
+def _freshest(probe: Probe, inputs: list[Position]) -> Position:
+    """The input with the newest row. All of them are late, and that is the one that kept the table fresh."""
+    if not inputs:
         raise Untraceable("The time column is made from no column that can be followed.")
-    if len(ways) == 1:
-        return ways[0]
-    timed = [(newest, way) for way in ways if (newest := _newest_at(probe, way, strict=False))]
+    if len(inputs) == 1:
+        return inputs[0]
+    timed = []
+    for position in inputs:
+        with suppress(Untraceable):
+            if newest := _newest_at(probe, position):
+                timed.append((newest, position))
     if not timed:
-        raise Untraceable(f"No input of {ways[0].path[-1][0]} has a time to compare.")
-    return max(timed, key=lambda pair: pair[0])[1]
+        raise Untraceable(f"No input of {inputs[0].model} has a time to compare.")
+    _, freshest = max(timed, key=lambda pair: pair[0])
+    return freshest
 
 
-def _newest_at(probe: Probe, at: Position, strict: bool = True) -> datetime | None:
-    try:
-        return _newest(probe, output(at.rows), at.rows, own(at.columns[0]))
-    except Untraceable:
-        if strict:
-            raise
+def _newest_at(probe: Probe, at: Position) -> datetime | None:
+    return _newest(probe, from_output(at.node), at.node, output_column(at.columns[0]))
+
+
+def _newest(probe: Probe, rows: exp.Select, about: QueryNode, column: exp.Column) -> datetime | None:
+    """The latest time in a column, or None if it has no values. Raises Untraceable if they are no times."""
+    (value,) = probe.aggregate(rows, about, exp.Max(this=column.copy()))
+    if value is None:
         return None
+    newest = _as_time(value)
+    if newest is None:
+        raise Untraceable(f"In {about.model}, {column.name} holds no times that can be compared.")
+    return newest
 
 
-def _newest(probe: Probe, frame: exp.Select, about: QueryNode, column: exp.Column) -> datetime | None:
-    (value,) = probe.values(frame, about, exp.Max(this=column.copy()))
-    if isinstance(value, str):  # Raw tables often hold times as text, or as seconds since 1970.
+def _as_time(value: object) -> datetime | None:
+    """Read a value as a time, in UTC unless it has a zone. Raw tables often hold times as text or numbers."""
+    if isinstance(value, str):
         with suppress(ValueError):
             value = datetime.fromisoformat(value.replace("Z", "+00:00"))
-    elif isinstance(value, (int, float)) and 1e9 < value < 4e12:
-        value = datetime.fromtimestamp(value if value < 4e9 else value / 1000, timezone.utc)
+    if isinstance(value, (int, float)) and _LEAST_EPOCH_SECONDS < value < _MOST_EPOCH_MILLISECONDS:
+        seconds = value if value < _MOST_EPOCH_SECONDS else value / 1000
+        return datetime.fromtimestamp(seconds, timezone.utc)
     if isinstance(value, datetime):
         return value if value.tzinfo else value.replace(tzinfo=timezone.utc)
     if isinstance(value, date):
         return datetime.combine(value, time(), timezone.utc)
-    if value is None:
-        return None
-    raise Untraceable(f"In {about.owner}, {column.name} holds no times that can be compared.")
+    return None
 
 
-def _lag(behind: datetime | None, ahead: datetime | None) -> timedelta:
-    if ahead is None:
+def _newest_query(probe: Probe, rows: exp.Select, column: exp.Column) -> str:
+    return probe.owner_query(rows.select(exp.alias_(exp.Max(this=column.copy()), "newest")))
+
+
+def _lag(downstream: datetime | None, upstream: datetime | None) -> timedelta:
+    """How far the newest row downstream is behind the newest upstream. With no rows, that is forever."""
+    if upstream is None:
         return timedelta(0)
-    return timedelta.max if behind is None else max(ahead - behind, timedelta(0))
+    if downstream is None:
+        return timedelta.max
+    return max(upstream - downstream, timedelta(0))
+
+
+def _explains_delay(lag: timedelta, overdue: timedelta) -> bool:
+    """A lag is a cause only if the table would have been fresh enough without it."""
+    return lag > timedelta(0) and lag >= overdue
+
+
+def _newer_rows(lag: timedelta) -> str:
+    return f"rows that are {show_duration(lag.total_seconds())} newer"

@@ -1,0 +1,129 @@
+"""Following one column through the query nodes of one model, back to the stored columns that it reads."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+
+from sqlglot import exp
+
+from dw_core.sql.expressions import aliases_in, conjuncts, free_columns
+from dw_core.sql.query_graph import QueryGraph
+from dw_core.sql.query_node import NodeColumn, QueryNode
+
+ROWS = "*"
+"""In place of a column's name: which rows the table has, as a join, a filter or a grouping decides."""
+
+
+def stored_sources(query_graph: QueryGraph, start: NodeColumn) -> list[NodeColumn]:
+    """The columns of stored tables that `start` depends on, nearest first."""
+    stored = []
+    seen = set()
+    queue = deque([start])
+    while queue:
+        column = queue.popleft()
+        if column in seen:
+            continue
+        seen.add(column)
+        if column.node.is_stored:
+            stored.append(column)
+        else:
+            queue.extend(_direct_sources(query_graph, column.node, column.name))
+    return stored
+
+
+def _direct_sources(query_graph: QueryGraph, node: QueryNode, name: str) -> list[NodeColumn]:
+    """The columns of a node's own inputs or branches that one of its columns depends on."""
+    if node.branches:
+        return _union_sources(node, name)
+    if name == ROWS:
+        return _row_sources(query_graph, node)
+    if name in node.columns:
+        return _formula_sources(query_graph, node, name)
+    if "*" in node.columns:
+        return _star_sources(node, name)
+    return []
+
+
+def _union_sources(union: QueryNode, name: str) -> list[NodeColumn]:
+    if name == ROWS:
+        return [NodeColumn(branch, ROWS) for branch in union.branches]
+    return union.in_branches(name)
+
+
+def _row_sources(query_graph: QueryGraph, node: QueryNode) -> list[NodeColumn]:
+    """What decides which rows a SELECT has. A left join is taken only to add columns."""
+    deciding: list[exp.Expr] = []
+    left_joined = set()
+    for join in node.joins:
+        if join.side == "LEFT":
+            left_joined.add(join.this.alias)
+        else:
+            deciding += conjuncts(join.args.get("on"))
+    for clause_name in ("where", "group", "having", "qualify"):
+        if clause := node.clause(clause_name):
+            deciding.append(clause)
+
+    sources = _columns_read(query_graph, node, deciding)
+    for alias, source in node.inputs.items():
+        if source and alias not in left_joined:
+            sources.append(NodeColumn(source, ROWS))
+    return sources
+
+
+def _formula_sources(query_graph: QueryGraph, node: QueryNode, name: str) -> list[NodeColumn]:
+    """The columns in a formula, with the keys and the rows of each outer join that brings them in."""
+    expressions = [node.formula(name)]
+    lookup_rows = []
+    for join in reversed(node.joins):  # One lookup's key may come from an earlier one.
+        if join.side and join.this.alias in aliases_in(*expressions):
+            expressions += conjuncts(join.args.get("on"))
+            if lookup := node.inputs.get(join.this.alias):
+                lookup_rows.append(NodeColumn(lookup, ROWS))
+    return _columns_read(query_graph, node, expressions) + lookup_rows
+
+
+def _star_sources(node: QueryNode, name: str) -> list[NodeColumn]:
+    """Under a `*` that could not be spelt out, a column may be from any input that has it or might."""
+    might_have = []
+    known_to_have = []
+    for source in node.inputs.values():
+        if source is None:
+            continue
+        if not source.columns or "*" in source.columns:
+            might_have.append(NodeColumn(source, name))
+        if name in source.columns:
+            known_to_have.append(NodeColumn(source, name))
+    return might_have + known_to_have
+
+
+def _columns_read(
+    query_graph: QueryGraph, node: QueryNode, expressions: Iterable[exp.Expr]
+) -> list[NodeColumn]:
+    """The columns of other nodes that some expressions in `node` read, in their subqueries too."""
+    columns = []
+    table_functions = set()
+    queue = deque(expressions)
+    while queue:
+        expression = queue.popleft()
+        sources = {**node.inputs, **query_graph.nodes_read_by(expression)}
+        for column in expression.find_all(exp.Column):
+            if source := sources.get(column.table):
+                columns.append(NodeColumn(source, column.name))
+            elif not column.table:  # It could not be qualified, so it is from a table of unknown columns.
+                for source in sources.values():
+                    if source and not source.columns:
+                        columns.append(NodeColumn(source, column.name))
+            elif column.table not in table_functions:
+                table_functions.add(column.table)
+                queue.extend(_arguments_of(node, column.table))
+    return columns
+
+
+def _arguments_of(node: QueryNode, alias: str) -> list[exp.Column]:
+    """The columns that are given to UNNEST or another table function, from which its own are made."""
+    arguments: list[exp.Column] = []
+    for join in node.joins:
+        if join.this.alias == alias:
+            arguments.extend(free_columns(join.this))
+    return arguments

@@ -1,0 +1,62 @@
+"""Preparing a model's SQL to be split: every table is resolved, and every column names its table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.schema import MappingSchema
+
+from dw_core.sql.normalize import drop_incremental_filters
+from dw_core.sql.query_node import QueryNode, Untraceable
+from dw_core.sql.references import point_at
+
+
+def qualify_model(
+    query: exp.Query, model: str, dialect: str, stored_node: Callable[[exp.Table], QueryNode]
+) -> exp.Query:
+    """Point each table at the node that `stored_node` gives for it, qualify columns and spell out `*`.
+
+    `query` is changed in place. Raises Untraceable if it is recursive.
+    """
+    for clause in query.find_all(exp.With):
+        if clause.args.get("recursive"):
+            raise Untraceable(f"{model} has a recursive query, which is not followed.")
+    query = normalize_identifiers(query, dialect=dialect)
+    cte_names = {cte.alias for cte in query.find_all(exp.CTE)}
+
+    schema: dict[str, object] = {}
+    self_references = []
+    for table in list(query.find_all(exp.Table)):
+        is_function = not isinstance(table.this, exp.Identifier)
+        is_cte = not table.db and table.name in cte_names
+        if is_function or is_cte:
+            continue
+        node = stored_node(table)
+        if node.model == model:
+            self_references.append(table)
+        if node.columns:
+            schema[node.name] = dict.fromkeys(node.columns, "unknown")
+        point_at(table, node)
+
+    drop_incremental_filters(self_references)
+    _drop_schemas_from_columns(query, cte_names)
+    return qualify(
+        query,
+        dialect=dialect,
+        schema=MappingSchema(schema, dialect=dialect, normalize=False),
+        allow_partial_qualification=True,
+        validate_qualify_columns=False,
+    )
+
+
+def _drop_schemas_from_columns(query: exp.Query, cte_names: Collection[str]) -> None:
+    """Shorten `schema.table.column` to `table.column`. `table.struct.field` looks the same, and must stay."""
+    for column in query.find_all(exp.Column):
+        if not column.args.get("db") or column.table in cte_names:
+            continue
+        if any(table.alias == column.table for table in query.find_all(exp.Table)):
+            column.set("db", None)
+            column.set("catalog", None)
