@@ -85,3 +85,43 @@ def test_a_patch_follows_lines_that_moved_and_keeps_the_files_line_endings():
 def test_a_broken_diff_is_refused(diff, complaint):
     with pytest.raises(DwError, match=complaint):
         read_diff(diff)
+
+
+EDIT = "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"
+
+
+@pytest.mark.parametrize("options", [(), ("--no-prefix",)])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_section_that_only_renames_a_file_is_read(tmp_path, options, newline):
+    (tmp_path / "a").mkdir()
+    before = {"a/old name.sql": "select 1\n", "both.sql": "1\n2\n3\n4\n5\n", "edited.sql": "a\n"}
+    for name, text in before.items():
+        (tmp_path / name).write_text(text)
+    git(tmp_path, "init")
+    git(tmp_path, "add", ".")
+    tree = git(tmp_path, "write-tree").stdout.decode().strip()
+    git(tmp_path, "mv", "a/old name.sql", "a/größe.sql")
+    git(tmp_path, "mv", "both.sql", "both moved.sql")
+    (tmp_path / "both moved.sql").write_text("1\n2\n3\n4\n6\n")
+    (tmp_path / "edited.sql").write_text("b\n")
+    diff = git(tmp_path, "diff", "--find-renames", *options, tree).stdout.decode().replace("\n", newline)
+
+    patched = [(p.old_path, p.new_path, apply_patch(p, before[p.old_path])) for p in read_diff(diff)]
+    assert patched == [
+        ("a/old name.sql", "a/größe.sql", "select 1\n"),
+        ("both.sql", "both moved.sql", "1\n2\n3\n4\n6\n"),
+        ("edited.sql", "edited.sql", "b\n"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("diff", "complaint"),
+    [
+        ("diff --git a/x b/y\nrename from x\nrename to ../y\n", "not a file of the repository"),
+        (EDIT + EDIT.removesuffix("+b\n") + EDIT, "cut short at line 12"),
+        (EDIT + "a stray line\n@@ -5 +5 @@\n-c\n+d\n", "cannot be read at line 8"),
+    ],
+)
+def test_a_fault_in_any_section_refuses_the_whole_diff(diff, complaint):
+    with pytest.raises(DwError, match=complaint):
+        read_diff(diff)

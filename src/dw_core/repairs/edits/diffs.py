@@ -5,20 +5,29 @@ from __future__ import annotations
 import codecs
 import difflib
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from dw_core.errors import DwError
-from dw_core.repairs.edits.text import lines_of
+from dw_core.repairs.edits.text import lines_of, newline_of
 
-_NO_NEWLINE = "\n\\ No newline at end of file\n"
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+if TYPE_CHECKING:
+    import unidiff.patch
+
+_NO_FILE = "/dev/null"
+_NO_NEWLINE = "\\ No newline at end of file"
+_GIT_SECTION = re.compile(r"^(?=diff --git )", re.MULTILINE)
+_FILE_NAMES = re.compile(r"^--- .*\n\+\+\+ ", re.MULTILINE)
+_RENAME = re.compile(r"^rename from (.+)\nrename to (.+)", re.MULTILINE)
 _REMEDY = "Make it again with `git diff`."
 
 
 @dataclass(frozen=True)
 class Edit:
+    """One file's whole text, before and after a change."""
+
     path: str
     """From the dbt project's folder."""
     before: str | None
@@ -28,6 +37,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Hunk:
+    """Neighbouring lines of a file, with their endings, and the lines that replace them."""
+
     line: int
     """The index of the first old line."""
     old: tuple[str, ...]
@@ -41,6 +52,7 @@ class Patch:
     old_path: str | None
     new_path: str | None
     hunks: tuple[Hunk, ...]
+    """Empty if the file is only renamed."""
 
     @property
     def path(self) -> str:
@@ -48,114 +60,226 @@ class Patch:
 
 
 def write_diff(edits: Iterable[Edit], folder: str | None) -> str:
-    """`folder` is the dbt project's place in its repository, or None if that is not known.
+    """One diff of all the edits. A plan's digest covers this text, so its form must not change.
 
+    `folder` is the dbt project's place in its repository, or None if that is not known.
     git takes the paths under a `diff --git` line from the repository's root, and all others from the
     working folder. So either form applies in the dbt project's folder, and the first also above it.
     """
-    out = []
+    lines = []
     for edit in sorted(edits, key=lambda edit: edit.path):
-        if edit.before == edit.after:
-            continue
-        path = PurePosixPath(folder or "", edit.path)
-        old, new = _quoted(f"a/{path}"), _quoted(f"b/{path}")
-        if folder is not None:
-            out.append(f"diff --git {old} {new}\n" + ("new file mode 100644\n" * (edit.before is None)))
-        tab = "\t" * (" " in new)
-        out.append(f"--- {'/dev/null' if edit.before is None else old + tab}\n+++ {new}{tab}\n")
-        _, _, *lines = difflib.unified_diff(lines_of(edit.before or ""), lines_of(edit.after))
-        out += (line if line.endswith("\n") else line + _NO_NEWLINE for line in lines)
-    return "".join(out)
+        if edit.before != edit.after:
+            lines += _header_lines(edit, folder)
+            lines += _hunk_lines(edit)
+    return "".join(lines)
 
 
 def is_rooted(diff: str) -> bool:
-    """Whether its paths start at the repository's root."""
-    return re.search(r"^diff --git ", diff, re.MULTILINE) is not None
+    """Whether the diff's paths start at the repository's root."""
+    return _GIT_SECTION.search(diff) is not None
 
 
 def read_diff(diff: str) -> list[Patch]:
-    lines = lines_of(diff)
-    patches, at = [], 0
-    while at < len(lines) - 1:
-        if not (lines[at].startswith("--- ") and lines[at + 1].startswith("+++ ")):
-            at += 1
-            continue
-        old, new = _path(lines[at]), _path(lines[at + 1])
-        hunks, at = [], at + 2
-        while at < len(lines) and _HUNK.match(lines[at]):
-            hunk, at = _hunk(lines, at)
-            hunks.append(hunk)
-        if not hunks or not (old or new):
-            raise DwError(f"The diff names {new or old or 'no file'} and has no change for it. {_REMEDY}")
-        patches.append(Patch(old, new, tuple(hunks)))
+    """A patch for each file whose text or name the diff changes. Raises DwError if there is none."""
+    patches = []
+    lines_above = 0
+    for section in _GIT_SECTION.split(diff):
+        # unidiff prefers the names on a `diff --git` line to those on `---` and `+++`, and misreads them
+        # if they have spaces or the diff has CRLF endings. So it is given only what follows git's header.
+        names = _FILE_NAMES.search(section)
+        header = section[: names.start()] if names else section
+        edited = _read_patches(section[len(header) :], lines_above + header.count("\n"))
+        patches += _bare_rename(header, edited)
+        patches += edited
+        lines_above += section.count("\n")
     if not patches:
         raise DwError(f"This is not a unified diff, or it changes no text. {_REMEDY}")
     return patches
 
 
 def apply_patch(patch: Patch, text: str | None) -> str:
-    """Each hunk goes where its lines are, nearest to where it says. The file keeps its line endings."""
-    if (text is None) != (patch.old_path is None):
-        raise DwError(f"The diff does not apply: {patch.path} {'is missing' if text is None else 'exists'}.")
+    """The file's text after the patch. `text` is None for a file that does not exist.
+
+    Each hunk goes where its lines are, nearest to where it says. The file keeps its line endings.
+    """
+    if text is None and patch.old_path is not None:
+        raise DwError(f"The diff does not apply: {patch.path} is missing.")
+    if text is not None and patch.old_path is None:
+        raise DwError(f"The diff does not apply: {patch.path} exists.")
     lines = lines_of(text or "")
-    bare = [line.rstrip("\r\n") for line in lines]
-    out: list[str] = []
+    bare_lines = _without_endings(lines)
+    patched: list[str] = []
     done = 0
     for hunk in patch.hunks:
-        wanted = [line.rstrip("\r\n") for line in hunk.old]
-        at = next((i for i in _near(hunk, done, len(lines)) if bare[i : i + len(wanted)] == wanted), None)
-        if at is None:
+        start = _locate(hunk, bare_lines, done)
+        if start is None:
             raise DwError(f"The diff does not apply: {patch.path} differs near line {hunk.line + 1}.")
-        new = list(hunk.new)
-        if wanted and lines[at].endswith("\r\n") != hunk.old[0].endswith("\r\n"):
-            new = [re.sub(r"\r?\n", "\r\n" if lines[at].endswith("\r\n") else "\n", line) for line in new]
-        out += [*lines[done:at], *new]
-        done = at + len(wanted)
-    return "".join(out + lines[done:])
+        patched += lines[done:start]
+        patched += _with_file_endings(hunk, lines, start)
+        done = start + len(hunk.old)
+    return "".join(patched + lines[done:])
 
 
-def _near(hunk: Hunk, first: int, length: int) -> Iterator[int]:
-    last = length - len(hunk.old)
-    # Lines added after a last line without its newline would run into whatever now follows.
-    at_end = any(side and not side[-1].endswith("\n") for side in (hunk.old, hunk.new))
-    starts = range(max(first, last) if at_end else first, last + 1)
-    yield from sorted(starts, key=lambda start: abs(start - hunk.line))
+def text_before(patch: Patch, text: str) -> str | None:
+    """The file as it was before the patch, whether or not `text` has it already. None if neither fits."""
+    if patch.old_path is None:
+        return ""
+    with_patch = _try_patch(patch, text)
+    without_patch = _try_patch(_reversed(patch), text)
+    if with_patch is None:
+        return without_patch
+    # At a file's end both directions can fit. The one that must match more lines is the surer.
+    growth = sum(len(hunk.new) - len(hunk.old) for hunk in patch.hunks)
+    if growth > 0 and without_patch is not None:
+        return without_patch
+    return text
 
 
-def _hunk(lines: list[str], at: int) -> tuple[Hunk, int]:
-    header = _HUNK.match(lines[at])
-    assert header
-    start, old_count, new_count = (int(number or 1) for number in header.groups())
+def _reversed(patch: Patch) -> Patch:
+    hunks = tuple(Hunk(hunk.line, old=hunk.new, new=hunk.old) for hunk in patch.hunks)
+    return replace(patch, hunks=hunks)
+
+
+def _try_patch(patch: Patch, text: str) -> str | None:
+    """The patched text, or None if the patch does not fit it."""
+    try:
+        return apply_patch(patch, text)
+    except DwError:
+        return None
+
+
+def _header_lines(edit: Edit, folder: str | None) -> list[str]:
+    path = PurePosixPath(folder or "", edit.path)
+    old_name, new_name = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+    lines = []
+    if folder is not None:
+        lines.append(f"diff --git {old_name} {new_name}\n")
+        if edit.before is None:
+            lines.append("new file mode 100644\n")
+    if " " in new_name:  # A tab shows where such a name ends.
+        old_name, new_name = f"{old_name}\t", f"{new_name}\t"
+    if edit.before is None:
+        old_name = _NO_FILE
+    return [*lines, f"--- {old_name}\n", f"+++ {new_name}\n"]
+
+
+def _hunk_lines(edit: Edit) -> list[str]:
+    _, _, *changes = difflib.unified_diff(lines_of(edit.before or ""), lines_of(edit.after))
+    lines = []
+    for line in changes:
+        lines.append(line)
+        if not line.endswith("\n"):
+            lines.append(f"\n{_NO_NEWLINE}\n")
+    return lines
+
+
+def _quoted(name: str) -> str:
+    """The name in git's C-style quotes, if it needs them."""
+    escaped = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", name)
+    if escaped == name:
+        return name
+    return f'"{escaped}"'
+
+
+def _read_patches(text: str, lines_above: int) -> list[Patch]:
+    """The patches in a part of a diff. `lines_above` lets an error name the line in the whole."""
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
+
+    # GNU diff translates this marker, and unidiff knows it only in English.
+    text = re.sub(r"(?m)^\\.*", lambda _: _NO_NEWLINE, text)
+    # With one line past the end, the line at fault is always the last that was read.
+    lines = [*lines_of(text), "end\n"]
+    unread = iter(lines)
+    try:
+        files = PatchSet(unread)
+    except UnidiffParseError as error:
+        number = lines_above + len(lines) - len(list(unread))
+        if str(error).startswith("Hunk diff line expected"):
+            raise DwError(f"The diff is cut short at line {number}. {_REMEDY}") from None
+        raise DwError(f"The diff cannot be read at line {number}. {_REMEDY}") from None
+    return [_as_patch(file) for file in files if not file.is_binary_file]
+
+
+def _bare_rename(header: str, edited: list[Patch]) -> list[Patch]:
+    """The rename in git's header, unless it comes with an edit, which has both names itself."""
+    rename = _RENAME.search(header)
+    if rename is None:
+        return []
+    old_path = _repository_path(rename[1], prefixed=False)
+    new_path = _repository_path(rename[2], prefixed=False)
+    if edited and edited[0].old_path not in (None, edited[0].path):
+        return []
+    return [Patch(old_path, new_path, ())]
+
+
+def _as_patch(file: unidiff.patch.PatchedFile) -> Patch:
+    old_path = _repository_path(file.source_file)
+    new_path = _repository_path(file.target_file)
+    if len(file) == 0 or not (old_path or new_path):
+        name = new_path or old_path or "no file"
+        raise DwError(f"The diff names {name} and has no change for it. {_REMEDY}")
+    return Patch(old_path, new_path, tuple(_as_hunk(hunk) for hunk in file))
+
+
+def _as_hunk(hunk: unidiff.patch.Hunk) -> Hunk:
     old: list[str] = []
     new: list[str] = []
-    at += 1
-    while len(old) < old_count or len(new) < new_count:
-        if at == len(lines) or lines[at][0] not in " +-\r\n":
-            raise DwError(f"The diff is cut short at line {at + 1}. {_REMEDY}")
-        mark, line = (lines[at][0], lines[at][1:]) if lines[at][0] in " +-" else (" ", lines[at])
-        at += 1
-        if at < len(lines) and lines[at].startswith("\\"):
-            line, at = line.removesuffix("\n"), at + 1
-        old += [line] * (mark != "+")
-        new += [line] * (mark != "-")
-    return Hunk(start - 1 if old_count else start, tuple(old), tuple(new)), at
+    for line, following in zip(hunk, [*hunk[1:], None], strict=True):
+        text = line.value
+        if following and following.line_type == "\\":
+            text = text.removesuffix("\n")
+        if line.is_context or line.is_removed:
+            old.append(text)
+        if line.is_context or line.is_added:
+            new.append(text)
+    # A hunk with no old lines names the line above it.
+    index = hunk.source_start - 1 if old else hunk.source_start
+    return Hunk(index, tuple(old), tuple(new))
 
 
-def _path(header: str) -> str | None:
-    name = header[4:].rstrip("\r\n").split("\t")[0]
-    if name == "/dev/null":
+def _repository_path(name: str, *, prefixed: bool = True) -> str | None:
+    """A name in a diff as a path inside the repository. `prefixed` is whether it may start with `a/`."""
+    name = name.rstrip("\r")
+    if name == _NO_FILE:
         return None
     if name.startswith('"'):
         try:
             name = codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode()
         except UnicodeError:
             raise DwError(f"The diff has an unreadable file name, {name}. {_REMEDY}") from None
-    path = PurePosixPath(re.sub(r"^[abciow]/", "", name))
+    path = PurePosixPath(name)
+    if prefixed:
+        path = PurePosixPath(re.sub(r"^[abciow]/", "", name))
     if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
         raise DwError(f'The diff names "{name}", which is not a file of the repository. {_REMEDY}')
     return str(path)
 
 
-def _quoted(name: str) -> str:
-    escaped = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\{ord(match[0]):03o}", name)
-    return name if escaped == name else f'"{escaped}"'
+def _locate(hunk: Hunk, bare_lines: list[str], first: int) -> int | None:
+    """Where the hunk's old lines are, from index `first` on, and nearest to where it says."""
+    wanted = _without_endings(hunk.old)
+    last = len(bare_lines) - len(wanted)
+    # Lines added after a last line without its newline would run into whatever now follows.
+    if _lacks_last_newline(hunk.old) or _lacks_last_newline(hunk.new):
+        first = max(first, last)
+    for start in sorted(range(first, last + 1), key=lambda start: abs(start - hunk.line)):
+        if bare_lines[start : start + len(wanted)] == wanted:
+            return start
+    return None
+
+
+def _with_file_endings(hunk: Hunk, lines: list[str], start: int) -> list[str]:
+    """The hunk's new lines, with the file's line ending if the diff has another."""
+    if not hunk.old or lines[start].endswith("\r\n") == hunk.old[0].endswith("\r\n"):
+        return list(hunk.new)
+    newline = newline_of(lines[start])
+    return [re.sub(r"\r?\n", newline, line) for line in hunk.new]
+
+
+def _without_endings(lines: Iterable[str]) -> list[str]:
+    return [line.rstrip("\r\n") for line in lines]
+
+
+def _lacks_last_newline(lines: tuple[str, ...]) -> bool:
+    return bool(lines) and not lines[-1].endswith("\n")

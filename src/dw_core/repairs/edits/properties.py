@@ -1,22 +1,21 @@
-"""Add a test to dbt's YAML by inserting text, so that comments, order and layout stay as they are."""
+"""Add a data test to a column in dbt's properties YAML."""
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
+from dw_core.repairs.edits.text import UnsafeEdit
+from dw_core.repairs.edits.yaml_text import YamlPath, insert_value, load_yaml
 
-from dw_core.repairs.edits.text import UnsafeEdit, insert_lines, line_end, line_start
-
-Path = list[str | int]
-_TEST_KEYS = ("data_tests", "tests")
+_KEY_IN_USE = re.compile(r"(?:^|[{,-])\s*(data_tests|tests)\s*:", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class DataTest:
+    """A generic test on one column, as its YAML would give it."""
+
     entry: tuple[str, ...]
     """Where it goes: ("models", model), ("seeds", seed) or ("sources", source, "tables", table)."""
     column: str
@@ -26,152 +25,109 @@ class DataTest:
 
     @property
     def name(self) -> str:
-        return _name_of(self.test)
+        return _test_name(self.test)
+
+
+@dataclass(frozen=True)
+class _Addition:
+    """The collection of a document that grew, and what it gained."""
+
+    path: YamlPath
+    value: Any
 
 
 def add_test(text: str, wanted: DataTest, default_key: str) -> str:
     """The file with the test. `default_key` is `tests` or `data_tests`, for a file that has neither."""
-    before = _load(text)
-    if not isinstance(before, dict):
+    document = load_yaml(text)
+    if not isinstance(document, dict):
         raise UnsafeEdit("it holds no properties")
-    used = re.search(r"(?:^|[{,-])\s*(data_tests|tests)\s*:", text, re.MULTILINE)
-    expected = _unshared(before)
-    addition = _add(expected, wanted, used[1] if used else default_key)
+    key_in_use = _KEY_IN_USE.search(text)
+    tests_key = key_in_use[1] if key_in_use else default_key
+    expected = _copy_without_aliases(document)
+    addition = _add_to_document(expected, wanted, tests_key)
     if addition is None:
         return text
-    after = _insert(text, *addition)
+    edited = insert_value(text, addition.path, addition.value)
     # Anchors, merges and odd scalars can all make an insertion mean something else.
-    if _load(after) != expected:
+    if load_yaml(edited) != expected:
         raise UnsafeEdit("its YAML shares this part with others, or has a layout that would be disturbed")
-    return after
+    return edited
 
 
-def _add(document: dict[str, Any], wanted: DataTest, key: str) -> tuple[Path, Any] | None:
-    """Change `document`. Returns the path of the collection that grew, and what it gained."""
-    levels = [*zip(wanted.entry[::2], wanted.entry[1::2], strict=True), ("columns", wanted.column)]
-    path: Path = []
-    here = document
+def _add_to_document(document: dict[str, Any], wanted: DataTest, tests_key: str) -> _Addition | None:
+    """Put the test in `document`, with any entries that lead to it. None if it is there already."""
+    levels = list(zip(wanted.entry[::2], wanted.entry[1::2], strict=True))
+    levels.append(("columns", wanted.column))
+    path: YamlPath = []
+    entry = document
     for depth, (section, name) in enumerate(levels):
-        items = _list(here, section)
-        names = [str(item.get("name", "") if isinstance(item, dict) else "").lower() for item in items]
-        if name.lower() not in names:
-            new: dict[str, Any] = {**({"quote": True} if wanted.quote else {}), key: [wanted.test]}
-            for inner_section, inner_name in reversed(levels[depth + 1 :]):
-                new = {inner_section: [{"name": inner_name, **new}]}
-            return _append(here, path, section, {"name": name, **new})
-        path += [section, names.index(name.lower())]
-        here = items[names.index(name.lower())]
-    key = next((known for known in _TEST_KEYS if known in here), key)
-    if wanted.name in map(_name_of, _list(here, key)):
+        items = _list_under(entry, section)
+        index = _index_of(items, name)
+        if index is None:
+            new_entry = _new_entry(name, levels[depth + 1 :], wanted, tests_key)
+            return _append(entry, path, section, new_entry)
+        path += [section, index]
+        entry = items[index]
+    if "data_tests" in entry:
+        tests_key = "data_tests"
+    elif "tests" in entry:
+        tests_key = "tests"
+    if any(_test_name(test) == wanted.name for test in _list_under(entry, tests_key)):
         return None
-    return _append(here, path, key, wanted.test)
+    return _append(entry, path, tests_key, wanted.test)
 
 
-def _append(mapping: dict[str, Any], path: Path, key: str, item: Any) -> tuple[Path, Any]:
-    known = key in mapping
-    mapping[key] = [*_list(mapping, key), item]
-    return ([*path, key], [item]) if known else (path, {key: [item]})
+def _new_entry(name: str, below: list[tuple[str, str]], wanted: DataTest, tests_key: str) -> dict[str, Any]:
+    """An entry that holds the (section, name) levels `below` it, the last of which is the tested column."""
+    entry: dict[str, Any] = {"name": name}
+    if below:
+        section, inner_name = below[0]
+        entry[section] = [_new_entry(inner_name, below[1:], wanted, tests_key)]
+        return entry
+    if wanted.quote:
+        entry["quote"] = True
+    entry[tests_key] = [wanted.test]
+    return entry
 
 
-def _insert(text: str, path: Path, addition: Any) -> str:
-    root: Any = yaml.compose(text, yaml.SafeLoader)
-    key, node = None, root
-    for part in path:
-        if isinstance(part, int):
-            node = node.value[part]
-        else:
-            key, node = next(((k, v) for k, v in node.value if k.value == part), (None, None))
-            if key is None:
-                raise UnsafeEdit("its YAML takes this part from an anchor")
-    step, dash = _indents(root)
-    flow = yaml.safe_dump(addition, default_flow_style=True, sort_keys=False, width=10**6).strip()
-    if isinstance(node, yaml.ScalarNode) and node.value:  # `columns: null`
-        return text[: node.start_mark.index] + flow + text[node.end_mark.index :]
-    if isinstance(node, yaml.ScalarNode):  # `columns:`
-        assert key
-        lines = _block(addition, _column(text, key) + dash, step, dash)
-        return insert_lines(text, line_end(text, key.end_mark.index), lines)
-    if node.flow_style:
-        at = _end(node.value[-1]) if node.value else node.end_mark.index - 1
-        return f"{text[:at]}{', ' if node.value else ''}{flow[1:-1]}{text[at:]}"
-    if isinstance(node, yaml.MappingNode):
-        indent = _column(text, node.value[0][0])
-    else:
-        dashes = re.compile(r"^( *)-(?=\s)", re.MULTILINE).search(
-            text, line_start(text, node.start_mark.index)
-        )
-        indent = len(dashes[1]) if dashes else 0
-    end = len(text[: _end(node)].rstrip())
-    return insert_lines(text, line_end(text, end), _block(addition, indent, step, dash))
+def _index_of(items: list[Any], name: str) -> int | None:
+    """The position of the entry with this name, in any letter case."""
+    for index, item in enumerate(items):
+        if isinstance(item, dict) and str(item.get("name", "")).lower() == name.lower():
+            return index
+    return None
 
 
-def _end(node: Any) -> int:
-    """Where a node's own text ends. A block's end mark lies past the comments that belong to what follows."""
-    if isinstance(node, tuple):
-        return max(_end(part) for part in node)
-    if isinstance(node, yaml.ScalarNode) or node.flow_style:
-        return int(node.end_mark.index)
-    return max(_end(child) for child in node.value)
+def _append(mapping: dict[str, Any], path: YamlPath, key: str, item: Any) -> _Addition:
+    """Add to the list under `key` in the mapping at `path`, or start that list."""
+    had_key = key in mapping
+    mapping[key] = [*_list_under(mapping, key), item]
+    if had_key:
+        return _Addition([*path, key], [item])
+    return _Addition(path, {key: [item]})
 
 
-def _column(text: str, node: yaml.Node) -> int:
-    start = node.start_mark.index
-    return len(text[line_start(text, start) : start].removeprefix("\ufeff"))
-
-
-def _indents(root: yaml.Node) -> tuple[int, int]:
-    """How far this file indents a mapping, and a list's dashes, under their key."""
-    for key, value in root.value:
-        if isinstance(value, yaml.SequenceNode) and not value.flow_style:
-            first = value.value[0].start_mark.column - 2
-            dash = max(0, min(value.start_mark.column, first) - key.start_mark.column)
-            return dash or 2, dash
-    return 2, 2
-
-
-def _block(value: Any, indent: int, step: int, dash: int) -> list[str]:
-    pad, lines = " " * indent, []
-    if isinstance(value, list):
-        for item in value:
-            first, *rest = _block(item, indent + 2, step, dash)
-            lines += [f"{pad}- {first.lstrip()}", *rest]
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            if isinstance(inner, (list, dict)):
-                further = dash if isinstance(inner, list) else step
-                lines += [f"{pad}{key}:", *_block(inner, indent + further, step, dash)]
-            else:
-                lines.append(f"{pad}{key}: {_scalar(inner)}")
-    else:
-        lines.append(pad + _scalar(value))
-    return lines
-
-
-def _scalar(value: Any) -> str:
-    plain = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w.(), ']*", value) and _load(value) == value
-    return str(value) if plain else json.dumps(value, ensure_ascii=False)
-
-
-def _load(text: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError):
-        raise UnsafeEdit("its YAML has a layout that cannot be edited in place") from None
-
-
-def _unshared(value: Any) -> Any:
-    """A copy in which a change to one alias leaves the others alone."""
+def _copy_without_aliases(value: Any) -> Any:
+    """A deep copy in which a change to one alias leaves the others alone."""
     if isinstance(value, dict):
-        return {key: _unshared(inner) for key, inner in value.items()}
-    return [_unshared(inner) for inner in value] if isinstance(value, list) else value
+        return {key: _copy_without_aliases(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_copy_without_aliases(inner) for inner in value]
+    return value
 
 
-def _list(mapping: dict[str, Any], key: str) -> list[Any]:
+def _list_under(mapping: dict[str, Any], key: str) -> list[Any]:
     items = mapping.get(key) or []
     if not isinstance(items, list):
         raise UnsafeEdit(f"its `{key}` is not a list")
     return items
 
 
-def _name_of(test: Any) -> str:
-    return str(test.get("test_name") or next(iter(test), "") if isinstance(test, dict) else test)
+def _test_name(test: Any) -> str:
+    """dbt takes a bare name, a mapping with `test_name`, or a mapping whose first key is the name."""
+    if not isinstance(test, dict):
+        return str(test)
+    if not test:
+        return ""
+    first_key, *_ = test
+    return str(test.get("test_name") or first_key)

@@ -1,4 +1,4 @@
-"""What all edits of a file's text share."""
+"""What all edits of a file's text share: lines, line endings, and the refusal to edit."""
 
 from __future__ import annotations
 
@@ -19,15 +19,17 @@ def lines_of(text: str) -> list[str]:
 
 
 def newline_of(text: str) -> str:
+    """The line ending that most of the text's lines have."""
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
 def line_start(text: str, position: int) -> int:
+    """The position at which the line around `position` begins."""
     return text.rfind("\n", 0, position) + 1
 
 
 def line_end(text: str, position: int) -> int:
-    """Just past the line's ending."""
+    """The position just past the ending of the line around `position`."""
     return text.find("\n", position) + 1 or len(text)
 
 
@@ -35,10 +37,10 @@ def insert_lines(text: str, position: int, lines: list[str]) -> str:
     """Add whole lines at the start of a line, or at the end of a file that may lack its last newline."""
     newline = newline_of(text)
     if position == len(text) and text and not text.endswith("\n"):
-        return text + "".join(newline + line for line in lines)
-    return text[:position] + "".join(line + newline for line in lines) + text[position:]
+        return newline.join([text, *lines])
+    return text[:position] + newline.join([*lines, ""]) + text[position:]
 
 
 def checksum(content: bytes) -> str:
-    """The same for checkouts that differ only in line endings."""
+    """A short digest of a file, which is the same for checkouts that differ only in line endings."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n").strip()).hexdigest()[:16]

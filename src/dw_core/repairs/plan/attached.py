@@ -2,66 +2,107 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from dw_core.approvals.identity import Person
-from dw_core.errors import DwError, Refused
+from dw_core.errors import Refused
 from dw_core.incidents.plan import Signal, Step
 from dw_core.lineage.dbt_project import DbtProject
-from dw_core.repairs.edits.diffs import Hunk, Patch, apply_patch, read_diff
+from dw_core.repairs.edits.diffs import Patch, read_diff, text_before
 from dw_core.repairs.edits.project_files import Reader
 from dw_core.repairs.edits.text import checksum
 from dw_core.repairs.plan.drafts import REVERT
 
 LONGEST_DIFF = 1_000_000
+_MOST_NAMED = 5
+_TEST_FOLDERS = {"tests", "data_tests", "data-tests"}
 
 
 def diff_step(diff: str, person: Person, dbt: DbtProject, read: Reader) -> tuple[Step, tuple[str, ...]]:
-    """The step, and the models and seeds whose files it changes."""
+    """The step, and the models and seeds whose files it changes. Raises DwError if it does not apply.
+
+    The rebuild waits for it, unless it changes only tests and YAML.
+    """
     if len(diff) > LONGEST_DIFF or "\0" in diff:
         raise Refused("The diff is binary or over 1 MB. Open a pull request, and attach its address instead.")
-    diff = diff if diff.endswith("\n") else diff + "\n"
+    if not diff.endswith("\n"):
+        diff += "\n"
     patches = read_diff(diff)
-    files = {node.path: table for table, node in dbt.nodes.items() if node.own and not node.source_name}
+    tables = {node.path: table for table, node in dbt.nodes.items() if node.own and not node.source_name}
     signals: list[Signal] = []
-    fixes, touched = [], []
+    changed_tables = []
+    has_fix = False
     for patch in patches:
-        # The diff may start at the repository's root, which this machine's copy need not have.
-        parts = PurePosixPath(patch.old_path or patch.path).parts
-        endings = ["/".join(parts[start:]) for start in range(len(parts))]
-        path = next((e for e in endings if e in files or read(e) is not None), None)
-        content = read(path) if path else None
-        before = _text_before(patch, content) if content is not None else None
-        if path in files:
-            touched.append(files[path])
-        if path in files or not _is_test(parts):
-            fixes.append(patch)
-            if path and before is not None:
-                signals.append(Signal("file_changed", path, checksum(before.encode()), len(signals)))
-    names = ", ".join(patch.path for patch in patches[:5]) + (", and more" if len(patches) > 5 else "")
+        path_in_diff = PurePosixPath(patch.old_path or patch.path)
+        path = _path_in_project(path_in_diff, tables, read)
+        signal = _arrival_signal(patch, path, read)
+        if path in tables:
+            changed_tables.append(tables[path])
+        elif _is_test_or_properties(path_in_diff):
+            continue
+        has_fix = True
+        if signal:
+            signals.append(replace(signal, fault=len(signals)))
     step = Step(
-        "diff", "diff", f"Apply the diff that {person.name} attached: {names}.", (person.name,), diff, REVERT
+        id="diff",
+        kind="diff",
+        text=f"Apply the diff that {person.name} attached: {_file_names(patches)}.",
+        owners=(person.name,),
+        body=diff,
+        undo=REVERT,
+        blocking=has_fix,
+        signals=tuple(signals),
+        attached=True,
     )
-    return replace(step, blocking=bool(fixes), signals=tuple(signals), attached=True), tuple(touched)
+    return step, tuple(changed_tables)
 
 
-def _text_before(patch: Patch, content: bytes) -> str:
-    """`git diff` is made from a working copy that has the change, and that may be the copy seen here."""
-    text = content.decode(errors="replace")
-    if patch.old_path is None:
-        return ""
-    backwards = replace(patch, hunks=tuple(Hunk(hunk.line, hunk.new, hunk.old) for hunk in patch.hunks))
-    # At a file's end both directions can fit. The one that must match more lines is the surer.
-    grows = sum(len(hunk.new) - len(hunk.old) for hunk in patch.hunks) > 0
-    for direction in (backwards, patch) if grows else (patch, backwards):
-        with suppress(DwError):
-            result = apply_patch(direction, text)
-            return result if direction is backwards else text
-    raise Refused(f"The diff does not apply to {patch.path}. Make it again from the deployed version.")
+def _path_in_project(path: PurePosixPath, known: Container[str | None], read: Reader) -> str | None:
+    """The longest ending of `path` that names a file of the dbt project.
+
+    The diff may start at the repository's root, which this machine's copy need not have.
+    """
+    for start in range(len(path.parts)):
+        ending = "/".join(path.parts[start:])
+        if ending in known or read(ending) is not None:
+            return ending
+    return None
 
 
-def _is_test(parts: tuple[str, ...]) -> bool:
-    is_properties = parts[-1].endswith((".yml", ".yaml", ".md")) and parts[-1] != "dbt_project.yml"
-    return is_properties or not {"tests", "data_tests", "data-tests"}.isdisjoint(parts[:-1])
+def _arrival_signal(patch: Patch, path: str | None, read: Reader) -> Signal | None:
+    """How to see that the patch was applied, or None if its file is not on this machine."""
+    if path is None:
+        return None
+    content = read(path)
+    if content is None:
+        return None
+    if not patch.hunks:
+        return _rename_signal(patch, path)
+    # `git diff` is made from a working copy that has the change, and that may be the copy seen here.
+    before = text_before(patch, content.decode(errors="replace"))
+    if before is None:
+        raise Refused(f"The diff does not apply to {patch.path}. Make it again from the deployed version.")
+    return Signal("file_changed", path, checksum(before.encode()))
+
+
+def _rename_signal(patch: Patch, old_path: str) -> Signal | None:
+    """A file that is only renamed shows by appearing under its new name, if that is in the project."""
+    project_folder = (patch.old_path or "").removesuffix(old_path)
+    if not patch.path.startswith(project_folder):
+        return None
+    return Signal("file_changed", patch.path.removeprefix(project_folder))
+
+
+def _is_test_or_properties(path: PurePosixPath) -> bool:
+    """Whether a change to the file leaves every table's rows as they are."""
+    is_properties = path.name.endswith((".yml", ".yaml", ".md")) and path.name != "dbt_project.yml"
+    return is_properties or not _TEST_FOLDERS.isdisjoint(path.parent.parts)
+
+
+def _file_names(patches: list[Patch]) -> str:
+    names = [patch.path for patch in patches[:_MOST_NAMED]]
+    if len(patches) > _MOST_NAMED:
+        names.append("and more")
+    return ", ".join(names)

@@ -23,7 +23,8 @@ REVERT = "Revert the commit, or pipe the same diff to `git apply -R`, and rebuil
 class Measures(Protocol):
     """What a plan asks of the warehouse. Each answer is None if it cannot be had."""
 
-    def copies(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None: ...
+    def copies(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None:
+        """The rows that repeat the key. Their `surplus` is zero if none does."""
 
     def nulls(self, table: str, column: str) -> tuple[int, int] | None:
         """The table's rows, and how many of them have a NULL in the column."""
@@ -34,121 +35,167 @@ class Measures(Protocol):
 
 @dataclass
 class PlanDraft:
+    """Collects what the remedies propose. Their edits become one diff, and the rest a step each."""
+
     incident: Incident
     graph: Graph
-    bench: ProjectFiles
+    files: ProjectFiles
     measures: Measures
     _steps: list[Step] = field(default_factory=list)
-    _changes: list[str] = field(default_factory=list)
-    _owners: list[str] = field(default_factory=list)
-    _signals: list[Signal] = field(default_factory=list)
-    _fixed: set[str] = field(default_factory=set)
-    _left_out: list[str] = field(default_factory=list)
+    _diff_sentences: list[str] = field(default_factory=list)
+    _diff_owners: list[str] = field(default_factory=list)
+    _diff_signals: list[Signal] = field(default_factory=list)
+    _fixed_tables: set[str] = field(default_factory=set)
+    _failed_suggestions: list[str] = field(default_factory=list)
 
     def node(self, table: str | None) -> DbtNode | None:
-        return self.bench.dbt.nodes.get(table or "")
+        """The table's dbt node, or None if dbt does not know it."""
+        return self.files.dbt.nodes.get(table or "")
 
     def name(self, table: str) -> str:
+        """What a step calls the table: a model or seed by its dbt name, and any other in full."""
         node = self.node(table)
-        return node.name if node and not node.source_name else table
+        if node and not node.source_name:
+            return node.name
+        return table
 
     def owners(self, table: str) -> tuple[str, ...]:
-        return self.graph.nodes[table].owners if table in self.graph.nodes else ()
+        if table in self.graph.nodes:
+            return self.graph.nodes[table].owners
+        return ()
 
     def add(self, step: Step) -> None:
+        """Add a step, unless another finding led to the very same."""
         if step not in self._steps:
             self._steps.append(step)
 
-    def fix(self, table: str, what: str, change: Callable[[str], str], *, also: str = "") -> None:
-        """An edit that the rebuild must wait for. If it cannot be made, its owner is asked to make it.
+    def fix(self, table: str, text: str, change: Callable[[str], str], *, also_watch: str = "") -> None:
+        """Make an edit that the rebuild must wait for. If it cannot be made, ask its owner to make it.
 
-        `also` is another model whose change would show that the fault was mended some other way.
+        `also_watch` is another model whose change would show that the fault was mended some other way.
         """
-        if what in self._changes:  # One join can explain several columns.
+        if text in self._diff_sentences:  # One join can explain several columns.
             return
         try:
-            if not self.bench.edit(self._editable(table), change):
-                if table in self._fixed:
-                    return
-                self.advise(table, f"{what} The file has this change already, so only the rebuild is left.")
-                return
-        except UnsafeEdit as why:
-            self.ask(table, f"{what} The diff cannot do this, as {why}.", also=also)
+            changed = self.files.edit(self._require_node(table), change)
+        except UnsafeEdit as reason:
+            self.ask(table, f"{text} The diff cannot do this, as {reason}.", also_watch=also_watch)
             return
-        self._fixed.add(table)
-        self._changed(table, what)
-        fault = len({signal.fault for signal in self._signals})
-        self._signals += (replace(signal, fault=fault) for signal in self._watch(table, also))
+        if not changed:
+            if table not in self._fixed_tables:
+                self.advise(table, f"{text} The file has this change already, so only the rebuild is left.")
+            return
+        self._fixed_tables.add(table)
+        self._record_edit(table, text)
+        fault = len({signal.fault for signal in self._diff_signals})
+        for signal in self._file_signals(table, also_watch):
+            self._diff_signals.append(replace(signal, fault=fault))
 
-    def suggest(self, table: str, what: str, edit: Callable[[DbtNode], object]) -> bool:
-        """An edit that guards against a repeat. `edit` returns something false if it is not needed."""
-        if (node := self.node(table)) is None:
+    def suggest(self, table: str, text: str, edit: Callable[[DbtNode], bool]) -> bool:
+        """Make an edit that guards against a repeat, and say whether it was made.
+
+        The rebuild does not wait for it. `edit` returns False if it is not needed.
+        """
+        node = self.node(table)
+        if node is None:
             return False
         try:
-            if needed := bool(edit(node)):
-                self._changed(table, what)
-        except UnsafeEdit as why:
-            self._left_out.append(f"{what} The diff cannot do this, as {why}.")
+            changed = edit(node)
+        except UnsafeEdit as reason:
+            _add_once(self._failed_suggestions, f"{text} The diff cannot do this, as {reason}.")
             return False
-        return needed
+        if changed:
+            self._record_edit(table, text)
+        return changed
 
-    def ask(self, table: str, text: str, *, also: str = "", query: str = "") -> None:
-        """A fix for the owner to write. The rebuild waits if there is a file in which to see it arrive."""
-        signals = self._watch(table, also)
-        self.add(
-            Step(
-                "fix",
-                "advice",
-                text,
-                self.owners(table),
-                blocking=bool(signals),
-                signals=signals,
-                query=query,
-            )
-        )
+    def ask(self, table: str, text: str, *, also_watch: str = "", query: str = "") -> None:
+        """Ask the owner to write a fix. The rebuild waits if there is a file in which to see it arrive."""
+        signals = self._file_signals(table, also_watch)
+        owners = self.owners(table)
+        self.add(Step("fix", "advice", text, owners, blocking=bool(signals), signals=signals, query=query))
 
     def advise(self, table: str, text: str, query: str = "") -> None:
+        """Give the owner advice that the rebuild does not wait for."""
         self.add(Step("advice", "advice", text, self.owners(table), query=query))
 
-    def tell_upstream(self, table: str, finding: Finding, request: str) -> None:
+    def tell_upstream(self, table: str, finding: Finding, action: str) -> None:
+        """Tell whoever loads the table what to do, with the finding's evidence."""
+        sentences = [f"For whoever loads {table}: {action}"]
         node = self.node(table)
-        loader = f" It is loaded by {node.loader}." if node and node.loader else ""
-        text = " ".join([f"For whoever loads {table}: {request}{loader}", finding.summary, *finding.evidence])
+        if node and node.loader:
+            sentences.append(f"It is loaded by {node.loader}.")
+        text = " ".join([*sentences, finding.summary, *finding.evidence])
         self.add(Step("upstream", "upstream", text, self.owners(table), query=finding.query))
 
     def steps(self, folder: str | None) -> tuple[Step, ...]:
-        """What the rebuild waits for comes first. `folder` is the dbt project's place in its repository."""
+        """The finished steps, with those that the rebuild waits for first.
+
+        `folder` is the dbt project's place in its repository.
+        """
         steps = list(self._steps)
-        if self._changes:
-            text = " ".join(dict.fromkeys(self._changes))
-            step = Step("diff", "diff", text, tuple(dict.fromkeys(self._owners)), undo=REVERT)
-            body, signals = write_diff(self.bench.edits, folder), tuple(self._signals)
-            steps.insert(0, replace(step, body=body, blocking=bool(signals), signals=signals))
-        if self._left_out:
-            steps.append(Step("tests", "advice", " ".join(dict.fromkeys(self._left_out))))
+        if self._diff_sentences:
+            steps.insert(0, self._diff_step(folder))
+        if self._failed_suggestions:
+            steps.append(Step("tests", "advice", " ".join(self._failed_suggestions)))
         return numbered(sorted(steps, key=lambda step: not step.blocking))
 
-    def _editable(self, table: str) -> DbtNode:
-        if node := self.node(table):
-            return node
-        raise UnsafeEdit("dbt does not build it")
+    def _diff_step(self, folder: str | None) -> Step:
+        return Step(
+            id="diff",
+            kind="diff",
+            text=" ".join(self._diff_sentences),
+            owners=tuple(self._diff_owners),
+            body=write_diff(self.files.edits, folder),
+            undo=REVERT,
+            blocking=bool(self._diff_signals),
+            signals=tuple(self._diff_signals),
+        )
 
-    def _changed(self, table: str, what: str) -> None:
-        self._changes.append(what)
-        self._owners += self.owners(table)
+    def _require_node(self, table: str) -> DbtNode:
+        node = self.node(table)
+        if node is None:
+            raise UnsafeEdit("dbt does not build it")
+        return node
 
-    def _watch(self, *tables: str) -> tuple[Signal, ...]:
-        nodes = filter(None, map(self.node, dict.fromkeys(tables)))
-        paths = (node.path for node in nodes if node.path and node.own and not node.source_name)
-        return tuple(Signal("file_changed", p, before) for p in paths if (before := self.bench.checksum(p)))
+    def _record_edit(self, table: str, text: str) -> None:
+        _add_once(self._diff_sentences, text)
+        for owner in self.owners(table):
+            _add_once(self._diff_owners, owner)
+
+    def _file_signals(self, table: str, other_table: str) -> tuple[Signal, ...]:
+        """A signal for each of the two tables that has a readable file in the project."""
+        nodes = [self.node(table)]
+        if other_table != table:
+            nodes.append(self.node(other_table))
+        signals = []
+        for node in nodes:
+            if node is None or not node.path or not node.own or node.source_name:
+                continue
+            before = self.files.checksum(node.path)
+            if before:
+                signals.append(Signal("file_changed", node.path, before))
+        return tuple(signals)
 
 
 def numbered(steps: list[Step]) -> tuple[Step, ...]:
-    """A second `cleanup` becomes `cleanup-2`."""
+    """The steps with ids that differ: a second `cleanup` becomes `cleanup-2`."""
     seen: Counter[str] = Counter()
-    named = []
+    renamed = []
     for step in steps:
         stem = step.id.partition("-")[0]
         seen[stem] += 1
-        named.append(replace(step, id=stem if seen[stem] == 1 else f"{stem}-{seen[stem]}"))
-    return tuple(named)
+        step_id = stem
+        if seen[stem] > 1:
+            step_id += f"-{seen[stem]}"
+        renamed.append(replace(step, id=step_id))
+    return tuple(renamed)
+
+
+def seed_delimiter(seed: DbtNode) -> str:
+    """The character between the values of the seed's file."""
+    return str(seed.config.get("delimiter") or ",")
+
+
+def _add_once(items: list[str], item: str) -> None:
+    if item not in items:
+        items.append(item)

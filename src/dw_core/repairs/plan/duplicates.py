@@ -2,136 +2,192 @@
 
 from __future__ import annotations
 
-from sqlglot import exp
-
 from dw_core.incidents.diagnosis import Duplicates, Finding, Join
 from dw_core.incidents.plan import Signal, Step
 from dw_core.lineage.dbt_project import DbtNode
 from dw_core.repairs.edits.cleanup import cleanup_of
-from dw_core.repairs.edits.duplicate_rows import DuplicateRows, repeats_query
+from dw_core.repairs.edits.duplicate_rows import DuplicateRows, surplus_query
 from dw_core.repairs.edits.guards import add_guard
 from dw_core.repairs.edits.seeds import drop_repeats
 from dw_core.repairs.plan.data_tests import suggest_unique
-from dw_core.repairs.plan.drafts import PlanDraft
+from dw_core.repairs.plan.drafts import PlanDraft, seed_delimiter
 from dw_core.words import count
+
+_DUPLICATE_KINDS = ("source_duplicates", "model_duplicates", "fan_out")
 
 
 def mend_source_duplicates(draft: PlanDraft, finding: Finding, duplicates: Duplicates) -> None:
+    """Clean a source or seed that repeats its key, unless it does so by design in other rows."""
     table, key = finding.table, duplicates.key
-    copies = draft.measures.copies(table, key)
-    found = duplicates.surplus if duplicates.in_scope is None else duplicates.in_scope
-    if copies and _repeats_by_design(draft, copies, found):
-        request = (
-            f"remove the {count(found, 'surplus row')} before the rebuild is approved. No cleanup is "
+    measured = draft.measures.copies(table, key)
+    in_scope = duplicates.surplus if duplicates.in_scope is None else duplicates.in_scope
+    if measured and _repeats_by_design(draft, measured, in_scope):
+        action = (
+            f"remove the {count(in_scope, 'surplus row')} before the rebuild is approved. No cleanup is "
             f"proposed, as {', '.join(key)} also repeats in rows that the failed check does not cover."
         )
-        draft.tell_upstream(table, finding, request)
+        draft.tell_upstream(table, finding, action)
     else:
-        _mend_at_origin(draft, finding, table, key, also="")
+        _mend_at_origin(draft, finding, table, key)
 
 
 def mend_fan_out(draft: PlanDraft, finding: Finding, join: Join) -> None:
-    """Rows that differ may all be right, as in a history table. Then the join is at fault, not the data."""
-    root, key = (
-        (join.root, join.root_keys) if join.root and join.root_keys else (join.lookup, join.lookup_keys)
-    )
-    behind = {root, join.lookup, *draft.graph.upstream(join.lookup)}
-    findings = draft.incident.diagnosis.findings if draft.incident.diagnosis else ()
-    if any(
-        other.table in behind and other.kind in ("source_duplicates", "model_duplicates", "fan_out")
-        for other in findings
-        if other != finding
-    ):
-        return  # The lookup is at fault, and has a remedy of its own.
+    """Mend a join that matches several rows: at the lookup's origin, with a guard, or by asking the owner.
+
+    Rows that differ may all be right, as in a history table. Then the join is at fault, not the data.
+    """
+    root, key = join.lookup, join.lookup_keys
+    if join.root and join.root_keys:
+        root, key = join.root, join.root_keys
+    if _lookup_has_own_finding(draft, finding, join, root):
+        return
     # Without `duplicates` the join is on a range, and its lookup repeats keys by design.
-    node, at_root = draft.node(root), draft.measures.copies(root, key) if finding.duplicates else None
-    is_input = node is None or node.resource_type in ("source", "seed")
-    if is_input and at_root and at_root.surplus and not at_root.conflicts:
-        _mend_at_origin(draft, finding, root, key, also=finding.table)
-        return
-    lookup, model = draft.node(join.lookup), draft.name(finding.table)
-    copies = draft.measures.copies(join.lookup, join.lookup_keys) if finding.duplicates else None
-    keys = ", ".join(join.lookup_keys)
-    if lookup and copies and copies.surplus and not copies.conflicts:
-        what = f"Make {model} read one row per {keys} from {draft.name(join.lookup)}. {copies.choice}"
-        draft.fix(finding.table, what, lambda sql: add_guard(sql, _called(lookup), copies), also=join.lookup)
-        suggest_unique(draft, join.lookup, join.lookup_keys, warn=True)
-        return
+    if finding.duplicates:
+        node = draft.node(root)
+        is_input = node is None or node.resource_type in ("source", "seed")
+        at_root = draft.measures.copies(root, key)
+        if is_input and at_root and _are_mere_repeats(at_root):
+            _mend_at_origin(draft, finding, root, key, also_watch=finding.table)
+            return
+        lookup = draft.node(join.lookup)
+        at_lookup = draft.measures.copies(join.lookup, join.lookup_keys)
+        if lookup and at_lookup and _are_mere_repeats(at_lookup):
+            _guard_join(draft, finding, join, lookup, at_lookup)
+            return
+    _ask_which_row(draft, finding, join, root, key)
+
+
+def _lookup_has_own_finding(draft: PlanDraft, finding: Finding, join: Join, root: str) -> bool:
+    """Whether another finding blames duplicates in or above the lookup, and so has a remedy of its own."""
+    if draft.incident.diagnosis is None:
+        return False
+    feeding_join = {root, join.lookup, *draft.graph.upstream(join.lookup)}
+    for other in draft.incident.diagnosis.findings:
+        if other != finding and other.table in feeding_join and other.kind in _DUPLICATE_KINDS:
+            return True
+    return False
+
+
+def _are_mere_repeats(duplicates: DuplicateRows) -> bool:
+    """Whether keys repeat, in rows that differ only in a loader's columns."""
+    return bool(duplicates.surplus) and not duplicates.conflicts
+
+
+def _guard_join(
+    draft: PlanDraft, finding: Finding, join: Join, lookup: DbtNode, duplicates: DuplicateRows
+) -> None:
+    """Fix the joining model by having it read one row per key from the lookup."""
     text = (
-        f"The join to {join.alias} in {model} matches several rows, and only the owner knows "
-        f"which is right. Remove the wrong rows from {draft.name(root)}, or narrow the join to one row."
+        f"Make {draft.name(finding.table)} read one row per {', '.join(join.lookup_keys)} "
+        f"from {draft.name(join.lookup)}. {duplicates.choice}"
     )
+    parent = _call_names(lookup)
+    draft.fix(finding.table, text, lambda sql: add_guard(sql, parent, duplicates), also_watch=join.lookup)
+    suggest_unique(draft, join.lookup, join.lookup_keys, warn=True)
+
+
+def _ask_which_row(draft: PlanDraft, finding: Finding, join: Join, root: str, key: tuple[str, ...]) -> None:
+    """Leave it to the owner to remove the wrong rows or to narrow the join."""
+    text = (
+        f"The join to {join.alias} in {draft.name(finding.table)} matches several rows, and only the owner "
+        f"knows which is right. Remove the wrong rows from {draft.name(root)}, or narrow the join to one row."
+    )
+    node = draft.node(root)
     if node and node.source_name:
         # The fix may be made in the warehouse, where no file would show it.
         draft.advise(finding.table, f"{text} Do so before the rebuild is approved.", finding.query)
         draft.tell_upstream(root, finding, f"is more than one row per {', '.join(key)} intended?")
     else:
-        draft.ask(finding.table, text, also=root, query=finding.query)
+        draft.ask(finding.table, text, also_watch=root, query=finding.query)
     if finding.duplicates and finding.duplicates.path:
-        suggest_unique(draft, *finding.duplicates.path[0])
+        table, table_key = finding.duplicates.path[0]
+        suggest_unique(draft, table, table_key)
 
 
-def _repeats_by_design(draft: PlanDraft, copies: DuplicateRows, found: int) -> bool:
-    """`found` counts the repeats within the check's window and the models' filters. A cleanup takes all.
+def _repeats_by_design(draft: PlanDraft, duplicates: DuplicateRows, in_scope: int) -> bool:
+    """Whether a cleanup, which takes all repeats, would take rows that belong in the table.
 
+    `in_scope` counts the repeats within the check's window and the models' filters.
     A table that keeps each day's copy of a row, or several kinds of row per key, must not lose those.
     """
-    if copies.surplus <= found or not copies.differing:
+    if duplicates.surplus <= in_scope or not duplicates.differing:
         return False
     windowed = any(failure.window for failure in draft.incident.failures)
-    return bool(copies.conflicts) or windowed or copies.surplus > 2 * found
+    return bool(duplicates.conflicts) or windowed or duplicates.surplus > 2 * in_scope
 
 
-def _mend_at_origin(draft: PlanDraft, finding: Finding, table: str, key: tuple[str, ...], also: str) -> None:
+def _mend_at_origin(
+    draft: PlanDraft, finding: Finding, table: str, key: tuple[str, ...], also_watch: str = ""
+) -> None:
+    """Take the repeats out of a seed's file, or out of a table whose readers then get a guard."""
     node = draft.node(table)
     if node and node.resource_type == "seed":
-        delimiter = str(node.config.get("delimiter") or ",")
-        what = f"Leave one row per {', '.join(key)} in {node.path}."
-        draft.fix(table, what, lambda text: drop_repeats(text, key, delimiter), also=also)
+        delimiter = seed_delimiter(node)
+        text = f"Leave one row per {', '.join(key)} in {node.path}."
+        draft.fix(table, text, lambda seed: drop_repeats(seed, key, delimiter), also_watch=also_watch)
         suggest_unique(draft, table, key)
         return
-    copies = draft.measures.copies(table, key)
-    cleans = copies is not None and copies.surplus > 0 and not copies.is_view
-    if copies and cleans:
-        _clean(draft, table, copies)
-    also_remove = "" if cleans else " Remove the repeats before the rebuild is approved."
-    draft.tell_upstream(table, finding, f"stop the load from writing a key twice.{also_remove}")
-    readers = [
-        child
-        for child in draft.graph.children(table)
-        if (n := draft.node(child)) and n.resource_type == "model"
-    ]
-    guarded = [reader for reader in readers if node and copies and _guard(draft, reader, node, copies)]
-    suggest_unique(draft, table, key, warn=bool(readers) and guarded == readers)
+    duplicates = draft.measures.copies(table, key)
+    action = "stop the load from writing a key twice."
+    if duplicates and duplicates.surplus > 0 and not duplicates.is_view:
+        _add_cleanup(draft, table, duplicates)
+    else:
+        action += " Remove the repeats before the rebuild is approved."
+    draft.tell_upstream(table, finding, action)
+    all_guarded = False
+    if node and duplicates:
+        all_guarded = _guard_readers(draft, table, node, duplicates)
+    suggest_unique(draft, table, key, warn=all_guarded)
 
 
-def _clean(draft: PlanDraft, table: str, copies: DuplicateRows) -> None:
+def _add_cleanup(draft: PlanDraft, table: str, duplicates: DuplicateRows) -> None:
+    """Add the step that deletes the surplus rows, which is done once none is left."""
     incident = draft.incident
-    again = f"_{len(incident.verifications) + 1}" if incident.verifications else ""
-    cleanup = cleanup_of(copies, f"inc{incident.number}{again}")
+    label = f"inc{incident.number}"
+    if incident.verifications:  # An earlier attempt's backup may still be there.
+        label += f"_{len(incident.verifications) + 1}"
+    cleanup = cleanup_of(duplicates, label)
     # A failed table that dbt does not know may be written afresh by the rebuild, which then need not wait.
-    needed = draft.node(table) is not None or table not in incident.tables
+    is_needed = draft.node(table) is not None or table not in incident.tables
+    opening = "Remove" if is_needed else "Unless the rebuild replaces the table, remove"
     text = (
-        f"{'Remove' if needed else 'Unless the rebuild replaces the table, remove'} "
-        f"{count(copies.surplus, 'surplus row')} from {table}, after saving a copy in {cleanup.saved}. "
-        f"{copies.choice}"
+        f"{opening} {count(duplicates.surplus, 'surplus row')} from {table}, "
+        f"after saving a copy in {cleanup.saved}. {duplicates.choice}"
     )
-    surplus = repeats_query(copies.table(), copies.key, [], copies.dialect)
-    query = exp.select(surplus.selects[0]).from_(surplus.args["from_"].this).sql(copies.dialect)
-    signals = (Signal("query_is_zero", query),)
-    draft.add(
-        Step("cleanup", "cleanup", text, draft.owners(table), cleanup.sql, cleanup.undo, needed, signals)
+    step = Step(
+        id="cleanup",
+        kind="cleanup",
+        text=text,
+        owners=draft.owners(table),
+        body=cleanup.sql,
+        undo=cleanup.undo,
+        blocking=is_needed,
+        signals=(Signal("query_is_zero", surplus_query(duplicates)),),
     )
+    draft.add(step)
 
 
-def _guard(draft: PlanDraft, reader: str, parent: DbtNode, copies: DuplicateRows) -> bool:
-    what = f"Guard {draft.name(reader)} against a repeat, by reading one row per {', '.join(copies.key)}."
-    if copies.order and not copies.conflicts:
-        what += " It keeps the first row of a key, so it suits a table whose rows are never corrected."
-    return draft.suggest(
-        reader, what, lambda node: draft.bench.edit(node, lambda sql: add_guard(sql, _called(parent), copies))
-    )
+def _guard_readers(draft: PlanDraft, table: str, parent: DbtNode, duplicates: DuplicateRows) -> bool:
+    """Suggest a guard in each model that reads the table. True if there are some, and all got one."""
+    key = ", ".join(duplicates.key)
+
+    def guard(model: DbtNode) -> bool:
+        return draft.files.edit(model, lambda sql: add_guard(sql, _call_names(parent), duplicates))
+
+    guarded = []
+    for reader in draft.graph.children(table):
+        node = draft.node(reader)
+        if node is None or node.resource_type != "model":
+            continue
+        text = f"Guard {draft.name(reader)} against a repeat, by reading one row per {key}."
+        if duplicates.order and not duplicates.conflicts:
+            text += " It keeps the first row of a key, so it suits a table whose rows are never corrected."
+        guarded.append(draft.suggest(reader, text, guard))
+    return bool(guarded) and all(guarded)
 
 
-def _called(node: DbtNode) -> tuple[str, ...]:
-    return (node.source_name, node.name) if node.source_name else (node.name,)
+def _call_names(node: DbtNode) -> tuple[str, ...]:
+    """The names that `source()` or `ref()` is given for the node."""
+    if node.source_name:
+        return node.source_name, node.name
+    return (node.name,)

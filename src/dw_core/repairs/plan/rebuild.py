@@ -18,22 +18,21 @@ _NO_UNDO = " A full refresh cannot be undone: copy those tables first if their o
 
 
 def smallest_rebuild(incident: Incident, findings: Iterable[Finding], graph: Graph, dbt: DbtProject) -> Plan:
-    """From each origin down. Of what lies above it, only the tables through which the fix must pass."""
+    """A plan that rebuilds from each origin down, and above it only what the fix must pass through."""
     failed = [table for table in incident.tables if table in graph.nodes]
     wanted: set[str] = set()
-    spoilt: set[str] = set()
+    suspect: set[str] = set()
     for finding in findings:
-        reach = {finding.table, *graph.downstream(finding.table)}
-        wanted |= reach | _route_of_fix(finding, graph, dbt)
-        spoilt |= {table for table in reach if _may_keep(finding, table, dbt)}
-    unexplained = [table for table in failed if table not in wanted]
-    wanted |= {n for n in graph.upstream(*unexplained) if graph.nodes[n].kind in ("model", "seed")}
+        reached = {finding.table, *graph.downstream(finding.table)}
+        wanted |= reached | _route_of_fix(finding, graph, dbt)
+        suspect |= {table for table in reached if _may_hold_wrong_rows(finding, table, dbt)}
+    wanted |= _models_and_seeds_above(set(failed) - wanted, graph)
     wanted |= {*failed, *graph.downstream(*failed)}
     # A table that dbt does not know and that nothing feeds is an input, unless it is what failed.
-    wanted = {n for n in wanted if n in failed or n in dbt.nodes or graph.parents(n)}
-    refresh = {n for n in spoilt if n in dbt.nodes and dbt.nodes[n].materialized == "incremental"}
+    tables = {table for table in wanted if table in failed or table in dbt.nodes or graph.parents(table)}
+    refresh = {table for table in suspect if _materialization(table, dbt) == "incremental"}
     plan = Plan(incident.failing_checks, target=incident.policy.target)
-    return with_rebuild(plan, wanted, refresh, graph, dbt, spoilt)
+    return with_rebuild(plan, tables, refresh, graph, dbt, suspect)
 
 
 def with_rebuild(
@@ -42,46 +41,83 @@ def with_rebuild(
     refresh: Collection[str],
     graph: Graph,
     dbt: DbtProject,
-    spoilt: Collection[str],
+    suspect: Collection[str],
 ) -> Plan:
-    """`refresh` need a full refresh, and `spoilt` may hold wrong rows."""
-    facts = {n: dbt.nodes[n] for n in tables if n in dbt.nodes}
-    refreshed = {n for n in refresh if n in facts and facts[n].full_refresh is not False}
+    """The plan with `tables` as its rebuild, in order, and with the warnings and undo that go with that.
+
+    Those in `refresh` need a full refresh, and those in `suspect` may hold wrong rows.
+    """
+    nodes = {table: dbt.nodes[table] for table in tables if table in dbt.nodes}
+    refreshed = _fully_refreshed(nodes, refresh)
+    undo = _UNDO
     if refreshed:
-        # dbt's flag covers a whole run, so the plan owns up to everything that it reaches.
-        refreshed |= {
-            n for n, f in facts.items() if f.materialized == "incremental" and f.full_refresh is not False
-        }
-        seeds = [n for n, f in facts.items() if f.resource_type == "seed"]
-        tables = {*tables, *_views_on(seeds, graph, dbt)}
+        undo += _NO_UNDO
+        # A full refresh replaces seeds too, where a plain run refills them.
+        seeds = [table for table, node in nodes.items() if node.resource_type == "seed"]
+        tables = {*tables, *_dropped_views(seeds, graph, dbt)}
     built = graph.buildable(tables)
-    keeping = [node.id for node in built if node.id in facts and facts[node.id].keeps_rows]
-    warnings = [_keeps_wrong_rows(facts[n]) for n in keeping if n in spoilt and n not in refreshed]
-    if names := [facts[n].name for n in keeping if n in refreshed]:
-        which = f"{listed(names)} {'are' if names[1:] else 'is'}"
-        warnings.insert(
-            0,
-            f"{which} incremental. Mending or deduplicating staging alone would leave the wrong rows there, "
-            "so the rebuild is a full refresh, which keeps only the history that the sources still hold.",
-        )
+    order = tuple(node.id for node in built)
+    select, full_refresh = [], []
+    for node in built:
+        if not node.selector:  # dbt does not build it.
+            continue
+        select.append(node.selector)
+        if node.id in refreshed:
+            full_refresh.append(node.selector)
     return replace(
         plan,
-        tables=tuple(node.id for node in built),
-        select=tuple(node.selector for node in built if node.selector),
-        full_refresh=tuple(node.selector for node in built if node.selector and node.id in refreshed),
-        warnings=tuple(warnings),
-        undo=_UNDO + _NO_UNDO * bool(refreshed),
+        tables=order,
+        select=tuple(select),
+        full_refresh=tuple(full_refresh),
+        warnings=_warnings(order, nodes, refreshed, suspect),
+        undo=undo,
     )
 
 
-def _may_keep(finding: Finding, table: str, dbt: DbtProject) -> bool:
-    """An ordinary run picks up late rows. A model that merged the copies on its key has none to lose."""
-    if finding.kind == "source_duplicates" and table in dbt.nodes and dbt.nodes[table].unique_key:
-        return any(absorbed.table == table for absorbed in finding.absorbed)
-    return finding.kind != "stale"
+def _models_and_seeds_above(unexplained: set[str], graph: Graph) -> set[str]:
+    """All that could have caused a failure that no finding explains."""
+    return {table for table in graph.upstream(*unexplained) if graph.nodes[table].kind in ("model", "seed")}
 
 
-def _keeps_wrong_rows(node: DbtNode) -> str:
+def _fully_refreshed(nodes: dict[str, DbtNode], asked: Collection[str]) -> set[str]:
+    """The tables that get a full refresh if those in `asked` are to get one."""
+    refreshable = {table for table, node in nodes.items() if node.full_refresh is not False}
+    refreshed = refreshable.intersection(asked)
+    if not refreshed:
+        return set()
+    # dbt's flag covers a whole run, so the plan owns up to everything that it reaches.
+    return refreshed | {table for table in refreshable if nodes[table].materialized == "incremental"}
+
+
+def _warnings(
+    order: tuple[str, ...], nodes: dict[str, DbtNode], refreshed: set[str], suspect: Collection[str]
+) -> tuple[str, ...]:
+    """What the approver must know about the tables that keep their rows from run to run."""
+    refreshed_names = []
+    warnings = []
+    for table in order:
+        if table not in nodes or not nodes[table].keeps_rows:
+            continue
+        if table in refreshed:
+            refreshed_names.append(nodes[table].name)
+        elif table in suspect:
+            warnings.append(_wrong_rows_warning(nodes[table]))
+    if refreshed_names:
+        warnings.insert(0, _full_refresh_warning(refreshed_names))
+    return tuple(warnings)
+
+
+def _full_refresh_warning(names: list[str]) -> str:
+    verb = "are" if len(names) > 1 else "is"
+    return (
+        f"{listed(names)} {verb} incremental. Mending or deduplicating staging alone would leave the wrong "
+        "rows there, so the rebuild is a full refresh, which keeps only the history that the sources still "
+        "hold."
+    )
+
+
+def _wrong_rows_warning(node: DbtNode) -> str:
+    """Why the rebuild leaves the node's wrong rows, and what to do about it."""
     if node.materialized == "snapshot":
         return (
             f"{node.name} is a snapshot. It will record the corrected rows, and keeps any wrong ones as "
@@ -99,28 +135,51 @@ def _keeps_wrong_rows(node: DbtNode) -> str:
     )
 
 
+def _may_hold_wrong_rows(finding: Finding, table: str, dbt: DbtProject) -> bool:
+    """Whether the fault may have left rows in the table that an ordinary run would not replace."""
+    if finding.kind == "source_duplicates" and table in dbt.nodes and dbt.nodes[table].unique_key:
+        # A model that merged the repeats on its key has none to lose.
+        return any(model.table == table for model in finding.absorbed)
+    # An ordinary run picks up late rows.
+    return finding.kind != "stale"
+
+
 def _route_of_fix(finding: Finding, graph: Graph, dbt: DbtProject) -> set[str]:
+    """What must be rebuilt for a fix in a join's lookup to reach the joining model."""
     join = finding.join
-    start = join and (join.filter_table if finding.kind == "filtered_keys" else join.root or join.lookup)
+    if join is None:
+        return set()
+    start: str | None = join.root or join.lookup
+    if finding.kind == "filtered_keys":
+        start = join.filter_table
     if not start or start == finding.table:
         return set()
     between = set(graph.downstream(start)) & set(graph.upstream(finding.table))
-    route = {start, *(n for n in between if not _is_view(n, dbt))}
+    route = {start} | {table for table in between if not _is_view(table, dbt)}
     # A seed is refilled in place, and a model replaced.
-    replaced = [n for n in route if n in dbt.nodes and dbt.nodes[n].resource_type == "model"]
-    return route | _views_on(replaced, graph, dbt)
+    replaced = [table for table in route if table in dbt.nodes and dbt.nodes[table].resource_type == "model"]
+    return route | _dropped_views(replaced, graph, dbt)
 
 
-def _views_on(tables: Iterable[str], graph: Graph, dbt: DbtProject) -> set[str]:
-    """The views that are dropped, on some engines, when dbt replaces these."""
-    waiting = list(tables) if traits_of(dbt.adapter).dbt_drops_dependent_views else []
-    found: set[str] = set()
-    for table in waiting:
-        views = {child for child in graph.children(table) if _is_view(child, dbt)} - found
-        found |= views
-        waiting += views
-    return found
+def _dropped_views(replaced: Iterable[str], graph: Graph, dbt: DbtProject) -> set[str]:
+    """The views that are dropped, on some engines, when dbt replaces these tables."""
+    if not traits_of(dbt.adapter).dbt_drops_dependent_views:
+        return set()
+    views: set[str] = set()
+    waiting = list(replaced)
+    while waiting:
+        for child in graph.children(waiting.pop()):
+            if child not in views and _is_view(child, dbt):
+                views.add(child)
+                waiting.append(child)
+    return views
 
 
 def _is_view(table: str, dbt: DbtProject) -> bool:
-    return table in dbt.nodes and dbt.nodes[table].materialized in ("view", "ephemeral")
+    return _materialization(table, dbt) in ("view", "ephemeral")
+
+
+def _materialization(table: str, dbt: DbtProject) -> str | None:
+    if table not in dbt.nodes:
+        return None
+    return dbt.nodes[table].materialized
