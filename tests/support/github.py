@@ -66,7 +66,7 @@ class GitHub:
         if path.startswith("/git/ref/heads/"):
             return 200, {"object": {"sha": self.refs[path.removeprefix("/git/ref/heads/")]}}
         if path.startswith("/git/commits/"):
-            return 200, {"tree": {"sha": self.objects[name]["tree"]}}
+            return 200, {"sha": name, "tree": {"sha": self.objects[name]["tree"]}}
         if path.startswith("/git/blobs/"):
             return 200, {"encoding": "base64", "content": _encoded(self.objects[name])}
         if path.startswith("/contents/"):

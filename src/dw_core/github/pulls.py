@@ -1,26 +1,34 @@
-"""Pull requests. The only ref ever written is a new branch, so no existing one can move."""
+"""Open a diff as a pull request, and see whether one was merged.
+
+The only ref ever written is a new branch, so no existing one can move.
+"""
 
 from __future__ import annotations
 
 import base64
+import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from posixpath import join
-from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlsplit
+
+from github import Github, GithubException, InputGitTreeElement
+from github.PullRequest import PullRequest
+from github.Repository import Repository
 
 from dw_core.config.github import GitHub
-from dw_core.errors import DwError, Unreachable
-from dw_core.github.api import Rejected, call, find
+from dw_core.errors import DwError
+from dw_core.github.api import connect, is_rejection
 from dw_core.repairs.edits.diffs import apply_patch, is_rooted, read_diff
 
+LONGEST_TITLE = 250
 LONGEST_BODY = 60_000
+_PLAIN_FILE = "100644"
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """A pull request to open: its new branch, its title and description, and the diff to commit."""
+
     branch: str
     title: str
     body: str
@@ -28,107 +36,162 @@ class Proposal:
 
 
 def open_pull(settings: GitHub, proposal: Proposal) -> str:
-    """The pull request's address. A repeated or racing call finds the first one's, even if it is closed."""
-    with _expecting_github(settings):
-        if url := _existing(settings, proposal.branch):
+    """Open the pull request and return its address.
+
+    A repeated or racing call returns the first one's address, even if that has been closed.
+    """
+    with connect(settings) as client:
+        repository = client.get_repo(settings.repository)
+        if url := _find_pull(repository, settings, proposal.branch):
             return url
-        base = _base(settings)
-        if not _head(settings, proposal.branch):
-            _push(settings, proposal, base)
-        pull = {"title": proposal.title[:250], "body": proposal.body[:LONGEST_BODY], "draft": settings.draft}
+        base = _base_branch(client, settings)
+        if not _head_commit(repository, proposal.branch):
+            _push(repository, settings, proposal, base)
         try:
-            return str(call(settings, "/pulls", {**pull, "head": proposal.branch, "base": base})["html_url"])
-        except Rejected:
-            if url := _existing(settings, proposal.branch):
+            pull = repository.create_pull(
+                base=base,
+                head=proposal.branch,
+                title=proposal.title[:LONGEST_TITLE],
+                body=proposal.body[:LONGEST_BODY],
+                draft=settings.draft,
+            )
+        except GithubException as error:
+            # A racing call may have opened it meanwhile.
+            if is_rejection(error) and (url := _find_pull(repository, settings, proposal.branch)):
                 return url
             raise
+        return _address(pull)
 
 
 def pull_number(settings: GitHub, url: str) -> int | None:
-    """None unless `url` is a pull request of the configured repository."""
+    """The number in `url`, or None unless it is a pull request of the configured repository."""
     address = urlsplit(url)
     found = re.match(rf"/{re.escape(settings.repository)}/pull/(\d+)(/|$)", address.path, re.IGNORECASE)
     same_site = urlsplit(settings.api).hostname in (address.hostname, f"api.{address.hostname}")
-    return int(found[1]) if found and same_site else None
+    if found and same_site:
+        return int(found[1])
+    return None
 
 
 def merged_into(settings: GitHub, number: int) -> str | None:
     """The base branch, once the pull request is merged into it. A merge into any other does not count."""
-    with _expecting_github(settings):
-        pull = call(settings, f"/pulls/{number}")
-        if not pull.get("merged_at"):
+    with connect(settings) as client:
+        pull = client.get_repo(settings.repository).get_pull(number)
+        if not pull.merged_at:
             return None
-        base = _base(settings)
-        return base if pull["base"]["ref"] == base else None
+        base = _base_branch(client, settings)
+        if pull.base.ref != base:
+            return None
+        return base
 
 
 def patched_files(settings: GitHub, diff: str, ref: str) -> list[str]:
-    """The text at `ref` of the files that `diff` touches."""
-    with _expecting_github(settings):
-        return [_text(settings, _place(settings, diff, patch.path), ref) or "" for patch in read_diff(diff)]
+    """The text at `ref` of the files that `diff` touches. A file that is not there counts as empty."""
+    texts = []
+    with connect(settings) as client:
+        repository = client.get_repo(settings.repository)
+        for patch in read_diff(diff):
+            path = posixpath.join(_diff_root(settings, diff), patch.path)
+            texts.append(_read_file(repository, path, ref) or "")
+    return texts
 
 
-def _push(settings: GitHub, proposal: Proposal, base: str) -> None:
-    parent = _head(settings, base)
-    if parent is None:
+def _push(repository: Repository, settings: GitHub, proposal: Proposal, base: str) -> None:
+    """Commit the diff on top of `base`, and start the proposal's branch at that commit."""
+    parent_sha = _head_commit(repository, base)
+    if parent_sha is None:
         raise DwError(f"{settings.repository} has no branch {base}. Correct `github.base`.")
-    entries: list[dict[str, Any]] = []
-    for patch in read_diff(proposal.diff):
-        old, new = (
-            path and _place(settings, proposal.diff, path) for path in (patch.old_path, patch.new_path)
-        )
-        before = _text(settings, old or new or "", parent)
-        if old and before is None:
-            raise DwError(f"{base} has no file {old}. Set `github.folder` to the dbt project's folder.")
-        after = apply_patch(patch, before)
-        blob = {"mode": "100644", "type": "blob"}
-        entries += [{"path": new, **blob, "content": after}] if new else []
-        entries += [{"path": old, **blob, "sha": None}] if old and old != new else []
+    entries = _tree_entries(repository, settings, proposal.diff, base, parent_sha)
+    parent = repository.get_git_commit(parent_sha)
     # Without base_tree, the commit would delete every other file.
-    base_tree = call(settings, f"/git/commits/{parent}")["tree"]["sha"]
-    tree = call(settings, "/git/trees", {"base_tree": base_tree, "tree": entries})["sha"]
-    commit = call(settings, "/git/commits", {"message": proposal.title, "tree": tree, "parents": [parent]})
+    _required(parent.tree.sha)
+    tree = repository.create_git_tree(entries, base_tree=parent.tree)
+    _required(tree.sha)
+    commit = repository.create_git_commit(proposal.title, tree, [parent])
     try:
-        call(settings, "/git/refs", {"ref": f"refs/heads/{proposal.branch}", "sha": commit["sha"]})
-    except Rejected:
-        if not _head(settings, proposal.branch):
+        repository.create_git_ref(f"refs/heads/{proposal.branch}", commit.sha)
+    except GithubException as error:
+        # A racing call may have pushed it meanwhile.
+        if not (is_rejection(error) and _head_commit(repository, proposal.branch)):
             raise
 
 
-def _base(settings: GitHub) -> str:
-    return settings.base or str(call(settings, "")["default_branch"])
+def _tree_entries(
+    repository: Repository, settings: GitHub, diff: str, base: str, parent_sha: str
+) -> list[InputGitTreeElement]:
+    """The files to write and to delete, from applying the diff to what the parent commit holds."""
+    root = _diff_root(settings, diff)
+    entries = []
+    for patch in read_diff(diff):
+        source = posixpath.join(root, patch.old_path or patch.path)
+        before = _read_file(repository, source, parent_sha)
+        if patch.old_path and before is None:
+            raise DwError(f"{base} has no file {source}. Set `github.folder` to the dbt project's folder.")
+        after = apply_patch(patch, before)
+        if patch.new_path:
+            target = posixpath.join(root, patch.new_path)
+            entries.append(InputGitTreeElement(target, _PLAIN_FILE, "blob", content=after))
+        if patch.old_path and patch.old_path != patch.new_path:
+            entries.append(InputGitTreeElement(source, _PLAIN_FILE, "blob", sha=None))
+    return entries
 
 
-def _place(settings: GitHub, diff: str, path: str) -> str:
-    return path if is_rooted(diff) else join(settings.folder, path)
+def _base_branch(client: Github, settings: GitHub) -> str:
+    # On an object of its own: once fetched, a repository sends its requests to the address in the answer.
+    return settings.base or _required(client.get_repo(settings.repository).default_branch)
 
 
-def _head(settings: GitHub, branch: str) -> str | None:
-    ref = find(settings, f"/git/ref/heads/{quote(branch)}")
-    return str(ref["object"]["sha"]) if ref else None
+def _diff_root(settings: GitHub, diff: str) -> str:
+    """The folder of the repository at which the diff's paths start."""
+    if is_rooted(diff):
+        return ""
+    return settings.folder
 
 
-def _existing(settings: GitHub, branch: str) -> str | None:
-    query = urlencode({"head": f"{settings.repository.split('/')[0]}:{branch}", "state": "all"})
-    pulls = call(settings, f"/pulls?{query}")
-    return next((str(pull["html_url"]) for pull in pulls if pull["head"]["ref"] == branch), None)
-
-
-def _text(settings: GitHub, path: str, ref: str) -> str | None:
-    file = find(settings, f"/contents/{quote(path)}?{urlencode({'ref': ref})}")
-    if file is None:
-        return None
-    if file["encoding"] != "base64":  # A file over 1 MB comes without its content.
-        file = call(settings, f"/git/blobs/{file['sha']}")
+def _head_commit(repository: Repository, branch: str) -> str | None:
+    """The SHA at the tip of the branch, or None if there is no such branch."""
     try:
-        return base64.b64decode(file["content"]).decode()
+        return _required(repository.get_git_ref(f"heads/{branch}").object.sha)
+    except GithubException as error:
+        if error.status == 404:
+            return None
+        raise
+
+
+def _find_pull(repository: Repository, settings: GitHub, branch: str) -> str | None:
+    """The address of the branch's pull request, whether open or closed."""
+    owner = settings.repository.partition("/")[0]
+    for pull in repository.get_pulls(state="all", head=f"{owner}:{branch}").get_page(0):
+        if pull.head.ref == branch:
+            return _address(pull)
+    return None
+
+
+def _read_file(repository: Repository, path: str, ref: str) -> str | None:
+    """The file's text at `ref`, or None if it is not there."""
+    try:
+        file = repository.get_contents(path, ref)
+    except GithubException as error:
+        if error.status == 404:
+            return None
+        raise
+    if isinstance(file, list):
+        raise TypeError(f"{path} is a folder")
+    content = file.content
+    if file.encoding != "base64":  # A file over 1 MB comes without its content.
+        content = repository.get_git_blob(file.sha).content
+    try:
+        return base64.b64decode(content).decode()
     except ValueError:
         raise DwError(f"{path} is not UTF-8 text on GitHub. Apply the diff by hand.") from None
 
 
-@contextmanager
-def _expecting_github(settings: GitHub) -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, TypeError, AttributeError):
-        raise Unreachable(f"{settings.api} did not answer as GitHub does. Check `github.api`.") from None
+def _address(pull: PullRequest) -> str:
+    return _required(pull.html_url)
+
+
+def _required(field: str | None) -> str:
+    """Refuse the None that PyGithub gives for a field that the answer lacks."""
+    if field is None:
+        raise KeyError("The answer lacks a field.")
+    return field

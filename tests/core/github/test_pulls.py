@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -106,3 +108,58 @@ def test_only_links_to_the_configured_repository_are_followed():
 def test_wrong_settings_are_refused(wrong):
     with pytest.raises(ValidationError, match=next(iter(wrong))):
         Settings(**{"repository": "a/b", "token": "t", **wrong})
+
+
+def test_a_file_that_is_only_renamed_moves_on_the_branch(github):
+    rename = "diff --git a/README.md b/HELLO.md\nrename from README.md\nrename to HELLO.md\n"
+    open_pull(settings(github), Proposal("moved", "Repair", "Why", rename + PROPOSAL.diff))
+    expected = {**REPAIRED, "HELLO.md": "Hello\n"}
+    del expected["README.md"]
+    assert github.files("moved") == expected
+
+
+def test_the_commit_descends_from_the_base_branch(github):
+    open_pull(settings(github), PROPOSAL)
+    assert github.objects[github.refs[PROPOSAL.branch]]["parents"] == [github.refs["trunk"]]
+
+
+@pytest.mark.parametrize("status", [301, 302, 307])
+@pytest.mark.parametrize("path", ["/pulls", "/contents/dbt/tests/new.sql"])
+def test_no_redirect_is_followed(github, status, path):
+    with GitHub(FILES) as other:
+        github.failures["GET", path] = (status, {}, ("Location", f"{other.url}/repos/acme/moved{path}"))
+        with pytest.raises(DwError, match=f"answered {status}"):
+            open_pull(settings(github), PROPOSAL)
+        assert (github.requests[-1], other.requests) == (("GET", path), [])
+
+
+@pytest.mark.parametrize(
+    ("failure", "wait"),
+    [
+        ((202, {}), None),
+        ((503, {}, ("Retry-After", "90")), None),
+        ((429, {}, ("Retry-After", "90")), 90),
+        ((403, {"message": "API rate limit exceeded"}, ("X-RateLimit-Remaining", "0")), 60),
+    ],
+)
+def test_a_busy_github_is_asked_once_and_never_waited_for(github, monkeypatch, failure, wait):
+    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("The client slept."))
+    github.failures["POST", "/pulls"] = failure
+    with pytest.raises(Unreachable) as raised:
+        open_pull(settings(github), PROPOSAL)
+    assert getattr(raised.value, "seconds", None) == wait
+    assert github.requests.index(("POST", "/pulls")) == len(github.requests) - 1
+
+
+def test_the_library_is_not_loaded_by_a_check_or_a_gate():
+    modules = "dw_core.cli, dw_core.runtime.repair.pull_requests, dw_core.runtime.repair.signals"
+    code = f"import sys, {modules}; sys.exit('github' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("path", ["/git/trees", "/git/commits"])
+def test_no_branch_is_pushed_from_an_answer_that_lacks_its_sha(github, path):
+    github.failures["POST", path] = (201, {})
+    with pytest.raises(Unreachable, match=r"github\.api"):
+        open_pull(settings(github), PROPOSAL)
+    assert list(github.refs) == ["trunk"]
