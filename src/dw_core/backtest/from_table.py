@@ -10,9 +10,9 @@ from typing import Any
 from sqlglot import exp
 
 from dw_core.backtest.history import History, Period, name_of, require_room
-from dw_core.backtest.measures import DATED, ROWS, Measures, measures_of, of_no_rows, reads_clock
+from dw_core.backtest.measures import DATED, ROWS, Measures, measures_of, reads_clock, value_without_rows
 from dw_core.backtest.span import DAY, Span
-from dw_core.backtest.time_column import choose, may_move
+from dw_core.backtest.time_column import choose_time_column, may_move
 from dw_core.checks.inputs import MetricValues, NotMeasured, Profile
 from dw_core.checks.results import Window
 from dw_core.config.tables import TableSettings
@@ -29,6 +29,8 @@ _EPOCH = datetime(1900, 1, 1, tzinfo=timezone.utc)
 
 @dataclass(frozen=True)
 class TimedTable:
+    """A table, with the column that says when each of its rows arrived."""
+
     warehouse: Warehouse
     relation: Relation
     settings: TableSettings
@@ -39,22 +41,27 @@ class TimedTable:
     family: Family
 
     def rows_in(self, window: Window) -> Scope:
-        """For a table that is checked whole, the earlier rows too, and those with no time."""
+        """The rows that a check at the window's end would have read.
+
+        For a table that is checked whole, that is the earlier rows too, and those with no time.
+        """
         scope = scope_of(self.warehouse, self.relation, self.settings, window, self.span.zone.key)
         if self.settings.window:
             return scope
-        end = exp.Literal.string(edges_of(window, self.family, self.span.zone)[1])
-        until = exp.or_(self.column < end, self.column.is_(exp.null()))
+        _, end = edges_of(window, self.family, self.span.zone)
+        until = exp.or_(self.column < exp.Literal.string(end), self.column.is_(exp.null()))
         return replace(scope, where=exp.and_(scope.where, until))
 
     def rows_until(self, moment: datetime) -> Scope:
+        """The rows that had arrived by `moment`."""
         return self.rows_in(Window(_EPOCH, moment))
 
 
 def timed(
     warehouse: Warehouse, relation: Relation, settings: TableSettings, span: Span, named: str | None
 ) -> TimedTable:
-    name = choose(relation, settings, named)
+    """Find the table's time column, or take the one `named`. Raises DwError if it does not suit the span."""
+    name = choose_time_column(relation, settings, named)
     column, family = time_column(warehouse, relation, name)
     if not family.temporal:
         raise DwError(f"{column.name} holds neither dates nor timestamps. Name a time column that does.")
@@ -64,11 +71,17 @@ def timed(
 
 
 def rebuild(table: TimedTable, *, vouched: bool) -> History:
-    """`vouched` is whether the user named the time column for this."""
-    span, settings = table.span, table.settings
-    periods, notes = _rebuild(table, span)
-    if not periods and not span.start and (newest := _newest(table)):
-        periods, notes = _rebuild(table, replace(span, end=span.after(span.floor(newest))))
+    """The table's history over its span, or up to its newest row if the default span has no rows.
+
+    `vouched` is whether the user named the time column, and so says that it never changes.
+    """
+    span = table.span
+    periods, notes = _measure_periods(table, span)
+    if not periods and not span.start:
+        newest = _newest_time(table)
+        if newest:
+            until_newest = replace(span, end=span.after(span.floor(newest)))
+            periods, notes = _measure_periods(table, until_newest)
     if not periods:
         raise DwError(
             f"{table.relation.name} has no rows whose {table.name} lies in a finished period of that time. "
@@ -77,69 +90,110 @@ def rebuild(table: TimedTable, *, vouched: bool) -> History:
     if periods[-1].at < span.floor(span.end):
         last = name_of(periods[-1].start, span.length, span.zone)
         notes.append(f"The finished periods after {last} have no rows, and are left out.")
-    unfit = None
-    if may_move(table.name) and not vouched:
-        unfit = (
+    return History(
+        periods=tuple(periods),
+        length=span.length,
+        zone=span.zone,
+        source=table.name,
+        cumulative=table.settings.window is None,
+        notes=tuple(notes),
+        unfit=_why_unfit(table, named_by_user=vouched),
+    )
+
+
+def _why_unfit(table: TimedTable, *, named_by_user: bool) -> str | None:
+    """Why today's rows would give a false past, if they would."""
+    if may_move(table.name) and not named_by_user:
+        return (
             f"{table.name} is named like a time that changes with its row, which would rewrite the past. "
             f"If it never changes, say so with --time-column {table.name}."
         )
-    elif not settings.window and reads_clock(table.warehouse, settings.filter):
-        unfit = "The table's filter reads the current time, so past checks would have seen other rows."
-    cumulative = settings.window is None
-    return History(tuple(periods), span.length, span.zone, table.name, cumulative, tuple(notes), unfit)
+    if not table.settings.window and reads_clock(table.warehouse, table.settings.filter):
+        return "The table's filter reads the current time, so past checks would have seen other rows."
+    return None
 
 
-def _newest(table: TimedTable) -> datetime | None:
+def _newest_time(table: TimedTable) -> datetime | None:
+    """The time of the newest row in a finished period."""
     scope = table.rows_until(table.span.floor(table.span.end))
     ((newest,),) = table.warehouse.query(scope.select(exp.Max(this=table.column.copy())))
     if not isinstance(newest, date) or newest.year <= _EPOCH.year:
         return None
-    moment = newest if isinstance(newest, datetime) else datetime.combine(newest, time())
-    return moment if moment.tzinfo else moment.replace(tzinfo=table.span.zone)
+    if not isinstance(newest, datetime):
+        return datetime.combine(newest, time(), table.span.zone)
+    if newest.tzinfo is None:
+        return newest.replace(tzinfo=table.span.zone)
+    return newest
 
 
-def _rebuild(table: TimedTable, span: Span) -> tuple[list[Period], list[str]]:
-    """From the first period that has rows to the last."""
-    windows, whole = span.windows(), table.settings.window is None
+def _measure_periods(table: TimedTable, span: Span) -> tuple[list[Period], list[str]]:
+    """The periods from the first that has rows to the last, and notes on what was left out."""
+    windows = span.windows()
+    cumulative = table.settings.window is None
     scope = table.rows_in(Window(windows[0].start, windows[-1].end))
     # When clocks go back, two periods of a column with no zone begin at one time, and share their rows.
     starts = [edges_of(window, table.family, span.zone)[0] for window in windows]
-    numbers = {start: n for n, start in enumerate(sorted(set(starts)), 1)}
+    number_of_start = {start: number for number, start in enumerate(sorted(set(starts)), 1)}
     measures = measures_of(scope, table.settings, table.column)
-    require_room(len(windows) * len(measures.own))
-    found = measures.take(Periods(scope, table.column, list(numbers), cumulative=whole))
-    profiles = list(_profiles(measures, found, len(numbers), table.settings))
-    filled = [n for n, start in enumerate(starts) if numbers[start] in found[ROWS]]
-    if not filled:
+    require_room(len(windows) * len(measures.counts))
+    answers = measures.take(Periods(scope, table.column, list(number_of_start), cumulative=cumulative))
+    profiles = list(_profiles(measures, answers, len(number_of_start), table.settings))
+    periods = []
+    with_rows = []
+    for index, window in enumerate(windows):
+        number = number_of_start[starts[index]]
+        periods.append(Period(window.start, window.end, profiles[number], None if cumulative else window))
+        if number in answers[ROWS]:
+            with_rows.append(index)
+    if not with_rows:
         return [], []
-    periods = [
-        Period(window.start, window.end, profiles[numbers[start]], None if whole else window)
-        for window, start in list(zip(windows, starts, strict=True))[filled[0] : filled[-1] + 1]
-    ]
-    notes = [f"The metric {name} is left out: {why.rstrip('.')}." for name, why in measures.left_out.items()]
-    if undated := found[ROWS].get(0, {}).get(None, 0) - found[DATED].get(0, {}).get(None, 0):
-        notes.append(f"Rows with no {table.name} count from the start: {count(undated, 'row')}.")
-    return periods, notes
+    return periods[with_rows[0] : with_rows[-1] + 1], _notes(table, measures, answers)
+
+
+def _notes(table: TimedTable, measures: Measures, answers: dict[Hashable, Answers]) -> list[str]:
+    notes = []
+    for name, reason in measures.left_out.items():
+        notes.append(f"The metric {name} is left out: {reason.rstrip('.')}.")
+    # Number 0 holds the rows from before the first period, and those with no time.
+    rows = answers[ROWS].get(0, {}).get(None, 0)
+    dated_rows = answers[DATED].get(0, {}).get(None, 0)
+    if rows != dated_rows:
+        notes.append(f"Rows with no {table.name} count from the start: {count(rows - dated_rows, 'row')}.")
+    return notes
 
 
 def _profiles(
-    measures: Measures, found: dict[Hashable, Answers], last: int, settings: TableSettings
+    measures: Measures, answers: dict[Hashable, Answers], last: int, settings: TableSettings
 ) -> Iterator[Profile]:
-    """One for each period's number. A total stands until more rows change it."""
-    now: dict[Hashable, dict[str | None, Any]] = {label: {} for label in found}
+    """A profile for each period's number, from 0 to `last`."""
+    current: dict[Hashable, dict[str | None, Any]] = {}
     size = 0
     for number in range(last + 1):
-        for label, answers in found.items():
-            now[label] = ({} if settings.window else now[label]) | answers.get(number, {})
-            size += len(now[label])
+        for label, by_number in answers.items():
+            values = by_number.get(number, {})
+            if not settings.window:  # A total stands until more rows change it.
+                values = current.get(label, {}) | values
+            current[label] = values
+            size += len(values)
         require_room(size)
-        rows = now[ROWS].get(None, 0)
-        rates = {c: (rows - now["filled", c][None]) / rows if rows else 0.0 for c in measures.columns}
-        metrics: dict[str, MetricValues | NotMeasured] = {}
-        for name, ask in measures.metrics.items() if rows else ():
-            values = now["metric", name] or ({} if ask.by else {None: of_no_rows(ask.value)})
-            if ask.by and len(values) > settings.max_segments:
-                metrics[name] = NotMeasured(str(TooManySegments(ask.by, settings.max_segments)))
-            else:
-                metrics[name] = measured(ask.value, list(values), list(values.values()))
-        yield Profile((), rows, rates, measures.rules, metrics=metrics)
+        yield _profile(measures, current, settings)
+
+
+def _profile(
+    measures: Measures, values: dict[Hashable, dict[str | None, Any]], settings: TableSettings
+) -> Profile:
+    """One period's profile, from the value of each aggregate by segment."""
+    rows = values[ROWS].get(None, 0)
+    if not rows:
+        return Profile((), rows, dict.fromkeys(measures.columns, 0.0), measures.rules, metrics={})
+    null_rates = {column: (rows - values["filled", column][None]) / rows for column in measures.columns}
+    metrics: dict[str, MetricValues | NotMeasured] = {}
+    for name, metric in measures.metrics.items():
+        by_segment = values["metric", name]
+        if not by_segment and not metric.by:
+            by_segment = {None: value_without_rows(metric.value)}
+        if metric.by and len(by_segment) > settings.max_segments:
+            metrics[name] = NotMeasured(str(TooManySegments(metric.by, settings.max_segments)))
+        else:
+            metrics[name] = measured(metric.value, list(by_segment), list(by_segment.values()))
+    return Profile((), rows, null_rates, measures.rules, metrics=metrics)

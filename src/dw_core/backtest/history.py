@@ -16,6 +16,8 @@ MOST_VALUES = 1_000_000
 
 @dataclass(frozen=True)
 class Period:
+    """What one past check would have measured."""
+
     start: datetime
     """What people call the period by. In a file of past checks, the time of the check."""
     at: datetime
@@ -30,6 +32,8 @@ class Period:
 
 @dataclass(frozen=True)
 class History:
+    """A table's past periods, from its own rows or from a file."""
+
     periods: tuple[Period, ...]
     """Oldest first, and at least one."""
     length: timedelta
@@ -44,19 +48,25 @@ class History:
 
     @property
     def unit(self) -> str:
+        """What to call a period in a sentence."""
         units = {timedelta(hours=1): "hour", timedelta(days=1): "day", timedelta(weeks=1): "week"}
         return units.get(self.length, "period")
 
     def name(self, start: datetime) -> str:
+        """What to call the period that begins at `start`."""
         return name_of(start, self.length, self.zone)
 
 
 def name_of(moment: datetime, length: timedelta, zone: ZoneInfo) -> str:
+    """The local date, with the time of day if periods are shorter than a day."""
     local = moment.astimezone(zone)
-    return f"{local:%Y-%m-%d}" if length >= timedelta(days=1) else f"{local:%Y-%m-%d %H:%M}"
+    if length >= timedelta(days=1):
+        return f"{local:%Y-%m-%d}"
+    return f"{local:%Y-%m-%d %H:%M}"
 
 
 def require_room(values: int) -> None:
+    """Raise DwError if a history of so many values is too large to replay."""
     if values > MOST_VALUES:
         raise DwError(
             f"That history has over {MOST_VALUES:,} values, which is more than a backtest takes. "

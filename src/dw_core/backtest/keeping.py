@@ -14,12 +14,15 @@ from dw_core.checks.results import Outcome, Result, Series
 from dw_core.checks.wording import describe, show_number
 from dw_core.incidents.records import Point
 
-_SLACK = 0.01
+_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
 class Keeping:
+    """What `--keep` stores for the baselines, and why it leaves out the rest."""
+
     pasts: Mapping[Series, SeriesHistory] = field(default_factory=dict)
+    """The histories to store."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """By the label of each series that is not kept, the reason."""
     refusal: str | None = None
@@ -27,85 +30,116 @@ class Keeping:
 
     @property
     def values(self) -> int:
+        """How many values are stored in all."""
         return sum(len(past.points) for past in self.pasts.values())
 
 
-def choose(
-    history: History, replay: Replay, rules: Rules, real: Mapping[Series, Sequence[Point]], now: Period | None
-) -> Keeping:
-    """`real` is what live checks have observed, and `now` what one would measure at present."""
-    latest = {result.series: result for check in replay.checks for result in check.results}
-    pasts = {key: _before(past, real.get(key), history) for key, past in replay.pasts.items()}
-    pasts = {key: past for key, past in pasts.items() if past.points}
-    doubts = {
-        key: f"its newest value fails: {describe(latest[key])}"
-        for key in pasts
-        if latest[key].outcome is Outcome.FAIL and latest[key].expected is not None
-    }
-    for result in _false_holds(rules, pasts, real, now) if now else ():
-        doubts[result.series] = f"a check now would fail on it: {describe(result)}"
-    for key in pasts.keys() & real.keys():
-        if conflict := _conflict(key, replay.pasts[key].points, real[key], history):
-            doubts[key] = conflict
-    rows = next((why for key, why in doubts.items() if key.check == "row_count"), None)
-    if rows and history.cumulative:  # Then the table did not grow as supposed, and no total can be trusted.
-        return Keeping(
-            refusal=f"The rebuilt row count is in doubt, because {rows}. If the table's next load is due, "
-            "try again after it. If rows are deleted or replaced, give it a `window`, or let it learn live."
-        )
-    kept = {key: past for key, past in pasts.items() if key not in doubts}
-    refusal = "No series can be trusted." if doubts and not kept else None
-    return Keeping(kept, {latest[key].label: why for key, why in doubts.items()}, refusal)
+Observed = Mapping[Series, Sequence[Point]]
+"""What live checks have observed of each series, oldest first."""
 
 
-def _before(past: SeriesHistory, real: Sequence[Point] | None, history: History) -> SeriesHistory:
-    """Stops a period short of the real history. Mixed, the two would make a false rhythm."""
-    if not real:
-        return past
-    last = (real[0].at.astimezone(history.zone) - history.length).timestamp()
-    return SeriesHistory([point for point in past.points if point[0].timestamp() <= last], past.accepted)
+def choose(history: History, replay: Replay, rules: Rules, observed: Observed, now: Period | None) -> Keeping:
+    """Pick the series that are safe to store. `now` is what a live check would measure at present."""
+    latest = _latest_results(replay)
+    pasts = _pasts_before_live_checks(replay, observed, history)
+    doubts = {}
+    for series in pasts:
+        newest = latest[series]
+        if newest.outcome is Outcome.FAIL and newest.expected is not None:
+            doubts[series] = f"its newest value fails: {describe(newest)}"
+    if now:
+        for result in _false_failures(rules, pasts, observed, now):
+            doubts[result.series] = f"a check now would fail on it: {describe(result)}"
+    for series in pasts.keys() & observed.keys():
+        if conflict := _conflict(series, replay.pasts[series].points, observed[series], history):
+            doubts[series] = conflict
+    labelled_doubts = {}
+    for series, reason in doubts.items():
+        # Then the table did not grow as supposed, and no total can be trusted.
+        if series.check == "row_count" and history.cumulative:
+            return Keeping(
+                refusal=f"The rebuilt row count is in doubt, because {reason}. If the table's next load is "
+                "due, try again after it. If rows are deleted or replaced, give it a `window`, or let it "
+                "learn live."
+            )
+        labelled_doubts[latest[series].label] = reason
+    trusted = {series: past for series, past in pasts.items() if series not in doubts}
+    if doubts and not trusted:
+        return Keeping(doubts=labelled_doubts, refusal="No series can be trusted.")
+    return Keeping(trusted, labelled_doubts)
 
 
-def _false_holds(
-    rules: Rules, pasts: Mapping[Series, SeriesHistory], real: Mapping[Series, Sequence[Point]], now: Period
+def _latest_results(replay: Replay) -> dict[Series, Result]:
+    latest = {}
+    for check in replay.checks:
+        for result in check.results:
+            latest[result.series] = result
+    return latest
+
+
+def _pasts_before_live_checks(
+    replay: Replay, observed: Observed, history: History
+) -> dict[Series, SeriesHistory]:
+    """Each replayed past, up to a period short of the live one. Mixed, the two would make a false rhythm."""
+    pasts = {}
+    for series, past in replay.pasts.items():
+        points = past.points
+        if observed.get(series):
+            first_live = observed[series][0].at.astimezone(history.zone)
+            cutoff = (first_live - history.length).timestamp()
+            points = [(at, value) for at, value in points if at.timestamp() <= cutoff]
+        if points:
+            pasts[series] = SeriesHistory(points, past.accepted)
+    return pasts
+
+
+def _false_failures(
+    rules: Rules, pasts: Mapping[Series, SeriesHistory], observed: Observed, now: Period
 ) -> list[Result]:
     """What fails now with this history, and would not without it."""
-    seen = {
-        key: SeriesHistory(
-            [(p.at, p.value) for p in points if p.outcome is not Outcome.FAIL and p.at < now.at]
-        )
-        for key, points in real.items()
-    }
-    joined = {
-        key: SeriesHistory(
-            [p for p in past.points if p[0] < now.at] + seen.get(key, SeriesHistory()).points, past.accepted
-        )
-        for key, past in pasts.items()
-    }
-    anyway = {result.series for result in rules.judge(now, seen) if result.outcome is Outcome.FAIL}
-    failures = (result for result in rules.judge(now, seen | joined) if result.outcome is Outcome.FAIL)
-    return [result for result in failures if result.series in pasts and result.series not in anyway]
+    live = {}
+    for series, points in observed.items():
+        live[series] = SeriesHistory()
+        for point in points:
+            if point.outcome is not Outcome.FAIL and point.at < now.at:
+                live[series].points.append((point.at, point.value))
+    combined = dict(live)
+    for series, past in pasts.items():
+        earlier = [(at, value) for at, value in past.points if at < now.at]
+        later = live.get(series, SeriesHistory()).points
+        combined[series] = SeriesHistory(earlier + later, past.accepted)
+    failing_anyway = {result.series for result in rules.judge(now, live) if result.outcome is Outcome.FAIL}
+    failures = []
+    for result in rules.judge(now, combined):
+        if result.outcome is Outcome.FAIL and result.series in pasts and result.series not in failing_anyway:
+            failures.append(result)
+    return failures
 
 
 def _conflict(
-    key: Series, rebuilt: Sequence[tuple[datetime, float]], real: Sequence[Point], history: History
+    series: Series, rebuilt: Sequence[tuple[datetime, float]], observed: Sequence[Point], history: History
 ) -> str | None:
-    """Whether most real checks saw something else than the periods around them now show."""
-    times, compared, differing = [at for at, _ in rebuilt], 0, []
-    for point in real:
+    """An example, if most live checks saw something else than the periods around them now show."""
+    times = [at for at, _ in rebuilt]
+    values = [value for _, value in rebuilt]
+    compared = 0
+    differing = []
+    for point in observed:
         following = bisect_right(times, point.at)
         if point.outcome is Outcome.FAIL or not 0 < following < len(times):
             continue
-        # A check may have run before its period's load, or have seen a part of the next.
-        around = [value for _, value in rebuilt[max(0, following - 2) : following + 1]]
-        slack = _SLACK if key.check == "null_rate" else _SLACK * abs(point.value)
         compared += 1
-        if not min(around) - slack <= point.value <= max(around) + slack:
-            differing.append((point, rebuilt[following - 1][1]))
+        # A check may have run before its period's load, or have seen a part of the next.
+        around = values[max(0, following - 2) : following + 1]
+        tolerance = _TOLERANCE
+        if series.check != "null_rate":  # A rate is a share already.
+            tolerance *= abs(point.value)
+        if not min(around) - tolerance <= point.value <= max(around) + tolerance:
+            differing.append((point, values[following - 1]))
     if 2 * len(differing) <= compared:
         return None
     point, value = differing[0]
     return (
-        f"the check of {history.name(point.at)} saw {show_number(key.check, point.value)}, "
-        f"where this history has {show_number(key.check, value)}"
+        f"the check of {history.name(point.at)} saw {show_number(series.check, point.value)}, "
+        f"where this history has {show_number(series.check, value)}"
     )

@@ -13,7 +13,7 @@ from dw_core.config.tables import ColumnSettings, Metric, TableSettings
 from dw_core.errors import QueryError
 from dw_core.sql.running_totals import running
 from dw_core.warehouse.base import QueryTimeout, TooCostly, Warehouse
-from dw_core.warehouse.measure import counts
+from dw_core.warehouse.measure.counts import all_rows, filled, filled_with_json
 from dw_core.warehouse.measure.metrics import CANNOT_MEASURE
 from dw_core.warehouse.measure.periods import Answers, Ask, Periods
 from dw_core.warehouse.measure.scope import Scope
@@ -24,55 +24,64 @@ _CLOCKS = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Local
 
 @dataclass
 class Measures:
+    """The aggregates to take for each period of a table."""
+
     columns: list[str] = field(default_factory=list)
     rules: dict[str, ColumnSettings] = field(default_factory=dict)
-    own: dict[Hashable, Ask] = field(default_factory=dict)
+    counts: dict[Hashable, Ask] = field(default_factory=dict)
     """The row count, and the filled cells of each column."""
     metrics: dict[str, Ask] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """By metric, the reason."""
 
     def take(self, periods: Periods) -> dict[Hashable, Answers]:
-        """One query, unless the engine refuses it: then each metric is tried alone, as in a check."""
+        """Measure all in one query. If the engine refuses it, try each metric alone, as a check does."""
         metrics: dict[Hashable, Ask] = {("metric", name): ask for name, ask in self.metrics.items()}
         try:
-            return periods.measure(self.own | metrics)
+            return periods.measure(self.counts | metrics)
         except QueryError as error:
             if isinstance(error, (QueryTimeout, TooCostly)) or not metrics:
                 raise
-        found = periods.measure(self.own)
+        answers = periods.measure(self.counts)
         for name, ask in list(self.metrics.items()):
             try:
-                found |= periods.measure({("metric", name): ask})
+                answers |= periods.measure({("metric", name): ask})
             except QueryError as error:
                 self.leave_out(name, str(error))
-        return found
+        return answers
 
     def leave_out(self, metric: str, reason: str) -> None:
+        """Drop a metric, and keep the reason for the report."""
         self.metrics.pop(metric, None)
         self.left_out[metric] = reason
 
 
 def measures_of(scope: Scope, settings: TableSettings, time: exp.Column) -> Measures:
+    """What a live check would measure, less the metrics that cannot be rebuilt by period."""
     relation = scope.relation
-    rules: dict[Column, ColumnSettings] = {relation.column(name): r for name, r in settings.columns.items()}
-    found = Measures(rules={column.name: rule for column, rule in rules.items()})
-    found.own = {ROWS: Ask(counts.all_rows()), DATED: Ask(exp.Count(this=time.copy()))}
-    for column in dict.fromkeys((*watched(relation.columns, settings), *rules)):
-        with_json = column in rules and rules[column].json_null
-        found.columns.append(column.name)
-        found.own["filled", column.name] = Ask(
-            counts.filled_with_json(scope, column) if with_json else counts.filled(column.name)
-        )
+    rules: dict[Column, ColumnSettings] = {}
+    for name, rule in settings.columns.items():
+        rules[relation.column(name)] = rule
+    measures = Measures(rules={column.name: rule for column, rule in rules.items()})
+    measures.counts = {ROWS: Ask(all_rows()), DATED: Ask(exp.Count(this=time.copy()))}
+    for column in (*watched(relation.columns, settings), *rules):
+        if ("filled", column.name) in measures.counts:
+            continue
+        measures.columns.append(column.name)
+        if column in rules and rules[column].json_null:
+            measures.counts["filled", column.name] = Ask(filled_with_json(scope, column))
+        else:
+            measures.counts["filled", column.name] = Ask(filled(column.name))
     for name, metric in settings.metrics.items():
         try:
-            found.metrics[name] = _ask(scope, metric, cumulative=settings.window is None)
+            measures.metrics[name] = _metric_aggregate(scope, metric, cumulative=settings.window is None)
         except CANNOT_MEASURE as error:
-            found.leave_out(name, str(error))
-    return found
+            measures.leave_out(name, str(error))
+    return measures
 
 
-def _ask(scope: Scope, metric: Metric, *, cumulative: bool) -> Ask:
+def _metric_aggregate(scope: Scope, metric: Metric, *, cumulative: bool) -> Ask:
+    """The metric as something to group by period. Raises, with the reason, if it cannot be."""
     if metric.expr is None:
         raise QueryError("it is a whole `sql` query, which cannot be grouped by period")
     value = scope.warehouse.parse_expression(metric.expr)
@@ -81,25 +90,34 @@ def _ask(scope: Scope, metric: Metric, *, cumulative: bool) -> Ask:
     if reads_clock(scope.warehouse, metric.expr) or reads_clock(scope.warehouse, metric.filter):
         raise QueryError("it reads the current time, which was another in the past")
     if metric.by:
-        scope.column(metric.by)
+        scope.column(metric.by)  # Raises if there is no such column.
     if cumulative:
-        running(value, lambda *_: exp.null())
+        running(value, lambda *_: exp.null())  # Raises if it has no running total.
     return Ask(value, metric.by, metric.filter)
 
 
 def reads_clock(warehouse: Warehouse, sql: str | None) -> bool:
-    return bool(sql) and any(
-        isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous) and node.name.lower() == "now")
-        for node in warehouse.parse_expression(sql or "").walk()
-    )
+    """Whether the expression depends on the current date or time."""
+    if not sql:
+        return False
+    for node in warehouse.parse_expression(sql).walk():
+        if isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous) and node.name.lower() == "now"):
+            return True
+    return False
 
 
-def of_no_rows(value: exp.Expr) -> float | None:
+def value_without_rows(aggregate: exp.Expr) -> float | None:
     """What an aggregate gives where its filter leaves nothing, for which a grouped query has no row."""
-    if isinstance(value, (exp.Filter, exp.Paren, exp.Cast)):
-        return of_no_rows(value.this)
-    if isinstance(value, exp.Coalesce):
-        return next((n for n in map(of_no_rows, (value.this, *value.expressions)) if n is not None), None)
-    if value.is_number:
-        return float(value.to_py())
-    return 0 if isinstance(value, (exp.Count, exp.CountIf, exp.ApproxDistinct)) else None
+    if isinstance(aggregate, (exp.Filter, exp.Paren, exp.Cast)):
+        return value_without_rows(aggregate.this)
+    if isinstance(aggregate, exp.Coalesce):
+        for argument in (aggregate.this, *aggregate.expressions):
+            value = value_without_rows(argument)
+            if value is not None:
+                return value
+        return None
+    if aggregate.is_number:
+        return float(aggregate.to_py())
+    if isinstance(aggregate, (exp.Count, exp.CountIf, exp.ApproxDistinct)):
+        return 0
+    return None

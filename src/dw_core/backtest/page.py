@@ -7,9 +7,8 @@ from datetime import timezone
 from itertools import groupby, pairwise
 
 from dw_core.backtest.history import History
-from dw_core.backtest.replay import Checked
-from dw_core.backtest.report import Backtest, standing
-from dw_core.checks.results import Outcome, Result
+from dw_core.backtest.report import Backtest, SeriesResults, status_of
+from dw_core.checks.results import Outcome
 from dw_core.checks.wording import show_range, show_value
 from dw_core.incidents.records import Point
 from dw_core.views.receipts.render import html_environment
@@ -19,30 +18,47 @@ MOST_CHARTS, MOST_HOLDS, MOST_REASONS = 40, 200, 4
 
 @dataclass(frozen=True)
 class Figure:
+    """One series, ready to be drawn."""
+
     label: str
     check: str
     points: list[Point]
     as_growth: bool
+    """Whether the points are the growth of a total, and not the total itself."""
 
-    def having(self, outcome: str) -> int:
+    def count(self, outcome: str) -> int:
+        """How many points have this outcome."""
         return sum(point.outcome == outcome for point in self.points)
 
     @property
     def flat(self) -> bool:
-        return len({point.value for point in self.points}) == 1 and not self.having("fail")
+        """Whether it never moved or failed, and so needs no chart."""
+        return len({point.value for point in self.points}) == 1 and not self.count("fail")
 
 
 def page(backtest: Backtest) -> str:
-    figures = [f for own in backtest.series.values() if (f := _figure(own, backtest.history)).points]
-    figures.sort(key=lambda f: (f.check != "row_count", -f.having("fail"), -f.having("warn")))
-    drawn = figures[:1] + [figure for figure in figures[1:] if not figure.flat]
+    """The report as HTML. Its charts start with the row count, and go on with what failed most."""
+    figures = []
+    for results in backtest.series.values():
+        figure = _figure(results, backtest.history)
+        if figure.points:
+            figures.append(figure)
+    figures.sort(key=_chart_order)
+    # The first is drawn even if it is flat.
+    drawn, flat = figures[:1], []
+    for figure in figures[1:]:
+        if figure.flat:
+            flat.append(figure)
+        else:
+            drawn.append(figure)
+    stretches = [(status, list(checks)) for status, checks in groupby(backtest.replay.checks, status_of)]
     template = html_environment("dw_core.backtest").get_template("backtest.html")
     return template.render(
-        b=backtest,
-        stretches=[(name, list(checks)) for name, checks in groupby(backtest.replay.checks, standing)],
+        backtest=backtest,
+        stretches=stretches,
         drawn=drawn[:MOST_CHARTS],
         undrawn=drawn[MOST_CHARTS:],
-        flat=[figure for figure in figures[1:] if figure.flat],
+        flat=flat,
         most_holds=MOST_HOLDS,
         most_reasons=MOST_REASONS,
         show_value=show_value,
@@ -50,22 +66,31 @@ def page(backtest: Backtest) -> str:
     )
 
 
-def _figure(own: list[tuple[Checked, Result]], history: History) -> Figure:
-    # A chart's axis is in UTC, and periods go by the local clock.
-    points = [
-        Point(
-            c.start.astimezone(history.zone).replace(tzinfo=timezone.utc), r.value, r.outcome, r.low, r.high
-        )
-        for c, r in own
-        if r.value is not None and r.outcome is not Outcome.ERROR
-    ]
-    result, steps = own[0][1], list(pairwise(points))
-    as_growth = any(r.detail.startswith("the last total") for _, r in own) and bool(steps)
+def _chart_order(figure: Figure) -> tuple[bool, int, int]:
+    return figure.check != "row_count", -figure.count("fail"), -figure.count("warn")
+
+
+def _figure(results: SeriesResults, history: History) -> Figure:
+    points = []
+    for check, result in results:
+        if result.value is None or result.outcome is Outcome.ERROR:
+            continue
+        # A chart's axis is in UTC, and periods go by the local clock.
+        at = check.start.astimezone(history.zone).replace(tzinfo=timezone.utc)
+        points.append(Point(at, result.value, result.outcome, result.low, result.high))
+    is_total = any(result.detail.startswith("the last total") for _, result in results)
+    as_growth = is_total and len(points) > 1
     if as_growth:  # Beside a total, its band is too thin to see.
-        points = [_less(point, before.value) for before, point in steps]
-    return Figure(result.label, result.check, points, as_growth)
+        points = [_growth(previous, point) for previous, point in pairwise(points)]
+    _, first = results[0]
+    return Figure(first.label, first.check, points, as_growth)
 
 
-def _less(point: Point, amount: float) -> Point:
-    low, high = (None if edge is None else edge - amount for edge in (point.low, point.high))
-    return Point(point.at, point.value - amount, point.outcome, low, high)
+def _growth(previous: Point, point: Point) -> Point:
+    """The point and its band, less the previous value."""
+    low, high = point.low, point.high
+    if low is not None:
+        low -= previous.value
+    if high is not None:
+        high -= previous.value
+    return Point(point.at, point.value - previous.value, point.outcome, low, high)

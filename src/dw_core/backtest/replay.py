@@ -25,21 +25,32 @@ PATIENCE = 3
 
 @dataclass(frozen=True)
 class Rules:
+    """What live checks of one table go by."""
+
     table: str
     settings: TableSettings
     holidays: str | None
     timezone: str
 
     def judge(self, period: Period, pasts: Mapping[Series, SeriesHistory]) -> Iterator[Result]:
-        settings, calendar = self.settings, (self.holidays, self.timezone)
-        facts = CheckInput(
-            self.table, period.at, settings, period.profile, LearnedShape(), pasts, *calendar, period.window
+        """The results of one period, given what each series has learned before it."""
+        settings = self.settings
+        check_input = CheckInput(
+            self.table,
+            period.at,
+            settings,
+            period.profile,
+            LearnedShape(),
+            pasts,
+            self.holidays,
+            self.timezone,
+            period.window,
         )
         if period.counted:
-            yield from row_count(facts)
-        yield from null_rates(facts)
-        yield from metrics(facts)
-        judge = judge_of(facts)
+            yield from row_count(check_input)
+        yield from null_rates(check_input)
+        yield from metrics(check_input)
+        judge = judge_of(check_input)
         for (name, segment), value in period.recorded.items():
             watch = settings.recorded.get(name) or Watch()
             result = Result("metric", Outcome.PASS, value, name=name, segment=segment, definition=RECORDED)
@@ -47,7 +58,9 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Checked:
+class ReplayedCheck:
+    """The results of one period's check."""
+
     start: datetime
     at: datetime
     results: tuple[Result, ...]
@@ -60,15 +73,15 @@ class Checked:
 
     @property
     def stopping(self) -> list[Result]:
-        """After an error, readers wait too."""
+        """The results that would have stopped readers. After an error, they wait too."""
         return [result for result in self.results if result.outcome in (Outcome.FAIL, Outcome.ERROR)]
 
 
 @dataclass(frozen=True)
-class Hold:
+class SimulatedHold:
     """Periods in a row that would have stopped the table's readers."""
 
-    checks: tuple[Checked, ...]
+    checks: tuple[ReplayedCheck, ...]
 
     @property
     def reasons(self) -> list[Result]:
@@ -81,51 +94,74 @@ class Hold:
 
     @property
     def accepted(self) -> set[Series]:
-        return {result.series for check in self.checks for result in check.accepted}
+        """The series that were taken as accepted during the hold."""
+        series = set()
+        for check in self.checks:
+            for result in check.accepted:
+                series.add(result.series)
+        return series
 
 
 @dataclass
 class Replay:
-    checks: list[Checked] = field(default_factory=list)
+    """The check of each period, oldest first."""
+
+    checks: list[ReplayedCheck] = field(default_factory=list)
     pasts: dict[Series, SeriesHistory] = field(default_factory=dict)
     """What the next check would learn from."""
 
     @property
-    def holds(self) -> list[Hold]:
+    def holds(self) -> list[SimulatedHold]:
         stretches = groupby(self.checks, lambda check: bool(check.stopping))
-        return [Hold(tuple(checks)) for stopped, checks in stretches if stopped]
+        return [SimulatedHold(tuple(checks)) for stopped, checks in stretches if stopped]
 
 
 def replay(periods: Iterable[Period], rules: Rules) -> Replay:
-    found = Replay()
+    """Judge each period in turn, and let the baselines learn from it as they would have."""
+    replayed = Replay()
     failing: dict[Series, list[tuple[datetime, float]]] = defaultdict(list)
     for period in periods:
-        judged = rules.judge(period, found.pasts)
-        results, accepted = tuple(r for r in judged if r.outcome is not Outcome.SKIPPED), []
-        for result in filter(is_point, results):
-            key, at = result.series, period.at
-            assert result.value is not None
-            if result.outcome is not Outcome.FAIL:
-                failing.pop(key, None)
-                _learn(found.pasts.setdefault(key, SeriesHistory()), [(at, result.value)])
-            elif _could_be_normal(result):
-                failing[key].append((at, result.value))
-                if len(failing[key]) == PATIENCE:
-                    past = found.pasts.setdefault(key, SeriesHistory())
-                    past.accepted += [moment for moment, _ in failing[key]]
-                    _learn(past, failing.pop(key))
-                    accepted.append(result)
-        found.checks.append(Checked(period.start, period.at, results, tuple(accepted)))
-    return found
+        judged = rules.judge(period, replayed.pasts)
+        results = tuple(result for result in judged if result.outcome is not Outcome.SKIPPED)
+        accepted = _learn_from(results, period.at, replayed.pasts, failing)
+        replayed.checks.append(ReplayedCheck(period.start, period.at, results, accepted))
+    return replayed
+
+
+def _learn_from(
+    results: tuple[Result, ...],
+    at: datetime,
+    pasts: dict[Series, SeriesHistory],
+    failing: dict[Series, list[tuple[datetime, float]]],
+) -> tuple[Result, ...]:
+    """Add each result to its series' past, or to its failures in a row. Returns those now accepted."""
+    accepted = []
+    for result in results:
+        if not is_point(result):
+            continue
+        assert result.value is not None
+        series = result.series
+        if result.outcome is not Outcome.FAIL:
+            failing.pop(series, None)
+            _remember(pasts.setdefault(series, SeriesHistory()), [(at, result.value)])
+        elif _could_be_normal(result):
+            failing[series].append((at, result.value))
+            if len(failing[series]) == PATIENCE:
+                points = failing.pop(series)
+                past = pasts.setdefault(series, SeriesHistory())
+                past.accepted += [moment for moment, _ in points]
+                _remember(past, points)
+                accepted.append(result)
+    return tuple(accepted)
 
 
 def _could_be_normal(failure: Result) -> bool:
-    """Accepting moves neither a fixed limit nor the rule against an empty table."""
+    """Whether accepting would end the failure. It moves no fixed limit, nor the rule against no rows."""
     return failure.expected is not None or failure.detail.startswith("jumped")
 
 
-def _learn(past: SeriesHistory, points: list[tuple[datetime, float]]) -> None:
-    """Forgets what a check would no longer read from the store."""
+def _remember(past: SeriesHistory, points: list[tuple[datetime, float]]) -> None:
+    """Add the points, and forget what a check would no longer read from the store."""
     past.points += points
     since = points[-1][0] - LOOKBACK
     while len(past.points) > MOST_RUNS or (len(past.points) > FEWEST_RUNS and past.points[0][0] < since):

@@ -9,40 +9,48 @@ from typing import Any
 
 from dw_core.backtest.history import History
 from dw_core.backtest.keeping import Keeping
-from dw_core.backtest.replay import PATIENCE, Checked, Hold, Replay
+from dw_core.backtest.replay import PATIENCE, Replay, ReplayedCheck, SimulatedHold
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.words import count
+
+SeriesResults = list[tuple[ReplayedCheck, Result]]
+"""One series' result in each check that has one."""
 
 
 @dataclass(frozen=True)
 class Backtest:
+    """A history and its replay. `table` is None for a file alone."""
+
     table: str | None
     history: History
     replay: Replay
     readers: tuple[str, ...] = ()
     """All that a hold on the table stops."""
     keeping: Keeping | None = None
+    """None without `--keep`."""
 
     @property
     def title(self) -> str:
         return self.table or self.history.source
 
     @cached_property
-    def series(self) -> dict[Series, list[tuple[Checked, Result]]]:
-        found: dict[Series, list[tuple[Checked, Result]]] = {}
+    def series(self) -> dict[Series, SeriesResults]:
+        by_series: dict[Series, SeriesResults] = {}
         for check in self.replay.checks:
             for result in check.results:
-                found.setdefault(result.series, []).append((check, result))
-        return found
+                by_series.setdefault(result.series, []).append((check, result))
+        return by_series
 
     @cached_property
     def tally(self) -> Counter[str]:
-        """Of periods: held, warn, learning and pass. One is learning only while all its series are."""
-        return Counter(map(standing, self.replay.checks))
+        """How many periods have each status."""
+        return Counter(status_of(check) for check in self.replay.checks)
 
     @property
     def headline(self) -> str:
-        holds, judged = len(self.replay.holds), len(self.replay.checks) - self.tally["learning"]
+        """The outcome in one sentence."""
+        holds = len(self.replay.holds)
+        judged = len(self.replay.checks) - self.tally["learning"]
         periods = count(judged, self.history.unit)
         if not judged:
             return "Too little history to judge. A baseline needs 7 values before the one that it judges."
@@ -52,14 +60,21 @@ class Backtest:
 
     @property
     def extent(self) -> str:
+        """The first and last period."""
         return self.when(self.replay.checks[0], self.replay.checks[-1])
 
-    def when(self, first: Checked, last: Checked) -> str:
-        return " to ".join(dict.fromkeys(self.history.name(check.start) for check in (first, last)))
+    def when(self, first: ReplayedCheck, last: ReplayedCheck) -> str:
+        """The periods from `first` to `last`, in words."""
+        start, end = self.history.name(first.start), self.history.name(last.start)
+        if start == end:
+            return start
+        return f"{start} to {end}"
 
     @property
     def notes(self) -> list[str]:
-        history, notes = self.history, list(self.history.notes)
+        """What a reader must know to weigh the outcome."""
+        history = self.history
+        notes = list(history.notes)
         if history.cumulative:
             notes.append(
                 f"The table is checked whole, so these are running totals by {history.source}. They are what "
@@ -73,13 +88,14 @@ class Backtest:
             notes.append(
                 f"A series that fails {PATIENCE} times in a row is then taken as accepted by a person."
             )
-        counts = (r for check in self.replay.checks for r in check.stopping if r.check == "row_count")
-        if empty := sum(not result.value for result in counts):
+        empty = _count_empty_periods(self.replay)
+        if empty:
             notes.append(f"{count(empty, history.unit)} had no rows. If that is normal, set `allow_empty`.")
         return notes
 
     @property
     def kept(self) -> str | None:
+        """What `--keep` did, in sentences. None without it."""
         if self.keeping is None:
             return None
         if self.keeping.refusal:
@@ -92,7 +108,8 @@ class Backtest:
         )
 
     def to_json(self) -> dict[str, Any]:
-        history, keeping = self.history, self.keeping
+        """The document that `dw backtest --json` prints."""
+        history = self.history
         return {
             "table": self.table,
             "source": history.source,
@@ -102,43 +119,68 @@ class Backtest:
             "holds": [_hold_json(hold) for hold in self.replay.holds],
             "readers": list(self.readers),
             "notes": self.notes,
-            "kept": keeping
-            and {
-                "series": len(keeping.pasts),
-                "values": keeping.values,
-                "left_out": dict(keeping.doubts),
-                "refused": keeping.refusal,
-            },
+            "kept": _keeping_json(self.keeping),
             "series": [_series_json(points) for points in self.series.values()],
         }
 
 
-def standing(check: Checked) -> str:
+def status_of(check: ReplayedCheck) -> str:
+    """One of held, warn, pass and learning. A period is learning only while all its series are."""
     if check.stopping:
         return "held"
     outcomes = {result.outcome for result in check.results}
-    return next((str(each) for each in (Outcome.WARN, Outcome.PASS) if each in outcomes), "learning")
+    if Outcome.WARN in outcomes:
+        return "warn"
+    if Outcome.PASS in outcomes:
+        return "pass"
+    return "learning"
 
 
-def _hold_json(hold: Hold) -> dict[str, Any]:
+def _count_empty_periods(replay: Replay) -> int:
+    """How many periods were held for having no rows."""
+    empty = 0
+    for check in replay.checks:
+        for result in check.stopping:
+            if result.check == "row_count" and not result.value:
+                empty += 1
+    return empty
+
+
+def _keeping_json(keeping: Keeping | None) -> dict[str, Any] | None:
+    if keeping is None:
+        return None
+    return {
+        "series": len(keeping.pasts),
+        "values": keeping.values,
+        "left_out": dict(keeping.doubts),
+        "refused": keeping.refusal,
+    }
+
+
+def _hold_json(hold: SimulatedHold) -> dict[str, Any]:
+    accepted = hold.accepted
     return {
         "first": hold.checks[0].start.isoformat(),
         "last": hold.checks[-1].start.isoformat(),
         "periods": len(hold.checks),
-        "results": [{**r.to_json(), "accepted": r.series in hold.accepted} for r in hold.reasons],
+        "results": [{**result.to_json(), "accepted": result.series in accepted} for result in hold.reasons],
     }
 
 
-def _series_json(points: list[tuple[Checked, Result]]) -> dict[str, Any]:
-    first = points[0][1].to_json()
+def _series_json(results: SeriesResults) -> dict[str, Any]:
+    _, first_result = results[0]
+    first = first_result.to_json()
+    identity = {key: first[key] for key in ("check", "column", "name", "segment") if key in first}
+    return {**identity, "points": [_point_json(check, result) for check, result in results]}
+
+
+def _point_json(check: ReplayedCheck, result: Result) -> dict[str, Any]:
     return {
-        **{key: first[key] for key in ("check", "column", "name", "segment") if key in first},
-        "points": [
-            {
-                "period": check.start.isoformat(),
-                "at": check.at.isoformat(),
-                **{key: getattr(result, key) for key in ("value", "outcome", "expected", "low", "high")},
-            }
-            for check, result in points
-        ],
+        "period": check.start.isoformat(),
+        "at": check.at.isoformat(),
+        "value": result.value,
+        "outcome": result.outcome,
+        "expected": result.expected,
+        "low": result.low,
+        "high": result.high,
     }

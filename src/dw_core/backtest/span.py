@@ -18,7 +18,7 @@ MOST_PERIODS = 5000
 
 @dataclass(frozen=True)
 class Span:
-    """What was asked for. `end` is taken as the present."""
+    """The time to replay, and the length of its periods. `end` is taken as the present."""
 
     start: datetime | None
     end: datetime
@@ -26,7 +26,7 @@ class Span:
     zone: ZoneInfo
 
     def __post_init__(self) -> None:
-        if self.length < timedelta(minutes=1) or (DAY % self.length and self.length % DAY):
+        if self.length < timedelta(minutes=1) or not _fits_days(self.length):
             raise DwError(
                 "A backtest needs periods that divide a day, or whole days. Give --every, such as 1h or 7d."
             )
@@ -41,7 +41,7 @@ class Span:
         return window.end
 
     def after(self, edge: datetime, periods: int = 1) -> datetime:
-        """Periods of over an hour follow the local clock when it changes."""
+        """The edge so many periods later. Those of over an hour follow the local clock when it changes."""
         clock = self.zone if self.length > timedelta(hours=1) else timezone.utc
         return (edge.astimezone(clock) + periods * self.length).astimezone(timezone.utc)
 
@@ -58,8 +58,15 @@ class Span:
             raise DwError(
                 f"That is {count - 1:,} periods, and a backtest takes {MOST_PERIODS:,}. Give a later --from."
             )
-        edges = sorted({self.after(last, -n) for n in range(count + 1)})
-        windows = [Window(*pair) for pair in pairwise(edges) if not self.start or pair[0] >= self.start]
+        edges = sorted({self.after(last, -back) for back in range(count + 1)})
+        windows = [
+            Window(start, end) for start, end in pairwise(edges) if not self.start or start >= self.start
+        ]
         if not windows:
             raise DwError("No whole period lies between --from and --to. Give an earlier --from.")
         return windows
+
+
+def _fits_days(length: timedelta) -> bool:
+    """Whether the length divides a day, or is a number of whole days."""
+    return not DAY % length or not length % DAY

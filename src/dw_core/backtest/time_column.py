@@ -13,8 +13,8 @@ _SET_ONCE = re.compile(r"creat|insert", re.IGNORECASE)
 _MOVING = re.compile(r"updat|modif|(?<![a-z])(changed|last)", re.IGNORECASE)
 
 
-def choose(relation: Relation, settings: TableSettings, named: str | None) -> str:
-    """The name as a user would write it."""
+def choose_time_column(relation: Relation, settings: TableSettings, named: str | None) -> str:
+    """The column to rebuild the history by, as a user would write it. `named` is the user's own choice."""
     if settings.window:
         if named and named.lower() != settings.window.column.lower():
             raise DwError(
@@ -22,15 +22,18 @@ def choose(relation: Relation, settings: TableSettings, named: str | None) -> st
                 "go by that column too. Leave out --time-column."
             )
         return settings.window.column
-    fresh = settings.freshness.column if settings.freshness else None
-    if chosen := named or (fresh if fresh and not may_move(fresh) else None):
-        return chosen
+    if named:
+        return named
+    freshness_column = settings.freshness.column if settings.freshness else None
+    if freshness_column and not may_move(freshness_column):
+        return freshness_column
     times = [column.name for column in relation.columns if relation.family(column).temporal]
-    for likely in (times, [name for name in times if _SET_ONCE.search(name)]):
-        if len(likely) == 1:
-            return quote(likely[0])
-    if fresh:
-        return fresh
+    creation_times = [name for name in times if _SET_ONCE.search(name)]
+    for candidates in (times, creation_times):
+        if len(candidates) == 1:
+            return quote(candidates[0])
+    if freshness_column:
+        return freshness_column
     if times:
         raise DwError(
             f"{relation.name} has several time columns: {', '.join(times)}. "

@@ -119,3 +119,11 @@ def test_a_file_that_would_fail_the_table_as_it_stands_is_not_kept(shop):
 def test_the_manual_s_file_is_read(tmp_path):
     series = json.loads(replay(tmp_path, example("docs/backtest.md", "csv", "row_count")).out)["series"]
     assert [each["check"] for each in series] == ["row_count", "null_rate", "metric"]
+
+
+def test_rows_may_leave_out_their_last_cells_under_lines_that_are_no_part_of_the_table(tmp_path):
+    title = ["Source: orders; daily", "Owner: data | finance"]
+    padded = sheet(price=lambda _: "", days=DAYS[:20], below=["2026-02-21,1200,10.5"], above=title)
+    short = replay(tmp_path, padded.replace(",\n", "\n"))
+    assert short.status == 0
+    assert short == replay(tmp_path, padded)
