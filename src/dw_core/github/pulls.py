@@ -41,7 +41,7 @@ def open_pull(settings: GitHub, proposal: Proposal) -> str:
     A repeated or racing call returns the first one's address, even if that has been closed.
     """
     with connect(settings) as client:
-        repository = client.get_repo(settings.repository)
+        repository = _repository(client, settings)
         if url := _find_pull(repository, settings, proposal.branch):
             return url
         base = _base_branch(client, settings)
@@ -76,7 +76,7 @@ def pull_number(settings: GitHub, url: str) -> int | None:
 def merged_into(settings: GitHub, number: int) -> str | None:
     """The base branch, once the pull request is merged into it. A merge into any other does not count."""
     with connect(settings) as client:
-        pull = client.get_repo(settings.repository).get_pull(number)
+        pull = _repository(client, settings).get_pull(number)
         if not pull.merged_at:
             return None
         base = _base_branch(client, settings)
@@ -89,7 +89,7 @@ def patched_files(settings: GitHub, diff: str, ref: str) -> list[str]:
     """The text at `ref` of the files that `diff` touches. A file that is not there counts as empty."""
     texts = []
     with connect(settings) as client:
-        repository = client.get_repo(settings.repository)
+        repository = _repository(client, settings)
         for patch in read_diff(diff):
             path = posixpath.join(_diff_root(settings, diff), patch.path)
             texts.append(_read_file(repository, path, ref) or "")
@@ -136,9 +136,14 @@ def _tree_entries(
     return entries
 
 
+def _repository(client: Github, settings: GitHub) -> Repository:
+    """The repository, without a request. In older PyGithub, `get_repo` fetches it even for a lazy client."""
+    return Repository(client.requester, url=f"/repos/{settings.repository}")
+
+
 def _base_branch(client: Github, settings: GitHub) -> str:
     # On an object of its own: once fetched, a repository sends its requests to the address in the answer.
-    return settings.base or _required(client.get_repo(settings.repository).default_branch)
+    return settings.base or _required(_repository(client, settings).default_branch)
 
 
 def _diff_root(settings: GitHub, diff: str) -> str:
