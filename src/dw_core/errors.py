@@ -7,7 +7,10 @@ from collections.abc import Iterable
 
 
 class DwError(Exception):
-    """Bad input, or a system that does not answer. The message is complete without a traceback."""
+    """The base of dw-gate's errors: bad input, or a system that does not answer.
+
+    The message says what happened and what to do, and is complete without a traceback.
+    """
 
 
 class ConfigError(DwError):
@@ -38,13 +41,22 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence with the nearest matches, led by a space; empty when nothing is near."""
     spellings: dict[str, str] = {}
     for candidate in known:
-        spellings.setdefault(candidate.lower(), candidate)
-        spellings.setdefault(candidate.lower().rpartition(".")[2], candidate)
-    near = dict.fromkeys(spellings[m] for m in difflib.get_close_matches(name.lower(), spellings, cutoff=0.7))
-    return " Did you mean " + " or ".join(f'"{match}"' for match in near) + "?" if near else ""
+        full_name = candidate.lower()
+        last_part = full_name.rpartition(".")[2]
+        spellings.setdefault(full_name, candidate)
+        spellings.setdefault(last_part, candidate)
+    matches: list[str] = []
+    for spelling in difflib.get_close_matches(name.lower(), spellings, cutoff=0.7):
+        if spellings[spelling] not in matches:
+            matches.append(spellings[spelling])
+    if not matches:
+        return ""
+    choices = " or ".join(f'"{match}"' for match in matches)
+    return f" Did you mean {choices}?"
 
 
 def missing_extra(extra: str, purpose: str) -> DwError:
+    """The error for something that needs an optional extra which is not installed."""
     return DwError(
         f"{purpose} needs the `{extra}` extra. Install dw-gate again with it, for example: "
         f'pip install ".[{extra}]" in a checkout.'

@@ -9,21 +9,39 @@ MOST_NAMED = 8
 
 
 def count(number: float, noun: str) -> str:
-    plural = noun[:-2] + "es" if noun.endswith("sis") else noun + "s"
-    return f"{number:,.0f} {noun if round(number) == 1 else plural}"
+    """A number with its noun, such as `1 row`, `1,200 rows` or `2 diagnoses`."""
+    if round(number) == 1:
+        word = noun
+    elif noun.endswith("sis"):
+        word = noun.removesuffix("is") + "es"
+    else:
+        word = noun + "s"
+    return f"{number:,.0f} {word}"
 
 
 def listed(names: Iterable[str]) -> str:
-    every = list(names)
-    if len(every) > MOST_NAMED:
-        every = [*every[: MOST_NAMED - 1], f"{len(every) - MOST_NAMED + 1} more"]
-    return " and ".join(filter(None, (", ".join(every[:-1]), *every[-1:])))
+    """Names as `a, b and c`. A list longer than `MOST_NAMED` ends in `and 5 more`."""
+    items = list(names)
+    if not items:
+        return ""
+    if len(items) > MOST_NAMED:
+        named = items[: MOST_NAMED - 1]
+        items = [*named, f"{len(items) - len(named)} more"]
+    leading, last = ", ".join(items[:-1]), items[-1]
+    if leading and last:
+        return f"{leading} and {last}"
+    return leading or last
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
-    rest = len(names) - most
-    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    """The first few names, and how many are left out, such as `a, b, c and 2 more`."""
+    named = ", ".join(names[:most])
+    left_out = len(names) - most
+    if left_out > 0:
+        return f"{named} and {left_out:,} more"
+    return named
 
 
 def moment(at: datetime) -> str:
+    """A time to the minute, such as `2026-03-02 06:00 UTC`."""
     return f"{at.astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC"

@@ -24,11 +24,11 @@ class Judged:
         for _ in range(days):
             profile = Profile(columns(schema), rows, **measured)
             history = dict(self.history)
-            self.facts = CheckInput(
+            self.inputs = CheckInput(
                 "main.orders", self.at, self.settings, profile, self.learned, history, None, timezone, window
             )
-            results = rules.judge(self.facts)
-            self.learned = shape.learn(self.facts, failed=any(r.outcome == "fail" for r in results))
+            results = rules.judge(self.inputs)
+            self.learned = shape.learn(self.inputs, failed=any(r.outcome == "fail" for r in results))
             for result in results:
                 if result.value is not None and result.outcome != "fail":
                     self.history[result.series].points.append((self.at, result.value))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from dw_core.checks.inputs import CheckInput, NotMeasured
@@ -12,30 +12,50 @@ from dw_core.checks.series import softened
 from dw_core.config.tables import Freshness
 
 
-def freshness(facts: CheckInput) -> Iterator[Result]:
-    if settings := facts.settings.freshness:
-        yield softened(_judge(facts, settings), settings.severity, facts.settings.severity)
+def freshness(inputs: CheckInput) -> Iterator[Result]:
+    """Judge the age of the newest row, if the table's settings ask for it."""
+    settings = inputs.settings.freshness
+    if settings:
+        yield softened(_judge_age(inputs, settings), settings.severity, inputs.settings.severity)
 
 
-def _judge(facts: CheckInput, settings: Freshness) -> Result:
-    newest, at = facts.profile.newest, facts.at
-    if facts.window:  # An old window's rows are as fresh as they can be if they reach its end.
-        at = min(facts.window.end, max(at, facts.now or at))
-    column, limit = settings.column, settings.max_age.total_seconds()
+def _judge_age(inputs: CheckInput, settings: Freshness) -> Result:
+    """Compare the newest row's age, in seconds, with `max_age`."""
+    newest, column = inputs.profile.newest, settings.column
     if isinstance(newest, NotMeasured):
         return Result("freshness", Outcome.ERROR, column=column, detail=newest.message)
     if newest is None:
-        allowed = facts.settings.allow_empty and not facts.profile.rows
-        outcome = Outcome.SKIPPED if allowed else Outcome.FAIL
+        may_be_empty = inputs.settings.allow_empty and not inputs.profile.rows
+        outcome = Outcome.SKIPPED if may_be_empty else Outcome.FAIL
         return Result("freshness", outcome, column=column, detail="no row has a time")
-    zone = ZoneInfo(settings.timezone or facts.timezone)
-    if isinstance(newest, datetime):
-        moment = newest if newest.tzinfo else newest.replace(tzinfo=zone)
-    else:  # A date covers its whole day.
-        start = datetime.combine(newest, time(), zone)
-        moment = start if start > at else min(start + timedelta(days=1), at)
-    age = at.timestamp() - moment.timestamp()
+
+    at = _age_taken_at(inputs)
+    zone = ZoneInfo(settings.timezone or inputs.timezone)
+    age = at.timestamp() - _as_instant(newest, zone, at).timestamp()
+    max_age = settings.max_age.total_seconds()
     if age < 0:
         detail = "the newest row is in the future; check the column's timezone"
-        return Result("freshness", Outcome.WARN, age, column, high=limit, detail=detail)
-    return Result("freshness", Outcome.FAIL if age > limit else Outcome.PASS, age, column, high=limit)
+        return Result("freshness", Outcome.WARN, age, column, high=max_age, detail=detail)
+    outcome = Outcome.FAIL if age > max_age else Outcome.PASS
+    return Result("freshness", outcome, age, column, high=max_age)
+
+
+def _age_taken_at(inputs: CheckInput) -> datetime:
+    """The logical time or, in a window, the earlier of its end and now.
+
+    An old window's rows are as fresh as they can be if they reach its end.
+    """
+    if not inputs.window:
+        return inputs.at
+    now = max(inputs.at, inputs.now or inputs.at)
+    return min(inputs.window.end, now)
+
+
+def _as_instant(newest: date, zone: ZoneInfo, at: datetime) -> datetime:
+    """The newest row's time, with a zone. A date covers its whole day, so it gives the time nearest `at`."""
+    if isinstance(newest, datetime):
+        return newest if newest.tzinfo else newest.replace(tzinfo=zone)
+    midnight = datetime.combine(newest, time(), zone)
+    if midnight > at:
+        return midnight
+    return min(midnight + timedelta(days=1), at)

@@ -16,6 +16,8 @@ Key = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Column:
+    """A column's name and type, as the warehouse's catalogue spells them."""
+
     name: str
     type: str
 
@@ -33,17 +35,22 @@ class MetricValues:
 
     values: Mapping[str | None, Number | None]
     counts: bool = False
+    """Whether the values count rows, which tells the baseline what kind of series they are."""
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Columns go by the catalogue's spelling, unless they were not found there."""
+    """Everything that was measured of a table in one run.
+
+    Columns go by the catalogue's spelling, unless they were not found there.
+    """
 
     columns: tuple[Column, ...]
-    """All but the ignored."""
+    """Every column that the settings do not ignore."""
     rows: int
     null_rates: Mapping[str, float | NotMeasured] = field(default_factory=dict)
     rules: Mapping[str, ColumnSettings] = field(default_factory=dict)
+    """The settings of each column that has some."""
     surplus: Mapping[Key, int | NotMeasured] = field(default_factory=dict)
     """The surplus rows of each declared key."""
     candidates: Mapping[str, int] = field(default_factory=dict)
@@ -51,10 +58,12 @@ class Profile:
     breaches: Mapping[tuple[str, str], int | NotMeasured] = field(default_factory=dict)
     """The rows that break a rule, by check and column."""
     newest: date | NotMeasured | None = None
+    """The latest value of the freshness column."""
     metrics: Mapping[str, MetricValues | NotMeasured] = field(default_factory=dict)
     reconciled: Mapping[str, tuple[MetricValues | NotMeasured, MetricValues | NotMeasured]] = field(
         default_factory=dict
     )
+    """For each reconciliation, the table's own values and those of its `against` query."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +85,15 @@ class SeriesHistory:
 
     points: list[tuple[datetime, float]] = field(default_factory=list)
     accepted: list[datetime] = field(default_factory=list)
+    """The times of the points that a person accepted as the new normal."""
     accepted_now: float | None = None
     """The value that a person accepted for the very time being judged."""
 
 
 @dataclass(frozen=True)
 class CheckInput:
+    """All that a rule may use to judge one table at one logical time."""
+
     table: str
     at: datetime
     settings: TableSettings
@@ -92,3 +104,4 @@ class CheckInput:
     timezone: str = "UTC"
     window: Window | None = None
     now: datetime | None = None
+    """The time on the clock, which in a backfill is later than `at`."""

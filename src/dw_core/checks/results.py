@@ -17,7 +17,16 @@ RECORDED = "recorded"
 
 
 class Outcome(str, Enum):
-    """From the worst to the mildest."""
+    """How a check ended, from the worst to the mildest. Each member equals its text, such as "fail".
+
+    Attributes:
+        FAIL: The data is clearly wrong.
+        ERROR: The check could not run.
+        WARN: A doubtful move, or a failure whose severity is `warn`.
+        LEARNING: The series has too little history for a baseline.
+        PASS: The data is as expected.
+        SKIPPED: There was nothing to judge.
+    """
 
     FAIL = "fail"
     ERROR = "error"
@@ -31,19 +40,31 @@ class Outcome(str, Enum):
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """The worst of the outcomes, or `SKIPPED` if there are none."""
     seen = set(outcomes)
-    return next((outcome for outcome in Outcome if outcome in seen), Outcome.SKIPPED)
+    for outcome in Outcome:
+        if outcome in seen:
+            return outcome
+    return Outcome.SKIPPED
 
 
 def in_utc(moment: datetime) -> datetime:
-    """A plain datetime, also from pendulum's."""
+    """The same instant in UTC, as a plain datetime even if it was one of pendulum's."""
     utc = moment.astimezone(timezone.utc)
     return datetime.combine(utc.date(), utc.time(), timezone.utc)
 
 
 @dataclass(frozen=True)
 class Window:
-    """The rows from `start`, up to but not including `end`."""
+    """The rows from `start`, up to but not including `end`. Both are converted to UTC.
+
+    Args:
+        start: The first instant, as an aware datetime.
+        end: The instant after the last, as an aware datetime.
+
+    Raises:
+        DwError: A time has no zone, or `end` is not after `start`.
+    """
 
     start: datetime
     end: datetime
@@ -62,7 +83,7 @@ class Window:
 
 
 class Series(NamedTuple):
-    """One line of history within a table."""
+    """Names one sequence of values in a table's history, such as a column's null rate."""
 
     check: str
     subject: str = ""
@@ -73,14 +94,39 @@ class Series(NamedTuple):
 
     @property
     def source(self) -> str:
-        """A recorded series arrives on its own, so it is a source whose latest run is its proof."""
+        """The source of the runs that hold this series.
+
+        A recorded series arrives on its own, so it is a source by itself, whose latest run is its proof.
+        """
         if self.definition != RECORDED:
             return OWN_CHECKS
-        return f"{RECORDED} {self.subject}" + ("" if self.segment is None else f" [{self.segment}]")
+        return _with_segment(f"{RECORDED} {self.subject}", self.segment)
+
+
+def _with_segment(name: str, segment: str | None) -> str:
+    return name if segment is None else f"{name} [{segment}]"
 
 
 @dataclass(frozen=True)
 class Result:
+    """What one check found, for one column, metric or segment of a table.
+
+    Attributes:
+        check: The kind of check, such as `row_count`, `null_rate` or `metric`.
+        outcome: How it ended.
+        value: What was measured, or None if nothing was.
+        column: The column that was checked, or the columns of a key.
+        name: The name of the metric, reconciliation, recorded value or dbt test.
+        segment: The segment's label, if the values are grouped.
+        expected: The value that the baseline forecast, or that a reconciliation's source has.
+        low: The lowest value that would not fail, or None if there is no such bound.
+        high: The highest value that would not fail, or None if there is no such bound.
+        detail: A phrase on where the bounds came from, or on what went wrong.
+        exact: The warehouse's own digits, where a float would lose some.
+        definition: A digest of the SQL and filter behind the value. Editing either starts a new history.
+        test: Which of dbt's generic tests this is, such as `unique`.
+    """
+
     check: str
     outcome: Outcome
     value: float | None = None
@@ -92,27 +138,48 @@ class Result:
     high: float | None = None
     detail: str = ""
     exact: str | None = None
-    """The warehouse's own digits, where a float would lose some."""
     definition: str = ""
     test: str | None = None
-    """Which of dbt's generic tests this is, such as `unique`."""
 
     @property
     def key(self) -> str:
         """Which check this is, the same for every segment and every run."""
-        return " ".join(filter(None, (self.check, self.name or self.column)))
+        subject = self.name or self.column
+        return f"{self.check} {subject}" if subject else self.check
 
     @property
     def label(self) -> str:
-        return self.key if self.segment is None else f"{self.key} [{self.segment}]"
+        """The key with the segment, such as `metric revenue [EMEA]`."""
+        return _with_segment(self.key, self.segment)
 
     @property
     def series(self) -> Series:
+        """The series in whose history the value belongs."""
         return Series(self.check, self.name or self.column or "", self.segment, self.definition)
 
     def to_json(self) -> dict[str, Any]:
-        fields = {k: v for k, v in vars(self).items() if v is not None and k != "definition"}
-        return {**fields, "value": self.value, "outcome": self.outcome.value}
+        """The result as `--json` prints it.
+
+        Returns:
+            Every field but `definition`. One that is None is left out, except that `value` is always there.
+        """
+        fields = {
+            "check": self.check,
+            "outcome": self.outcome.value,
+            "value": self.value,
+            "column": self.column,
+            "name": self.name,
+            "segment": self.segment,
+            "expected": self.expected,
+            "low": self.low,
+            "high": self.high,
+            "detail": self.detail,
+            "exact": self.exact,
+            "test": self.test,
+        }
+        present = {key: value for key, value in fields.items() if value is not None}
+        present.setdefault("value", None)
+        return present
 
 
 @dataclass(frozen=True)
@@ -130,7 +197,9 @@ class Run:
 
     @property
     def outcome(self) -> Outcome:
+        """The worst outcome among the results."""
         return worst(result.outcome for result in self.results)
 
     def having(self, outcome: Outcome) -> tuple[Result, ...]:
+        """The results that ended with `outcome`."""
         return tuple(result for result in self.results if result.outcome is outcome)

@@ -1,16 +1,20 @@
-"""Every rule, in the order in which results are shown."""
+"""Every rule, in the order in which results are shown.
+
+A rule is a function that takes a `CheckInput` and yields `Result`s. To add one, list it in `RULES`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from dw_core.checks.column_rules import column_rules
 from dw_core.checks.freshness import freshness
 from dw_core.checks.inputs import CheckInput
 from dw_core.checks.levels import null_rates, row_count
-from dw_core.checks.metrics import metrics, reconciliations
+from dw_core.checks.metrics import metrics
+from dw_core.checks.reconciliation import reconciliations
 from dw_core.checks.results import Result
 from dw_core.checks.shape import schema, unique
-from dw_core.checks.values import breaches
 
 RULES: tuple[Callable[[CheckInput], Iterable[Result]], ...] = (
     row_count,
@@ -18,11 +22,15 @@ RULES: tuple[Callable[[CheckInput], Iterable[Result]], ...] = (
     unique,
     freshness,
     null_rates,
-    breaches,
+    column_rules,
     metrics,
     reconciliations,
 )
 
 
-def judge(facts: CheckInput) -> tuple[Result, ...]:
-    return tuple(result for rule in RULES for result in rule(facts))
+def judge(inputs: CheckInput) -> tuple[Result, ...]:
+    """Apply every rule to one table's measurements."""
+    results: list[Result] = []
+    for rule in RULES:
+        results.extend(rule(inputs))
+    return tuple(results)

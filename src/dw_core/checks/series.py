@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
-from dw_core.baselines import Baseline
+from dw_core.baselines import Baseline, Verdict
 from dw_core.checks.inputs import CheckInput, Number, SeriesHistory
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.config.tables import Watch, split_margin
@@ -20,12 +19,15 @@ _OUTCOMES = {"learning": Outcome.LEARNING, "ok": Outcome.PASS, "warn": Outcome.W
 
 @dataclass(frozen=True)
 class Judge:
+    """Judges values at one logical time, against the histories of one table's series."""
+
     at: datetime
     history: Mapping[Series, SeriesHistory]
     holidays: str | None = None
     timezone: str = "UTC"
 
     def __call__(self, result: Result, watch: Watch, kind: Literal["count", "share"] | None = None) -> Result:
+        """Judge the value in `result` by the limits in `watch`, and then by its baseline."""
         return outside_limits(result, watch) or self.by_baseline(result, watch, kind)
 
     def by_baseline(
@@ -35,17 +37,32 @@ class Judge:
         kind: Literal["count", "share"] | None = None,
         rows: int | None = None,
     ) -> Result:
-        """For a value inside its limits. For a share, `rows` is how many it was taken over."""
+        """Judge a value that is inside its limits. For a share, `rows` is how many it was taken over."""
         assert result.value is not None
         if not watch.baseline:
             return replace(result, outcome=Outcome.PASS, low=watch.min, high=watch.max)
         past = self.history.get(result.series) or SeriesHistory()
         if past.accepted_now is not None and math.isclose(past.accepted_now, result.value, rel_tol=0.01):
             return replace(result, outcome=Outcome.PASS, detail="accepted as normal")
+
+        verdict = self._baseline(past, watch, kind).judge(self.at, result.value, rows=rows)
+        if verdict.status == "learning" and (watch.min is not None or watch.max is not None):
+            detail = f"the limit set; the baseline is {verdict.basis}"
+            return replace(result, outcome=Outcome.PASS, low=watch.min, high=watch.max, detail=detail)
+        low, high = _tightest_bounds(verdict, watch)
+        outcome = _OUTCOMES[verdict.status]
+        return replace(
+            result, outcome=outcome, expected=verdict.expected, low=low, high=high, detail=verdict.basis
+        )
+
+    def _baseline(
+        self, past: SeriesHistory, watch: Watch, kind: Literal["count", "share"] | None
+    ) -> Baseline:
+        """Fit a series' baseline with the user's settings."""
         amount, share = split_margin(watch.min_change)
         if kind == "share":  # 5% of a rate is read as five points.
             amount, share = amount + share, 0.0
-        verdict = Baseline.fit(
+        return Baseline.fit(
             past.points,
             self.holidays,
             timezone=self.timezone,
@@ -55,47 +72,54 @@ class Judge:
             sensitivity=watch.sensitivity or "normal",
             min_change=amount,
             min_relative_change=share,
-        ).judge(self.at, result.value, rows=rows)
-        if verdict.status == "learning" and (watch.min is not None or watch.max is not None):
-            detail = f"the limit set; the baseline is {verdict.basis}"
-            return replace(result, outcome=Outcome.PASS, low=watch.min, high=watch.max, detail=detail)
-        return replace(
-            result,
-            outcome=_OUTCOMES[verdict.status],
-            expected=verdict.expected,
-            low=max((edge for edge in (verdict.low, watch.min) if edge is not None), default=None),
-            high=min((edge for edge in (verdict.high, watch.max) if edge is not None), default=None),
-            detail=verdict.basis,
         )
 
 
-def judge_of(facts: CheckInput) -> Judge:
-    return Judge(facts.at, facts.history, facts.holidays, facts.timezone)
+def _tightest_bounds(verdict: Verdict, watch: Watch) -> tuple[float | None, float | None]:
+    """The baseline's band, narrowed to the user's limits."""
+    low, high = verdict.low, verdict.high
+    if watch.min is not None and (low is None or watch.min > low):
+        low = watch.min
+    if watch.max is not None and (high is None or watch.max < high):
+        high = watch.max
+    return low, high
+
+
+def judge_of(inputs: CheckInput) -> Judge:
+    """The judge for a run's time, history and calendar."""
+    return Judge(inputs.at, inputs.history, inputs.holidays, inputs.timezone)
 
 
 def outside_limits(result: Result, watch: Watch) -> Result | None:
-    """The failure, if there is one. Neither history nor an accepted incident moves a limit."""
+    """The failure, if the value is outside `min` and `max`. No history or accepted incident moves those."""
     assert result.value is not None
     too_low = watch.min is not None and result.value < watch.min
-    if too_low or (watch.max is not None and result.value > watch.max):
+    too_high = watch.max is not None and result.value > watch.max
+    if too_low or too_high:
         return replace(result, outcome=Outcome.FAIL, low=watch.min, high=watch.max, detail="the limit set")
     return None
 
 
 def with_value(result: Result, value: Number) -> Result:
-    """Keeps the digits that a float would lose."""
-    exact = None if Decimal(repr(float(value))) == Decimal(str(value)) else str(value)
+    """Set a result's value, and keep in `exact` any digits that a float would lose."""
+    fits_a_float = Decimal(repr(float(value))) == Decimal(str(value))
+    exact = None if fits_a_float else str(value)
     return replace(result, value=float(value), exact=exact)
 
 
+def not_a_number(value: Number | None) -> str:
+    """The detail for a query that returned NULL, NaN or an infinity."""
+    shown = "NULL" if value is None else value
+    return f"returned {shown}, not a number"
+
+
 def softened(result: Result, *severities: str | None) -> Result:
-    """The first severity that is set decides."""
-    if result.outcome is Outcome.FAIL and next(filter(None, severities), None) == "warn":
-        return replace(result, outcome=Outcome.WARN)
+    """Turn a failure into a warning if the first severity that is set is `warn`. Give the nearest first."""
+    if result.outcome is not Outcome.FAIL:
+        return result
+    for severity in severities:
+        if severity == "warn":
+            return replace(result, outcome=Outcome.WARN)
+        if severity:
+            break
     return result
-
-
-def digest(*parts: str | None) -> str:
-    """Stands for the SQL that defines a series, whatever its layout. Empty if there is none."""
-    words = [(part or "").split() for part in parts]
-    return hashlib.sha256(repr(words).encode()).hexdigest()[:12] if any(words) else ""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from dw_core.checks.inputs import CheckInput
 from dw_core.checks.results import Window
-from dw_core.checks.series import digest
 from dw_core.config.tables import TableSettings
 
 _DAY = timedelta(days=1)
@@ -17,15 +17,17 @@ _DAY = timedelta(days=1)
 def window_to_check(
     settings: TableSettings, given: Window | None, at: datetime, timezone: str
 ) -> Window | None:
-    """None for a table that is checked whole, whose run then stands for every interval.
+    """The window that a check reads: the one given, or else the last whole period before `at`.
 
-    The default is the last whole period before `at`, so that a retry lands on the same window.
+    A whole period makes a retry land on the same window. A table with no `window` setting gets None: it is
+    checked whole, and its run stands for every interval.
     """
     if settings.window is None:
         return None
     if given:
         return given
-    length, local = settings.window.length, at.astimezone(ZoneInfo(settings.window.timezone or timezone))
+    length = settings.window.length
+    local = at.astimezone(ZoneInfo(settings.window.timezone or timezone))
     midnight = local.replace(hour=0, minute=0, second=0, microsecond=0)
     if length >= _DAY:
         return Window(midnight - length, midnight)
@@ -33,14 +35,27 @@ def window_to_check(
     return Window(end - length, end)
 
 
-def rate_definition(facts: CheckInput, *more: str | None) -> str:
-    """Rates are comparable between runs that have the same filter and window column."""
-    window = facts.settings.window if facts.window else None
-    return digest(facts.settings.filter, window.column.lower() if window else None, *more)
+def rate_definition(inputs: CheckInput, *more: str | None) -> str:
+    """The `definition` of a rate, which is comparable between runs with one filter and window column."""
+    window_column = None
+    if inputs.window and inputs.settings.window:
+        window_column = inputs.settings.window.column.lower()
+    return _digest(inputs.settings.filter, window_column, *more)
 
 
-def size_definition(facts: CheckInput, *more: str | None) -> str:
-    """Sizes also need windows of like length. Months, and days on which the clocks change, are alike."""
-    window = facts.window
-    length = str(round(2 * math.log2((window.end - window.start) / _DAY))) if window else None
-    return rate_definition(facts, length, *more)
+def size_definition(inputs: CheckInput, *more: str | None) -> str:
+    """The `definition` of a count or sum, which also needs windows of like length to be comparable."""
+    length_class = None
+    if inputs.window:
+        days = (inputs.window.end - inputs.window.start) / _DAY
+        # The classes are coarse, so that all months are alike, as are days on which the clocks change.
+        length_class = str(round(2 * math.log2(days)))
+    return rate_definition(inputs, length_class, *more)
+
+
+def _digest(*parts: str | None) -> str:
+    """A short hash of the SQL that defines a series, whatever its layout. Empty if there is none."""
+    words = [(part or "").split() for part in parts]
+    if not any(words):
+        return ""
+    return hashlib.sha256(repr(words).encode()).hexdigest()[:12]

@@ -4,40 +4,61 @@ from __future__ import annotations
 
 from dw_core.checks.results import Result
 
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+
 
 def show_duration(seconds: float) -> str:
-    for unit, length, from_size in (("days", 86400, 172800), ("h", 3600, 3600), ("min", 60, 60)):
-        if abs(seconds) >= from_size:
-            return f"{round(seconds / length, 1):g} {unit}"
+    """A duration in the unit that suits it, such as `45 s`, `36 h` or `2.5 days`."""
+    if abs(seconds) >= 2 * _DAY:
+        return f"{round(seconds / _DAY, 1):g} days"
+    if abs(seconds) >= _HOUR:
+        return f"{round(seconds / _HOUR, 1):g} h"
+    if abs(seconds) >= _MINUTE:
+        return f"{round(seconds / _MINUTE, 1):g} min"
     return f"{seconds:.0f} s"
 
 
 def show_number(check: str, value: float | None) -> str:
+    """A value in the unit of its check: a percentage, a duration or a plain number."""
     if value is None:
         return "-"
     if check == "null_rate":
         return f"{value:.2%}" if 0 < value < 0.01 else f"{value:.1%}"
     if check == "freshness":
         return show_duration(value)
-    return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
+    if value == int(value) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.4g}"
 
 
 def show_value(result: Result) -> str:
+    """A result's value, in the warehouse's own digits where a float would lose some."""
     return result.exact or show_number(result.check, result.value)
 
 
 def show_range(result: Result) -> str:
-    low, high = (show_number(result.check, bound) for bound in (result.low, result.high))
+    """The values that would not fail, such as `at most 5` or `875 to 1,125`. Empty if there is no bound."""
+    if result.low is None and result.high is None:
+        return ""
+    low = show_number(result.check, result.low)
+    high = show_number(result.check, result.high)
     if result.low is None:
-        return "" if result.high is None else f"at most {high}"
+        return f"at most {high}"
+    if result.high is None:
+        return f"at least {low}"
     if result.low == result.high:
         return low
-    return f"at least {low}" if result.high is None else f"{low} to {high}"
+    return f"{low} to {high}"
 
 
 def describe(result: Result) -> str:
-    """For example: `null_rate region is 30.4%, expected 0.0% to 1.0% (the last 30 runs)`."""
+    """A result in one line, such as `null_rate region is 30.4%, expected 0.0% to 1.0% (the last 30 runs)`."""
     if result.value is None:
         return f"{result.label}: {result.detail}"
-    expected = f", expected {bounds}" if (bounds := show_range(result)) else ""
-    return f"{result.label} is {show_value(result)}{expected}{f' ({result.detail})' if result.detail else ''}"
+    line = f"{result.label} is {show_value(result)}"
+    bounds = show_range(result)
+    if bounds:
+        line += f", expected {bounds}"
+    if result.detail:
+        line += f" ({result.detail})"
+    return line

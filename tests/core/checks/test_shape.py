@@ -41,7 +41,7 @@ def test_an_accepted_schema_takes_effect_at_once():
     table = Judged()
     table.run(schema="id int; qty int")
     table.run(schema="id int; amount int")
-    table.learned = learn_if_accepted(table.facts)
+    table.learned = learn_if_accepted(table.inputs)
     assert table.outcome("schema", schema="id int; amount int") == "pass"
 
 
