@@ -177,7 +177,7 @@ class Result:
             "exact": self.exact,
             "test": self.test,
         }
-        present = {key: value for key, value in fields.items() if value is not None}
+        present: dict[str, Any] = {key: value for key, value in fields.items() if value is not None}
         present.setdefault("value", None)
         return present
 
