@@ -1,4 +1,16 @@
-"""What a series should be at a given time, learned from its past. Pure: no I/O, the time passed in."""
+"""What a series should be at a given time, learned from its past. Pure: no I/O, the time passed in.
+
+`baseline` is the way in, and one verdict passes through the other modules in this order:
+
+    history, timeline, days    which points count, and where each lies in the week and the calendar
+    scales                     turns values into *positions*, on which noise is alike at every level
+    level, growth              forecast the next position, from `pattern`, `replay` and `noise`
+    band, verdict              turn the forecast into bounds, and compare the value with them
+
+A *run* is a point's index in the history. A *slot* is a place in a cycle, such as Tuesdays at 09:00, and its
+*season* is how far it usually lies from the level. One check may judge thousands of series, so loops over
+runs avoid function calls.
+"""
 
 from dw_core.baselines.baseline import Baseline
 from dw_core.baselines.verdict import Verdict

@@ -1,4 +1,4 @@
-"""The front door: take a history and the user's settings, and judge one value."""
+"""The public `Baseline`: takes a history and the user's settings, and judges one value."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from zoneinfo import ZoneInfo
 from dw_core.baselines.band import Band
 from dw_core.baselines.days import calendar
 from dw_core.baselines.errors import BadSetting
-from dw_core.baselines.growth import Growth, only_grows
-from dw_core.baselines.history import FEWEST_POINTS, window
-from dw_core.baselines.level import Level
+from dw_core.baselines.growth import GrowthModel, only_grows
+from dw_core.baselines.history import FEWEST_POINTS, RecentHistory, recent_history
+from dw_core.baselines.level import LevelModel
 from dw_core.baselines.scales import Kind, Scale, scale_of
-from dw_core.baselines.timeline import Timeline, timeline
-from dw_core.baselines.verdict import Rules, Verdict
+from dw_core.baselines.timeline import Timeline, timeline_of
+from dw_core.baselines.verdict import Settings, Verdict
 
 # Beyond this, sums and squares would overflow. NaN and the infinities fail the same test.
 _LARGEST = 1e100
@@ -26,14 +26,16 @@ _LARGEST = 1e100
 
 @dataclass(frozen=True)
 class _Fitted:
-    line: Timeline
-    scale: Scale
-    model: Level | Growth
+    """The model learned from the points before one time."""
 
-    def bands(self, stamp: float, width: float, rows: float | None) -> list[Band]:
-        if isinstance(self.model, Growth):
-            return self.model.bands(stamp, width)
-        return self.model.bands(self.line.moment(stamp), width, rows)
+    timeline: Timeline
+    scale: Scale
+    model: LevelModel | GrowthModel
+
+    def bands(self, timestamp: float, width: float, rows: float | None) -> list[Band]:
+        if isinstance(self.model, GrowthModel):
+            return self.model.bands(timestamp, width)
+        return self.model.bands(self.timeline.time_at(timestamp), width, rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Baseline:
     _zone: ZoneInfo
     _kind: Kind | None
     _accepted: frozenset[float]
-    _rules: Rules
+    _settings: Settings
     # The latest model, under the number of points before the time it was made for.
     _fitted: dict[int, _Fitted] = field(default_factory=dict, repr=False)
 
@@ -63,54 +65,83 @@ class Baseline:
         min_change: float = 0.0,
         min_relative_change: float = 0.0,
     ) -> Baseline:
-        """Learn from `(aware datetime, value)` pairs in any order, from which failed points are left out.
+        """Make a baseline from a series' history.
 
-        `holidays` is a code such as "US" or "US-NY". Days and hours are taken in `timezone`. `accepted`
-        lists the times in `history` that a person accepted as the new normal. Only moves in `direction`
-        count, and none smaller than `min_change` or than `min_relative_change` of the expected value.
-        Raises ValueError for a setting that makes no sense.
+        Args:
+            history: `(aware datetime, value)` pairs in any order. Leave out the points that failed.
+            holidays: The country or region whose public holidays are unusual, such as "US" or "US-NY".
+            timezone: The zone in which weekdays, hours and holidays are taken.
+            kind: "count" or "share". Left out, it is inferred from the values.
+            accepted: The times in `history` that a person accepted as the new normal.
+            direction: With "up" or "down", only moves that way count.
+            sensitivity: "low" widens the band, and "high" narrows it.
+            min_change: A move from the expected value of up to this much never counts.
+            min_relative_change: The same, as a share of the expected value.
+
+        Returns:
+            A baseline that can judge a value at any time.
+
+        Raises:
+            ValueError: A setting makes no sense, or a time has no zone.
         """
         if kind not in (None, "count", "share"):
             raise BadSetting(f'kind is {kind!r}. Use "count" or "share", or leave it out.')
         if holidays:
-            calendar(holidays)
+            calendar(holidays)  # Refuses an unknown code now, even if the series is still learning.
         points = [point for point in history if abs(float(point[1])) < _LARGEST]
         for at, _ in points:
             if at.tzinfo is None:
-                raise _naive(at)
+                raise _missing_zone_error(at)
         points.sort(key=itemgetter(0))
-        rules = Rules(direction, sensitivity, min_change, min_relative_change)
-        return cls(points, holidays or None, _zone(timezone), kind, frozenset(map(_stamp, accepted)), rules)
+        settings = Settings(direction, sensitivity, min_change, min_relative_change)
+        zone = _zone(timezone)
+        accepted_timestamps = frozenset(map(_timestamp, accepted))
+        return cls(points, holidays or None, zone, kind, accepted_timestamps, settings)
 
     def judge(self, at: datetime, value: float, *, rows: int | None = None) -> Verdict:
-        """Compare `value` with the points before `at`. For a share, `rows` is how many it was taken over."""
-        stamp = _stamp(at)
-        end = bisect_left(self._points, stamp, key=lambda point: point[0].timestamp())
-        fitted = self._fitted.get(end)
+        """Compare a value with what the points before its time predict.
+
+        Args:
+            at: The value's time, as an aware datetime.
+            value: The value to judge.
+            rows: For a share, how many rows it was taken over. Few rows widen the band.
+
+        Returns:
+            The status, with the expected value and the bounds.
+
+        Raises:
+            ValueError: `at` has no zone.
+        """
+        timestamp = _timestamp(at)
+        earlier_points = bisect_left(self._points, timestamp, key=lambda point: point[0].timestamp())
+        fitted = self._fitted.get(earlier_points)
         if fitted is None:
-            past = window(self._points, end, self._accepted)
+            past = recent_history(self._points, earlier_points, self._accepted)
             if len(past.values) < FEWEST_POINTS:
-                return self._rules.while_learning(value, len(past.values))
-            line, scale = timeline(past.stamps, self._zone, self._country), scale_of(past.values, self._kind)
-            model: Level | Growth
-            if scale.in_ratios and only_grows(past, line.pace):
-                model = Growth(line, past, counted=scale.kind == "count")
-            else:
-                model = Level(line, past.values, scale, past.accepted)
-            fitted = _Fitted(line, scale, model)
+                return self._settings.while_learning(value, len(past.values))
+            fitted = self._fit_model(past)
             self._fitted.clear()
-            self._fitted[end] = fitted
-        bands = fitted.bands(stamp, self._rules.width, rows if rows and rows > 0 else None)
-        return self._rules.verdict(float(value), bands, fitted.scale)
+            self._fitted[earlier_points] = fitted
+        known_rows = rows if rows and rows > 0 else None
+        bands = fitted.bands(timestamp, self._settings.width, known_rows)
+        return self._settings.verdict(float(value), bands, fitted.scale)
+
+    def _fit_model(self, past: RecentHistory) -> _Fitted:
+        """Model a total that only grows by its growth, and any other series by its level."""
+        timeline = timeline_of(past.timestamps, self._zone, self._country)
+        scale = scale_of(past.values, self._kind)
+        if scale.in_ratios and only_grows(past, timeline.interval):
+            return _Fitted(timeline, scale, GrowthModel(timeline, past, counted=scale.kind == "count"))
+        return _Fitted(timeline, scale, LevelModel(timeline, past.values, scale, past.accepted))
 
 
-def _stamp(at: datetime) -> float:
+def _timestamp(at: datetime) -> float:
     if at.tzinfo is None:
-        raise _naive(at)
+        raise _missing_zone_error(at)
     return at.timestamp()
 
 
-def _naive(at: datetime) -> BadSetting:
+def _missing_zone_error(at: datetime) -> BadSetting:
     return BadSetting(f"The time {at} has no zone. Give it one, such as tzinfo=datetime.timezone.utc.")
 
 

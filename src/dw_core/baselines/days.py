@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 _DAY = timedelta(days=1)
 YEAR_END = "the turn of the year"
+# Stands for the distance to a holiday that is more than a week away.
+_FAR = 9
+_SATURDAY, _SUNDAY = 5, 6
 
 
 @dataclass(frozen=True)
-class Day:
+class CalendarDay:
     """What is special about one date."""
 
     # Says how, such as "Labor Day" or "near Labor Day"; empty on an ordinary day.
@@ -33,36 +36,43 @@ def calendar(code: str) -> HolidayBase:
     """The public holidays of a country ("US") or of a part of one ("US-NY")."""
     import holidays  # slow to import, and most callers never need it
 
-    country, _, part = code.strip().partition("-")
-    for spelling in (part, part.upper()):
+    country, _, region = code.strip().partition("-")
+    for spelling in (region, region.upper()):
         try:
             return holidays.country_holidays(country.upper(), subdiv=spelling or None)
         except (NotImplementedError, AttributeError, TypeError):
             continue
-    parts = holidays.list_supported_countries().get(country.upper())
-    remedy = (
-        f'Use "{country.upper()}" alone, or follow it with a hyphen and one of: {", ".join(parts)}.'
-        if parts
-        else 'Use an ISO 3166 country code such as "US" or "DE", or one with a region such as "US-NY".'
-    )
+    regions = holidays.list_supported_countries().get(country.upper())
+    if regions:
+        remedy = (
+            f'Use "{country.upper()}" alone, or follow it with a hyphen and one of: {", ".join(regions)}.'
+        )
+    else:
+        remedy = 'Use an ISO 3166 country code such as "US" or "DE", or one with a region such as "US-NY".'
     raise BadSetting(f'There is no holiday calendar for "{code}". {remedy}')
 
 
 @lru_cache(maxsize=4096)
-def describe(day: date, country: str | None) -> Day:
-    occasion, off = _holiday(day, calendar(country)) if country else ("", False)
-    if not occasion and not (1, 2) < (day.month, day.day) < (12, 24):
+def calendar_day(day: date, country: str | None) -> CalendarDay:
+    """Look a date up in the country's holidays, if there is a country, and in its month."""
+    occasion, off = "", False
+    if country:
+        occasion, off = _holiday_near(day, calendar(country))
+    at_year_end = not (1, 2) < (day.month, day.day) < (12, 24)
+    if at_year_end and not occasion:
         occasion = YEAR_END
-    return Day(occasion, off, _edges(day))
+    return CalendarDay(occasion, off, _month_edges(day))
 
 
-def _holiday(day: date, holidays: HolidayBase) -> tuple[str, bool]:
+def _holiday_near(day: date, holidays: HolidayBase) -> tuple[str, bool]:
+    """How a holiday touches the day, if one does, and whether people may be off work for it."""
     if day in holidays:
         return str(holidays[day]), True
     # A run often loads the day before, and people take that day off too.
     if day - _DAY in holidays:
         return f"the day after {holidays[day - _DAY]}", True
-    before, after = (next((n for n in range(1, 8) if day + way * n in holidays), 9) for way in (-_DAY, _DAY))
+    before = _days_to_holiday(day, -_DAY, holidays)
+    after = _days_to_holiday(day, _DAY, holidays)
     if before + after <= 7:
         return "between two holidays", True
     if after == 1:
@@ -73,13 +83,22 @@ def _holiday(day: date, holidays: HolidayBase) -> tuple[str, bool]:
     return "", False
 
 
-def _edges(day: date) -> frozenset[str]:
+def _days_to_holiday(day: date, direction: timedelta, holidays: HolidayBase) -> int:
+    """The number of days to the nearest holiday in one direction, or `_FAR`."""
+    for days in range(1, 8):
+        if day + direction * days in holidays:
+            return days
+    return _FAR
+
+
+def _month_edges(day: date) -> frozenset[str]:
+    """The names of the edges of its month that a day is on."""
     first = day.replace(day=1)
     last = (first + 31 * _DAY).replace(day=1) - _DAY
     edges = {
         "first day": first,
         "last day": last,
-        "first working day": first + _DAY * {5: 2, 6: 1}.get(first.weekday(), 0),
-        "last working day": last - _DAY * {5: 1, 6: 2}.get(last.weekday(), 0),
+        "first working day": first + _DAY * {_SATURDAY: 2, _SUNDAY: 1}.get(first.weekday(), 0),
+        "last working day": last - _DAY * {_SATURDAY: 1, _SUNDAY: 2}.get(last.weekday(), 0),
     }
     return frozenset(name for name, edge in edges.items() if edge == day)

@@ -8,165 +8,213 @@ from itertools import pairwise
 from operator import mul
 
 from dw_core.baselines.band import Band
-from dw_core.baselines.history import Window
-from dw_core.baselines.level import Level
+from dw_core.baselines.history import RecentHistory
+from dw_core.baselines.level import LevelModel
 from dw_core.baselines.scales import ratio_scale
-from dw_core.baselines.timeline import WEEK, Timeline, timeline
+from dw_core.baselines.timeline import WEEK, Timeline, timeline_of
 
-_RECENT_STEPS = 30
-_FEWEST_STEPS = 4
-# A run this close to its turn, as a share of the time between runs, is on schedule.
+# A series that fell within this many runs is no growing total.
+_RECENT_RUNS = 30
+_FEWEST_INCREASES = 4
+# A run this close to its scheduled time, as a share of the time between runs, is on schedule.
 _ON_TIME = 0.15
-_MOST_TURNS = 200
-# Steps that vary by less than this never come near a fall. Noise on a level pays back a half.
+# Across a longer gap, the loads that fell due are forecast as one.
+_MOST_LOADS = 200
+# Increases that vary by less than this never come near a fall. Noise on a level pays back a half.
 _UNEVEN, _PAYBACK = 0.3, 0.3
 # One load is a small part of a total, so the least move that breaks is twice the usual share of it.
-_PATIENCE = 2.0
+_LEAST_MOVE_FACTOR = 2.0
 
 
-def only_grows(past: Window, pace: float) -> bool:
-    """Whether the series has not fallen lately, except by leave, and rises in most runs or in very many."""
-    stamps, values, accepted = past.stamps, past.values, past.accepted
-    steps: list[float] = []
-    ratios: list[float] = []
-    for i in range(len(values) - 1, 0, -1):
-        step = values[i] - values[i - 1]
-        if i in accepted or (i - 1 in accepted and step < 0):
+def only_grows(past: RecentHistory, interval: float) -> bool:
+    """Whether the series has not fallen lately, unless accepted, and rises in most runs or in very many."""
+    timestamps, values, accepted = past.timestamps, past.values, past.accepted
+    increases: list[float] = []
+    relative_increases: list[float] = []
+    for run in range(len(values) - 1, 0, -1):
+        increase = values[run] - values[run - 1]
+        if run in accepted or (run - 1 in accepted and increase < 0):
             continue
-        if step < 0:
-            if len(steps) < _RECENT_STEPS:
+        if increase < 0:
+            if len(increases) < _RECENT_RUNS:
                 return False
             break
-        steps.append(step)
-        if values[i] and abs((stamps[i] - stamps[i - 1]) / pace - 1) <= _ON_TIME:
-            ratios.append(step / values[i])
-    rises = sum(step > 0 for step in steps)
-    return rises >= max(_FEWEST_STEPS, min(len(steps) / 2, _RECENT_STEPS)) and not _wobbles(ratios)
+        increases.append(increase)
+        if values[run] and abs((timestamps[run] - timestamps[run - 1]) / interval - 1) <= _ON_TIME:
+            relative_increases.append(increase / values[run])
+    rises = len(increases) - increases.count(0.0)
+    enough_rises = max(_FEWEST_INCREASES, min(len(increases) / 2, _RECENT_RUNS))
+    return rises >= enough_rises and not _is_noisy_trend(relative_increases)
 
 
-def _wobbles(steps: list[float]) -> bool:
-    """Whether big steps are paid back by small ones: a noisy level on a steep trend, which may yet fall."""
-    if not any(steps):
+def _is_noisy_trend(increases: list[float]) -> bool:
+    """Whether big increases are paid back by small ones: a noisy level on a steep trend, which may fall."""
+    if not any(increases):
         return False
-    mean = sum(steps) / len(steps)
-    excess = [step / mean - 1 for step in steps]
+    mean = sum(increases) / len(increases)
+    excess = [increase / mean - 1 for increase in increases]
     power: float = sum(map(mul, excess, excess))
     payback: float = -sum(map(mul, excess, excess[1:]))
-    uneven = power > _UNEVEN**2 * len(steps)
-    return uneven and payback > power * max(_PAYBACK, 2 / math.sqrt(len(steps)))
+    uneven = power > _UNEVEN**2 * len(increases)
+    return uneven and payback > power * max(_PAYBACK, 2 / math.sqrt(len(increases)))
 
 
 @dataclass(frozen=True)
-class _Turn:
+class _DueLoad:
     """A load that fell due: how much of a usual one to expect, and the least and most that may come."""
 
-    stamp: float
+    timestamp: float
     share: float = 1.0
     least: float = 1.0
     most: float = 1.0
 
 
-class Growth:
-    def __init__(self, line: Timeline, past: Window, *, counted: bool) -> None:
-        self._line, self._past = line, past
-        stamps, values = past.stamps, past.values
-        gaps = [later - earlier for earlier, later in pairwise(stamps)]
-        self._shortest = min(gaps)
-        added = {i: values[i] - values[i - 1] for i in range(1, len(values)) if values[i] >= values[i - 1]}
-        loads = self._single_loads(added)
-        self._scheduled = len(loads) >= max(_FEWEST_STEPS, len(added) / 2)
-        self._steady = False
-        if not self._scheduled:
-            rates = {i: amount * line.pace / gaps[i - 1] for i, amount in added.items()}
-            self._steady = _scatter(list(rates.values())) <= _scatter(list(added.values()))
-            loads = rates if self._steady else added
-        amounts = list(loads.values())
-        self._loads = Level(
-            timeline(tuple(stamps[i] for i in loads), line.zone, line.country),
-            amounts,
-            ratio_scale(amounts, counted=counted),
-            frozenset(n for n, i in enumerate(loads) if i in past.accepted),
-        )
+class GrowthModel:
+    """Forecasts a total as its last value plus the loads that fell due, each from a model of their sizes."""
 
-    def bands(self, stamp: float, width: float) -> list[Band]:
+    def __init__(self, timeline: Timeline, past: RecentHistory, *, counted: bool) -> None:
+        self._timeline, self._past = timeline, past
+        gaps = [later - earlier for earlier, later in pairwise(past.timestamps)]
+        self._shortest_gap = min(gaps)
+        added = _added_by_run(past.values)
+        loads = self._single_loads(added)
+        self._scheduled = len(loads) >= max(_FEWEST_INCREASES, len(added) / 2)
+        # With no schedule, rows come either at a steady rate or in one batch for each run.
+        self._steady_rate = False
+        if not self._scheduled:
+            rates = {run: amount * timeline.interval / gaps[run - 1] for run, amount in added.items()}
+            self._steady_rate = _scatter(list(rates.values())) <= _scatter(list(added.values()))
+            loads = rates if self._steady_rate else added
+        self._load_model = self._model_of(loads, counted=counted)
+
+    def bands(self, timestamp: float, width: float) -> list[Band]:
+        """The likeliest band, then any that an accepted jump leaves open."""
         last = len(self._past.values) - 1
-        bands = self._from(last, stamp, width)
+        bands = self._bands_from(last, timestamp, width)
         if last in self._past.accepted:  # what was accepted may be undone by the next run
-            bands += self._from(last - 1, stamp, width)[-1:]
+            bands += self._bands_from(last - 1, timestamp, width)[-1:]
         return bands
 
     def _single_loads(self, added: dict[int, float]) -> dict[int, float]:
         """What each run added, where that was one scheduled load or was accepted."""
-        stamps, pace = self._past.stamps, self._line.pace
+        timestamps, interval = self._past.timestamps, self._timeline.interval
         loads = {}
-        for i, amount in added.items():
-            if abs((stamps[i] - stamps[i - 1]) / pace - 1) <= _ON_TIME:
-                loads[i] = amount
+        for run, amount in added.items():
+            start, end = timestamps[run - 1], timestamps[run]
+            if abs((end - start) / interval - 1) <= _ON_TIME:
+                loads[run] = amount
                 continue
-            due = [turn for turn in self._due(stamps[i - 1], stamps[i]) if turn.share]
-            if i in self._past.accepted:
-                loads[i] = amount / max(1, len(due))
+            due = [load for load in self._scheduled_loads(start, end) if load.share]
+            if run in self._past.accepted:
+                loads[run] = amount / max(1, len(due))
             elif len(due) == 1 and due[0].least:
-                loads[i] = amount
+                loads[run] = amount
         return loads
 
-    def _from(self, run: int, stamp: float, width: float) -> list[Band]:
-        start, total = self._past.stamps[run], self._past.values[run]
-        turns = self._due(start, stamp) if self._scheduled else [self._unscheduled(start, stamp)]
-        each = [self._loads.bands(self._line.moment(turn.stamp), width, patience=_PATIENCE) for turn in turns]
-        return [
-            _add_up(total, turns, [bands[min(choice, len(bands) - 1)] for bands in each])
-            for choice in range(max(map(len, each)))
-        ]
+    def _model_of(self, loads: dict[int, float], *, counted: bool) -> LevelModel:
+        """Model the sizes of the loads, given by run, as a series of their own."""
+        past = self._past
+        timestamps = tuple([past.timestamps[run] for run in loads])
+        timeline = timeline_of(timestamps, self._timeline.zone, self._timeline.country)
+        amounts = list(loads.values())
+        accepted = frozenset(index for index, run in enumerate(loads) if run in past.accepted)
+        return LevelModel(timeline, amounts, ratio_scale(amounts, counted=counted), accepted)
 
-    def _due(self, start: float, end: float) -> list[_Turn]:
-        line = self._line
-        count = (end - start) / line.pace
-        if count > _MOST_TURNS:
-            return [_Turn(end, count, 1.0, count)]
-        if round(count) and abs(count - round(count)) <= _ON_TIME:
-            whole, step, last = round(count) - 1, (end - start) / round(count), _Turn(end)
-        else:  # between two turns, the second load may or may not have come
-            whole, step = int(count), line.pace
-            last = _Turn(start + (whole + 1) * step, count - whole, 0.0)
-        turns = [*(_Turn(start + n * step) for n in range(1, whole + 1)), last]
-        if not line.placings:
-            return turns
-        # No load is due at a time when there never was a run, such as a weekend.
-        placing = line.placings[0]
-        seen, sure = set(placing.slots), line.stamps[-1] - line.stamps[0] >= 2 * WEEK
-        if len(seen) < 7 * placing.cycle.per_day and line.stamps[-1] - line.stamps[0] >= WEEK:
-            for n, turn in enumerate(turns):
-                if placing.cycle.slot(line.moment(turn.stamp).local) not in seen:
-                    turns[n] = _Turn(turn.stamp, 0.0, 0.0, 0.0 if sure and turn is not last else 1.0)
-        return turns
+    def _bands_from(self, run: int, end: float, width: float) -> list[Band]:
+        """The bands for the total at the time `end`, counted up from its value at `run`."""
+        start, total = self._past.timestamps[run], self._past.values[run]
+        due = self._scheduled_loads(start, end) if self._scheduled else [self._unscheduled_load(start, end)]
+        bands_by_load = []
+        for load in due:
+            at = self._timeline.time_at(load.timestamp)
+            bands_by_load.append(self._load_model.bands(at, width, least_move_factor=_LEAST_MOVE_FACTOR))
 
-    def _unscheduled(self, start: float, end: float) -> _Turn:
-        count = (end - start) / self._line.pace
-        share = count if self._steady else 1.0
-        too_soon = end - start < self._shortest / 2
-        return _Turn(end, share, 0.0 if too_soon else share, max(1.0, count))
+        # After an accepted jump a load has two bands. One with fewer lends its last to each further total.
+        totals = []
+        for choice in range(max(map(len, bands_by_load))):
+            chosen = [bands[min(choice, len(bands) - 1)] for bands in bands_by_load]
+            totals.append(_add_up(total, due, chosen))
+        return totals
+
+    def _scheduled_loads(self, start: float, end: float) -> list[_DueLoad]:
+        """The loads that fell due after `start`, up to `end`."""
+        interval = self._timeline.interval
+        intervals = (end - start) / interval
+        if intervals > _MOST_LOADS:
+            return [_DueLoad(end, share=intervals, most=intervals)]
+        nearest = round(intervals)
+        if nearest and abs(intervals - nearest) <= _ON_TIME:
+            earlier_count, spacing = nearest - 1, (end - start) / nearest
+            last = _DueLoad(end)
+        else:  # between two scheduled times, the second load may or may not have come
+            earlier_count, spacing = int(intervals), interval
+            last = _DueLoad(start + (earlier_count + 1) * spacing, share=intervals - earlier_count, least=0.0)
+        earlier = [_DueLoad(start + number * spacing) for number in range(1, earlier_count + 1)]
+        return self._excuse_idle_slots([*earlier, last])
+
+    def _excuse_idle_slots(self, due: list[_DueLoad]) -> list[_DueLoad]:
+        """Expect no load at a time of the week when there never was a run, such as a weekend."""
+        timeline = self._timeline
+        if not timeline.placements or timeline.span < WEEK:
+            return due
+        cycle = timeline.placements[0].cycle
+        busy_slots = set(timeline.placements[0].slots)
+        if len(busy_slots) >= 7 * cycle.per_day:
+            return due
+
+        loads = []
+        for load in due:
+            if cycle.slot(timeline.time_at(load.timestamp).local) in busy_slots:
+                loads.append(load)
+                continue
+            # It takes two weeks to be sure that a slot is idle, and the run being judged may bring a load.
+            may_come = timeline.span < 2 * WEEK or load is due[-1]
+            loads.append(_DueLoad(load.timestamp, share=0.0, least=0.0, most=1.0 if may_come else 0.0))
+        return loads
+
+    def _unscheduled_load(self, start: float, end: float) -> _DueLoad:
+        """All that may have come between two times, for a series whose runs keep to no schedule."""
+        intervals = (end - start) / self._timeline.interval
+        share = intervals if self._steady_rate else 1.0
+        too_soon = end - start < self._shortest_gap / 2
+        return _DueLoad(end, share, least=0.0 if too_soon else share, most=max(1.0, intervals))
 
 
-def _add_up(total: float, turns: list[_Turn], loads: list[Band]) -> Band:
-    pairs = list(zip(turns, loads, strict=True))
+def _added_by_run(values: list[float]) -> dict[int, float]:
+    """How much each run added to the total. A run in which it fell is left out."""
+    runs = range(1, len(values))
+    return {run: values[run] - values[run - 1] for run in runs if values[run] >= values[run - 1]}
 
-    def span(ranges: list[tuple[float, float]]) -> tuple[float, float]:
-        edges = list(zip(turns, ranges, strict=True))
-        # A low below zero is room for a few deleted rows, which no turn's share takes away.
-        least = sum(turn.least * low if low > 0 else low for turn, (low, _) in edges)
-        return total + least, total + sum(turn.most * high for turn, (_, high) in edges)
 
-    due = sum(1 for turn in turns if turn.share)
-    growth = f"the growth of {due} runs, going by" if due > 1 else "the growth of"
-    return Band(
-        total + sum(turn.share * load.expected for turn, load in pairs),
-        span([load.usual for load in loads]),
-        span([load.limits for load in loads]),
-        f"the last total plus {growth} {loads[-1].basis}",
-    )
+def _add_up(total: float, due: list[_DueLoad], bands: list[Band]) -> Band:
+    """The band of a total after the `due` loads, given a band for each load's size."""
+    expected, usual, limits = [], [], []
+    loads_expected = 0
+    for load, band in zip(due, bands, strict=True):
+        expected.append(load.share * band.expected)
+        usual.append(_growth_bounds(load, band.usual))
+        limits.append(_growth_bounds(load, band.limits))
+        if load.share:
+            loads_expected += 1
+    growth = f"the growth of {loads_expected} runs, going by" if loads_expected > 1 else "the growth of"
+    basis = f"the last total plus {growth} {bands[-1].basis}"
+    return Band(total + sum(expected), _total_bounds(total, usual), _total_bounds(total, limits), basis)
+
+
+def _growth_bounds(load: _DueLoad, bounds: tuple[float, float]) -> tuple[float, float]:
+    """The least and the most that a load may add, given the bounds of a whole one."""
+    low, high = bounds
+    # A low below zero is room for a few deleted rows, which no load's share takes away.
+    least = load.least * low if low > 0 else low
+    return least, load.most * high
+
+
+def _total_bounds(total: float, growth_bounds: list[tuple[float, float]]) -> tuple[float, float]:
+    lows, highs = zip(*growth_bounds, strict=True)
+    return total + sum(lows), total + sum(highs)
 
 
 def _scatter(amounts: list[float]) -> float:
-    middle = sorted(amounts)[len(amounts) // 2]
-    return sum(abs(amount - middle) for amount in amounts) / (sum(amounts) or 1.0)
+    """How far the amounts lie from their median, as a share of their sum."""
+    median = sorted(amounts)[len(amounts) // 2]
+    return sum(abs(amount - median) for amount in amounts) / (sum(amounts) or 1.0)

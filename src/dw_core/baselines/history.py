@@ -13,40 +13,49 @@ from operator import itemgetter
 # Fourteen weeks hold three month ends and the last quarter's end.
 LOOKBACK = timedelta(days=98)
 FEWEST_POINTS = 7
+# Whatever the lookback holds, at least and at most this many points are used.
 _AT_LEAST, _AT_MOST = 30, 1500
 # Runs this much closer together than the longer gaps are retries of one run.
-_RETRY = 1 / 50
+_RETRY_GAP = 1 / 50
 
 
 @dataclass(frozen=True)
-class Window:
+class RecentHistory:
     """Values at distinct POSIX times, in order. `accepted` holds indexes."""
 
-    stamps: tuple[float, ...]
+    timestamps: tuple[float, ...]
     values: list[float]
     accepted: frozenset[int]
 
 
-def window(points: Sequence[tuple[datetime, float]], end: int, accepted: frozenset[float]) -> Window:
+def recent_history(
+    points: Sequence[tuple[datetime, float]], end: int, accepted: frozenset[float]
+) -> RecentHistory:
     """The recent part of `points[:end]`, which are in order."""
     if not end:
-        return Window((), [], frozenset())
-    recent = bisect_right(points, points[end - 1][0] - LOOKBACK, hi=end, key=itemgetter(0))
-    start = max(0, end - _AT_MOST, min(recent, end - _AT_LEAST))
+        return RecentHistory((), [], frozenset())
+    last_at, _ = points[end - 1]
+    lookback_start = bisect_right(points, last_at - LOOKBACK, hi=end, key=itemgetter(0))
+    start = max(0, end - _AT_MOST, min(lookback_start, end - _AT_LEAST))
     by_time = {at.timestamp(): float(value) for at, value in points[start:end]}
-    stamps = _without_retries(tuple(by_time))
-    marked = frozenset(bisect_left(stamps, stamp) for stamp in accepted if stamp in by_time)
-    return Window(stamps, [by_time[stamp] for stamp in stamps], marked)
+    timestamps = _without_retries(tuple(by_time))
+    values = [by_time[timestamp] for timestamp in timestamps]
+    # A retry that was accepted and then dropped counts for the last run of its burst.
+    accepted_runs = frozenset(bisect_left(timestamps, time) for time in accepted if time in by_time)
+    return RecentHistory(timestamps, values, accepted_runs)
 
 
 @lru_cache(maxsize=32)
 def _without_retries(times: tuple[float, ...]) -> tuple[float, ...]:
-    """Keeps the last run of each burst, unless bursts are nearly all that there is."""
-    stamps = sorted(times)
-    if len(stamps) > FEWEST_POINTS:
-        gaps = [later - earlier for earlier, later in pairwise(stamps)]
-        shortest = sorted(gaps)[int(0.9 * (len(gaps) - 1))] * _RETRY
-        kept = [stamp for stamp, gap in zip(stamps, gaps, strict=False) if gap >= shortest]
-        if len(kept) + 1 >= FEWEST_POINTS:
-            return (*kept, stamps[-1])
-    return tuple(stamps)
+    """Sort the times and keep the last of each burst, unless bursts are nearly all that there is."""
+    timestamps = sorted(times)
+    if len(timestamps) <= FEWEST_POINTS:
+        return tuple(timestamps)
+    gaps = [later - earlier for earlier, later in pairwise(timestamps)]
+    long_gap = sorted(gaps)[int(0.9 * (len(gaps) - 1))]
+    shortest = long_gap * _RETRY_GAP
+    burst_ends = [timestamp for timestamp, gap in zip(timestamps, gaps, strict=False) if gap >= shortest]
+    burst_ends.append(timestamps[-1])
+    if len(burst_ends) < FEWEST_POINTS:
+        return tuple(timestamps)
+    return tuple(burst_ends)

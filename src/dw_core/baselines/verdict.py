@@ -22,8 +22,12 @@ _NOT_A_NUMBER = "the value is not a finite number"
 class Verdict:
     """How one value compares with its past.
 
-    A value below `low` or above `high` breaks. Both are None while learning, as is the side that
-    `direction` leaves open. `basis` says in a phrase where `expected` came from.
+    Attributes:
+        status: "learning" with too little history, "ok", "warn" for a doubtful move, or "break".
+        expected: The forecast. None while learning.
+        low: A value below this breaks. None while learning, and with `direction="up"`.
+        high: A value above this breaks. None while learning, and with `direction="down"`.
+        basis: A phrase that says where `expected` came from.
     """
 
     status: Status
@@ -34,7 +38,9 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Rules:
+class Settings:
+    """The user's settings for one series, and the verdicts that follow from them."""
+
     direction: str
     sensitivity: str
     min_change: float
@@ -45,18 +51,16 @@ class Rules:
             raise BadSetting(f'direction is {self.direction!r}. Use "both", "up" or "down".')
         if self.sensitivity not in _WIDTHS:
             raise BadSetting(f'sensitivity is {self.sensitivity!r}. Use "low", "normal" or "high".')
-        for name, least in (
-            ("min_change", self.min_change),
-            ("min_relative_change", self.min_relative_change),
-        ):
-            if not 0 <= least < math.inf:
-                raise BadSetting(f"{name} is {least!r}. Use a number that is 0 or more.")
+        _require_amount("min_change", self.min_change)
+        _require_amount("min_relative_change", self.min_relative_change)
 
     @property
     def width(self) -> float:
+        """The factor by which the sensitivity scales a band."""
         return _WIDTHS[self.sensitivity]
 
     def while_learning(self, value: float, points: int) -> Verdict:
+        """The verdict when there are too few points for a forecast."""
         if not math.isfinite(value):
             return Verdict("break", None, None, None, _NOT_A_NUMBER)
         return Verdict("learning", None, None, None, f"learning, {points} of {FEWEST_POINTS}")
@@ -67,26 +71,40 @@ class Rules:
         return min(verdicts, key=lambda verdict: _MILDEST_FIRST.index(verdict.status))
 
     def _against(self, value: float, band: Band, scale: Scale) -> Verdict:
-        # Rounding sheds the error of the trip to the scale and back, so that a flat 500 expects 500.
-        expected = _tidy(band.expected, scale)
-        low, high = self._edges(band.limits, expected, scale)
-        usual_low, usual_high = self._edges(band.usual, expected, scale)
-        status: Status = (
-            "ok" if usual_low <= value <= usual_high else "warn" if low <= value <= high else "break"
-        )
+        """The verdict that one band gives."""
+        expected = _rounded(band.expected, scale)
+        low, high = self._bounds(band.limits, expected, scale)
+        usual_low, usual_high = self._bounds(band.usual, expected, scale)
+        status: Status
         basis = band.basis
         if not math.isfinite(value):
             status, basis = "break", _NOT_A_NUMBER
+        elif usual_low <= value <= usual_high:
+            status = "ok"
+        elif low <= value <= high:
+            status = "warn"
+        else:
+            status = "break"
         return Verdict(status, expected, _finite(low), _finite(high), basis)
 
-    def _edges(self, edges: tuple[float, float], expected: float, scale: Scale) -> tuple[float, float]:
+    def _bounds(self, bounds: tuple[float, float], expected: float, scale: Scale) -> tuple[float, float]:
+        """A band's low and high, widened to the user's least change, and open where moves do not count."""
         least = max(self.min_change, self.min_relative_change * abs(expected))
-        low = -math.inf if self.direction == "up" else scale.clamp(min(edges[0], expected - least))
-        high = math.inf if self.direction == "down" else scale.clamp(max(edges[1], expected + least))
+        low, high = -math.inf, math.inf
+        if self.direction != "up":
+            low = scale.clamp(min(bounds[0], expected - least))
+        if self.direction != "down":
+            high = scale.clamp(max(bounds[1], expected + least))
         return low, high
 
 
-def _tidy(value: float, scale: Scale) -> float:
+def _require_amount(name: str, amount: float) -> None:
+    if not 0 <= amount < math.inf:
+        raise BadSetting(f"{name} is {amount!r}. Use a number that is 0 or more.")
+
+
+def _rounded(value: float, scale: Scale) -> float:
+    """Round away the error of the trip to the scale and back, so that a flat 500 expects 500."""
     return round(value, 12) if scale.kind == "share" else float(f"{value:.14g}")
 
 
