@@ -24,13 +24,20 @@ def _mail_address(address: str) -> str:
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 MailAddress = Annotated[str, AfterValidator(_mail_address)]
+MailAddresses = Annotated[
+    tuple[MailAddress, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])
+]
 
 
 class Contact(Section):
+    """How to reach a person."""
+
     email: MailAddress
 
 
 class Smtp(Section):
+    """The mail server that email routes send through."""
+
     host: Text
     port: int | None = Field(default=None, ge=1, le=65535)
     security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(lowered)] = "starttls"
@@ -46,9 +53,7 @@ class Route(Section):
     slack_token: Text | None = Field(default=None, repr=False)
     slack_channel: Text | None = None
     slack_api: WebAddress = "https://slack.com/api/"
-    email: Annotated[
-        tuple[MailAddress, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])
-    ] = ()
+    email: MailAddresses = ()
     webhook: WebAddress | None = Field(default=None, repr=False)
     headers: dict[Text, Text] = Field(default={}, repr=False)
     domains: Names = ()
@@ -56,7 +61,9 @@ class Route(Section):
 
     @model_validator(mode="after")
     def _one_destination(self) -> Route:
-        if sum(map(bool, (self.slack_webhook, self.slack_token, self.email, self.webhook))) != 1:
+        destinations = (self.slack_webhook, self.slack_token, self.email, self.webhook)
+        named = [destination for destination in destinations if destination]
+        if len(named) != 1:
             raise ValueError("name exactly one of slack_webhook, slack_token, email and webhook")
         if bool(self.slack_token) != bool(self.slack_channel):
             raise ValueError("slack_token and slack_channel go together; set both or neither")
@@ -64,6 +71,8 @@ class Route(Section):
 
 
 class Alerts(Section):
+    """Where messages about incidents go."""
+
     link: WebAddress | None = None
     """The address of an incident's page, with `{incident}` for its id."""
     smtp: Smtp | None = None

@@ -20,13 +20,17 @@ from dw_core.errors import ConfigError
 MAX_BYTES = 10_000_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 30
-_REFERENCE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
+# ${NAME} or ${NAME:-default}. A second $ in front escapes it.
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
 
 Place = tuple[str | int, ...]
+"""The keys and list indexes that lead to a value, such as `("tables", "orders", "key", 0)`."""
 
 
 @dataclass
 class Document:
+    """A YAML file's values, and the line on which each stands."""
+
     path: Path
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
@@ -34,15 +38,18 @@ class Document:
     def where(self, place: Sequence[str | int]) -> str:
         """`dw.yml line 12`, for the nearest enclosing value that the file spells out."""
         for length in range(len(place), 0, -1):
-            if line := self.lines.get(tuple(place[:length])):
+            line = self.lines.get(tuple(place[:length]))
+            if line:
                 return f"{self.path.name} line {line}"
         return self.path.name
 
     def error(self, place: Sequence[str | int], problem: str) -> ConfigError:
+        """The error for a problem with the value at `place`, led by its file and line."""
         return ConfigError(f"{self.where(place)}: {problem}")
 
 
 def read_document(path: Path) -> Document:
+    """Read a YAML file and expand its environment variables. Raises ConfigError if that fails."""
     document = Document(path)
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -63,46 +70,54 @@ def read_document(path: Path) -> Document:
         raise document.error((), "the file is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
         raise document.error((), f"values nest more than {MAX_DEPTH} deep. Is it the right file?") from None
-    document.data = _convert(root, (), document) if root else None
+    if root:
+        document.data = _convert(root, (), document)
     return document
 
 
 def _convert(node: yaml.Node, place: Place, document: Document) -> Any:
+    """Turn a YAML node into a list, a dict, text or None, and note its line in `document`."""
     document.lines.setdefault(place, node.start_mark.line + 1)
     if len(place) > MAX_DEPTH or len(document.lines) > MAX_VALUES:
         raise document.error(place[:2], "anchors expand without end. Write the repeated values out.")
     if isinstance(node, yaml.SequenceNode):
         return [_convert(item, (*place, index), document) for index, item in enumerate(node.value)]
     if isinstance(node, yaml.MappingNode):
-        return _mapping(node, place, document)
-    return None if node.tag.endswith(":null") else _expand(node.value, place, document)
+        return _convert_mapping(node, place, document)
+    if node.tag.endswith(":null"):
+        return None
+    return _expand_variables(node.value, place, document)
 
 
-def _mapping(node: yaml.MappingNode, place: Place, document: Document) -> dict[str, Any]:
+def _convert_mapping(node: yaml.MappingNode, place: Place, document: Document) -> dict[str, Any]:
+    """Turn a YAML mapping into a dict. Its own keys win over those that `<<` merges in."""
     own: dict[str, Any] = {}
     merged: dict[str, Any] = {}
     for key_node, value_node in node.value:
         line = key_node.start_mark.line + 1
-        at = f"{document.path.name} line {line}"
+        where = f"{document.path.name} line {line}"
         if not isinstance(key_node, yaml.ScalarNode):
-            raise ConfigError(f"{at}: a key must be a plain name. Quote values that start with a brace.")
+            raise ConfigError(f"{where}: a key must be a plain name. Quote values that start with a brace.")
         key = key_node.value
         if key in own:
             first = document.lines[(*place, key)]
-            raise ConfigError(f'{at}: "{key}" is already set on line {first}. Keep one of the two.')
+            raise ConfigError(f'{where}: "{key}" is already set on line {first}. Keep one of the two.')
         document.lines[(*place, key)] = line
         value = _convert(value_node, (*place, key), document)
         if not key_node.tag.endswith(":merge"):
             own[key] = value
             continue
-        for inherited in value if isinstance(value, list) else [value]:
+        anchors = value if isinstance(value, list) else [value]
+        for inherited in anchors:
             if not isinstance(inherited, dict):
-                raise ConfigError(f"{at}: << takes an anchor of keys and values.")
+                raise ConfigError(f"{where}: << takes an anchor of keys and values.")
             merged = inherited | merged
     return merged | own
 
 
-def _expand(text: str, place: Place, document: Document) -> str:
+def _expand_variables(text: str, place: Place, document: Document) -> str:
+    """Replace each `${NAME}` in a value with that environment variable."""
+
     def value_of(match: re.Match[str]) -> str:
         escaped, name, default = match.groups()
         if escaped:
@@ -113,13 +128,17 @@ def _expand(text: str, place: Place, document: Document) -> str:
                 place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
             )
         # A secret with @, / or & in it would otherwise change what the URL says.
-        before, after = text[: match.start()], text[match.end() :][:1]
-        in_sign_in = (
-            re.fullmatch(r"[\w+]+://([^/@]*:)?", before)
-            and after in (":", "@")
-            and "@" in text[match.end() :]
-        )
-        is_option = re.fullmatch(r"[\w+]+://.*[?&]\w+=", before) and after in ("", "&")
-        return quote(value, safe="") if in_sign_in or is_option else value
+        if _is_url_part(before=text[: match.start()], after=text[match.end() :]):
+            return quote(value, safe="")
+        return value
 
-    return _REFERENCE.sub(value_of, text)
+    return _VARIABLE.sub(value_of, text)
+
+
+def _is_url_part(before: str, after: str) -> bool:
+    """Whether what stands between two texts is a URL's whole user name, password or value of an option."""
+    starts_user_or_password = re.fullmatch(r"[\w+]+://([^/@]*:)?", before)
+    if starts_user_or_password and after.startswith((":", "@")) and "@" in after:
+        return True
+    starts_option_value = re.fullmatch(r"[\w+]+://.*[?&]\w+=", before)
+    return bool(starts_option_value) and after[:1] in ("", "&")

@@ -12,6 +12,8 @@ from dw_core.config.values import Section, Text, lowered
 
 
 class GitHub(Section):
+    """The repository in which repairs are proposed as pull requests."""
+
     repository: Text
     token: Text = Field(repr=False)
     base: Text | None = None
@@ -40,7 +42,7 @@ class GitHub(Section):
 
     @field_validator("folder")
     @classmethod
-    def _inside(cls, folder: str) -> str:
+    def _inside_repository(cls, folder: str) -> str:
         parts = [part for part in folder.split("/") if part not in ("", ".")]
         if ".." in parts:
             raise ValueError("write the folder from the repository's root, such as analytics/dbt")
@@ -50,7 +52,8 @@ class GitHub(Section):
     @classmethod
     def _encrypted(cls, url: str) -> str:
         address = urlsplit(url)
-        local = address.scheme == "http" and address.hostname in ("127.0.0.1", "localhost", "::1")
-        if not (local or address.scheme == "https") or not address.hostname or address.username:
+        is_local = address.scheme == "http" and address.hostname in ("127.0.0.1", "localhost", "::1")
+        is_private = is_local or address.scheme == "https"
+        if not is_private or not address.hostname or address.username:
             raise ValueError("the token is sent here, so write https://HOST/api/v3, with no user name")
         return url.rstrip("/")

@@ -21,6 +21,8 @@ Link = Annotated[Text, AfterValidator(_link)]
 
 
 class Dbt(Section):
+    """Where the dbt project and its manifest are."""
+
     manifest: Path
     project: Path | None = None
     """The folder of dbt_project.yml. The default is the nearest one above the manifest."""
@@ -40,6 +42,8 @@ class Asset(Section):
 
 
 class Consumer(Section):
+    """A dashboard, ML model, job or agent that reads tables."""
+
     kind: Text | None = None
     reads: Names
     """May be `[]` for a dbt exposure, or a name under `lineage`."""
@@ -51,6 +55,8 @@ class Consumer(Section):
 
 
 class DiagnosisSettings(Section):
+    """How much a diagnosis may ask of the warehouse."""
+
     max_queries: int = Field(default=200, ge=0)
     max_time: Duration = timedelta(minutes=2)
     count_sources: bool = True

@@ -16,6 +16,8 @@ from dw_core.config.values import Names, Section, Text, Zone
 
 
 class Config(Section):
+    """A dw-gate project's configuration."""
+
     store: Text = Field(default="sqlite:///.dw/store.db", repr=False)
     """Where holds and history are kept: a SQLite file, or Postgres once workers span machines."""
     warehouse: Text | None = Field(default=None, repr=False)
@@ -46,4 +48,4 @@ class Config(Section):
     @field_validator("holidays")
     @classmethod
     def _upper_case(cls, country: str | None) -> str | None:
-        return country and country.upper()
+        return country.upper() if country else country

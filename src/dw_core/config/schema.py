@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import json
+from datetime import timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -16,8 +17,8 @@ from dw_core.config.tables import Reference, TimeWindow
 _VARIABLE = {"type": "string", "pattern": r"^\$\{.+\}$"}
 
 
-class _AsWritten(GenerateJsonSchema):
-    """Allows what the loader allows and the models' types do not say."""
+class _LoaderSchema(GenerateJsonSchema):
+    """Adds what the loader allows and the types do not say: variables, empty sections and short forms."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -29,36 +30,45 @@ class _AsWritten(GenerateJsonSchema):
         return {"anyOf": [super().bool_schema(schema), _VARIABLE]}
 
     def encode_default(self, dft: Any) -> Any:
-        return None if hasattr(dft, "total_seconds") else super().encode_default(dft)
+        if isinstance(dft, timedelta):  # Pydantic would write P1D, which the loader does not read.
+            return None
+        return super().encode_default(dft)
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
-        model, written = schema["cls"], super().model_schema(schema)
-        written["type"] = ["object", "null", *(["string"] if model in (TimeWindow, Reference) else [])]
-        notes = {name: note for base in reversed(model.__mro__) for name, note in _notes(base).items()}
-        for name, field in written["properties"].items():
-            if field.get("default", 0) in (None, [], {}):
+        model = schema["cls"]
+        section = super().model_schema(schema)
+        section["type"] = ["object", "null"]
+        if model in (TimeWindow, Reference):  # These have a short form: just the column.
+            section["type"].append("string")
+        descriptions: dict[str, str] = {}
+        for base in reversed(model.__mro__):
+            descriptions.update(_field_docstrings(base))
+        for name, field in section["properties"].items():
+            if "default" in field and field["default"] in (None, [], {}):
                 del field["default"]
-            if name in notes:
-                field["description"] = notes[name]
+            if name in descriptions:
+                field["description"] = descriptions[name]
             if field.get("type") == "object":
                 field["type"] = ["object", "null"]
-        return written
+        return section
 
 
-def _notes(model: type) -> dict[str, str]:
+def _field_docstrings(model: type) -> dict[str, str]:
     """The docstring under each field. Pydantic could collect these, but would do so at every start."""
     if not model.__module__.startswith("dw_core."):
         return {}
     (definition,) = ast.parse(inspect.getsource(model)).body
-    return {
-        ast.unparse(field.target): str(note.value.value)
-        for field, note in pairwise(getattr(definition, "body", ()))
-        if isinstance(field, ast.AnnAssign)
-        and isinstance(note, ast.Expr)
-        and isinstance(note.value, ast.Constant)
-    }
+    docstrings = {}
+    for statement, following in pairwise(getattr(definition, "body", ())):
+        if not isinstance(statement, ast.AnnAssign):
+            continue
+        if isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant):
+            docstrings[ast.unparse(statement.target)] = str(following.value.value)
+    return docstrings
 
 
 def config_schema() -> str:
-    schema = Config.model_json_schema(schema_generator=_AsWritten)
-    return json.dumps({"$schema": _AsWritten.schema_dialect, **schema, "title": "dw.yml"}, indent=2) + "\n"
+    """The schema as JSON text, as `dw schema` prints it."""
+    schema = Config.model_json_schema(schema_generator=_LoaderSchema)
+    titled = {"$schema": _LoaderSchema.schema_dialect, **schema, "title": "dw.yml"}
+    return json.dumps(titled, indent=2) + "\n"

@@ -13,6 +13,7 @@ from dw_core.config.values import Duration, Names, Section, Share, Text, Zone, l
 
 
 def _number(value: Any) -> float:
+    """Read a finite number, which may be written as a percentage."""
     text = str(value).strip()
     try:
         number = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
@@ -24,6 +25,7 @@ def _number(value: Any) -> float:
 
 
 def _margin(value: Any) -> str:
+    """Check an amount or a percentage, and keep it as text so that the two can be told apart."""
     if _number(value) < 0:
         raise ValueError(f'"{value}" is negative. Write an amount such as 50, or a share such as 5%')
     return str(value).strip()
@@ -32,17 +34,20 @@ def _margin(value: Any) -> str:
 def split_margin(margin: str | None) -> tuple[float, float]:
     """A margin as an amount and a share, of which one is zero."""
     size = _number(margin or 0)
-    return (0.0, size) if margin and margin.endswith("%") else (size, 0.0)
+    if margin and margin.endswith("%"):
+        return 0.0, size
+    return size, 0.0
 
 
 def _literal(value: Any) -> str:
-    """Text, until the column's type says what it is."""
+    """Keep a column's value as text, until the column's type says what it is."""
     if not isinstance(value, (str, int, float, Decimal, date)):
         raise ValueError("expected a number, a date or text. NULLs are left to `null_rate`")
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _require_order(low: object, high: object) -> None:
+    """Refuse a `min` above its `max`. Limits that are not both numbers are let through."""
     try:
         swapped = _number(low) > _number(high)
     except ValueError:
@@ -67,6 +72,8 @@ Severity = Annotated[Literal["fail", "warn"], BeforeValidator(lowered)]
 
 
 class Check(Section):
+    """What every check can set."""
+
     severity: Severity | None = None
     """With `warn`, what would fail only warns. The default is the table's."""
 
@@ -88,11 +95,15 @@ class Watch(Check):
 
 
 class NullRate(Watch):
+    """How a column's share of NULLs is judged."""
+
     min: Share | None = None
     max: Share | None = None
 
 
 class Freshness(Check):
+    """How old a table's newest row may be."""
+
     column: Text
     max_age: Duration
     timezone: Zone | None = None
@@ -100,6 +111,8 @@ class Freshness(Check):
 
 
 class TimeWindow(Section):
+    """The time column by which a check reads one period's rows, and not the whole table."""
+
     column: Text
     length: Duration = timedelta(days=1)
     """The period to check when the caller gives no window."""
@@ -107,7 +120,7 @@ class TimeWindow(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _column_alone(cls, data: Any) -> Any:
+    def _from_column_name(cls, data: Any) -> Any:
         return {"column": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
@@ -118,13 +131,15 @@ class TimeWindow(Section):
 
 
 class Reference(Section):
+    """The column of another table in which each value must be found."""
+
     table: Text
     column: Text
     filter: Text | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _dotted(cls, data: Any) -> Any:
+    def _from_dotted_name(cls, data: Any) -> Any:
         if not isinstance(data, str):
             return data
         table, _, column = data.rpartition(".")
@@ -134,6 +149,8 @@ class Reference(Section):
 
 
 class ColumnSettings(Check):
+    """The checks on one column."""
+
     null_rate: NullRate | None = None
     json_null: bool = False
     """Whether a JSON null counts as NULL."""
@@ -160,7 +177,7 @@ class Query(Section):
     filter: Text | None = None
 
     @model_validator(mode="after")
-    def _one_way(self) -> Query:
+    def _expr_or_sql(self) -> Query:
         if (self.expr is None) == (self.sql is None):
             raise ValueError("give either `expr`, such as count(*), or `sql`, a whole query")
         if self.sql and self.filter:
@@ -169,15 +186,19 @@ class Query(Section):
 
 
 class Metric(Query, Watch):
-    pass
+    """A number from the warehouse that is judged as a series."""
 
 
 class Reconciliation(Query, Check):
+    """A number from the table that must agree with the query in `against`."""
+
     against: Text
     tolerance: Margin | None = None
 
 
 class TableSettings(Section):
+    """The checks on one table, beyond the defaults."""
+
     domain: Text | None = None
     severity: Severity = "fail"
     key: Names = ()

@@ -11,14 +11,13 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from dw_core.errors import did_you_mean
 
-_UNITS = {
+_UNIT_SPELLINGS = {
     1: ("s", "sec", "secs", "second", "seconds"),
     60: ("m", "min", "mins", "minute", "minutes"),
     3600: ("h", "hr", "hrs", "hour", "hours"),
     86400: ("d", "day", "days"),
     604800: ("w", "week", "weeks"),
 }
-_SECONDS = {word: seconds for seconds, words in _UNITS.items() for word in words}
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
 
 
@@ -32,25 +31,48 @@ class Section(BaseModel):
     def _drop_empty(cls, data: Any) -> Any:
         if data is None:
             return {}
-        if isinstance(data, dict):
-            return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
-        return data
+        if not isinstance(data, dict):
+            return data
+        # An unknown key stays even when it is empty, so that it is reported.
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
 
 
 def parse_duration(value: Any) -> timedelta:
+    """Read a duration such as `90m`, `2 days` or `1h 30m`. Raises ValueError for anything else."""
     if isinstance(value, timedelta):
         return value
     text = str(value).strip().lower()
-    amounts = _AMOUNT.findall(text)
-    if not amounts or _AMOUNT.sub("", text) or any(unit not in _SECONDS for _, unit in amounts):
+    seconds = _total_seconds(text)
+    if seconds is None:
         raise ValueError(f'"{value}" is not a duration. Write it with a unit, such as 90m, 24h or 2 days')
-    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in amounts)
     if seconds > 100 * 365 * 86400:
         raise ValueError(f'"{value}" is over a hundred years. Write a shorter duration')
     return timedelta(seconds=seconds)
 
 
+def _total_seconds(text: str) -> float | None:
+    """The sum of the amounts in `text`, or None unless it is made of amounts with known units alone."""
+    amounts = _AMOUNT.findall(text)
+    if not amounts or _AMOUNT.sub("", text):
+        return None
+    parts = []
+    for amount, unit in amounts:
+        unit_seconds = _seconds_in(unit)
+        if unit_seconds is None:
+            return None
+        parts.append(float(amount) * unit_seconds)
+    return sum(parts)
+
+
+def _seconds_in(unit: str) -> int | None:
+    for seconds, spellings in _UNIT_SPELLINGS.items():
+        if unit in spellings:
+            return seconds
+    return None
+
+
 def _share(value: Any) -> float:
+    """Read `10%` or `0.1` as a number between 0 and 1."""
     text = str(value).strip()
     try:
         share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
@@ -62,22 +84,26 @@ def _share(value: Any) -> float:
 
 
 def _zone(name: str) -> str:
+    """A time zone's name in its proper spelling, whatever its letter case."""
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
         known = available_timezones()
-    if spelling := next((zone for zone in known if zone.lower() == name.lower()), None):
-        return spelling
+    for zone in known:
+        if zone.lower() == name.lower():
+            return zone
     raise ValueError(f'"{name}" is not a time zone such as Europe/Oslo.{did_you_mean(name, known)}')
 
 
 def listed(value: Any) -> Any:
+    """Wrap a single value in a list, for a key that takes several."""
     if isinstance(value, str) and "," in value:
         raise ValueError('a list takes brackets. Write [a, b], or ["a, b"] for one value with a comma in it')
     return [value] if isinstance(value, (str, dict)) else value
 
 
 def lowered(value: Any) -> Any:
+    """Put text in lower case, for a key that takes one of a few words."""
     return value.strip().lower() if isinstance(value, str) else value
 
 
