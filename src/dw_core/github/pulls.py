@@ -9,9 +9,10 @@ import base64
 import posixpath
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from github import Github, GithubException, InputGitTreeElement
+from github.GitRef import GitRef
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
@@ -155,8 +156,10 @@ def _diff_root(settings: GitHub, diff: str) -> str:
 
 def _head_commit(repository: Repository, branch: str) -> str | None:
     """The SHA at the tip of the branch, or None if there is no such branch."""
+    # In older PyGithub, `get_git_ref` asks an endpoint that also matches longer names.
+    ref = GitRef(repository.requester, url=f"{repository.url}/git/ref/heads/{quote(branch)}")
     try:
-        return _required(repository.get_git_ref(f"heads/{branch}").object.sha)
+        return _required(ref.object.sha)
     except GithubException as error:
         if error.status == 404:
             return None
