@@ -9,6 +9,7 @@ import dw_core
 from dw_airflow.compat import AirflowFailException, AirflowSkipException, Context, PokeReturnValue
 from dw_airflow.links import link_to
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
+from dw_core import extension
 
 
 class DwApprovalSensor(StoreSensor):
@@ -45,7 +46,7 @@ class DwApprovalSensor(StoreSensor):
         if incident.state is dw_core.State.OPEN:
             # As a success or a skip, a rejection would let some trigger rules go on.
             raise AirflowFailException(status_line)
-        approvers = list(incident.agreeing("approve"))
+        approvers = list(extension.approved_by(incident))
         return PokeReturnValue(
             True, {"incident": incident.id, "plan": incident.plan.digest, "approvers": approvers}
         )

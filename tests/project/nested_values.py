@@ -12,11 +12,12 @@ from types import UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import dw_core
-from dw_core import baselines
+from dw_core import baselines, extension
 
 PUBLIC = {
     **{name: getattr(dw_core, name) for name in dw_core.__all__},
     **{f"baselines.{name}": getattr(baselines, name) for name in baselines.__all__},
+    "extension.IncidentSummary": extension.IncidentSummary,
 }
 
 

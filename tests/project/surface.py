@@ -13,16 +13,27 @@ from dw_core.config.load import _models_in
 from dw_core.config.model import Config
 from dw_core.mcp.tools import READING, remediate
 
-PACKAGES = ("dw_core", "dw_core.baselines", "dw_airflow", "dw_dagster")
+PACKAGES = ("dw_core", "dw_core.baselines", "dw_core.extension", "dw_airflow", "dw_dagster")
 METHODS = {
     "Baseline": ("fit", "judge"),
     "DwHook": ("project",),
     "DwResource": ("dbt", "gate", "clear_assets", "project"),
+    "Orchestrator": ("launch", "status"),
     "Project": ("load", "close"),
     "Report": ("to_json",),
     "Result": ("to_json",),
 }
-CONSTRUCTED = ("Person", "Window", "DwCheckOperator", "DwGateSensor", "DwApprovalSensor", "DwHook")
+CONSTRUCTED = (
+    "Person",
+    "Window",
+    "RunStatus",
+    "PageRequest",
+    "Visitor",
+    "DwCheckOperator",
+    "DwGateSensor",
+    "DwApprovalSensor",
+    "DwHook",
+)
 
 
 def surface():

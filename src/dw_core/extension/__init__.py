@@ -6,12 +6,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dw_core.extension.decisions import approved_by
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
     from dw_core.extension.settings import get_setting, store_is_local
     from dw_core.views.summary import IncidentSummary, summarize
     from dw_core.web import PageRequest, PageResponse, Visitor, respond
 
 _MODULES = {
+    "extension.decisions": ("approved_by",),
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
     "extension.settings": ("get_setting", "store_is_local"),
     "views.summary": ("IncidentSummary", "summarize"),
@@ -27,6 +29,7 @@ __all__ = [
     "RunStatus",
     "Visitor",
     "advance_rebuild",
+    "approved_by",
     "get_setting",
     "respond",
     "store_is_local",

@@ -76,3 +76,9 @@ def test_a_setting_is_plain_data_under_the_keys_of_dw_yml(shop):
 def test_an_unknown_setting_is_refused_with_the_nearest(shop):
     with pytest.raises(dw_core.DwError, match='Did you mean "lineage"'):
         extension.get_setting(shop.project, "linage")
+
+
+def test_only_an_approval_names_its_approver(shop):
+    incident = shop.break_orders()
+    assert extension.approved_by(shop.decide(incident, "reject", reason="Not yet.")) == ()
+    assert extension.approved_by(shop.decide(incident)) == ("sales_lead",)
