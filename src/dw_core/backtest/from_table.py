@@ -10,7 +10,14 @@ from typing import Any
 from sqlglot import exp
 
 from dw_core.backtest.history import History, Period, name_of, require_room
-from dw_core.backtest.measures import DATED, ROWS, Measures, measures_of, reads_clock, value_without_rows
+from dw_core.backtest.measures import (
+    DATED,
+    ROWS,
+    ReplayedAggregates,
+    measures_of,
+    reads_clock,
+    value_without_rows,
+)
 from dw_core.backtest.span import DAY, Span
 from dw_core.backtest.time_column import choose_time_column, may_move
 from dw_core.checks.inputs import MetricValues, NotMeasured, Profile
@@ -57,7 +64,7 @@ class TimedTable:
         return self.rows_in(Window(_EPOCH, moment))
 
 
-def timed(
+def with_time_column(
     warehouse: Warehouse, relation: Relation, settings: TableSettings, span: Span, named: str | None
 ) -> TimedTable:
     """Find the table's time column, or take the one `named`. Raises DwError if it does not suit the span."""
@@ -70,10 +77,10 @@ def timed(
     return TimedTable(warehouse, relation, settings, span, read_column(name).text, column, family)
 
 
-def rebuild(table: TimedTable, *, vouched: bool) -> History:
+def read_history(table: TimedTable, *, named_by_user: bool) -> History:
     """The table's history over its span, or up to its newest row if the default span has no rows.
 
-    `vouched` is whether the user named the time column, and so says that it never changes.
+    `named_by_user` is whether the user named the time column, and so says that it never changes.
     """
     span = table.span
     periods, notes = _measure_periods(table, span)
@@ -97,7 +104,7 @@ def rebuild(table: TimedTable, *, vouched: bool) -> History:
         source=table.name,
         cumulative=table.settings.window is None,
         notes=tuple(notes),
-        unfit=_why_unfit(table, named_by_user=vouched),
+        unfit=_why_unfit(table, named_by_user=named_by_user),
     )
 
 
@@ -150,7 +157,7 @@ def _measure_periods(table: TimedTable, span: Span) -> tuple[list[Period], list[
     return periods[with_rows[0] : with_rows[-1] + 1], _notes(table, measures, answers)
 
 
-def _notes(table: TimedTable, measures: Measures, answers: dict[Hashable, Answers]) -> list[str]:
+def _notes(table: TimedTable, measures: ReplayedAggregates, answers: dict[Hashable, Answers]) -> list[str]:
     notes = []
     for name, reason in measures.left_out.items():
         notes.append(f"The metric {name} is left out: {reason.rstrip('.')}.")
@@ -163,7 +170,7 @@ def _notes(table: TimedTable, measures: Measures, answers: dict[Hashable, Answer
 
 
 def _profiles(
-    measures: Measures, answers: dict[Hashable, Answers], last: int, settings: TableSettings
+    measures: ReplayedAggregates, answers: dict[Hashable, Answers], last: int, settings: TableSettings
 ) -> Iterator[Profile]:
     """A profile for each period's number, from 0 to `last`."""
     current: dict[Hashable, dict[str | None, Any]] = {}
@@ -180,7 +187,7 @@ def _profiles(
 
 
 def _profile(
-    measures: Measures, values: dict[Hashable, dict[str | None, Any]], settings: TableSettings
+    measures: ReplayedAggregates, values: dict[Hashable, dict[str | None, Any]], settings: TableSettings
 ) -> Profile:
     """One period's profile, from the value of each aggregate by segment."""
     rows = values[ROWS].get(None, 0)

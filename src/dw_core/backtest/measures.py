@@ -15,7 +15,7 @@ from dw_core.sql.running_totals import running
 from dw_core.warehouse.base import QueryTimeout, TooCostly, Warehouse
 from dw_core.warehouse.measure.counts import all_rows, filled, filled_with_json
 from dw_core.warehouse.measure.metrics import CANNOT_MEASURE
-from dw_core.warehouse.measure.periods import Answers, Ask, Periods
+from dw_core.warehouse.measure.periods import Aggregate, Answers, Periods
 from dw_core.warehouse.measure.scope import Scope
 
 ROWS, DATED = "rows", "dated"
@@ -23,20 +23,20 @@ _CLOCKS = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Local
 
 
 @dataclass
-class Measures:
+class ReplayedAggregates:
     """The aggregates to take for each period of a table."""
 
     columns: list[str] = field(default_factory=list)
     rules: dict[str, ColumnSettings] = field(default_factory=dict)
-    counts: dict[Hashable, Ask] = field(default_factory=dict)
+    counts: dict[Hashable, Aggregate] = field(default_factory=dict)
     """The row count, and the filled cells of each column."""
-    metrics: dict[str, Ask] = field(default_factory=dict)
+    metrics: dict[str, Aggregate] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """By metric, the reason."""
 
     def take(self, periods: Periods) -> dict[Hashable, Answers]:
         """Measure all in one query. If the engine refuses it, try each metric alone, as a check does."""
-        metrics: dict[Hashable, Ask] = {("metric", name): ask for name, ask in self.metrics.items()}
+        metrics: dict[Hashable, Aggregate] = {("metric", name): ask for name, ask in self.metrics.items()}
         try:
             return periods.measure(self.counts | metrics)
         except QueryError as error:
@@ -56,22 +56,22 @@ class Measures:
         self.left_out[metric] = reason
 
 
-def measures_of(scope: Scope, settings: TableSettings, time: exp.Column) -> Measures:
+def measures_of(scope: Scope, settings: TableSettings, time: exp.Column) -> ReplayedAggregates:
     """What a live check would measure, less the metrics that cannot be rebuilt by period."""
     relation = scope.relation
     rules: dict[Column, ColumnSettings] = {}
     for name, rule in settings.columns.items():
         rules[relation.column(name)] = rule
-    measures = Measures(rules={column.name: rule for column, rule in rules.items()})
-    measures.counts = {ROWS: Ask(all_rows()), DATED: Ask(exp.Count(this=time.copy()))}
+    measures = ReplayedAggregates(rules={column.name: rule for column, rule in rules.items()})
+    measures.counts = {ROWS: Aggregate(all_rows()), DATED: Aggregate(exp.Count(this=time.copy()))}
     for column in (*watched(relation.columns, settings), *rules):
         if ("filled", column.name) in measures.counts:
             continue
         measures.columns.append(column.name)
         if column in rules and rules[column].json_null:
-            measures.counts["filled", column.name] = Ask(filled_with_json(scope, column))
+            measures.counts["filled", column.name] = Aggregate(filled_with_json(scope, column))
         else:
-            measures.counts["filled", column.name] = Ask(filled(column.name))
+            measures.counts["filled", column.name] = Aggregate(filled(column.name))
     for name, metric in settings.metrics.items():
         try:
             measures.metrics[name] = _metric_aggregate(scope, metric, cumulative=settings.window is None)
@@ -80,7 +80,7 @@ def measures_of(scope: Scope, settings: TableSettings, time: exp.Column) -> Meas
     return measures
 
 
-def _metric_aggregate(scope: Scope, metric: Metric, *, cumulative: bool) -> Ask:
+def _metric_aggregate(scope: Scope, metric: Metric, *, cumulative: bool) -> Aggregate:
     """The metric as something to group by period. Raises, with the reason, if it cannot be."""
     if metric.expr is None:
         raise QueryError("it is a whole `sql` query, which cannot be grouped by period")
@@ -93,7 +93,7 @@ def _metric_aggregate(scope: Scope, metric: Metric, *, cumulative: bool) -> Ask:
         scope.column(metric.by)  # Raises if there is no such column.
     if cumulative:
         running(value, lambda *_: exp.null())  # Raises if it has no running total.
-    return Ask(value, metric.by, metric.filter)
+    return Aggregate(value, metric.by, metric.filter)
 
 
 def reads_clock(warehouse: Warehouse, sql: str | None) -> bool:

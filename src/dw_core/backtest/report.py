@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from dw_core.backtest.history import History
-from dw_core.backtest.keeping import Keeping
 from dw_core.backtest.replay import PATIENCE, Replay, ReplayedCheck, SimulatedHold
+from dw_core.backtest.retention import Retention
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.words import count
 
@@ -26,7 +26,7 @@ class Backtest:
     replay: Replay
     readers: tuple[str, ...] = ()
     """All that a hold on the table stops."""
-    keeping: Keeping | None = None
+    keeping: Retention | None = None
     """None without `--keep`."""
 
     @property
@@ -146,7 +146,7 @@ def _count_empty_periods(replay: Replay) -> int:
     return empty
 
 
-def _keeping_json(keeping: Keeping | None) -> dict[str, Any] | None:
+def _keeping_json(keeping: Retention | None) -> dict[str, Any] | None:
     if keeping is None:
         return None
     return {

@@ -52,7 +52,11 @@ def show_range(result: Result) -> str:
 
 
 def describe(result: Result) -> str:
-    """A result in one line, such as `null_rate region is 30.4%, expected 0.0% to 1.0% (the last 30 runs)`."""
+    """Put a result in one line, such as `null_rate region is 30.4%, expected 0.0% to 1.0%`.
+
+    Args:
+        result: One of a report's or a failure's results.
+    """
     if result.value is None:
         return f"{result.label}: {result.detail}"
     line = f"{result.label} is {show_value(result)}"

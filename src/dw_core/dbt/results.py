@@ -85,7 +85,7 @@ def _is_test_that_ran(entry: Entry) -> bool:
     return is_test and entry.get("status") not in ("skipped", "no-op")
 
 
-def findings(entries: list[Entry], manifest: Entry) -> Iterator[DbtResult]:
+def results_of(entries: list[Entry], manifest: Entry) -> Iterator[DbtResult]:
     """Each entry as a result. Raises DwError for a test that `manifest` does not have."""
     for entry in entries:
         uid = entry["unique_id"]

@@ -8,8 +8,6 @@ from typing import get_args
 
 from dw_core.approvals.approval import Subject, require_not_proposer
 from dw_core.approvals.identity import SYSTEM, Person
-from dw_core.approvals.identity import require_person as require_person
-from dw_core.approvals.reasons import LONGEST_TEXT as LONGEST_TEXT
 from dw_core.approvals.reasons import clean_text, require_reason
 from dw_core.approvals.request import after_rejection
 from dw_core.approvals.rules import authorise, is_approver

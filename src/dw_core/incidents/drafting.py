@@ -16,10 +16,10 @@ _SAFE_TO_REBUILD = ("model", "seed", "ephemeral")
 
 def impact_of(graph: Graph, table: str) -> tuple[ImpactedNode, ...]:
     """The table itself, then everything downstream."""
-    return tuple(reached(graph, node_id) for node_id in (table, *graph.downstream(table)))
+    return tuple(impacted_node(graph, node_id) for node_id in (table, *graph.downstream(table)))
 
 
-def reached(graph: Graph, node_id: str, *, held: bool = True) -> ImpactedNode:
+def impacted_node(graph: Graph, node_id: str, *, held: bool = True) -> ImpactedNode:
     """A node of the graph as an incident records it."""
     node = graph.nodes[node_id]
     parents = graph.parents(node_id)

@@ -18,7 +18,7 @@ from dw_core.runtime.ledger import get_incident, list_incidents
 from dw_core.runtime.project import Project
 from dw_core.views import mcp_results
 from dw_core.views.json_values import Json
-from dw_core.views.series import label_of
+from dw_core.views.series import series_label
 from dw_core.workflows.checking.gate import gate
 from dw_core.workflows.checking.preview import preview_check, preview_diagnosis
 from dw_core.workflows.deciding.amend import amend_plan
@@ -56,7 +56,7 @@ def monitor_metrics(
     table_id = resolve(project, table).id
     wanted = (metric or "").lower()
     matching = [
-        series for series in browse.series_of(project, table_id) if wanted in label_of(series).lower()
+        series for series in browse.series_of(project, table_id) if wanted in series_label(series).lower()
     ]
     most_series = max(1, MOST_POINTS // points)
     shown = browse.histories(project, table_id, matching[:most_series], points)

@@ -111,7 +111,7 @@ def _people_involved(incident: Incident) -> list[str]:
     return people
 
 
-def compose(event: Event, incident: Incident | None, link: str | None) -> Message:
+def compose_alert(event: Event, incident: Incident | None, link: str | None) -> Message:
     """Word the alert for an event. `link` is the address of an incident's page, with `{incident}` in it."""
     if incident is None:
         return Message(event.seq, event.kind, event.at, TITLES[event.kind], (("What happened", event.text),))

@@ -12,20 +12,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy.engine import Connection
 
+from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.checks.inputs import Column, LearnedShape
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
-from dw_core.diagnosis.rules.history import BuildHistory, GoodBuild, Key, SourceLog
+from dw_core.diagnosis.rules.history import BuildHistory, Key
 from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName
 from dw_core.runtime.catalog import Catalog, catalog_of
 from dw_core.runtime.project import Project
 from dw_core.store import observations, tables
-from dw_core.store.named_values import NamedValue
+from dw_core.store.named_values import GOOD_BUILD, SOURCE_LOG
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
 
-GOOD_BUILD = NamedValue("good build", GoodBuild)
-SOURCE_LOG = NamedValue("source", SourceLog)
 
 log = logging.getLogger("dw_core")
 

@@ -22,7 +22,7 @@ from dw_core.errors import DwError
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
 from dw_core.notify.deliver import deliver
-from dw_core.notify.message import Message, Undelivered, compose, concerns, is_news
+from dw_core.notify.message import Message, Undelivered, compose_alert, concerns, is_news
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, outbox
@@ -142,7 +142,9 @@ def _messages(project: Project, route: Route, seqs: list[int]) -> list[Message]:
         for event in events:
             if event.incident and event.incident not in by_id:
                 by_id[event.incident] = refreshed(project, incidents.get(connection, event.incident))
-    messages = [compose(event, by_id.get(event.incident), project.config.alerts.link) for event in events]
+    messages = [
+        compose_alert(event, by_id.get(event.incident), project.config.alerts.link) for event in events
+    ]
     if route.email:
         return [_with_receipt(project, message) for message in messages]
     return messages

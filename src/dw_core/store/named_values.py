@@ -16,6 +16,7 @@ from pydantic import PlainSerializer
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.codes import StoredCode
+from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.incidents.policy import Policy
 from dw_core.store.codec import decode, encode, plain
 from dw_core.store.schema import named_values
@@ -82,6 +83,12 @@ DOMAIN_RULES = NamedValue("rules", Policy, as_json_string=True)
 
 VERIFIED_REPAIRS = NamedValue("verified", int)
 """By domain and class of rebuild: how many were verified since one last failed."""
+
+GOOD_BUILD = NamedValue("good build", GoodBuild)
+"""By table: its last build whose checks passed."""
+
+SOURCE_LOG = NamedValue("source", SourceLog)
+"""By source: its row counts and columns at good builds downstream."""
 
 PERSONAL_CODE = NamedValue("code", StoredCode)
 """By `CodeScope.key`."""

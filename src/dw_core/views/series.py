@@ -18,7 +18,7 @@ class SeriesChart:
     points: tuple[Point, ...]
 
 
-def label_of(series: Series) -> str:
+def series_label(series: Series) -> str:
     """Name a series, as in `metric revenue [north]`."""
     label = f"{series.check} {series.subject}".strip()
     if series.segment is None:

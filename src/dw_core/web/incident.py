@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import cast, get_args
 
-from dw_core.approvals.identity import Identity, Person
+from dw_core.approvals.identity import Identity, Person, require_person
+from dw_core.approvals.reasons import LONGEST_TEXT
 from dw_core.errors import Refused
-from dw_core.incidents.decisions import LONGEST_TEXT, authorise_for, require_person
+from dw_core.incidents.decisions import authorise_for
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import DecisionKind
 from dw_core.runtime.ledger import get_incident

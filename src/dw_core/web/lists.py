@@ -11,7 +11,7 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
-from dw_core.views.series import label_of
+from dw_core.views.series import series_label
 from dw_core.web.exchange import Denied, PageRequest, PageResponse, Visitor
 from dw_core.web.incident import dag_of
 from dw_core.web.layout import page, page_number, slice_of
@@ -80,7 +80,7 @@ def history(project: Project, request: PageRequest, visitor: Visitor) -> PageRes
     length = request.query.get("runs", "")
     if length not in LENGTHS:
         length = DEFAULT_LENGTH
-    keys = [key for key in browse.series_of(project, table) if wanted in label_of(key).lower()]
+    keys = [key for key in browse.series_of(project, table) if wanted in series_label(key).lower()]
     rows = slice_of(request, keys, CHARTS)
     series = browse.histories(project, table, rows.items, int(length))
     return page(request, "history.html", table, rows=rows, series=series, length=length, lengths=LENGTHS)

@@ -32,7 +32,15 @@ _TITLES = {
 def respond(
     open_project: Callable[[], AbstractContextManager[Project]], request: PageRequest
 ) -> PageResponse:
-    """Answer one request. The project is opened only for someone who has been let in."""
+    """Answer one request for the incident pages.
+
+    Args:
+        open_project: Gives a context manager of the project. It is called only for a signed-in visitor.
+        request: What was asked for, and by whom.
+
+    Returns:
+        The page. A refusal or an error is a page too, with its status.
+    """
     try:
         if request.visitor is None:
             raise Denied(401, "These pages are for people who are signed in.")

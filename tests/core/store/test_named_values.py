@@ -5,7 +5,6 @@ import sqlalchemy as sa
 
 from dw_core import DwError, Person
 from dw_core.approvals.codes import CodeScope, is_valid
-from dw_core.runtime import good_builds
 from dw_core.store import named_values
 from dw_core.store.engine import Store
 from dw_core.store.named_values import PERSONAL_CODE, VERIFIED_REPAIRS, NamedValue
@@ -13,9 +12,7 @@ from dw_core.store.schema import named_values as table
 from tests.core.store.test_formats import FORMATS, restore
 from tests.support.shop import START
 
-KINDS = [
-    kind for kind in {**vars(named_values), **vars(good_builds)}.values() if isinstance(kind, NamedValue)
-]
+KINDS = [kind for kind in vars(named_values).values() if isinstance(kind, NamedValue)]
 # As the first release wrote them. Its stored fixture has the other kinds.
 MORE_ROWS = {
     "alert cursors": '{"team": 21, "people.sales_lead": 19}',

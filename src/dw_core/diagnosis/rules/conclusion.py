@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from dw_core.incidents.diagnosis import AffectedIncremental, Diagnosis, Finding
-from dw_core.incidents.drafting import reached
+from dw_core.incidents.drafting import impacted_node
 from dw_core.incidents.records import ImpactedNode
 from dw_core.lineage.graph import Graph
 from dw_core.words import count, listed
@@ -102,7 +102,7 @@ def widen(impact: Sequence[ImpactedNode], diagnosis: Diagnosis, graph: Graph) ->
     origins = [origin for origin in diagnosis.origins if origin in graph.nodes]
     for node_id in (*_lookup_tables(diagnosis, graph), *origins, *graph.downstream(*origins)):
         if node_id not in entries:
-            entries[node_id] = reached(graph, node_id, held=False)
+            entries[node_id] = impacted_node(graph, node_id, held=False)
     columns = _faulty_columns(diagnosis)
     return tuple(_with_features_noted(entry, columns, graph) for entry in entries.values())
 

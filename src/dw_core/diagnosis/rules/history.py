@@ -3,63 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from dw_core.baselines import Baseline
+from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.checks.inputs import Column
-from dw_core.checks.results import OWN_CHECKS
 from dw_core.words import count, listed, moment
 
 Key = tuple[str, ...]
 """The columns of a unique key."""
-MOST_COUNTS = 120
-MOST_SHAPES = 5
 UNUSUAL_WHILE_LEARNING = 0.02
 """With too few counts for a baseline, a change by more than this share of the last count is unusual."""
-
-
-@dataclass(frozen=True)
-class GoodBuild:
-    """The latest build of a table whose checks passed. Stored as JSON."""
-
-    at: datetime
-    """The logical time of the check."""
-    checked_at: datetime
-    versions: dict[str, str] = field(default_factory=dict)
-    """Checksums of the models, seeds and macros that the table is built from, by unique id."""
-    source: str = OWN_CHECKS
-    """Whose checks passed."""
-
-
-@dataclass(frozen=True)
-class SourceLog:
-    """A source as passing checks downstream have seen it, oldest first. Stored as JSON."""
-
-    counts: tuple[tuple[datetime, int], ...] = ()
-    """Its row counts."""
-    shapes: tuple[tuple[datetime, tuple[Column, ...]], ...] = ()
-    """Its columns, each time that they changed."""
-    seen_at: datetime | None = None
-
-    def noting(self, at: datetime, rows: int | None, columns: tuple[Column, ...]) -> SourceLog:
-        """A copy with one more observation. `rows` is None, or `columns` empty, if it could not be read."""
-        counts = self.counts
-        if rows is not None:
-            counts = (*counts, (at, rows))
-        shapes = self.shapes
-        if columns and (not shapes or shapes[-1][1] != columns):
-            shapes = (*shapes, (at, columns))[-MOST_SHAPES:]
-        return SourceLog(counts[-MOST_COUNTS:], shapes, at)
-
-    def until(self, at: datetime) -> SourceLog:
-        """A copy without the entries after `at`.
-
-        Those come from other tables' checks, which may have passed with the fault in place.
-        """
-        counts = tuple((seen, rows) for seen, rows in self.counts if seen <= at)
-        shapes = tuple((seen, columns) for seen, columns in self.shapes if seen <= at)
-        return SourceLog(counts, shapes)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta, timezone
 
 from sqlglot import exp
 
-from dw_core.diagnosis.rules.history import BuildHistory, GoodBuild
+from dw_core.checks.builds import GoodBuild
+from dw_core.diagnosis.rules.history import BuildHistory
 from dw_core.diagnosis.search.probe import Probe
 from dw_core.errors import QueryError
 from dw_core.sql.fragments import from_output

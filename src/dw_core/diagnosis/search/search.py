@@ -45,7 +45,7 @@ _CAUSES_OF_FEWER_ROWS = ("not_rebuilt", "stale")
 
 
 @dataclass(frozen=True)
-class Case:
+class FailureToExplain:
     """One failure, with all that is known about its table before any query runs."""
 
     failure: Failure
@@ -66,7 +66,7 @@ class Search:
         self.list_keys = list_keys
         self.findings: list[Finding] = []
 
-    def run(self, cases: Sequence[Case]) -> None:
+    def run(self, cases: Sequence[FailureToExplain]) -> None:
         """Add to `findings` and to the probe's `ruled_out`. Both stay valid however the search ends."""
         for symptom, case in _symptoms_in_order(cases)[:MOST_SYMPTOMS]:
             try:
@@ -94,7 +94,7 @@ class Search:
             finding = replace(finding, absorbed=incrementals_downstream(self.probe, finding.table))
         self.findings.append(finding)
 
-    def _follow(self, symptom: Symptom, case: Case) -> Iterable[Finding]:
+    def _follow(self, symptom: Symptom, case: FailureToExplain) -> Iterable[Finding]:
         """Hand a symptom to the search for its kind."""
         probe, table = self.probe, symptom.table
         if isinstance(symptom, Unfollowed):
@@ -120,7 +120,7 @@ class Search:
             return [find_staleness(probe, symptom)]
         return self._follow_volume(symptom, case)
 
-    def _follow_volume(self, symptom: VolumeChange, case: Case) -> list[Finding]:
+    def _follow_volume(self, symptom: VolumeChange, case: FailureToExplain) -> list[Finding]:
         """Look for the cause of a count or a sum, unless an earlier finding explains it."""
         ruled_out = self.probe.ruled_out
         earlier_findings = self._findings_upstream(symptom.table)
@@ -138,7 +138,9 @@ class Search:
             return []
         return self._with_main_segment(findings, case, rising=symptom.value > symptom.expected)
 
-    def _with_main_segment(self, findings: list[Finding], case: Case, rising: bool) -> list[Finding]:
+    def _with_main_segment(
+        self, findings: list[Finding], case: FailureToExplain, rising: bool
+    ) -> list[Finding]:
         """Name the segment that has most of the change, by the first segmented metric that shows one."""
         for name, metric in case.settings.metrics.items():
             if not metric.by:
@@ -157,7 +159,7 @@ class Search:
             ]
         return findings
 
-    def _follow_share(self, symptom: ShareChange, case: Case) -> list[Finding]:
+    def _follow_share(self, symptom: ShareChange, case: FailureToExplain) -> list[Finding]:
         """Follow a metric as a column's NULLs, if it is that column's share of them."""
         node = self.probe.query_graph.stored(symptom.table)
         scope = self._scope(case)
@@ -170,7 +172,7 @@ class Search:
             return []
         raise Untraceable(f"{symptom.metric} matches no column's share of NULLs in {symptom.table}.")
 
-    def _follow_segment_move(self, symptom: SegmentMove, case: Case) -> list[Finding]:
+    def _follow_segment_move(self, symptom: SegmentMove, case: FailureToExplain) -> list[Finding]:
         """Rows that moved to NULL, or to a default for NULL, have a cause that the search for NULLs finds."""
         table, column = symptom.table, symptom.column
         causes = [finding for finding in self.findings if _was_noticed_in(finding, table, column)]
@@ -188,12 +190,12 @@ class Search:
                 self.findings[index] = replace(known, evidence=evidence, segment=symptom.shift.source)
         return []
 
-    def _scope(self, case: Case, window: Window | None = None) -> Conditions:
+    def _scope(self, case: FailureToExplain, window: Window | None = None) -> Conditions:
         """The filter of the check that failed, and its window unless another is given."""
         window = window or case.failure.window
         return check_scope(self.probe, case.failure, case.settings, window, case.past.timezone)
 
-    def _window_scopes(self, case: Case) -> WindowScopes:
+    def _window_scopes(self, case: FailureToExplain) -> WindowScopes:
         failed = self._scope(case)
         if not case.settings.window or not case.failure.window:
             return WindowScopes(failed)
@@ -205,7 +207,7 @@ class Search:
         return [finding for finding in self.findings if finding.table in upstream]
 
 
-def _symptoms_in_order(cases: Sequence[Case]) -> list[tuple[Symptom, Case]]:
+def _symptoms_in_order(cases: Sequence[FailureToExplain]) -> list[tuple[Symptom, FailureToExplain]]:
     pairs = []
     for case in cases:
         for symptom in symptoms_of(case.failure, case.settings):

@@ -36,7 +36,7 @@ def suggest_null_test(draft: PlanDraft, finding: Finding, *, cured: int | None =
         normal_rate = max(0, nulls - cured) / rows
     if normal_rate is None:
         return
-    stored = draft.measures.stored(table, column)
+    stored = draft.measures.stored_name(table, column)
     if normal_rate == 0:
         text = f"Add a not_null test on {draft.name(table)}.{column}."
         draft.suggest(table, text, lambda node: draft.files.add_test(node, stored, "not_null"))
@@ -62,8 +62,8 @@ def suggest_relationship(draft: PlanDraft, finding: Finding, join: Join) -> None
         return
     if len(keys) != 1 or len(join.lookup_keys) != 1 or not _compares_bare_columns(draft, join):
         return
-    column = draft.measures.stored(table, keys[0])
-    lookup_column = draft.measures.stored(join.lookup, join.lookup_keys[0])
+    column = draft.measures.stored_name(table, keys[0])
+    lookup_column = draft.measures.stored_name(join.lookup, join.lookup_keys[0])
     arguments = {"to": lookup.reference, "field": draft.files.spelt(lookup_column)}
     text = f"Add a relationships test from {draft.name(table)}.{keys[0]} to {draft.name(join.lookup)}."
     draft.suggest(table, text, lambda node: draft.files.add_test(node, column, "relationships", arguments))
@@ -73,7 +73,7 @@ def suggest_unique(draft: PlanDraft, table: str, key: tuple[str, ...], *, warn: 
     """Suggest a test that the key is unique. `warn` is for a table whose readers have a guard."""
     if not key:
         return
-    stored = [draft.measures.stored(table, column) for column in key]
+    stored = [draft.measures.stored_name(table, column) for column in key]
     ending = ", which only warns, since the guard keeps repeats out." if warn else "."
     text = f"Add a unique test on {draft.name(table)} ({', '.join(key)}){ending}"
     draft.suggest(table, text, lambda node: _add_unique(draft, node, stored, warn))

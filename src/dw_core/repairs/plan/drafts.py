@@ -23,13 +23,13 @@ REVERT = "Revert the commit, or pipe the same diff to `git apply -R`, and rebuil
 class Measures(Protocol):
     """What a plan asks of the warehouse. Each answer is None if it cannot be had."""
 
-    def copies(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None:
+    def duplicates(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None:
         """The rows that repeat the key. Their `surplus` is zero if none does."""
 
     def nulls(self, table: str, column: str) -> tuple[int, int] | None:
         """The table's rows, and how many of them have a NULL in the column."""
 
-    def stored(self, table: str, column: str) -> str:
+    def stored_name(self, table: str, column: str) -> str:
         """The column as the catalogue spells it, or as given."""
 
 

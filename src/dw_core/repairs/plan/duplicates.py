@@ -19,7 +19,7 @@ _DUPLICATE_KINDS = ("source_duplicates", "model_duplicates", "fan_out")
 def mend_source_duplicates(draft: PlanDraft, finding: Finding, duplicates: Duplicates) -> None:
     """Clean a source or seed that repeats its key, unless it does so by design in other rows."""
     table, key = finding.table, duplicates.key
-    measured = draft.measures.copies(table, key)
+    measured = draft.measures.duplicates(table, key)
     in_scope = duplicates.surplus if duplicates.in_scope is None else duplicates.in_scope
     if measured and _repeats_by_design(draft, measured, in_scope):
         action = (
@@ -45,12 +45,12 @@ def mend_fan_out(draft: PlanDraft, finding: Finding, join: Join) -> None:
     if finding.duplicates:
         node = draft.node(root)
         is_input = node is None or node.resource_type in ("source", "seed")
-        at_root = draft.measures.copies(root, key)
+        at_root = draft.measures.duplicates(root, key)
         if is_input and at_root and _are_mere_repeats(at_root):
             _mend_at_origin(draft, finding, root, key, also_watch=finding.table)
             return
         lookup = draft.node(join.lookup)
-        at_lookup = draft.measures.copies(join.lookup, join.lookup_keys)
+        at_lookup = draft.measures.duplicates(join.lookup, join.lookup_keys)
         if lookup and at_lookup and _are_mere_repeats(at_lookup):
             _guard_join(draft, finding, join, lookup, at_lookup)
             return
@@ -127,7 +127,7 @@ def _mend_at_origin(
         draft.fix(table, text, lambda seed: drop_repeats(seed, key, delimiter), also_watch=also_watch)
         suggest_unique(draft, table, key)
         return
-    duplicates = draft.measures.copies(table, key)
+    duplicates = draft.measures.duplicates(table, key)
     action = "stop the load from writing a key twice."
     if duplicates and duplicates.surplus > 0 and not duplicates.is_view:
         _add_cleanup(draft, table, duplicates)

@@ -100,10 +100,10 @@ def _require_unique_without_filter(
     """Measure the lookup's rows before the filter. Raises UnsafeEdit unless each key has one row."""
     measured = None
     if table == finding.table and join.lookup and join.lookup_keys:
-        measured = draft.measures.copies(join.lookup, join.lookup_keys)
+        measured = draft.measures.duplicates(join.lookup, join.lookup_keys)
     # The filter lies above the lookup, or the lookup is ephemeral and has no table to measure.
     if measured is None and join.root and join.root_keys:
-        measured = draft.measures.copies(join.root, join.root_keys)
+        measured = draft.measures.duplicates(join.root, join.root_keys)
     if measured is None:
         raise UnsafeEdit("it could not be measured whether the join would then repeat rows")
     if measured.surplus:

@@ -30,7 +30,7 @@ _FILE_ACTIONS = {
 _IF_INTENDED = "If the change is intended, accept the data instead."
 
 
-def remedy(draft: PlanDraft, finding: Finding) -> None:
+def add_remedy(draft: PlanDraft, finding: Finding) -> None:
     """Add the steps and edits for one finding to the draft."""
     kind, join = finding.kind, finding.join
     if kind == "missing_keys" and join:

@@ -24,7 +24,7 @@ from dw_core.store import incidents, runs
 from dw_core.words import moment
 
 if TYPE_CHECKING:
-    from dw_core.diagnosis.search.search import Case
+    from dw_core.diagnosis.search.search import FailureToExplain
 
 MOST_EARLIER = 50
 
@@ -63,7 +63,7 @@ def diagnose(project: Project, incident: Incident) -> Incident:
     return replace(incident, diagnosis=diagnosis, impact=widen(incident.impact, diagnosis, graph))
 
 
-def _search(project: Project, incident: Incident, cases: list[Case], notes: _SearchNotes) -> None:
+def _search(project: Project, incident: Incident, cases: list[FailureToExplain], notes: _SearchNotes) -> None:
     """Query the warehouse, adding to `notes`."""
     from dw_core.diagnosis.search.changes import source_changes
     from dw_core.diagnosis.search.probe import OverBudget, Probe
@@ -83,19 +83,19 @@ def _search(project: Project, incident: Incident, cases: list[Case], notes: _Sea
         notes.queries = probe.queries
 
 
-def _case(project: Project, failure: Failure) -> Case:
+def _case(project: Project, failure: Failure) -> FailureToExplain:
     """A failure with all that the search needs to follow it."""
-    from dw_core.diagnosis.search.search import Case
+    from dw_core.diagnosis.search.search import FailureToExplain
 
     node = catalog_of(project).graph.nodes[failure.table]
     settings = settings_of(project, node, failure.settings) if node.relation else TableSettings()
     with project.store.read() as connection:
         run = runs.latest(connection, failure.table, failure.source)
     results = run.results if run and run.at == failure.at else (*failure.results, *failure.context)
-    return Case(failure, settings, build_history(project, failure.table, failure.at), results)
+    return FailureToExplain(failure, settings, build_history(project, failure.table, failure.at), results)
 
 
-def _known_changes(project: Project, case: Case, failed: Collection[str]) -> list[str]:
+def _known_changes(project: Project, case: FailureToExplain, failed: Collection[str]) -> list[str]:
     """What has changed since the last good build, as far as the manifest and the store can tell."""
     catalog, table, good = catalog_of(project), case.failure.table, case.past.good
     if good is None:

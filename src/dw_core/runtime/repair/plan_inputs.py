@@ -56,16 +56,16 @@ class WarehouseMeasures:
         self._deadline = time.monotonic() + project.config.diagnosis.max_time.total_seconds()
         self._connection: Warehouse | None = None
         self._relations: dict[str, Relation] = {}
-        self._copies: dict[tuple[str, tuple[str, ...]], DuplicateRows | None] = {}
+        self._duplicates: dict[tuple[str, tuple[str, ...]], DuplicateRows | None] = {}
 
-    def copies(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None:
+    def duplicates(self, table: str, key: tuple[str, ...]) -> DuplicateRows | None:
         """How a key repeats in a table. None if that cannot be measured."""
-        if (table, key) not in self._copies:
+        if (table, key) not in self._duplicates:
             try:
-                self._copies[table, key] = self._measure_copies(table, key) if key else None
+                self._duplicates[table, key] = self._measure_duplicates(table, key) if key else None
             except DwError:
-                self._copies[table, key] = None
-        return self._copies[table, key]
+                self._duplicates[table, key] = None
+        return self._duplicates[table, key]
 
     def nulls(self, table: str, column: str) -> tuple[int, int] | None:
         """A table's rows, and how many have NULL in a column. None if that cannot be measured."""
@@ -77,14 +77,14 @@ class WarehouseMeasures:
             return None
         return int(rows), int(rows - values)
 
-    def stored(self, table: str, column: str) -> str:
+    def stored_name(self, table: str, column: str) -> str:
         """A column's name as the warehouse spells it."""
         try:
             return _stored(self._describe(table), column)
         except DwError:
             return column
 
-    def _measure_copies(self, table: str, key: tuple[str, ...]) -> DuplicateRows:
+    def _measure_duplicates(self, table: str, key: tuple[str, ...]) -> DuplicateRows:
         relation, dialect = self._describe(table), self._warehouse().dialect
         key = tuple(_stored(relation, column) for column in key)
         surplus, keys = self._row(repeats_query(relation.table(), key, [], dialect))

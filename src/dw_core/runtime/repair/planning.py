@@ -34,7 +34,7 @@ def plan_repair(project: Project, incident: Incident) -> Plan:
 def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ...]) -> tuple[Step, ...]:
     from dw_core.repairs.edits.project_files import ProjectFiles
     from dw_core.repairs.plan.drafts import PlanDraft, numbered
-    from dw_core.repairs.plan.remedies import remedy
+    from dw_core.repairs.plan.remedies import add_remedy
     from dw_core.runtime.repair.plan_inputs import WarehouseMeasures, place_in_repository, reader_of
 
     graph, dbt = catalog_of(project).graph, dbt_of(project)
@@ -42,7 +42,7 @@ def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ..
         measures = WarehouseMeasures(project, graph, dbt, stack)
         draft = PlanDraft(incident, graph, ProjectFiles(dbt, reader_of(dbt.folder)), measures)
         for finding in findings:
-            remedy(draft, finding)
+            add_remedy(draft, finding)
     steps = draft.steps(place_in_repository(dbt.folder))
     return numbered([*steps, *_cleanups_done(incident)])
 

@@ -17,7 +17,7 @@ from dw_core.warehouse.measure.scope import Scope
 MOST_ROWS = 1_000_000
 
 
-class Ask(NamedTuple):
+class Aggregate(NamedTuple):
     """An aggregate to compute, with the column that segments it and the condition that its rows meet."""
 
     value: exp.Expr
@@ -44,7 +44,7 @@ class Periods:
     cumulative: bool
     """Whether a period's values are over all the earlier rows too."""
 
-    def measure(self, asks: Mapping[Hashable, Ask]) -> dict[Hashable, Answers]:
+    def measure(self, asks: Mapping[Hashable, Aggregate]) -> dict[Hashable, Answers]:
         """Compute each aggregate in every period. Those with the same `by` and `filter` share one pass."""
         passes: _Passes = defaultdict(list)
         for label, ask in asks.items():
@@ -63,7 +63,7 @@ class Periods:
         """How far apart the passes number their periods, so that no two have a number in common."""
         return len(self.starts) + 1
 
-    def _stack(self, passes: _Passes, asks: Mapping[Hashable, Ask]) -> exp.Select:
+    def _stack(self, passes: _Passes, asks: Mapping[Hashable, Aggregate]) -> exp.Select:
         """One query for all passes: a full join that never matches. A union would mix their types."""
         query = exp.Select()
         for index, ((by, condition), labels) in enumerate(passes.items()):

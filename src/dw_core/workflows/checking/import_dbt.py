@@ -60,7 +60,7 @@ def import_dbt_results(
     catalog = catalog_of(project)
 
     by_table: dict[tuple[Node, str], list[Result]] = defaultdict(list)
-    for tested in dbt.findings(entries, dbt_manifest):
+    for tested in dbt.results_of(entries, dbt_manifest):
         nodes = [_node(catalog.graph, unique_id, dbt_manifest) for unique_id in tested.nodes]
         if nodes:
             by_table[_suspect(catalog.graph, nodes), tested.source].append(tested.result)

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
-from dw_core.backtest import from_csv, from_table, keeping
+from dw_core.backtest import from_csv, from_table, retention
 from dw_core.backtest.history import Period
 from dw_core.backtest.replay import Rules, replay
 from dw_core.backtest.report import Backtest
@@ -65,8 +65,8 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
             history = from_csv.read_history(options.file, options.time_column, span, settings, relation)
         else:
             assert relation is not None
-            table = from_table.timed(warehouse, relation, settings, span, options.time_column)
-            history = from_table.rebuild(table, vouched=options.time_column is not None)
+            table = from_table.with_time_column(warehouse, relation, settings, span, options.time_column)
+            history = from_table.read_history(table, named_by_user=options.time_column is not None)
         if options.keep and relation and not history.unfit:
             now = _present(warehouse, relation, table, settings, span, history.periods[-1].at)
     found = Backtest(None, history, replay(track(history.periods), rules))
@@ -136,11 +136,11 @@ def _keep(project: Project, found: Backtest, rules: Rules, relation: str, now: P
     """Store the series that live checks may learn from."""
     history, table = found.history, rules.table
     if history.unfit:
-        return replace(found, keeping=keeping.Keeping(refusal=history.unfit))
+        return replace(found, keeping=retention.Retention(refusal=history.unfit))
     with project.store.write() as connection:
         _require_no_incident(connection, table)
         real = backtest_history.real_points(connection, table, history.periods[0].at)
-        chosen = keeping.choose(history, found.replay, rules, real, now)
+        chosen = retention.choose(history, found.replay, rules, real, now)
         if chosen.pasts:
             backtest_history.save(connection, table, relation, chosen.pasts, project.now())
             text = f"A backtest kept {chosen.values:,} past values of {table}, from {history.source}."

@@ -14,7 +14,7 @@ from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, observations, runs, tables
 from dw_core.views.receipts.compose import compose
 from dw_core.views.receipts.document import Receipt
-from dw_core.views.series import SeriesChart, label_of
+from dw_core.views.series import SeriesChart, series_label
 
 _FOR_EVER = datetime(9999, 1, 1, tzinfo=timezone.utc)
 _TROUBLE = {Outcome.FAIL: 0, Outcome.WARN: 1}
@@ -58,7 +58,7 @@ def series_of(project: Project, table: str) -> list[Series]:
     def rank(series: Series) -> tuple[float, int, int, str]:
         point = last[series]
         trouble, kind = _TROUBLE.get(point.outcome, 2), _CHECKS.get(series.check, 2)
-        return -point.at.timestamp(), trouble, kind, label_of(series)
+        return -point.at.timestamp(), trouble, kind, series_label(series)
 
     return sorted(last, key=rank)
 
@@ -67,4 +67,6 @@ def histories(project: Project, table: str, keys: Sequence[Series], length: int)
     """The last `length` points of some of a table's series."""
     with project.store.read() as connection:
         found = observations.points(connection, table, keys, _FOR_EVER, length)
-    return [SeriesChart(label_of(series), series.check, points) for series, points in found.items() if points]
+    return [
+        SeriesChart(series_label(series), series.check, points) for series, points in found.items() if points
+    ]

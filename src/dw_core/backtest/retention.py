@@ -18,7 +18,7 @@ _TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Keeping:
+class Retention:
     """What `--keep` stores for the baselines, and why it leaves out the rest."""
 
     pasts: Mapping[Series, SeriesHistory] = field(default_factory=dict)
@@ -38,7 +38,9 @@ Observed = Mapping[Series, Sequence[Point]]
 """What live checks have observed of each series, oldest first."""
 
 
-def choose(history: History, replay: Replay, rules: Rules, observed: Observed, now: Period | None) -> Keeping:
+def choose(
+    history: History, replay: Replay, rules: Rules, observed: Observed, now: Period | None
+) -> Retention:
     """Pick the series that are safe to store. `now` is what a live check would measure at present."""
     latest = _latest_results(replay)
     pasts = _pasts_before_live_checks(replay, observed, history)
@@ -57,7 +59,7 @@ def choose(history: History, replay: Replay, rules: Rules, observed: Observed, n
     for series, reason in doubts.items():
         # Then the table did not grow as supposed, and no total can be trusted.
         if series.check == "row_count" and history.cumulative:
-            return Keeping(
+            return Retention(
                 refusal=f"The rebuilt row count is in doubt, because {reason}. If the table's next load is "
                 "due, try again after it. If rows are deleted or replaced, give it a `window`, or let it "
                 "learn live."
@@ -65,8 +67,8 @@ def choose(history: History, replay: Replay, rules: Rules, observed: Observed, n
         labelled_doubts[latest[series].label] = reason
     trusted = {series: past for series, past in pasts.items() if series not in doubts}
     if doubts and not trusted:
-        return Keeping(doubts=labelled_doubts, refusal="No series can be trusted.")
-    return Keeping(trusted, labelled_doubts)
+        return Retention(doubts=labelled_doubts, refusal="No series can be trusted.")
+    return Retention(trusted, labelled_doubts)
 
 
 def _latest_results(replay: Replay) -> dict[Series, Result]:
