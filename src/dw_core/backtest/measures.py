@@ -11,7 +11,7 @@ from dw_core.checks.inputs import Column
 from dw_core.checks.shape import watched
 from dw_core.config.tables import ColumnSettings, Metric, TableSettings
 from dw_core.errors import QueryError
-from dw_core.sql.running_totals import running
+from dw_core.sql.running_totals import running_total
 from dw_core.warehouse.base import QueryTimeout, TooCostly, Warehouse
 from dw_core.warehouse.measure.counts import all_rows, filled, filled_with_json
 from dw_core.warehouse.measure.metrics import CANNOT_MEASURE
@@ -92,7 +92,7 @@ def _metric_aggregate(scope: Scope, metric: Metric, *, cumulative: bool) -> Aggr
     if metric.by:
         scope.column(metric.by)  # Raises if there is no such column.
     if cumulative:
-        running(value, lambda *_: exp.null())  # Raises if it has no running total.
+        running_total(value, lambda *_: exp.null())  # Raises if it has no running total.
     return Aggregate(value, metric.by, metric.filter)
 
 

@@ -36,7 +36,7 @@ class SourceLog:
     """Its columns, each time that they changed."""
     seen_at: datetime | None = None
 
-    def noting(self, at: datetime, rows: int | None, columns: tuple[Column, ...]) -> SourceLog:
+    def with_observation(self, at: datetime, rows: int | None, columns: tuple[Column, ...]) -> SourceLog:
         """A copy with one more observation. `rows` is None, or `columns` empty, if it could not be read."""
         counts = self.counts
         if rows is not None:

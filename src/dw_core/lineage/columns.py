@@ -9,7 +9,6 @@ from typing import NamedTuple
 from dw_core.errors import DwError
 from dw_core.lineage.column_sources import ROWS, stored_sources
 from dw_core.lineage.graph import Graph, Node
-from dw_core.lineage.resolver import LineageResolver
 from dw_core.sql.query_graph import QueryGraph
 from dw_core.sql.query_node import NodeColumn, QueryNode, Untraceable
 
@@ -25,11 +24,10 @@ class ColumnRef(NamedTuple):
 
 
 class ColumnLineage:
-    """Follows columns from model to model. The query graph must have been made with a `LineageResolver`."""
+    """Follows columns from model to model."""
 
-    def __init__(self, query_graph: QueryGraph) -> None:
-        assert isinstance(query_graph.resolver, LineageResolver)
-        self.graph = query_graph.resolver.graph
+    def __init__(self, graph: Graph, query_graph: QueryGraph) -> None:
+        self.graph = graph
         self.query_graph = query_graph
         self.gaps: dict[str, str] = {}
         """The models that could not be followed, and why."""

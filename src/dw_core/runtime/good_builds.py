@@ -67,7 +67,7 @@ def remember_good_build(project: Project, run: Run) -> None:
         # A source that could not be counted waits its turn too, or every check would try.
         for source, source_log in due.items():
             rows, columns = counts.get(source, _SourceCount())
-            SOURCE_LOG.put(connection, source_log.noting(run.at, rows, columns), source)
+            SOURCE_LOG.put(connection, source_log.with_observation(run.at, rows, columns), source)
 
 
 def build_history(project: Project, table: str, at: datetime) -> BuildHistory:

@@ -12,7 +12,7 @@ Carry = Callable[[type[exp.AggFunc], exp.Expr], exp.Expr]
 """Given a combining function, such as SUM, and one period's aggregate, gives the total up to that period."""
 
 
-def running(value: exp.Expr, carry: Carry) -> exp.Expr:
+def running_total(value: exp.Expr, carry: Carry) -> exp.Expr:
     """Copy `value`, with each aggregate in it replaced by its running total.
 
     Raises QueryError for an aggregate that cannot be put together from periods.

@@ -93,7 +93,9 @@ def _capped(lines: Iterable[str]) -> tuple[str, ...]:
     return (*distinct[:MOST_LINES], f"And {len(distinct) - MOST_LINES} more.")
 
 
-def widen(impact: Sequence[ImpactedNode], diagnosis: Diagnosis, graph: Graph) -> tuple[ImpactedNode, ...]:
+def widen_impact(
+    impact: Sequence[ImpactedNode], diagnosis: Diagnosis, graph: Graph
+) -> tuple[ImpactedNode, ...]:
     """Add the origins, their lookups and all that they reach to an incident's impact.
 
     Those that are added are listed and not held: only what a failed check reaches is held.

@@ -16,7 +16,7 @@ from dw_core.sql.query_node import Untraceable
 from dw_core.warehouse.user_sql import parse_query
 
 
-def steps_from_manifest(graph: Graph, dbt: DbtProject, table: str) -> QueryGraph:
+def query_graph_from_manifest(graph: Graph, dbt: DbtProject, table: str) -> QueryGraph:
     """A query graph made from the manifest alone, with the models upstream of `table` already read."""
     dialect = dbt.adapter if dbt.adapter and Dialect.get(dbt.adapter) else ""
 

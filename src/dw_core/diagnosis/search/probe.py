@@ -65,11 +65,6 @@ class Probe:
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
         self._relations: dict[str, Relation] = {}
 
-    @property
-    def steps(self) -> QueryGraph:
-        """Another name for `query_graph`."""
-        return self.query_graph
-
     def fetch(self, query: exp.Select, about: QueryNode) -> list[tuple[Any, ...]]:
         """The rows of a query over query nodes."""
         sql = self.query_graph.expand(query).sql(self.warehouse.dialect, copy=False)

@@ -135,7 +135,7 @@ def _cause_of_new_type(probe: Probe, failed: ColumnRef, history: BuildHistory) -
             lineage.append(ColumnRef(node.model, node.spelt(name)))
         elif node.branches or not isinstance(node.formula(name), exp.Cast):
             # The column is computed here, so any of its inputs may have decided its type.
-            _, *inputs = ColumnLineage(probe.query_graph).upstream(current)
+            _, *inputs = ColumnLineage(probe.graph, probe.query_graph).upstream(current)
             lineage += inputs
             break
         elif node.model in history.edited:
@@ -172,7 +172,7 @@ def _dependents(probe: Probe, origin: ColumnRef, is_lost: bool) -> tuple[str, ..
     """The columns downstream that are made from `origin`. Empty if the budget runs out first."""
     query_graph = _query_graph_before_loss(probe, origin) if is_lost else probe.query_graph
     try:
-        _, *downstream = ColumnLineage(query_graph).downstream(origin)
+        _, *downstream = ColumnLineage(probe.graph, query_graph).downstream(origin)
     except OverBudget:
         return ()
     names = []

@@ -50,7 +50,7 @@ class FailureToExplain:
 
     failure: Failure
     settings: TableSettings
-    past: BuildHistory
+    history: BuildHistory
     results: tuple[Result, ...] = ()
     """All of the failing run's, passes too."""
 
@@ -72,7 +72,7 @@ class Search:
             try:
                 for finding in self._follow(symptom, case):
                     noticed = replace(finding, failed_table=symptom.table)
-                    self._record(weigh_edits(noticed, case.past, self.probe.graph))
+                    self._record(weigh_edits(noticed, case.history, self.probe.graph))
             except (OverBudget, Unreachable) as reason:
                 self.probe.ruled_out.append(str(reason))
                 break
@@ -109,13 +109,13 @@ class Search:
                 "Set `dbt.manifest`, or list what it reads under `lineage`."
             )
         if isinstance(symptom, RepeatedKey):
-            return find_duplicates(probe, table, symptom.key, self._scope(case), case.past)
+            return find_duplicates(probe, table, symptom.key, self._scope(case), case.history)
         if isinstance(symptom, ExtraNulls):
             return find_nulls(probe, symptom, self._scope(case), self.list_keys)
         if isinstance(symptom, ShareChange):
             return self._follow_share(symptom, case)
         if isinstance(symptom, SchemaChange):
-            return find_schema_changes(probe, symptom, case.past)
+            return find_schema_changes(probe, symptom, case.history)
         if isinstance(symptom, LateData):
             return [find_staleness(probe, symptom)]
         return self._follow_volume(symptom, case)
@@ -129,7 +129,7 @@ class Search:
 
         lines_before = len(ruled_out)
         findings = find_volume_change(
-            self.probe, symptom, self._window_scopes(case), case.past, self.list_keys
+            self.probe, symptom, self._window_scopes(case), case.history, self.list_keys
         )
         if earlier_findings and not findings:
             # Beside a known cause, one line will do for all that was measured in vain.
@@ -181,7 +181,7 @@ class Search:
             for cause in causes:
                 self._record(replace(cause, failed_table=table))
         if not causes:
-            return [segment_move_finding(self.probe, symptom, case.past)]
+            return [segment_move_finding(self.probe, symptom, case.history)]
 
         sentence = f"The total holds, so rows lost their {column} and did not vanish: {symptom.shift}."
         for index, known in enumerate(self.findings):
@@ -193,7 +193,7 @@ class Search:
     def _scope(self, case: FailureToExplain, window: Window | None = None) -> Conditions:
         """The filter of the check that failed, and its window unless another is given."""
         window = window or case.failure.window
-        return check_scope(self.probe, case.failure, case.settings, window, case.past.timezone)
+        return check_scope(self.probe, case.failure, case.settings, window, case.history.timezone)
 
     def _window_scopes(self, case: FailureToExplain) -> WindowScopes:
         failed = self._scope(case)

@@ -96,7 +96,7 @@ def segment_move_finding(probe: Probe, symptom: SegmentMove, history: BuildHisto
 
 def _locate_change(probe: Probe, failed: ColumnRef, history: BuildHistory) -> tuple[ColumnRef, str] | None:
     """A column's only edited model upstream, or with no edits its only source; and a sentence why."""
-    lineage = ColumnLineage(probe.query_graph)
+    lineage = ColumnLineage(probe.graph, probe.query_graph)
     upstream = lineage.upstream(failed)
     if not history.good or lineage.gaps:
         return None

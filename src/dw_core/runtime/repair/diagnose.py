@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from dw_core.checks.results import OWN_CHECKS
 from dw_core.config.tables import TableSettings
-from dw_core.diagnosis.rules.conclusion import conclude, widen
+from dw_core.diagnosis.rules.conclusion import conclude, widen_impact
 from dw_core.diagnosis.rules.history import code_changes
 from dw_core.diagnosis.rules.precedents import precedents
 from dw_core.errors import DwError
@@ -60,7 +60,7 @@ def diagnose(project: Project, incident: Incident) -> Incident:
         precedents=precedents(incident, notes.findings, earlier),
         queries=notes.queries,
     )
-    return replace(incident, diagnosis=diagnosis, impact=widen(incident.impact, diagnosis, graph))
+    return replace(incident, diagnosis=diagnosis, impact=widen_impact(incident.impact, diagnosis, graph))
 
 
 def _search(project: Project, incident: Incident, cases: list[FailureToExplain], notes: _SearchNotes) -> None:
@@ -78,7 +78,7 @@ def _search(project: Project, incident: Incident, cases: list[FailureToExplain],
         # What the sources did is an extra, for as long as the budget lasts.
         with suppress(OverBudget):
             for case in cases:
-                for line in source_changes(probe, sources_of(catalog, case.failure.table), case.past):
+                for line in source_changes(probe, sources_of(catalog, case.failure.table), case.history):
                     notes.changes.append(line)
         notes.queries = probe.queries
 
@@ -97,7 +97,7 @@ def _case(project: Project, failure: Failure) -> FailureToExplain:
 
 def _known_changes(project: Project, case: FailureToExplain, failed: Collection[str]) -> list[str]:
     """What has changed since the last good build, as far as the manifest and the store can tell."""
-    catalog, table, good = catalog_of(project), case.failure.table, case.past.good
+    catalog, table, good = catalog_of(project), case.failure.table, case.history.good
     if good is None:
         return [f"No good build of {table} is on record."] if catalog.graph.parents(table) else []
     changes = list(code_changes(good.versions, catalog.versions_of(table), good.at))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from dw_core.errors import DwError
-from dw_core.sql.running_totals import running
+from dw_core.sql.running_totals import running_total
 from dw_core.warehouse.measure.metrics import segment_label
 from dw_core.warehouse.measure.scope import Scope
 
@@ -114,7 +114,7 @@ class Periods:
 
         totals = []
         for index, value in enumerate(values):
-            totals.append(exp.alias_(running(value, carry), f"m{index}", copy=False))
+            totals.append(exp.alias_(running_total(value, carry), f"m{index}", copy=False))
         grouped = self._grouped(keys, per_period, condition)
         return exp.select(*keys, *totals).from_(grouped.subquery("g", copy=False), copy=False)
 

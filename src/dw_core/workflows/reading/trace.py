@@ -62,7 +62,10 @@ def trace_column(project: Project, node: Node, column: str, direction: Direction
         if found is None and rows.columns:
             hint = did_you_mean(column, rows.columns) or " Check the name."
             raise UnknownName(f'{node.id} has no column "{column}".{hint}')
-        lineage, start = ColumnLineage(queries), ColumnRef(node.id, rows.spelt(found or column))
+        lineage, start = (
+            ColumnLineage(catalog_of(project).graph, queries),
+            ColumnRef(node.id, rows.spelt(found or column)),
+        )
         links = lineage.upstream(start) if direction == "upstream" else lineage.downstream(start)
     return ColumnTrace(start, links, tuple(dict.fromkeys(lineage.gaps.values())))
 
@@ -70,12 +73,12 @@ def trace_column(project: Project, node: Node, column: str, direction: Direction
 @contextmanager
 def _query_graph(project: Project, node: Node) -> Iterator[QueryGraph]:
     """The models' queries. Without a warehouse, their columns are read from the SQL alone."""
-    from dw_core.diagnosis.search.offline import steps_from_manifest
+    from dw_core.diagnosis.search.offline import query_graph_from_manifest
     from dw_core.diagnosis.search.probe import UNLIMITED, Probe
 
     graph, dbt = catalog_of(project).graph, dbt_of(project)
     if not project.has_warehouse:
-        yield steps_from_manifest(graph, dbt, node.id)
+        yield query_graph_from_manifest(graph, dbt, node.id)
         return
     with project.warehouse() as warehouse:
-        yield Probe(warehouse, graph, dbt, UNLIMITED).steps
+        yield Probe(warehouse, graph, dbt, UNLIMITED).query_graph
