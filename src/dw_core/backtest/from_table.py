@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timezone
+from datetime import datetime, timezone
 from typing import Any
 
 from sqlglot import exp
@@ -25,10 +25,11 @@ from dw_core.checks.results import Window
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError
 from dw_core.names import read_column
-from dw_core.warehouse.base import Family, Relation, Warehouse
+from dw_core.warehouse.base import Relation, Warehouse
 from dw_core.warehouse.measure.metrics import TooManySegments, measured
 from dw_core.warehouse.measure.periods import Answers, Periods
-from dw_core.warehouse.measure.scope import Scope, edges_of, scope_of, time_column
+from dw_core.warehouse.measure.scope import Scope, scope_of
+from dw_core.warehouse.measure.times import TimeColumn
 from dw_core.words import count
 
 _EPOCH = datetime(1900, 1, 1, tzinfo=timezone.utc)
@@ -44,8 +45,7 @@ class TimedTable:
     span: Span
     name: str
     """Of the time column."""
-    column: exp.Column
-    family: Family
+    time: TimeColumn
 
     def rows_in(self, window: Window) -> Scope:
         """The rows that a check at the window's end would have read.
@@ -55,8 +55,8 @@ class TimedTable:
         scope = scope_of(self.warehouse, self.relation, self.settings, window, self.span.zone.key)
         if self.settings.window:
             return scope
-        _, end = edges_of(window, self.family, self.span.zone)
-        until = exp.or_(self.column < exp.Literal.string(end), self.column.is_(exp.null()))
+        _, end = self.time.edges(window)
+        until = exp.or_(self.time.expression < end, self.time.expression.is_(exp.null()))
         return replace(scope, where=exp.and_(scope.where, until))
 
     def rows_until(self, moment: datetime) -> Scope:
@@ -69,12 +69,20 @@ def with_time_column(
 ) -> TimedTable:
     """Find the table's time column, or take the one `named`. Raises DwError if it does not suit the span."""
     name = choose_time_column(relation, settings, named)
-    column, family = time_column(warehouse, relation, name)
-    if not family.temporal:
-        raise DwError(f"{column.name} holds neither dates nor timestamps. Name a time column that does.")
-    if family is Family.DATE and span.length < DAY:
-        raise DwError(f"{column.name} holds dates, which cannot be cut finer than a day. Give --every 1d.")
-    return TimedTable(warehouse, relation, settings, span, read_column(name).text, column, family)
+    time = TimeColumn.of(warehouse, relation, name, _format_of(name, settings), span.zone)
+    if time.has_dates and span.length < DAY:
+        raise DwError(
+            f"{time.column.name} holds dates, which cannot be cut finer than a day. Give --every 1d."
+        )
+    return TimedTable(warehouse, relation, settings, span, read_column(name).text, time)
+
+
+def _format_of(column: str, settings: TableSettings) -> str | None:
+    """The `format` that the table's window or freshness gives for this column."""
+    for section in (settings.window, settings.freshness):
+        if section and read_column(section.column).text.lower() == read_column(column).text.lower():
+            return section.format
+    return None
 
 
 def read_history(table: TimedTable, *, named_by_user: bool) -> History:
@@ -123,13 +131,10 @@ def _why_unfit(table: TimedTable, *, named_by_user: bool) -> str | None:
 def _newest_time(table: TimedTable) -> datetime | None:
     """The time of the newest row in a finished period."""
     scope = table.rows_until(table.span.floor(table.span.end))
-    ((newest,),) = table.warehouse.query(scope.select(exp.Max(this=table.column.copy())))
-    if not isinstance(newest, date) or newest.year <= _EPOCH.year:
+    ((value,),) = table.warehouse.query(scope.select(exp.Max(this=table.time.expression)))
+    newest = table.time.read(value)
+    if newest is None or newest.year <= _EPOCH.year:
         return None
-    if not isinstance(newest, datetime):
-        return datetime.combine(newest, time(), table.span.zone)
-    if newest.tzinfo is None:
-        return newest.replace(tzinfo=table.span.zone)
     return newest
 
 
@@ -139,11 +144,12 @@ def _measure_periods(table: TimedTable, span: Span) -> tuple[list[Period], list[
     cumulative = table.settings.window is None
     scope = table.rows_in(Window(windows[0].start, windows[-1].end))
     # When clocks go back, two periods of a column with no zone begin at one time, and share their rows.
-    starts = [edges_of(window, table.family, span.zone)[0] for window in windows]
-    number_of_start = {start: number for number, start in enumerate(sorted(set(starts)), 1)}
-    measures = measures_of(scope, table.settings, table.column)
+    starts = [table.time.edges(window)[0] for window in windows]
+    in_order = sorted(set(starts), key=_constant_order)
+    number_of_start = {start: number for number, start in enumerate(in_order, 1)}
+    measures = measures_of(scope, table.settings, table.time.expression)
     require_room(len(windows) * len(measures.counts))
-    answers = measures.take(Periods(scope, table.column, list(number_of_start), cumulative=cumulative))
+    answers = measures.take(Periods(scope, table.time.expression, in_order, cumulative=cumulative))
     profiles = list(_profiles(measures, answers, len(number_of_start), table.settings))
     periods = []
     with_rows = []
@@ -155,6 +161,11 @@ def _measure_periods(table: TimedTable, span: Span) -> tuple[list[Period], list[
     if not with_rows:
         return [], []
     return periods[with_rows[0] : with_rows[-1] + 1], _notes(table, measures, answers)
+
+
+def _constant_order(constant: exp.Expr) -> Any:
+    """A constant's value. Those of one column are all numbers, or all text that sorts by time."""
+    return constant.to_py()
 
 
 def _notes(table: TimedTable, measures: ReplayedAggregates, answers: dict[Hashable, Answers]) -> list[str]:

@@ -56,7 +56,7 @@ class ReplayedAggregates:
         self.left_out[metric] = reason
 
 
-def measures_of(scope: Scope, settings: TableSettings, time: exp.Column) -> ReplayedAggregates:
+def measures_of(scope: Scope, settings: TableSettings, time: exp.Expr) -> ReplayedAggregates:
     """What a live check would measure, less the metrics that cannot be rebuilt by period."""
     relation = scope.relation
     rules: dict[Column, ColumnSettings] = {}

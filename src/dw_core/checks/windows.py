@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import math
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from dw_core.checks.inputs import CheckInput
 from dw_core.checks.results import Window
 from dw_core.config.tables import TableSettings
+from dw_core.config.values import WEEKDAYS
 
 _DAY = timedelta(days=1)
 
@@ -33,6 +34,11 @@ def window_to_check(
         return Window(midnight - length, midnight)
     end = at - (local - midnight) % length
     return Window(end - length, end)
+
+
+def is_load_day(settings: TableSettings, day: date) -> bool:
+    """Whether the table is loaded on this day. Without `days`, it is loaded on all."""
+    return settings.days is None or WEEKDAYS[day.weekday()] in settings.days
 
 
 def rate_definition(inputs: CheckInput, *more: str | None) -> str:

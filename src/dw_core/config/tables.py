@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from dw_core.config.values import Duration, Names, Section, Share, Text, Zone, listed, lowered
+from dw_core.config.values import Duration, Names, Section, Share, Text, Weekdays, Zone, listed, lowered
 
 
 def _number(value: Any) -> float:
@@ -68,6 +68,7 @@ Values = Annotated[
     Field(min_length=1),
     BeforeValidator(listed, json_schema_input_type=Value | list[Value]),
 ]
+TimeFormat = Annotated[Literal["epoch_seconds", "epoch_millis", "yyyymmdd"], BeforeValidator(lowered)]
 Severity = Annotated[Literal["fail", "warn"], BeforeValidator(lowered)]
 
 
@@ -105,6 +106,8 @@ class Freshness(Check):
     """How old a table's newest row may be."""
 
     column: Text
+    format: TimeFormat | None = None
+    """How numbers stand for times. Dates, timestamps and ISO text need none."""
     max_age: Duration
     timezone: Zone | None = None
     """The zone of a column that carries none. The default is the project's."""
@@ -114,6 +117,8 @@ class TimeWindow(Section):
     """The time column by which a check reads one period's rows, and not the whole table."""
 
     column: Text
+    format: TimeFormat | None = None
+    """How numbers stand for times. Dates, timestamps and ISO text need none."""
     length: Duration = timedelta(days=1)
     """The period to check when the caller gives no window."""
     timezone: Zone | None = None
@@ -203,6 +208,8 @@ class TableSettings(Section):
     severity: Severity = "fail"
     key: Names = ()
     allow_empty: bool = False
+    days: Weekdays | None = None
+    """The days on which it is loaded. On the others it neither ages nor is empty."""
     filter: Text | None = None
     window: TimeWindow | None = None
     ignore: Names = ()

@@ -18,6 +18,8 @@ _UNIT_SPELLINGS = {
     86400: ("d", "day", "days"),
     604800: ("w", "week", "weeks"),
 }
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
 
 
@@ -95,6 +97,15 @@ def _zone(name: str) -> str:
     raise ValueError(f'"{name}" is not a time zone such as Europe/Oslo.{did_you_mean(name, known)}')
 
 
+def _weekday(value: Any) -> Any:
+    """Read `Monday`, `mon` or `tues` as the day's first three letters."""
+    text = str(value).strip().lower()
+    for name in _WEEKDAY_NAMES:
+        if len(text) >= 3 and name.startswith(text):
+            return name[:3]
+    raise ValueError(f'"{value}" is not a day of the week. Write a list such as [mon, tue, wed, thu, fri]')
+
+
 def listed(value: Any) -> Any:
     """Wrap a single value in a list, for a key that takes several."""
     if isinstance(value, str) and "," in value:
@@ -112,3 +123,8 @@ Names = Annotated[tuple[Text, ...], BeforeValidator(listed, json_schema_input_ty
 Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Share = Annotated[float, BeforeValidator(_share, json_schema_input_type=float | str)]
 Zone = Annotated[Text, AfterValidator(_zone)]
+Weekdays = Annotated[
+    tuple[Annotated[str, BeforeValidator(_weekday)], ...],
+    Field(min_length=1),
+    BeforeValidator(listed, json_schema_input_type=str | list[str]),
+]

@@ -89,6 +89,12 @@ class Traits:
 
         return exp.cast(value, "text")
 
+    def instant_in_zone(self, wall_time: exp.Expr, zone: str) -> exp.Expr:
+        """Text such as 2026-05-04 06:00:00, read in `zone`, as a timestamp with a zone."""
+        from sqlglot import exp
+
+        return exp.AtTimeZone(this=exp.cast(wall_time, "timestamp"), zone=exp.Literal.string(zone))
+
     def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
         """A condition that holds where a JSON value is neither NULL nor JSON's own null."""
         from sqlglot import exp

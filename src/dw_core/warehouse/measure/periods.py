@@ -39,8 +39,8 @@ class Periods:
     """
 
     scope: Scope
-    time: exp.Column
-    starts: Sequence[str]
+    time: exp.Expr
+    starts: Sequence[exp.Expr]
     cumulative: bool
     """Whether a period's values are over all the earlier rows too."""
 
@@ -136,6 +136,6 @@ class Periods:
         if low == high:
             return exp.Literal.number(first + low)
         middle = (low + high) // 2
-        later = exp.GTE(this=self.time.copy(), expression=exp.Literal.string(self.starts[middle]))
+        later = exp.GTE(this=self.time.copy(), expression=self.starts[middle].copy())
         branch = exp.If(this=later, true=self._number(middle + 1, high, first))
         return exp.Case(ifs=[branch], default=self._number(low, middle, first))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from sqlglot import exp
@@ -11,7 +10,8 @@ from sqlglot import exp
 from dw_core.checks.results import Window
 from dw_core.config.tables import TableSettings, TimeWindow
 from dw_core.errors import QueryError
-from dw_core.warehouse.base import Family, Relation, Warehouse
+from dw_core.warehouse.base import Relation, Warehouse
+from dw_core.warehouse.measure.times import TimeColumn
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ def scope_of(
     """The rows that pass the table's filter, and lie in `window` if the table has a column for it."""
     within = None
     if settings.window and window:
-        zone = ZoneInfo(settings.window.timezone or timezone)
-        within = _within(warehouse, relation, settings.window, window, zone)
+        within = window_column(warehouse, relation, settings.window, timezone).within(window)
     scope = Scope(warehouse, relation, within, window).narrowed(settings.filter)
     if relation.required_filter and scope.where is None:
         raise QueryError(
@@ -62,37 +61,9 @@ def scope_of(
     return scope
 
 
-def time_column(warehouse: Warehouse, relation: Relation, name: str) -> tuple[exp.Column, Family]:
-    """The column or pseudo-column that a window names, and the family of its type."""
-    if family := warehouse.engine.pseudo_columns.get(name.upper()):
-        return exp.column(name.upper()), family
-    found = relation.column(name)
-    return stored_column(found.name), relation.family(found)
-
-
-def edges_of(window: Window, family: Family, zone: ZoneInfo) -> tuple[str, str]:
-    """The window's start and end, as constants for a column of dates or times."""
-    if family is Family.INSTANT:
-        return str(window.start), str(window.end)
-    start = window.start.astimezone(zone).replace(tzinfo=None)
-    end = window.end.astimezone(zone).replace(tzinfo=None)
-    if family is Family.TIMESTAMP:
-        # When clocks go back, a short window can end at or before the wall time at which it began.
-        if end <= start:
-            end = start + (window.end - window.start)
-        return str(start), str(end)
-    next_day = start.date() + timedelta(days=1)
-    return str(start.date()), str(max(end.date(), next_day))
-
-
-def _within(
-    warehouse: Warehouse, relation: Relation, settings: TimeWindow, window: Window, zone: ZoneInfo
-) -> exp.Expr:
-    """The condition for a window. It compares the bare column, so that indexes and partitions are used."""
-    column, family = time_column(warehouse, relation, settings.column)
-    if not family.temporal:
-        raise QueryError(
-            f"The window's column, {settings.column}, holds neither dates nor timestamps. Name one that does."
-        )
-    first, last = map(exp.Literal.string, edges_of(window, family, zone))
-    return exp.and_(column >= first, column < last)
+def window_column(
+    warehouse: Warehouse, relation: Relation, settings: TimeWindow, timezone: str
+) -> TimeColumn:
+    """The column that a table's `window` names. `timezone` is the project's."""
+    zone = ZoneInfo(settings.timezone or timezone)
+    return TimeColumn.of(warehouse, relation, settings.column, settings.format, zone)

@@ -57,6 +57,11 @@ class BigQuery(Engine):
     def as_text(self, value: exp.Expr) -> exp.Expr:
         return call("TO_JSON_STRING", value.copy())
 
+    def instant_in_zone(self, wall_time: exp.Expr, zone: str) -> exp.Expr:
+        from sqlglot import exp
+
+        return exp.Anonymous(this="TIMESTAMP", expressions=[wall_time.copy(), exp.Literal.string(zone)])
+
     def distinct_key(self, columns: list[exp.Expr], complete: exp.Expr) -> list[exp.Expr]:
         from sqlglot import exp
 

@@ -43,6 +43,19 @@ class Snowflake(Engine):
 
         return adopt(connection, url)
 
+    def instant_in_zone(self, wall_time: exp.Expr, zone: str) -> exp.Expr:
+        """It goes by way of text with an offset, as a plain cast would take the session's zone."""
+        from sqlglot import exp
+
+        in_utc = exp.ConvertTimezone(
+            source_tz=exp.Literal.string(zone),
+            target_tz=exp.Literal.string("UTC"),
+            timestamp=exp.cast(wall_time, "timestampntz"),
+        )
+        layout = exp.Literal.string("YYYY-MM-DD HH24:MI:SS")
+        text = exp.Anonymous(this="TO_CHAR", expressions=[in_utc, layout])
+        return exp.cast(exp.DPipe(this=text, expression=exp.Literal.string("+00:00")), "timestamptz")
+
     def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
         return call("IS_NULL_VALUE", value).not_()
 
