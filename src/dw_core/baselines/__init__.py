@@ -12,7 +12,19 @@ A *run* is a point's index in the history. A *slot* is a place in a cycle, such 
 runs avoid function calls.
 """
 
-from dw_core.baselines.baseline import Baseline
-from dw_core.baselines.verdict import Verdict
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dw_core.baselines.baseline import Baseline
+    from dw_core.baselines.verdict import Verdict
 
 __all__ = ["Baseline", "Verdict"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import these on first use, so that a small module such as `days` can be had without the models."""
+        if name in __all__:
+            return getattr(import_module(f"{__name__}.{name.lower()}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

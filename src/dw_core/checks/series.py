@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from dw_core.baselines import Baseline, Verdict
 from dw_core.checks.inputs import CheckInput, Number, SeriesHistory
 from dw_core.checks.results import Outcome, Result, Series
 from dw_core.config.tables import Watch, split_margin
+
+if TYPE_CHECKING:
+    from dw_core.baselines import Baseline, Verdict
 
 _OUTCOMES = {"learning": Outcome.LEARNING, "ok": Outcome.PASS, "warn": Outcome.WARN, "break": Outcome.FAIL}
 
@@ -59,6 +61,8 @@ class Judge:
         self, past: SeriesHistory, watch: Watch, kind: Literal["count", "share"] | None
     ) -> Baseline:
         """Fit a series' baseline with the user's settings."""
+        from dw_core.baselines.baseline import Baseline
+
         amount, share = split_margin(watch.min_change)
         if kind == "share":  # 5% of a rate is read as five points.
             amount, share = amount + share, 0.0

@@ -11,12 +11,16 @@ import sys
 def main() -> None:
     """Run the command line. Any error ends with status 2 and a message, and no traceback."""
     # Start-up makes many objects and little garbage, and the exit need not collect any.
-    gc.set_threshold(100_000)
+    # The threshold is above what a check of an ordinary table makes in all.
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
 
-    from dw_core.cli.app import build_app
+    from dw_core.cli.app import build_app, command_in
     from dw_core.errors import DwError
 
+    if command_in(sys.argv[1:]) in ("check", "gate"):
+        # Pydantic would search every installed package for plugins, which only watch what it validates.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         build_app(sys.argv[1:])()
     except DwError as error:

@@ -54,15 +54,26 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """Make the app with the one command that `arguments` call, or else with every command."""
     app = typer.Typer(name="dw", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
+    called = command_in(arguments)
     for panel, commands in COMMANDS.items():
-        if arguments and arguments[0] in commands:
-            _add_command(app, panel, arguments[0])
+        if called in commands:
+            _add_command(app, panel, called)
             return app
     for panel, commands in COMMANDS.items():
         for name in commands:
             _add_command(app, panel, name)
     _add_integrations_commands(app)
     return app
+
+
+def command_in(arguments: Sequence[str]) -> str:
+    """The first argument, after any `--config`. Empty if there is none."""
+    first = arguments[0] if arguments else ""
+    if first == "--config":
+        return command_in(arguments[2:])
+    if first.startswith("--config="):
+        return command_in(arguments[1:])
+    return first
 
 
 def _add_command(app: typer.Typer, panel: str, name: str) -> None:

@@ -6,55 +6,21 @@ import json
 import re
 import time
 from collections import deque
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
 
 from dw_core.dbt.entries import Entries
 from dw_core.dbt.entry import Entry, macros_of, parents_of, relation_of
+from dw_core.dbt.outline import Outline
 from dw_core.dbt.versions import versions_in
 from dw_core.errors import ConfigError
 from dw_core.lineage.dbt_project import DbtMacro, DbtProject
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import Node
 from dw_core.names import table_id
 
 KNOWN_VERSIONS = range(7, 13)
 WRITE_SECONDS = 3.0
 """dbt writes in place. A broken file that has been still for this long is not being written."""
-
-
-@dataclass(frozen=True)
-class Outline:
-    """The part of a manifest that gates need."""
-
-    home: tuple[str, ...]
-    nodes: tuple[Node, ...]
-    edges: tuple[tuple[str, str], ...]
-    versions: dict[str, str]
-    """A checksum for each model, seed and snapshot, and for the macros that they use, by unique id."""
-    macros: dict[str, list[str]]
-    """The macros that each of those calls."""
-    warning: str | None = None
-
-    def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
-        """The checksums of these nodes, and of the macros that they call at any depth."""
-        found: dict[str, str] = {}
-        pending = deque(unique_ids)
-        while pending:
-            uid = pending.popleft()
-            if uid in self.versions and uid not in found:
-                found[uid] = self.versions[uid]
-                pending += self.macros.get(uid, ())
-        return found
-
-    def graph(self) -> Graph:
-        """A new graph of the nodes and edges."""
-        graph = Graph(self.home)
-        for node in self.nodes:
-            graph.add(node)
-        for parent, child in self.edges:
-            graph.link(parent, child)
-        return graph
 
 
 def read_outline(path: Path, home: Collection[str]) -> Outline:

@@ -13,7 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from dw_core.dbt.manifest import Outline, read_outline
+from dw_core.dbt.outline import Outline
 from dw_core.lineage.graph import Node
 
 _FORMAT = 1
@@ -45,6 +45,8 @@ def cached_outline(manifest: Path, home: Collection[str], folder: Path) -> Outli
     file = folder / f"lineage-{hashlib.sha256(source).hexdigest()[:12]}.json"
     if cached := _read_cache(file, key):
         return cached
+    from dw_core.dbt.manifest import read_outline
+
     outline = read_outline(manifest, home)
     if stamp == stamp_of(manifest):
         _write_cache(file, key, outline)

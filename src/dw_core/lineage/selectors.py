@@ -6,10 +6,13 @@ import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from dw_core.errors import UnknownName, did_you_mean
-from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.lineage.graph import Graph, Node
+
+if TYPE_CHECKING:
+    from dw_core.lineage.dbt_project import DbtNode, DbtProject
 
 _TERM = re.compile(
     r"(?P<at>@)?(?:(?P<up>\d*)\+)?(?:(?P<method>[\w.]+):)?(?P<value>[^+]+)(?:\+(?P<down>\d*))?"

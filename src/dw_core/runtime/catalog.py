@@ -6,19 +6,22 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dw_core.config.tables import TableSettings
-from dw_core.dbt.manifest import Outline, read_project
+from dw_core.dbt.outline import Outline
 from dw_core.dbt.outline_cache import Stamp, cached_outline, stamp_of
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.incidents.policy import Policy
-from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
 from dw_core.names import table_id
 from dw_core.runtime.project import Project
 from dw_core.store import tables
 from dw_core.warehouse.connect import home_database
+
+if TYPE_CHECKING:
+    from dw_core.lineage.dbt_project import DbtProject
 
 log = logging.getLogger("dw_core")
 
@@ -95,6 +98,9 @@ def catalog_of(project: Project) -> Catalog:
 
 def dbt_of(project: Project) -> DbtProject:
     """Files, SQL and tests of dbt's nodes; empty without dbt. This parses the manifest, so gates avoid it."""
+    from dw_core.dbt.manifest import read_project
+    from dw_core.lineage.dbt_project import DbtProject
+
     manifest = manifest_path(project)
     if manifest is None:
         return DbtProject()

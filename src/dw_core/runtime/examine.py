@@ -22,6 +22,7 @@ from dw_core.config.tables import TableSettings
 from dw_core.errors import AmbiguousName, QueryError, UnknownName, Unreachable
 from dw_core.lineage.graph import Node
 from dw_core.runtime.catalog import catalog_of
+from dw_core.runtime.preload import preload
 from dw_core.runtime.project import Project
 from dw_core.store import observations, tables
 
@@ -96,6 +97,7 @@ def examine(
             keys = (settings.key,) if settings.key else node.keys
             candidates = () if keys else key_candidates(relation.columns, learned)
             reading = background.submit(read_history)  # While the warehouse is at work.
+            background.submit(preload)
             profile = measure(scope, settings, keys, candidates, partial(_relation_of, project))
     except (Unreachable, QueryError, UnknownName, AmbiguousName) as error:
         run = run_of(Result("row_count", Outcome.ERROR, detail=str(error)))

@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlalchemy.engine import Connection
 
 from dw_core.checks.builds import GoodBuild, SourceLog
-from dw_core.checks.inputs import Column, LearnedShape
+from dw_core.checks.inputs import Column, Key, LearnedShape
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
-from dw_core.diagnosis.rules.history import BuildHistory, Key
 from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName
 from dw_core.runtime.catalog import Catalog, catalog_of
 from dw_core.runtime.project import Project
@@ -23,6 +22,7 @@ from dw_core.store import observations, tables
 from dw_core.store.named_values import GOOD_BUILD, SOURCE_LOG
 
 if TYPE_CHECKING:
+    from dw_core.diagnosis.rules.history import BuildHistory
     from dw_core.warehouse.base import Warehouse
 
 
@@ -72,6 +72,8 @@ def remember_good_build(project: Project, run: Run) -> None:
 
 def build_history(project: Project, table: str, at: datetime) -> BuildHistory:
     """What is known of a table and its sources from before its failure at `at`."""
+    from dw_core.diagnosis.rules.history import BuildHistory
+
     catalog = catalog_of(project)
     source_logs = {}
     with project.store.read() as connection:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from dw_core.checks.results import Window, in_utc
 from dw_core.errors import DwError
-from dw_core.incidents.incident import Incident
 from dw_core.runtime.examine import Examination
-from dw_core.runtime.good_builds import remember_good_build
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
-from dw_core.runtime.react import Reaction
-from dw_core.runtime.repair.investigate import investigate
 from dw_core.views.report import Report
+
+if TYPE_CHECKING:
+    from dw_core.incidents.incident import Incident
+    from dw_core.runtime.react import Reaction
 
 
 def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:
@@ -33,6 +34,10 @@ def submit(project: Project, examination: Examination) -> Report:
 
 def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Report]:
     """Commit results and their holds, and only then look for causes and tell people."""
+    # A check has loaded these by now: see `preload`.
+    from dw_core.runtime.good_builds import remember_good_build
+    from dw_core.runtime.react import Reaction
+
     reactions = [Reaction(project, examination) for examination in examinations]
     with project.store.write() as connection:
         incidents = [reaction.apply(connection) for reaction in reactions]
@@ -40,6 +45,8 @@ def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Re
     latest_by_id = {incident.id: incident for incident in incidents if incident}
     for incident in latest_by_id.values():
         if not incident.closed and incident.diagnosis is None:
+            from dw_core.runtime.repair.investigate import investigate
+
             investigate(project, incident.id)
     send_alerts(project)
     for examination in examinations:

@@ -23,6 +23,12 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
+def prepare(*kinds: type) -> None:
+    """Build now what the first `encode` or `decode` of each kind would have to."""
+    for kind in kinds:
+        _adapter(kind)
+
+
 def encode(value: object) -> str:
     """A value as the JSON text that the store holds."""
     kind: type = type(value)

@@ -6,17 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.checks.inputs import SeriesHistory
 from dw_core.checks.results import OWN_CHECKS, RECORDED, Outcome, Result, Run, Series
-from dw_core.incidents.records import Point
 from dw_core.store import runs, schema, series, tables
 from dw_core.store.codec import batches, fetch, from_micros, to_micros
 from dw_core.store.schema import observations
+
+if TYPE_CHECKING:
+    from dw_core.incidents.records import Point
 
 # A very wide table that is checked hourly judges its null rates on two weeks, not two months.
 MOST_RATES, FEWEST_RATE_RUNS = 200_000, 360
@@ -145,6 +147,8 @@ def points(
 
 def point_of(row: Any) -> Point:
     """A stored row as a point of a chart."""
+    from dw_core.incidents.records import Point
+
     outcome = _SHOWN_AS.get(row.outcome) or Outcome(row.outcome)
     return Point(from_micros(row.at), row.value, outcome, row.low, row.high)
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.inputs import LearnedShape
 from dw_core.store.codec import decode, encode, fetch
 from dw_core.store.schema import tables
+
+if TYPE_CHECKING:
+    from dw_core.checks.inputs import LearnedShape
 
 
 def newest_number(connection: Connection) -> int:
@@ -36,6 +40,8 @@ def register(connection: Connection, table: str, relation: str) -> int:
 
 def learned_shape(connection: Connection, table: str) -> LearnedShape:
     """The columns and keys that are taken as normal for a table."""
+    from dw_core.checks.inputs import LearnedShape
+
     text = connection.execute(sa.select(tables.c.learned).where(tables.c.id == table)).scalar()
     if not text:
         return LearnedShape()

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from dw_core import Person, Refused, claim_rebuilds, finish_rebuild, send_code, tick, verify
-from dw_core.runtime.outbox import MOST_ATTEMPTS, alerts_grouped
+from dw_core.runtime.delivery import MOST_ATTEMPTS
+from dw_core.runtime.outbox import alerts_grouped
 from dw_core.workflows.reading.audit import audit_trail
 from tests.support.receivers import HttpReceiver, MailReceiver
 from tests.support.shop import DUPLICATES, LOST_REGIONS

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.results import OWN_CHECKS
 from dw_core.errors import UnknownName
-from dw_core.incidents.incident import Incident
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.project import Project
-from dw_core.store import holds, incidents, runs
+from dw_core.store import holds
 from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
+
+if TYPE_CHECKING:
+    from dw_core.incidents.incident import Incident
 
 
 def gate(
@@ -120,6 +122,8 @@ def _from_upstream(
 
 def _holds_a_parent(connection: Connection, hold: Hold, node: Node) -> bool:
     """Goes by the lineage of whoever placed the hold, which may be more than we know."""
+    from dw_core.store import incidents
+
     if hold.incident is None:
         return hold.table != node.id
     impact = incidents.get(connection, hold.incident).impact
@@ -134,6 +138,8 @@ def _without_own_rebuild(
     for hold in found:
         # A rebuild's run id names its incident, so other incidents need not be read.
         if hold.incident and f"__{hold.incident}__" in run_id:
+            from dw_core.store import incidents
+
             incident = incidents.get(connection, hold.incident)
             if _lets_through(incident, run_id, node):
                 continue
@@ -149,6 +155,9 @@ def _lets_through(incident: Incident, run_id: str, node: Node) -> bool:
 
 
 def _not_checked_since(connection: Connection, tables: list[str], since: datetime) -> tuple[Hold, ...]:
+    from dw_core.checks.results import OWN_CHECKS
+    from dw_core.store import runs
+
     last_checked = runs.last_checked(connection, tables, OWN_CHECKS)
     overdue = [table for table in tables if table not in last_checked or last_checked[table] < since]
     return tuple(Hold(table, None, f"no check since {since:%Y-%m-%d %H:%M %Z}") for table in overdue)

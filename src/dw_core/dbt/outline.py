@@ -1,0 +1,43 @@
+"""The lineage and checksums of a dbt project, apart from the code that reads them from a manifest."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dw_core.lineage.graph import Graph, Node
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The part of a manifest that gates need."""
+
+    home: tuple[str, ...]
+    nodes: tuple[Node, ...]
+    edges: tuple[tuple[str, str], ...]
+    versions: dict[str, str]
+    """A checksum for each model, seed and snapshot, and for the macros that they use, by unique id."""
+    macros: dict[str, list[str]]
+    """The macros that each of those calls."""
+    warning: str | None = None
+
+    def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
+        """The checksums of these nodes, and of the macros that they call at any depth."""
+        found: dict[str, str] = {}
+        pending = deque(unique_ids)
+        while pending:
+            uid = pending.popleft()
+            if uid in self.versions and uid not in found:
+                found[uid] = self.versions[uid]
+                pending += self.macros.get(uid, ())
+        return found
+
+    def graph(self) -> Graph:
+        """A new graph of the nodes and edges."""
+        graph = Graph(self.home)
+        for node in self.nodes:
+            graph.add(node)
+        for parent, child in self.edges:
+            graph.link(parent, child)
+        return graph
