@@ -82,7 +82,7 @@ def _usual_length(periods: list[Period], span: Span) -> timedelta:
     """The median gap between periods. It goes by the local clock, so that every day is 24 hours long."""
     starts = [period.start.astimezone(span.zone).replace(tzinfo=None) for period in periods]
     gaps = [later - earlier for earlier, later in pairwise(starts) if later > earlier]
-    return median_low(gaps or [span.length])
+    return median_low(gaps or [span.average_length])
 
 
 def _period(
@@ -118,4 +118,4 @@ def _period(
         return Period(start, start, profile, None, recorded, counted)
     # Where checks go by a window, a time names the window that it begins, as in a GROUP BY.
     window = Window(start, span.after(start))
-    return Period(start, window.end, profile, window, recorded, counted)
+    return Period(start, span.checked_at(window), profile, window, recorded, counted)

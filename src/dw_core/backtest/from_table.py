@@ -70,7 +70,7 @@ def with_time_column(
     """Find the table's time column, or take the one `named`. Raises DwError if it does not suit the span."""
     name = choose_time_column(relation, settings, named)
     time = TimeColumn.of(warehouse, relation, name, _format_of(name, settings), span.zone)
-    if time.has_dates and span.length < DAY:
+    if time.has_dates and span.average_length < DAY:
         raise DwError(
             f"{time.column.name} holds dates, which cannot be cut finer than a day. Give --every 1d."
         )
@@ -95,19 +95,20 @@ def read_history(table: TimedTable, *, named_by_user: bool) -> History:
     if not periods and not span.start:
         newest = _newest_time(table)
         if newest:
-            until_newest = replace(span, end=span.after(span.floor(newest)))
+            last = Window(span.floor(newest), span.after(span.floor(newest)))
+            until_newest = replace(span, end=span.checked_at(last))
             periods, notes = _measure_periods(table, until_newest)
     if not periods:
         raise DwError(
             f"{table.relation.name} has no rows whose {table.name} lies in a finished period of that time. "
             "Check its `filter`, --from and --to."
         )
-    if periods[-1].at < span.floor(span.end):
-        last = name_of(periods[-1].start, span.length, span.zone)
-        notes.append(f"The finished periods after {last} have no rows, and are left out.")
+    if span.after(periods[-1].start) < span.last_edge:
+        last_name = name_of(periods[-1].start, span.average_length, span.zone)
+        notes.append(f"The finished periods after {last_name} have no rows, and are left out.")
     return History(
         periods=tuple(periods),
-        length=span.length,
+        length=span.average_length,
         zone=span.zone,
         source=table.name,
         cumulative=table.settings.window is None,
@@ -130,8 +131,8 @@ def _why_unfit(table: TimedTable, *, named_by_user: bool) -> str | None:
 
 def _newest_time(table: TimedTable) -> datetime | None:
     """The time of the newest row in a finished period."""
-    scope = table.rows_until(table.span.floor(table.span.end))
-    ((value,),) = table.warehouse.query(scope.select(exp.Max(this=table.time.expression)))
+    scope = table.rows_until(table.span.last_edge)
+    ((value,),) = table.warehouse.query(scope.select(exp.Max(this=table.time.readable)))
     newest = table.time.read(value)
     if newest is None or newest.year <= _EPOCH.year:
         return None
@@ -155,7 +156,8 @@ def _measure_periods(table: TimedTable, span: Span) -> tuple[list[Period], list[
     with_rows = []
     for index, window in enumerate(windows):
         number = number_of_start[starts[index]]
-        periods.append(Period(window.start, window.end, profiles[number], None if cumulative else window))
+        at = span.checked_at(window)
+        periods.append(Period(window.start, at, profiles[number], None if cumulative else window))
         if number in answers[ROWS]:
             with_rows.append(index)
     if not with_rows:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from dw_core.checks.inputs import Profile
 from dw_core.checks.results import Window
+from dw_core.config.periods import Months, average
 from dw_core.errors import DwError
 
 MOST_VALUES = 1_000_000
@@ -50,6 +51,8 @@ class History:
     def unit(self) -> str:
         """What to call a period in a sentence."""
         units = {timedelta(hours=1): "hour", timedelta(days=1): "day", timedelta(weeks=1): "week"}
+        for months, name in ((1, "month"), (3, "quarter"), (12, "year")):
+            units[average(Months(months))] = name
         return units.get(self.length, "period")
 
     def name(self, start: datetime) -> str:

@@ -13,7 +13,7 @@ from dw_core.baselines.history import LOOKBACK
 from dw_core.checks.inputs import CheckInput, LearnedShape, SeriesHistory
 from dw_core.checks.levels import null_rates, row_count
 from dw_core.checks.metrics import metrics
-from dw_core.checks.results import RECORDED, Outcome, Result, Series, worst
+from dw_core.checks.results import RECORDED, Outcome, Result, Series, Window, worst
 from dw_core.checks.series import judge_of, softened
 from dw_core.config.tables import TableSettings, Watch
 from dw_core.store.observations import is_point
@@ -45,6 +45,7 @@ class Rules:
             self.holidays,
             self.timezone,
             period.window,
+            period=Window(period.start, period.at) if period.start < period.at else None,
         )
         if period.counted:
             yield from row_count(check_input)

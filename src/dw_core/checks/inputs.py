@@ -39,6 +39,20 @@ class MetricValues:
 
 
 @dataclass(frozen=True)
+class OtherTimes:
+    """What the freshness column holds, besides the times up to the one at which its age is taken."""
+
+    since: date | None = None
+    """The latest of the later times that are not in the future."""
+    future: int = 0
+    """How many rows are in the future."""
+    far_future: int = 0
+    """How many of those are further ahead than a wrong time zone would put them."""
+    unreadable: int = 0
+    """How many values are neither NULL nor a time."""
+
+
+@dataclass(frozen=True)
 class Profile:
     """Everything that was measured of a table in one run.
 
@@ -58,12 +72,13 @@ class Profile:
     breaches: Mapping[tuple[str, str], int | NotMeasured] = field(default_factory=dict)
     """The rows that break a rule, by check and column."""
     newest: date | NotMeasured | None = None
-    """The latest value of the freshness column."""
+    """The latest value of the freshness column, up to the time at which its age is taken."""
     metrics: Mapping[str, MetricValues | NotMeasured] = field(default_factory=dict)
     reconciled: Mapping[str, tuple[MetricValues | NotMeasured, MetricValues | NotMeasured]] = field(
         default_factory=dict
     )
     """For each reconciliation, the table's own values and those of its `against` query."""
+    other_times: OtherTimes = OtherTimes()
 
 
 @dataclass(frozen=True)
@@ -105,3 +120,5 @@ class CheckInput:
     window: Window | None = None
     now: datetime | None = None
     """The time on the clock, which in a backfill is later than `at`."""
+    period: Window | None = None
+    """In a backtest of a table that is checked whole, when its latest rows arrived."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from dw_core.checks.inputs import CheckInput, NotMeasured
+from dw_core.checks.load_days import may_be_empty
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.series import Judge, judge_of, outside_limits, softened
 from dw_core.checks.shape import new_columns
@@ -29,6 +30,8 @@ def row_count(inputs: CheckInput) -> Iterator[Result]:
         result = judge(result, watch, "count")
     elif settings.allow_empty:
         result = replace(result, detail="empty, which is allowed")
+    elif may_be_empty(inputs):
+        result = replace(result, detail="empty on a day off")
     else:
         detail = "empty; set allow_empty if that is normal"
         result = replace(result, outcome=Outcome.FAIL, low=1, detail=detail)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dw_core.checks.wording import describe
-from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_age, parse_time
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_period, parse_time
 from dw_core.cli.output import MOST_LINES, print_json, say, section
 from dw_core.errors import DwError
 from dw_core.words import some
@@ -39,7 +39,7 @@ def backtest(
     ] = None,
     end: Annotated[str | None, _option("TIME", "Take this time as the present.", "--to")] = None,
     every: Annotated[
-        str | None, _option("PERIOD", "How often the table is checked, such as 1h or 7d.")
+        str | None, _option("PERIOD", "How often the table is checked, such as 1h, 7d or 1month.")
     ] = None,
     html: Annotated[Path | None, _option("FILE", "Also write a report with charts.")] = None,
     keep: Annotated[
@@ -79,7 +79,7 @@ def backtest(
         time_column=time_column,
         start=parse_time(start, project),
         end=parse_time(end, project),
-        every=parse_age(every, "--every") if every else None,
+        every=parse_period(every, "--every") if every else None,
         keep=keep,
     )
     with _progress(f"Reading {csv or table}") as track:

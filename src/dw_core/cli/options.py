@@ -13,6 +13,7 @@ import typer
 from dw_core.errors import DwError
 
 if TYPE_CHECKING:
+    from dw_core.config.periods import Length
     from dw_core.runtime.project import Project
 
 ConfigOption = Annotated[
@@ -48,6 +49,16 @@ def parse_time(text: str | None, project: Project) -> datetime | None:
         return moment.astimezone(timezone.utc)
     except (ValidationError, ValueError, OverflowError):
         raise DwError(f'"{text}" is not a time. Write it as 2026-05-04 or 2026-05-04T06:00:00Z.') from None
+
+
+def parse_period(text: str, option: str) -> Length:
+    """Read a duration, or a period such as `1 month`. An error names the `option` that it was given for."""
+    from dw_core.config.periods import parse_length
+
+    try:
+        return parse_length(text)
+    except ValueError as error:
+        raise DwError(f"{option}: {error}.") from None
 
 
 def parse_age(text: str, option: str) -> timedelta:

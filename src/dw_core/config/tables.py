@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from dw_core.config.periods import CalendarLength
 from dw_core.config.values import Duration, Names, Section, Share, Text, Weekdays, Zone, listed, lowered
 
 
@@ -119,8 +120,10 @@ class TimeWindow(Section):
     column: Text
     format: TimeFormat | None = None
     """How numbers stand for times. Dates, timestamps and ISO text need none."""
-    length: Duration = timedelta(days=1)
+    length: CalendarLength = timedelta(days=1)
     """The period to check when the caller gives no window."""
+    delay: CalendarLength = timedelta(0)
+    """How long after its end a period's rows have all arrived. It is not checked sooner."""
     timezone: Zone | None = None
 
     @model_validator(mode="before")
@@ -131,7 +134,7 @@ class TimeWindow(Section):
     @model_validator(mode="after")
     def _has_length(self) -> TimeWindow:
         if not self.length:
-            raise ValueError("`length` is zero. Write a period such as 1h or 1d")
+            raise ValueError("`length` is zero. Write a period such as 1h, 1d or 1 month")
         return self
 
 

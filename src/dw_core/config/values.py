@@ -18,6 +18,12 @@ _UNIT_SPELLINGS = {
     86400: ("d", "day", "days"),
     604800: ("w", "week", "weeks"),
 }
+CALENDAR_UNITS = {
+    **dict.fromkeys(("mo", "month", "months"), 1),
+    **dict.fromkeys(("q", "quarter", "quarters"), 3),
+    **dict.fromkeys(("y", "yr", "yrs", "year", "years"), 12),
+}
+"""How many months each unit has."""
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
@@ -44,12 +50,30 @@ def parse_duration(value: Any) -> timedelta:
     if isinstance(value, timedelta):
         return value
     text = str(value).strip().lower()
+    _refuse_months(str(value).strip())
     seconds = _total_seconds(text)
     if seconds is None:
         raise ValueError(f'"{value}" is not a duration. Write it with a unit, such as 90m, 24h or 2 days')
     if seconds > 100 * 365 * 86400:
         raise ValueError(f'"{value}" is over a hundred years. Write a shorter duration')
     return timedelta(seconds=seconds)
+
+
+def _refuse_months(text: str) -> None:
+    """Raise ValueError for a calendar unit, and for a capital M, which many tools read as months."""
+    units = [unit for _, unit in _AMOUNT.findall(text.lower())]
+    follows_hours = "h" in units  # As in 1H 30M, which can only be minutes.
+    if (found := re.search(r"([\d.]+)\s*M(?![A-Za-z])", text)) and not follows_hours:
+        amount = found[1]
+        raise ValueError(
+            f'"{text}" is ambiguous, as M may be minutes or months. Write {amount}m for minutes. '
+            f"For months write days, such as 31d, or in a window {amount} month"
+        )
+    if any(unit in CALENDAR_UNITS for unit in units):
+        raise ValueError(
+            f'"{text}" is not a duration of fixed length. Write days, such as 31d. '
+            "A window also takes whole months, quarters or years alone, such as 1 month"
+        )
 
 
 def _total_seconds(text: str) -> float | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from dw_core.baselines.days import calendar
 from dw_core.baselines.errors import BadSetting
+from dw_core.checks.freshness import Cutoffs
 from dw_core.checks.inputs import CheckInput, LearnedShape, SeriesHistory
 from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Series, Window
 from dw_core.checks.rules import judge
@@ -98,7 +99,10 @@ def examine(
             candidates = () if keys else key_candidates(relation.columns, learned)
             reading = background.submit(read_history)  # While the warehouse is at work.
             background.submit(preload)
-            profile = measure(scope, settings, keys, candidates, partial(_relation_of, project))
+            cutoffs = Cutoffs.of(
+                at, window if settings.window else None, project.now(), project.config.timezone
+            )
+            profile = measure(scope, settings, keys, candidates, partial(_relation_of, project), cutoffs)
     except (Unreachable, QueryError, UnknownName, AmbiguousName) as error:
         run = run_of(Result("row_count", Outcome.ERROR, detail=str(error)))
         return Examination(run, node.relation, settings, retryable=isinstance(error, Unreachable))

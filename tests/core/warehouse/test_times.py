@@ -3,10 +3,12 @@
 from datetime import datetime, timezone
 from zoneinfo import ZoneInfo
 
+import pytest
 from sqlglot import exp
 
 from dw_core.checks.results import Window
 from dw_core.warehouse.measure.times import TimeColumn
+from dw_core.workflows.operating.backtest import BacktestOptions, backtest
 
 OSLO = ZoneInfo("Europe/Oslo")
 
@@ -67,3 +69,103 @@ def test_numbers_are_read_by_their_format(site):
             fill(site, column_type, values, f"{format}{index}")
             times, inside = read_back(site, Window(start, end), format, f"{format}{index}")
             assert (times[1:], inside) == ([start, end, None], [1]), (format, column_type)
+
+
+def freshness(site, table="t", options=None, **settings):
+    """The outcome, the age in hours and the detail of a check at 06:00 on Monday 2 March."""
+    declared = {"freshness": {"column": "sent", "max_age": "24h", **settings}}
+    report = site.check(f"shop.{table}", declared, **(options or {}))
+    (result,) = [result for result in report.results if result.check == "freshness"]
+    return result.outcome, result.value and result.value / 3600, result.detail
+
+
+def test_the_age_leaves_out_future_rows_and_values_that_are_no_times(site):
+    fill(site, "timestamp", ["2026-02-28 06:00:00", "2099-01-01 00:00:00"], "stale")
+    assert freshness(site, "stale") == ("fail", 48, "1 row in the future; check the column's values")
+    fill(site, "text", ["2026-03-02T05:00:00Z", "2026-03-02T09:00:00+09:00", "n/a"], "iso")
+    assert freshness(site, "iso") == ("pass", 1, "1 value could not be read as a time")
+    fill(site, "bigint", [20260228, 20260231, 99999999, 0], "compact")
+    assert freshness(site, "compact", format="yyyymmdd")[:2] == ("fail", 30)
+
+
+@pytest.mark.parametrize(
+    ("column_type", "values", "format", "expected"),
+    [
+        ("text", ["2026-03-01", "2026-02-27"], None, ("pass", 6)),
+        ("text", ["2026-03-01T00:00:00Z", "2026-02-27"], None, ("fail", 30)),
+        ("text", ["2026-03-02 05:00:00", "2099-01-01"], None, ("warn", 1)),
+        ("text", ["20260301", "soon"], "yyyymmdd", ("pass", 6)),
+        ("text", ["1772427600000", ""], "epoch_millis", ("pass", 1)),
+        ("int", [1772427600], "epoch_seconds", ("pass", 1)),
+        ("int", [1772427600], "epoch_millis", ("fail", pytest.approx(491850, abs=1))),
+        ("bigint", [1772427600000], "epoch_seconds", ("fail", None)),
+        ("double", ["1772427600", "nan", "inf"], "epoch_seconds", ("warn", 1)),
+        ("timestamp", ["2026-03-02 06:00:30", "2026-02-01 00:00:00"], None, ("pass", 0)),
+        ("timestamp", ["2026-03-02 09:00:00"], None, ("warn", None)),
+        ("timestamp", ["2099-01-01 00:00:00"], None, ("fail", None)),
+        ("date", ["2026-02-28", "infinity"], None, ("fail", 30)),
+        ("text", [None], None, ("fail", None)),
+    ],
+)
+def test_the_age_of_each_kind_of_column(on_duckdb, column_type, values, format, expected):
+    fill(on_duckdb, column_type, values)
+    assert freshness(on_duckdb, format=format)[:2] == expected
+
+
+@pytest.mark.parametrize(("column_type", "value"), [("bigint", 1772427600), ("text", "1772427600")])
+def test_numbers_with_no_format_get_an_error_that_names_it(on_duckdb, column_type, value):
+    fill(on_duckdb, column_type, [value])
+    outcome, _, detail = freshness(on_duckdb)
+    assert outcome == "error"
+    assert "`format`" in detail
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["2026-02-09 23:00:00", "2026-02-20 00:00:00"], ("pass", 1)),
+        (["2026-02-07 00:00:00", "2026-02-20 00:00:00"], ("fail", 72)),
+        (["2026-02-07 00:00:00", "2026-02-10 02:00:00"], ("warn", -2)),
+        (["2026-02-07 00:00:00", "2026-03-02 05:00:00"], ("pass", 0)),
+    ],
+)
+def test_in_a_backfill_rows_after_the_logical_time_are_not_in_the_future(on_duckdb, values, expected):
+    fill(on_duckdb, "timestamp", values)
+    assert freshness(on_duckdb, options={"at": utc("2026-02-10 00:00")})[:2] == expected
+
+
+def test_a_window_on_numbers_compares_the_bare_column(on_duckdb):
+    fill(on_duckdb, "bigint", [1])
+    with on_duckdb.open() as warehouse:
+        time = TimeColumn.of(warehouse, warehouse.describe("shop.t"), "sent", "epoch_millis", OSLO)
+    day = Window(utc("2026-03-01 00:00"), utc("2026-03-02 00:00"))
+    assert time.within(day).sql() == '"sent" >= 1772323200000 AND "sent" < 1772409600000'
+
+
+def test_a_delay_moves_a_run_s_window_but_not_one_that_is_given_alone(on_duckdb):
+    fill(on_duckdb, "date", ["2026-02-27", "2026-02-28"])
+    settings = {"window": {"column": "sent", "delay": "1d"}}
+    saturday = Window(utc("2026-02-28 00:00"), utc("2026-03-01 00:00"))
+    sunday = Window(saturday.end, utc("2026-03-02 00:00"))
+    for options in ({}, {"window": saturday}, {"window": sunday, "at": sunday.end}):
+        report = on_duckdb.check("shop.t", settings, **options)
+        assert (report.window, report.at.date(), report.incident) == (saturday, sunday.end.date(), None)
+
+
+@pytest.mark.parametrize(
+    ("value", "format"),
+    [
+        ("strftime(t, '%Y-%m-%dT%H:%M:%SZ')", None),
+        ("epoch_ms(t)", "epoch_millis"),
+        ("strftime(t, '%Y%m%d')::int", "yyyymmdd"),
+    ],
+)
+def test_a_backtest_cuts_text_and_numbers_into_the_months_that_are_due(on_duckdb, value, format):
+    days = "range(timestamp '2024-01-01', timestamp '2026-03-02', interval 1 day) days(t)"
+    on_duckdb.native(f"create table shop.t as select {value} as sent from {days}")
+    window = {"column": "sent", "format": format, "length": "1 month", "delay": "3d"}
+    with on_duckdb.project({"shop.t": {"window": window}}) as project:
+        history = backtest(project, BacktestOptions("shop.t")).history
+    assert history.unit == "month"
+    assert [period.profile.rows for period in history.periods[:4]] == [31, 29, 31, 30]
+    assert (history.periods[-1].start, history.periods[-1].at) == (utc("2026-01-01"), utc("2026-02-04"))

@@ -7,10 +7,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
 from dw_core.checks.results import OWN_CHECKS, Window
+from dw_core.checks.windows import length_of, shifted
+from dw_core.config.periods import average
 from dw_core.config.tables import TableSettings
 from dw_core.diagnosis.rules.history import CountChange
 from dw_core.diagnosis.rules.row_flow import RowSource
@@ -51,10 +54,10 @@ def check_scope(
     return conjuncts(wrapper)
 
 
-def earlier_window(window: Window) -> Window:
+def earlier_window(window: Window, zone: ZoneInfo) -> Window:
     """The same hours a week before, or for a longer window the one just before it."""
-    shift = max(_WEEK, window.end - window.start)
-    return Window(window.start - shift, window.end - shift)
+    shift = max(_WEEK, length_of(window, zone), key=average)
+    return Window(shifted(window.start, -1 * shift, zone), shifted(window.end, -1 * shift, zone))
 
 
 def compare_with_earlier_window(

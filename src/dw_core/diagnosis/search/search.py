@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from dw_core.checks.results import Result, Window
 from dw_core.config.tables import TableSettings
@@ -53,6 +55,8 @@ class FailureToExplain:
     history: BuildHistory
     results: tuple[Result, ...] = ()
     """All of the failing run's, passes too."""
+    now: datetime | None = None
+    """The time on the clock. Rows after it are in the future."""
 
 
 class Search:
@@ -117,7 +121,7 @@ class Search:
         if isinstance(symptom, SchemaChange):
             return find_schema_changes(probe, symptom, case.history)
         if isinstance(symptom, LateData):
-            return [find_staleness(probe, symptom)]
+            return [find_staleness(probe, symptom, max(case.failure.at, case.now or case.failure.at))]
         return self._follow_volume(symptom, case)
 
     def _follow_volume(self, symptom: VolumeChange, case: FailureToExplain) -> list[Finding]:
@@ -199,7 +203,9 @@ class Search:
         failed = self._scope(case)
         if not case.settings.window or not case.failure.window:
             return WindowScopes(failed)
-        return WindowScopes(failed, self._scope(case, earlier_window(case.failure.window)))
+        zone = ZoneInfo(case.settings.window.timezone or case.history.timezone)
+        earlier = earlier_window(case.failure.window, zone)
+        return WindowScopes(failed, self._scope(case, earlier))
 
     def _findings_upstream(self, table: str) -> list[Finding]:
         """The findings so far whose origin is this table or upstream of it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import datetime, timedelta
 
 from sqlglot import exp
 
@@ -12,18 +12,17 @@ from dw_core.checks.wording import show_duration
 from dw_core.diagnosis.rules.symptoms import LateData
 from dw_core.diagnosis.search.position import Position, is_view_of, start_in_table, upstream_of_table
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.diagnosis.search.time_values import constant_like, read_time
 from dw_core.incidents.diagnosis import Finding
 from dw_core.sql.expressions import free_columns, output_column
 from dw_core.sql.fragments import from_inputs, from_output
 from dw_core.sql.query_node import QueryNode, Untraceable
 
-# A number between the first two is read as seconds since 1970, and up to the third as milliseconds.
-_LEAST_EPOCH_SECONDS = 1e9
-_MOST_EPOCH_SECONDS = 4e9
-_MOST_EPOCH_MILLISECONDS = 4e12
+_ZONE_ALLOWANCE = timedelta(hours=14)
+"""Times with no zone are read in UTC here, so they may seem this far in the future."""
 
 
-def find_staleness(probe: Probe, symptom: LateData) -> Finding:
+def find_staleness(probe: Probe, symptom: LateData, now: datetime) -> Finding:
     """Follow the time column upstream, to where it lags enough to explain the delay, or to a source."""
     table = symptom.table
     if not symptom.column:
@@ -33,23 +32,23 @@ def find_staleness(probe: Probe, symptom: LateData) -> Finding:
     reached: Position | Finding = start_in_table(probe, table, [symptom.column])
     while isinstance(reached, Position):
         if reached.node.is_stored:
-            reached = _through_table(probe, reached, symptom.overdue)
+            reached = _through_table(probe, reached, symptom.overdue, now)
         elif reached.node.branches:
-            reached = _through_union(probe, reached)
+            reached = _through_union(probe, reached, now)
         else:
-            reached = _through_select(probe, reached, symptom.overdue)
+            reached = _through_select(probe, reached, symptom.overdue, now)
     return replace(reached, failed_column=symptom.column)
 
 
-def _through_table(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
+def _through_table(probe: Probe, at: Position, overdue: timedelta, now: datetime) -> Position | Finding:
     """Go on if a stored table is about as fresh as what makes it."""
     upstream = upstream_of_table(probe, at)
     if upstream and is_view_of(at, upstream):
         return upstream
-    newest = _newest_at(probe, at)
+    newest = _newest_at(probe, at, now)
     if upstream is None:
-        return _late_source_finding(probe, at, newest, overdue)
-    lag = _lag(newest, _newest_at(probe, upstream))
+        return _late_source_finding(probe, at, newest, overdue, now)
+    lag = _lag(newest, _newest_at(probe, upstream, now))
     if not _explains_delay(lag, overdue):
         return upstream
 
@@ -62,11 +61,13 @@ def _through_table(probe: Probe, at: Position, overdue: timedelta) -> Position |
     return Finding("not_rebuilt", at.model, summary, query=query, column=at.names[0])
 
 
-def _late_source_finding(probe: Probe, at: Position, newest: datetime | None, overdue: timedelta) -> Finding:
+def _late_source_finding(
+    probe: Probe, at: Position, newest: datetime | None, overdue: timedelta, now: datetime
+) -> Finding:
     """The delay begins in a table with nothing upstream. Raises Untraceable if that has rows enough."""
     column = at.names[0]
     failed_table, failed_columns = at.path[0]
-    newest_in_failed = _newest_at(probe, start_in_table(probe, failed_table, failed_columns))
+    newest_in_failed = _newest_at(probe, start_in_table(probe, failed_table, failed_columns), now)
     # Casts on the way may shift a time by up to a day.
     if _lag(newest_in_failed, newest) >= overdue + timedelta(days=1):
         raise Untraceable(f"{at.model}.{column} has newer rows, and where they are lost was not found.")
@@ -77,27 +78,27 @@ def _late_source_finding(probe: Probe, at: Position, newest: datetime | None, ov
     return Finding("stale", at.model, summary, evidence, query, column=column)
 
 
-def _through_union(probe: Probe, at: Position) -> Position:
+def _through_union(probe: Probe, at: Position, now: datetime) -> Position:
     branches = [at.move_to(branch, [name]) for branch, name in at.node.in_branches(at.columns[0])]
-    return _freshest(probe, branches)
+    return _freshest(probe, branches, now)
 
 
-def _through_select(probe: Probe, at: Position, overdue: timedelta) -> Position | Finding:
+def _through_select(probe: Probe, at: Position, overdue: timedelta, now: datetime) -> Position | Finding:
     """Go on into the freshest input, unless the SELECT leaves out that input's newest rows."""
     node = at.node
     formula = node.formula(at.columns[0])
     columns = [column for column in dict.fromkeys(free_columns(formula)) if node.inputs.get(column.table)]
     inputs = [at.move_to(node.input(column.table), [column.name]) for column in columns]
-    upstream = _freshest(probe, inputs)
+    upstream = _freshest(probe, inputs, now)
     if not node.changes_row_count:
         return upstream
 
     column = columns[inputs.index(upstream)]
     passing_rows = from_inputs(node, node.where)
-    newest = _newest(probe, passing_rows, node, column)
+    newest = _newest(probe, passing_rows, node, column, now)
     if node.reduces and formula == column:
-        newest = _newest_at(probe, at)
-    lag = _lag(newest, _newest_at(probe, upstream))
+        newest = _newest_at(probe, at, now)
+    lag = _lag(newest, _newest_at(probe, upstream, now))
     if not _explains_delay(lag, overdue):
         return upstream
     left_out = _newer_rows(lag) if newest else "every row with a time"
@@ -106,7 +107,7 @@ def _through_select(probe: Probe, at: Position, overdue: timedelta) -> Position 
     return Finding("stale", at.model, summary, query=query, column=at.names[0])
 
 
-def _freshest(probe: Probe, inputs: list[Position]) -> Position:
+def _freshest(probe: Probe, inputs: list[Position], now: datetime) -> Position:
     """The input with the newest row. All of them are late, and that is the one that kept the table fresh."""
     if not inputs:
         raise Untraceable("The time column is made from no column that can be followed.")
@@ -115,7 +116,7 @@ def _freshest(probe: Probe, inputs: list[Position]) -> Position:
     timed = []
     for position in inputs:
         with suppress(Untraceable):
-            if newest := _newest_at(probe, position):
+            if newest := _newest_at(probe, position, now):
                 timed.append((newest, position))
     if not timed:
         raise Untraceable(f"No input of {inputs[0].model} has a time to compare.")
@@ -123,34 +124,29 @@ def _freshest(probe: Probe, inputs: list[Position]) -> Position:
     return freshest
 
 
-def _newest_at(probe: Probe, at: Position) -> datetime | None:
-    return _newest(probe, from_output(at.node), at.node, output_column(at.columns[0]))
+def _newest_at(probe: Probe, at: Position, now: datetime) -> datetime | None:
+    return _newest(probe, from_output(at.node), at.node, output_column(at.columns[0]), now)
 
 
-def _newest(probe: Probe, rows: exp.Select, about: QueryNode, column: exp.Column) -> datetime | None:
-    """The latest time in a column, or None if it has no values. Raises Untraceable if they are no times."""
+def _newest(
+    probe: Probe, rows: exp.Select, about: QueryNode, column: exp.Column, now: datetime
+) -> datetime | None:
+    """The latest time in a column that is not in the future, or None if it has no values.
+
+    Raises Untraceable if they are no times.
+    """
     (value,) = probe.aggregate(rows, about, exp.Max(this=column.copy()))
     if value is None:
         return None
-    newest = _as_time(value)
+    newest = read_time(value)
+    limit = now + _ZONE_ALLOWANCE
+    if (newest is None or newest > limit) and (constant := constant_like(value, limit)):
+        in_the_past = exp.case().when(column <= constant, column)
+        (value,) = probe.aggregate(rows, about, exp.Max(this=in_the_past))
+        newest = read_time(value)
     if newest is None:
         raise Untraceable(f"In {about.model}, {column.name} holds no times that can be compared.")
     return newest
-
-
-def _as_time(value: object) -> datetime | None:
-    """Read a value as a time, in UTC unless it has a zone. Raw tables often hold times as text or numbers."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = datetime.fromisoformat(value.replace("Z", "+00:00"))
-    if isinstance(value, (int, float)) and _LEAST_EPOCH_SECONDS < value < _MOST_EPOCH_MILLISECONDS:
-        seconds = value if value < _MOST_EPOCH_SECONDS else value / 1000
-        return datetime.fromtimestamp(seconds, timezone.utc)
-    if isinstance(value, datetime):
-        return value if value.tzinfo else value.replace(tzinfo=timezone.utc)
-    if isinstance(value, date):
-        return datetime.combine(value, time(), timezone.utc)
-    return None
 
 
 def _newest_query(probe: Probe, rows: exp.Select, column: exp.Column) -> str:

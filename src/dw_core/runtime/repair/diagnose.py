@@ -92,7 +92,8 @@ def _case(project: Project, failure: Failure) -> FailureToExplain:
     with project.store.read() as connection:
         run = runs.latest(connection, failure.table, failure.source)
     results = run.results if run and run.at == failure.at else (*failure.results, *failure.context)
-    return FailureToExplain(failure, settings, build_history(project, failure.table, failure.at), results)
+    history = build_history(project, failure.table, failure.at)
+    return FailureToExplain(failure, settings, history, results, project.now())
 
 
 def _known_changes(project: Project, case: FailureToExplain, failed: Collection[str]) -> list[str]:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from datetime import date
 from typing import Any
 
 from sqlglot import exp
 
-from dw_core.checks.inputs import Column, Key, MetricValues, NotMeasured, Profile
+from dw_core.checks.freshness import Cutoffs
+from dw_core.checks.inputs import Column, Key, MetricValues, NotMeasured, OtherTimes, Profile
 from dw_core.checks.shape import watched
-from dw_core.config.tables import ColumnSettings, Query, Reference, TableSettings
+from dw_core.config.tables import ColumnSettings, Freshness, Query, Reference, TableSettings
 from dw_core.errors import QueryError
 from dw_core.warehouse.measure import counts
 from dw_core.warehouse.measure.metrics import CANNOT_MEASURE, run_queries
+from dw_core.warehouse.measure.newest import NewestTime
 from dw_core.warehouse.measure.scan import Scanned, scan
-from dw_core.warehouse.measure.scope import Scope, scope_of, stored_column
+from dw_core.warehouse.measure.scope import Scope, scope_of
 
 
 def measure(
@@ -24,23 +25,27 @@ def measure(
     keys: Sequence[Key],
     candidates: Sequence[str],
     locate: Callable[[str], str],
+    cutoffs: Cutoffs | None = None,
 ) -> Profile:
     """Take every measurement that a table's checks need.
 
     `keys` are as the user spelt them, and `candidates` are columns that may turn out to be keys.
     `locate` gives the warehouse's name for a table that a reference points to.
+    Freshness is measured only if its `cutoffs` are given.
     """
     columns = watched(scope.relation.columns, settings)
     aggregates = _Aggregates(scope, columns)
     rules = aggregates.add_rules(settings)
     declared_keys = aggregates.add_declared_keys(keys, rules)
     candidate_keys = aggregates.add_candidate_keys(candidates, declared_keys)
-    if settings.freshness:
-        aggregates.add("newest", _newest, settings.freshness.column)
+    newest_time = None
+    if settings.freshness and cutoffs:
+        newest_time = aggregates.add_freshness(settings.freshness, cutoffs)
 
     scanned = scan(scope, aggregates.wanted)
     values = {label: result.value for label, result in scanned.items()} | aggregates.known
-    rows, newest = values["rows"], values.get("newest")
+    rows = values["rows"]
+    newest, other_times = newest_time.read(values) if newest_time else (values.get("newest"), OtherTimes())
     for column, rule in rules.items():
         if rule.references:
             orphans = _orphans(scope, column, rule.references, locate) if rows else 0
@@ -57,7 +62,8 @@ def measure(
         surplus={key: values["unique", key] for key in declared_keys},
         candidates=_candidate_duplicates(candidate_keys, values),
         breaches=_breaches(list(rules), values),
-        newest=newest if isinstance(newest, (date, NotMeasured)) else None,
+        newest=newest,
+        other_times=other_times,
         metrics=metrics,
         reconciled=reconciled,
     )
@@ -82,6 +88,16 @@ class _Aggregates:
             self.wanted[label] = build(self.scope, *arguments)
         except CANNOT_MEASURE as error:
             self.known[label] = NotMeasured(str(error))
+
+    def add_freshness(self, settings: Freshness, cutoffs: Cutoffs) -> NewestTime | None:
+        """Add the aggregates of the freshness column, or note why it cannot be read."""
+        try:
+            newest_time = NewestTime(self.scope, settings, cutoffs)
+        except CANNOT_MEASURE as error:
+            self.known["newest"] = NotMeasured(str(error))
+            return None
+        self.wanted.update(newest_time.aggregates())
+        return newest_time
 
     def add_rules(self, settings: TableSettings) -> dict[Column, ColumnSettings]:
         """Add the counts for the rules under `columns`, and return the rules whose column was found."""
@@ -175,14 +191,6 @@ def _reconcile(
     ours = run_queries(scope, settings.reconcile, settings.max_segments, rows)
     theirs = run_queries(scope, against, settings.max_segments, rows)
     return {name: (ours[name], theirs[name]) for name in ours}
-
-
-def _newest(scope: Scope, name: str) -> exp.Expr:
-    """The latest value in a column of dates or times."""
-    column = scope.relation.column(name)
-    if not scope.relation.family(column).temporal:
-        raise QueryError(f"{column.name} holds neither dates nor timestamps. Name a column that does.")
-    return exp.Max(this=stored_column(column.name))
 
 
 def _orphans(

@@ -43,6 +43,11 @@ def compact_date(column: exp.Column) -> exp.Expr:
     return exp.case().when(is_compact_date(column), as_text(column))
 
 
+def is_iso(column: exp.Column) -> exp.Expr:
+    """The condition that text is a date or a time that `instant` reads."""
+    return _matches(as_text(column), f"{_DATE}({_TIME}({_OFFSET})?)?")
+
+
 def is_date(column: exp.Column) -> exp.Expr:
     """The condition that ISO text has no time of day."""
     return exp.Length(this=as_text(column)).eq(len("2026-05-04"))

@@ -101,9 +101,18 @@ class TimeColumn(ABC):
         """The condition that a row holds a date with no time of day, if that differs from row to row."""
         return None
 
+    @property
+    def readable(self) -> exp.Expr:
+        """`expression`, but also NULL for a number that is no time, such as 20260231."""
+        return self.expression
+
+    def after(self, moment: datetime) -> exp.Expr:
+        """The condition that a row's time is later than `moment`."""
+        return self.readable > self.constant(moment)
+
     def is_time(self) -> exp.Expr:
         """The condition that a row holds a time that can be read."""
-        return self.expression.is_(exp.null()).not_()
+        return self.readable.is_(exp.null()).not_()
 
     def edges(self, window: Window) -> tuple[exp.Expr, exp.Expr]:
         """The window's start and end, as constants. A column of whole days gets at least one."""
@@ -171,12 +180,13 @@ class _CompactDates(_Dates):
         digits = str(self._day_of(moment)).replace("-", "")
         return exp.Literal(this=digits, is_string=self.family is Family.TEXT)
 
-    def is_time(self) -> exp.Expr:
+    @property
+    def readable(self) -> exp.Expr:
         if self.family is Family.TEXT:
-            return super().is_time()
+            return self.expression
         has_eight_digits = self.column.between(10_000_000, 99_999_999)
         whole_number = exp.case().when(has_eight_digits, exp.cast(self.column, "bigint"))
-        return time_text.is_compact_date(whole_number)
+        return exp.case().when(time_text.is_compact_date(whole_number), self.expression)
 
     def within(self, window: Window) -> exp.Expr:
         first, last = self.edges(window)
@@ -216,6 +226,14 @@ class _IsoText(_Instants):
 
     def is_date(self) -> exp.Expr:
         return time_text.is_date(self.column)
+
+    def is_time(self) -> exp.Expr:
+        return time_text.is_iso(self.column)
+
+    def after(self, moment: datetime) -> exp.Expr:
+        """Comparing the text first spares parsing most rows."""
+        earliest = exp.Literal.string(str(moment.date() - 2 * _DAY))
+        return exp.and_(time_text.as_text(self.column) >= earliest, super().after(moment))
 
     def within(self, window: Window) -> exp.Expr:
         # Such text sorts by its own date, which no offset puts further than a day from UTC's.

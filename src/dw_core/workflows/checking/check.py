@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from dw_core.checks.results import Window
-from dw_core.checks.windows import window_to_check
+from dw_core.checks.windows import due_time, window_to_check
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.examine import examine, settings_of
 from dw_core.runtime.project import Project
@@ -29,7 +29,8 @@ def check(
         project: From `Project.load`.
         table: A relation, a dbt name or unique id, or a Dagster asset key.
         at: The logical time, with its zone. The default is the end of `window`, else now.
-        window: The rows to check. It counts only for a table that has a `window` column.
+        window: The rows to check. It counts only for a table that has a `window` column. If its
+            `delay` has not passed by `at`, the latest such window that is due is checked instead.
         declared: The keys of a `tables` entry in dw.yml, laid over the table's own entry.
 
     Returns:
@@ -40,7 +41,11 @@ def check(
     """
     node = resolve(project, table)
     settings = settings_of(project, node, declared)
-    moment = logical_time(project, at, window if settings.window else None)
-    window = window_to_check(settings, window, moment, project.config.timezone)
+    timezone = project.config.timezone
+    if at is None and window and settings.window:  # A window with no time of its own is read as given.
+        moment = logical_time(project, due_time(settings, window, project.now(), timezone))
+    else:
+        moment = logical_time(project, at)
+        window = window_to_check(settings, window, moment, timezone)
     examination = examine(project, node, moment, window, declared, asked_as=table)
     return submit(project, examination)

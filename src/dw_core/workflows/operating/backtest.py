@@ -17,6 +17,7 @@ from dw_core.backtest.replay import Rules, replay
 from dw_core.backtest.report import Backtest
 from dw_core.backtest.span import DAY, Span
 from dw_core.checks.results import Window
+from dw_core.config.periods import Length
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError, Refused
 from dw_core.incidents.records import Event
@@ -41,7 +42,7 @@ class BacktestOptions:
     start: datetime | None = None
     end: datetime | None = None
     """Taken as the present."""
-    every: timedelta | None = None
+    every: Length | None = None
     keep: bool = False
 
 
@@ -92,13 +93,16 @@ def forget(project: Project, table: str) -> int:
 
 def _span(project: Project, settings: TableSettings, options: BacktestOptions) -> Span:
     """The past to replay, and the length of its periods."""
-    length, zone = DAY, project.config.timezone
+    length: Length = DAY
+    delay: Length = timedelta(0)
+    zone = project.config.timezone
     if settings.window:
-        length, zone = settings.window.length, settings.window.timezone or zone
+        length, delay = settings.window.length, settings.window.delay
+        zone = settings.window.timezone or zone
     if options.every is not None:
         length = options.every
     now = project.now()
-    return Span(options.start, min(options.end or now, now), length, ZoneInfo(zone))
+    return Span(options.start, min(options.end or now, now), length, ZoneInfo(zone), delay)
 
 
 def _present(
@@ -114,7 +118,7 @@ def _present(
         return None
     window = None
     if settings.window:
-        end = span.floor(span.end)
+        end = span.last_edge
         window = Window(span.after(end, -1), end)
     if table:
         scope = table.rows_until(span.end)
@@ -123,10 +127,10 @@ def _present(
     profile = measure(scope, settings.model_copy(update={"reconcile": {}}), (), (), str)
 
     if window:
-        at = window.end
+        at = span.checked_at(window)
     elif span.end < span.after(last):
         # Late in a period its load would count as overdue, though the next check may not run until morning.
-        at = min(span.end, last + 0.8 * span.length)
+        at = min(span.end, last + 0.8 * span.average_length)
     else:
         at = span.end
     return Period(at, at, profile, window)
