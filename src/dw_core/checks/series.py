@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo
 
 from dw_core.checks.inputs import CheckInput, Number, SeriesHistory
-from dw_core.checks.load_days import is_day_off
+from dw_core.checks.load_days import is_quiet_day_off
 from dw_core.checks.results import Outcome, Result, Series
-from dw_core.checks.windows import is_load_day, rows_lag, shifted
-from dw_core.config.tables import TableSettings, Watch, split_margin
+from dw_core.checks.windows import is_first_look_at_month, rows_lag, shifted
+from dw_core.config.tables import Watch, split_margin
 
 if TYPE_CHECKING:
     from dw_core.baselines import Baseline, Verdict
 
 _OUTCOMES = {"learning": Outcome.LEARNING, "ok": Outcome.PASS, "warn": Outcome.WARN, "break": Outcome.FAIL}
+_USUAL_MONTHLY_MOVE = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,8 @@ class Judge:
     timezone: str = "UTC"
     lag: timedelta = timedelta(0)
     """How far the rows lie behind `at`. Baselines take weekdays and holidays from the rows' own time."""
-    day_off: TableSettings | None = None
-    """The table's settings, if no load was due."""
-    in_window: bool = False
+    inputs: CheckInput | None = None
+    """The check that the values come from, if its days off and its window bear on them."""
 
     def __call__(self, result: Result, watch: Watch, kind: Literal["count", "share"] | None = None) -> Result:
         """Judge the value in `result` by the limits in `watch`, and then by its baseline."""
@@ -57,7 +57,7 @@ class Judge:
             return replace(result, outcome=Outcome.PASS, detail="accepted as normal")
 
         verdict = self._baseline(past, watch, kind).judge(self._rows_time(self.at), result.value, rows=rows)
-        if verdict.status in ("warn", "break") and self._is_quiet_day_off(result.value, verdict, past, kind):
+        if kind != "share" and self._is_excused(result.value, verdict, past):
             return replace(result, outcome=Outcome.PASS, detail="no load is due on a day off")
         if verdict.status == "learning" and (watch.min is not None or watch.max is not None):
             detail = f"the limit set; the baseline is {verdict.basis}"
@@ -68,21 +68,11 @@ class Judge:
             result, outcome=outcome, expected=verdict.expected, low=low, high=high, detail=verdict.basis
         )
 
-    def _is_quiet_day_off(
-        self, value: float, verdict: Verdict, past: SeriesHistory, kind: str | None
-    ) -> bool:
-        """Whether a day off explains the value: a window has little in it, or a whole table has not moved."""
-        if self.day_off is None or kind == "share" or not past.points:
+    def _is_excused(self, value: float, verdict: Verdict, past: SeriesHistory) -> bool:
+        """Whether an unusual value is only that of a day off."""
+        if self.inputs is None or verdict.status not in ("warn", "break"):
             return False
-        if self.in_window:
-            return verdict.expected is not None and abs(value) < abs(verdict.expected)
-        last_at, last_value = past.points[-1]
-        zone = ZoneInfo(self.timezone)
-        last_day = self._rows_time(last_at).astimezone(zone).date()
-        today = self._rows_time(self.at).astimezone(zone).date()
-        days_since = [last_day + timedelta(days=number + 1) for number in range((today - last_day).days)]
-        missed_a_load = any(is_load_day(self.day_off, day) for day in days_since)
-        return math.isclose(value, last_value) and not missed_a_load
+        return is_quiet_day_off(self.inputs, value, verdict.expected, past)
 
     def _rows_time(self, at: datetime) -> datetime:
         return _earlier_by_clock(at, self.lag, self.timezone) if self.lag else at
@@ -96,6 +86,8 @@ class Judge:
         amount, share = split_margin(watch.min_change)
         if kind == "share":  # 5% of a rate is read as five points.
             amount, share = amount + share, 0.0
+        elif watch.min_change is None and self.inputs and is_first_look_at_month(self.inputs, past):
+            share = _USUAL_MONTHLY_MOVE
         points = past.points
         if self.lag:
             points = [(self._rows_time(at), value) for at, value in points]
@@ -130,15 +122,7 @@ def _tightest_bounds(verdict: Verdict, watch: Watch) -> tuple[float | None, floa
 
 def judge_of(inputs: CheckInput) -> Judge:
     """The judge for a run's time, history and calendar."""
-    return Judge(
-        inputs.at,
-        inputs.history,
-        inputs.holidays,
-        inputs.timezone,
-        lag=rows_lag(inputs),
-        day_off=inputs.settings if is_day_off(inputs) else None,
-        in_window=inputs.window is not None,
-    )
+    return Judge(inputs.at, inputs.history, inputs.holidays, inputs.timezone, rows_lag(inputs), inputs)
 
 
 def outside_limits(result: Result, watch: Watch) -> Result | None:

@@ -7,7 +7,7 @@ import math
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from dw_core.checks.inputs import CheckInput
+from dw_core.checks.inputs import CheckInput, SeriesHistory
 from dw_core.checks.results import Window
 from dw_core.config.periods import Length, Months, average
 from dw_core.config.tables import TableSettings, TimeWindow
@@ -119,6 +119,19 @@ def rows_lag(inputs: CheckInput) -> timedelta:
     if window.end - window.start < _SHORTEST_DAY:
         return local - window.start.astimezone(zone)
     return local.date() - days_of(inputs)[-1]
+
+
+def is_first_look_at_month(inputs: CheckInput, past: SeriesHistory) -> bool:
+    """Whether a window of months is new to a series that was measured several times in each.
+
+    Such a history mostly repeats itself, and so makes any new month look like a jump.
+    """
+    settings, window = inputs.settings.window, inputs.window
+    if not settings or not window or not isinstance(settings.length, Months) or len(past.points) < 2:
+        return False
+    (before_last, _), (last, _) = past.points[-2:]
+    due = shifted(window.end, settings.delay, ZoneInfo(settings.timezone or inputs.timezone))
+    return last < due and last - before_last < average(settings.length) / 2
 
 
 def is_load_day(settings: TableSettings, day: date) -> bool:

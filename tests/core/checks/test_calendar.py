@@ -141,6 +141,20 @@ def test_a_table_that_is_replaced_may_be_empty_on_a_day_off():
     assert [table.outcome("row_count", rows=0) for _ in range(3)] == ["pass", "pass", "fail"]
 
 
+def test_a_table_that_was_empty_on_friday_does_not_recover_on_saturday():
+    table = Judged(days=WEEKDAYS)
+    table.run(4)
+    assert [table.outcome("row_count", rows=0) for _ in range(2)] == ["fail", "fail"]
+
+
+@pytest.mark.parametrize(("rows", "outcome"), [(27_000, "pass"), (15_000, "fail")])
+def test_a_month_that_was_checked_daily_leaves_room_for_the_next(rows, outcome):
+    table = Judged(window={"column": "t", "length": "1 month"})
+    table.run(30, rows=31_000, window=window("2026-02-01 to 2026-03-01"))
+    for _ in range(5):
+        assert table.outcome("row_count", rows=rows, window=window("2026-03-01 to 2026-04-01")) == outcome
+
+
 @pytest.mark.parametrize("delay", [0, 2])
 def test_a_window_s_rows_are_compared_with_the_day_that_they_belong_to(delay):
     table = Judged(window={"column": "t", "delay": f"{delay}d"})

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from sqlglot import exp
 
+import dw_core
 from dw_core.checks.results import Window
 from dw_core.warehouse.measure.times import TimeColumn
 from dw_core.workflows.operating.backtest import BacktestOptions, backtest
@@ -169,3 +170,14 @@ def test_a_backtest_cuts_text_and_numbers_into_the_months_that_are_due(on_duckdb
     assert history.unit == "month"
     assert [period.profile.rows for period in history.periods[:4]] == [31, 29, 31, 30]
     assert (history.periods[-1].start, history.periods[-1].at) == (utc("2026-01-01"), utc("2026-02-04"))
+
+
+def test_verification_repeats_a_delayed_window_without_moving_it_again(on_duckdb):
+    fill(on_duckdb, "text", ["2026-02-27T12:00:00Z"])
+    tables = {"shop.t": {"window": {"column": "sent", "delay": "1d"}}}
+    with on_duckdb.project(tables, domains={"default": {"autonomy": "L2"}}) as project:
+        report = dw_core.check(project, "shop.t")
+        assert (report.outcome, report.window.start) == ("fail", utc("2026-02-28"))
+        dw_core.decide(project, report.incident, "approve", dw_core.Person("owner"))
+        on_duckdb.sql("insert into shop.t values (1, '2026-02-28T12:00:00Z')")
+        assert dw_core.verify(project, report.incident).closed
