@@ -181,3 +181,11 @@ def test_verification_repeats_a_delayed_window_without_moving_it_again(on_duckdb
         dw_core.decide(project, report.incident, "approve", dw_core.Person("owner"))
         on_duckdb.sql("insert into shop.t values (1, '2026-02-28T12:00:00Z')")
         assert dw_core.verify(project, report.incident).closed
+
+
+def test_a_backtest_puts_text_in_the_day_that_its_offset_gives(site):
+    fill(site, "text", ["2026-02-27T12:00:00Z", "2026-02-27T23:30:00-02:00", "2026-02-28", "n/a"])
+    options = BacktestOptions("shop.t", start=utc("2026-02-26"))
+    with site.project({"shop.t": {"window": "sent"}}) as project:
+        periods = backtest(project, options).history.periods
+    assert [period.profile.rows for period in periods] == [1, 2]
