@@ -1,6 +1,6 @@
 """What a check costs on Postgres, beside one plain SQL statement and Soda Core. Prints Markdown.
 
-    .venv/bin/python benchmarks/checks.py [--rounds 3] [--only tall|wide|history|segments]
+    .venv/bin/python benchmarks/checks.py [--rounds 3] [--only tall|growing|wide|history|segments]
 
 Every tool computes the row count, the nulls of every column and the duplicates of one key. The contenders
 take turns, and each figure is a median. Soda is installed under .venvs/soda on the first run.
@@ -55,16 +55,22 @@ class Cost:
 
 
 class Table:
-    """A table whose columns each have their own share of nulls, and each tool's way to check it."""
+    """A table whose columns each have their own share of nulls, and each tool's way to check it.
 
-    def __init__(self, url, folder, name, rows, columns, types=("int",)):
+    With `days`, its last column is a time, and the rows are spread evenly over that many days before NOW.
+    """
+
+    def __init__(self, url, folder, name, rows, columns, types=("int",), days=0):
         self.url, self.name, self.rows, self.folder = url, name, rows, folder / name
         self.folder.mkdir()
         self.columns = ["id", *(f"c{n}" for n in range(1, columns))]
-        values = (
+        values = [
             f"(case when n % {20 + n % 80} > 0 then n % 9973 end)::{types[n % len(types)]} as c{n}"
             for n in range(1, columns)
-        )
+        ]
+        if days:
+            step = f"interval '{days} days' / {rows + 1}"
+            values[-1] = f"timestamp '{NOW:%F}' - ({rows + 1} - n) * ({step}) as c{columns - 1}"
         self.sql(
             f"create table {name} as select n as id, {', '.join(values)} from generate_series(1, {rows}) n"
         )
@@ -142,10 +148,10 @@ class Table:
             time.sleep(0.02)
         return self.sql(f"select seq_tup_read from pg_stat_user_tables where relname = '{self.name}'")[0][0]
 
-    def seed(self, store, runs, step):
+    def seed(self, store, runs, step, **settings):
         """Give every series a noisy history around today's value. A flat one is far cheaper to judge."""
         noise = random.Random(0)
-        with dw_core.Project.load(self.config(store)) as project:
+        with dw_core.Project.load(self.config(store, **settings)) as project:
             report = dw_core.check(project, f"public.{self.name}", at=NOW)
             with project.store.write() as connection:
                 number = tables.number_of(connection, report.table)
@@ -171,7 +177,16 @@ class Table:
                         " values (?, 'checks', ?, ?, 'pass')",
                         (report.table, at, at),
                     )
+            self.seed_loads(project, runs, step)
         return runs * len(today)
+
+    def seed_loads(self, project, runs, step):
+        """Give the checks of values as many loads. A table that grows has learned its own past already."""
+        with project.store.write() as connection:
+            loads = [dict(row) for row in connection.execute(schema.loads.select()).mappings()]
+            if len(loads) == 1:
+                earlier = [{**loads[0], "at": to_micros(NOW - ago * step)} for ago in range(1, runs + 1)]
+                connection.execute(schema.loads.insert(), earlier)
 
 
 def compare(title, rounds, contenders):
@@ -187,7 +202,7 @@ def compare(title, rounds, contenders):
     for name, each in costs.items():
         cost = Cost(*map(statistics.median, zip(*(vars(one).values() for one in each), strict=True)))
         seconds.append(cost.seconds)
-        process = f"{cost.megabytes:.0f} | {cost.passes:.0f}" if cost.megabytes else "- | -"
+        process = f"{cost.megabytes:.0f} | {cost.passes:.2g}" if cost.megabytes else "- | -"
         print(
             f"| {name} | {cost.seconds:.2f} | {cost.seconds / seconds[0]:.2f} | {cost.cpu:.2f} | {process} |",
             flush=True,
@@ -204,18 +219,36 @@ def timed(call):
 def tall(table, rounds):
     rounds = 2 * rounds + 1  # These ratios are close, so they need more turns.
     table.seed("daily", 90, timedelta(days=1))
+    table.seed("off", 90, timedelta(days=1), values="off")
     processes = {
         "One plain statement": table.plain,
-        "`dw check`, with 90 days of history": lambda: table.dw("daily"),
+        "`dw check`, with `values: off`": lambda: table.dw("off", values="off"),
+        "`dw check`": lambda: table.dw("daily"),
         "Soda Core": table.soda,
     }
-    compare("2,000,000 rows by 30 columns, whole process", rounds, processes)
+    compare("2,000,000 rows by 30 columns, replaced daily", rounds, processes)
     with dw_core.Project.load(table.config("daily")) as project:
         calls = {
             "One plain statement": lambda: timed(lambda: table.sql(table.statement)),
             "`dw_core.check`": lambda: timed(lambda: dw_core.check(project, f"public.{table.name}", at=NOW)),
         }
         compare("The same, in a running process", rounds, calls)
+
+
+def growing(table, rounds):
+    """Yesterday's check saw all but the last of 90 days. The first check also learns the past."""
+    yesterday = NOW - timedelta(hours=30)
+    with dw_core.Project.load(table.config("daily"), clock=lambda: yesterday) as project:
+        dw_core.check(project, f"public.{table.name}")
+    processes = {
+        "One plain statement": table.plain,
+        "`dw check`": lambda: table.dw("daily"),
+        "`dw check`, first run, learning 8 weeks": table.dw_first,
+    }
+    compare(f"{table.rows:,} rows by 30 columns, growing for 90 days", rounds, processes)
+    with dw_core.Project.load(table.config("daily")) as project, project.store.read() as connection:
+        size = connection.exec_driver_sql("select length(body) from dw_loads order by at desc").scalar()
+    print(f"\nOne load takes {size:,} bytes in the store.")
 
 
 def segments(table, rounds):
@@ -257,7 +290,7 @@ def install_soda():
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", choices=("tall", "wide", "history", "segments"))
+    parser.add_argument("--only", choices=("tall", "growing", "wide", "history", "segments"))
     options = parser.parse_args()
     os.environ.update(SODA_CORE_TELEMETRY_ENABLED="false", DO_NOT_TRACK="1")
     install_soda()
@@ -265,12 +298,15 @@ def main():
     subprocess.run([sys.executable, "-m", "compileall", "-q", ROOT / "src/dw_core"], check=True)
     shapes = {
         "tall": (2_000_000, 30, ("int", "text", "float8")),
+        "long": (2_000_000, 30, ("int", "text", "float8"), 90),
+        "tenth": (200_000, 30, ("int", "text", "float8"), 90),
         "wide": (1000, 1500),
         "small": (1000, 30),
     }
     with Postgres() as server, tempfile.TemporaryDirectory() as folder:
         url, made = server.database(), {}
-        for scenario, shape in ((tall, "tall"), (segments, "tall"), (wide, "wide"), (history, "small")):
+        scenarios = [(tall, "tall"), (segments, "tall"), (growing, "long"), (growing, "tenth")]
+        for scenario, shape in (*scenarios, (wide, "wide"), (history, "small")):
             if options.only in (None, scenario.__name__):
                 if shape not in made:
                     made[shape] = Table(url, Path(folder), shape, *shapes[shape])

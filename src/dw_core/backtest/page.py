@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from dw_core.backtest.history import History
 from dw_core.backtest.report import Backtest, SeriesResults, status_of
-from dw_core.checks.results import Outcome
+from dw_core.checks.results import VALUE_CHECKS, Outcome
 from dw_core.checks.wording import show_range, show_value
 from dw_core.incidents.records import Point
 from dw_core.views.receipts.render import html_environment
@@ -39,7 +39,9 @@ class Figure:
 def page(backtest: Backtest) -> str:
     """The report as HTML. Its charts start with the row count, and go on with what failed most."""
     figures = []
-    for results in backtest.series.values():
+    for series, results in backtest.series.items():
+        if series.check == "values":  # Each of its numbers may be of another column, in another unit.
+            continue
         figure = _figure(results, backtest.history)
         if figure.points:
             figures.append(figure)
@@ -63,6 +65,7 @@ def page(backtest: Backtest) -> str:
         most_reasons=MOST_REASONS,
         show_value=show_value,
         show_range=show_range,
+        value_checks=VALUE_CHECKS,
     )
 
 

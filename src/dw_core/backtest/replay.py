@@ -7,17 +7,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from dw_core.backtest.history import Period
 from dw_core.baselines.history import LOOKBACK
 from dw_core.checks.inputs import CheckInput, LearnedShape, SeriesHistory
 from dw_core.checks.levels import null_rates, row_count
+from dw_core.checks.masks import excuse_masked
 from dw_core.checks.metrics import metrics
 from dw_core.checks.results import RECORDED, Outcome, Result, Series, Window, worst
 from dw_core.checks.series import judge_of, softened
 from dw_core.config.tables import TableSettings, Watch
 from dw_core.store.observations import is_point
 from dw_core.store.runs import FEWEST_RUNS, MOST_RUNS
+
+if TYPE_CHECKING:
+    from dw_core.backtest.values_replay import ValuesReplay
 
 PATIENCE = 3
 """Failures in a row after which a person is taken to have accepted them. Without one, a shift never ends."""
@@ -31,6 +36,7 @@ class Rules:
     settings: TableSettings
     holidays: str | None
     timezone: str
+    masked: frozenset[str] = frozenset()
 
     def judge(self, period: Period, pasts: Mapping[Series, SeriesHistory]) -> Iterator[Result]:
         """The results of one period, given what each series has learned before it."""
@@ -49,7 +55,7 @@ class Rules:
         )
         if period.counted:
             yield from row_count(check_input)
-        yield from null_rates(check_input)
+        yield from excuse_masked(null_rates(check_input), period.profile, self.masked)
         yield from metrics(check_input)
         judge = judge_of(check_input)
         for (name, segment), value in period.recorded.items():
@@ -117,7 +123,7 @@ class Replay:
         return [SimulatedHold(tuple(checks)) for stopped, checks in stretches if stopped]
 
 
-def replay(periods: Iterable[Period], rules: Rules) -> Replay:
+def replay(periods: Iterable[Period], rules: Rules, values: ValuesReplay | None = None) -> Replay:
     """Judge each period in turn, and let the baselines learn from it as they would have."""
     replayed = Replay()
     failing: dict[Series, list[tuple[datetime, float]]] = defaultdict(list)
@@ -125,6 +131,9 @@ def replay(periods: Iterable[Period], rules: Rules) -> Replay:
         judged = rules.judge(period, replayed.pasts)
         results = tuple(result for result in judged if result.outcome is not Outcome.SKIPPED)
         accepted = _learn_from(results, period.at, replayed.pasts, failing)
+        if values:
+            results += values.judge(period.at, results)
+            accepted += values.learn(period.at, results, PATIENCE)
         replayed.checks.append(ReplayedCheck(period.start, period.at, results, accepted))
     return replayed
 

@@ -10,7 +10,7 @@ from typing import Any
 from dw_core.backtest.history import History
 from dw_core.backtest.replay import PATIENCE, Replay, ReplayedCheck, SimulatedHold
 from dw_core.backtest.retention import Retention
-from dw_core.checks.results import Outcome, Result, Series
+from dw_core.checks.results import VALUE_CHECKS, Outcome, Result, Series
 from dw_core.words import count
 
 SeriesResults = list[tuple[ReplayedCheck, Result]]
@@ -38,7 +38,9 @@ class Backtest:
         by_series: dict[Series, SeriesResults] = {}
         for check in self.replay.checks:
             for result in check.results:
-                by_series.setdefault(result.series, []).append((check, result))
+                # A check of values is one series, whichever column it names in a period.
+                series = Series(result.check) if result.check in VALUE_CHECKS else result.series
+                by_series.setdefault(series, []).append((check, result))
         return by_series
 
     @cached_property
@@ -80,10 +82,6 @@ class Backtest:
                 f"The table is checked whole, so these are running totals by {history.source}. They are what "
                 "checks would have seen only if rows are appended, and never changed or deleted."
             )
-            notes.append(
-                f"One {history.unit}'s NULLs hardly move the rate of a large table. To judge each "
-                f"{history.unit}'s rows alone, give it a `window` on {history.source} in dw.yml."
-            )
         if any(check.accepted for check in self.replay.checks):
             notes.append(
                 f"A series that fails {PATIENCE} times in a row is then taken as accepted by a person."
@@ -100,12 +98,14 @@ class Backtest:
             return None
         if self.keeping.refusal:
             return f"Nothing was kept. {self.keeping.refusal}"
-        if not self.keeping.pasts:
+        parts = []
+        if self.keeping.pasts:
+            parts.append(f"{count(self.keeping.values, 'value')} of {len(self.keeping.pasts):,} series")
+        if self.keeping.profiles:
+            parts.append(f"{count(self.keeping.profiles, 'profile')} of new rows")
+        if not parts:
             return "Nothing was kept, because live checks cover this time already."
-        return (
-            f"Kept {count(self.keeping.values, 'value')} of {len(self.keeping.pasts):,} series. "
-            "The next check is judged against them."
-        )
+        return f"Kept {', and '.join(parts)}. The next check is judged against them."
 
     def to_json(self) -> dict[str, Any]:
         """The document that `dw backtest --json` prints."""
@@ -131,7 +131,8 @@ def status_of(check: ReplayedCheck) -> str:
     outcomes = {result.outcome for result in check.results}
     if Outcome.WARN in outcomes:
         return "warn"
-    if Outcome.PASS in outcomes:
+    # `new_rows` passes while it learns.
+    if any(result.outcome is Outcome.PASS and result.check != "new_rows" for result in check.results):
         return "pass"
     return "learning"
 
@@ -152,6 +153,7 @@ def _keeping_json(keeping: Retention | None) -> dict[str, Any] | None:
     return {
         "series": len(keeping.pasts),
         "values": keeping.values,
+        "profiles": keeping.profiles,
         "left_out": dict(keeping.doubts),
         "refused": keeping.refusal,
     }
@@ -171,11 +173,13 @@ def _series_json(results: SeriesResults) -> dict[str, Any]:
     _, first_result = results[0]
     first = first_result.to_json()
     identity = {key: first[key] for key in ("check", "column", "name", "segment") if key in first}
+    if first_result.check in VALUE_CHECKS:
+        identity = {"check": first_result.check}
     return {**identity, "points": [_point_json(check, result) for check, result in results]}
 
 
 def _point_json(check: ReplayedCheck, result: Result) -> dict[str, Any]:
-    return {
+    point = {
         "period": check.start.isoformat(),
         "at": check.at.isoformat(),
         "value": result.value,
@@ -184,3 +188,6 @@ def _point_json(check: ReplayedCheck, result: Result) -> dict[str, Any]:
         "low": result.low,
         "high": result.high,
     }
+    if result.check in VALUE_CHECKS:
+        return {**point, "detail": result.detail}
+    return point

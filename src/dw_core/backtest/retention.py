@@ -27,6 +27,8 @@ class Retention:
     """By the label of each series that is not kept, the reason."""
     refusal: str | None = None
     """Why nothing is kept."""
+    profiles: int = 0
+    """How many profiles of new rows are stored for the checks of values."""
 
     @property
     def values(self) -> int:

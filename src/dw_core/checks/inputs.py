@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 
 from dw_core.checks.results import Series, Window
 from dw_core.config.tables import ColumnSettings, TableSettings
@@ -79,6 +80,8 @@ class Profile:
     )
     """For each reconciliation, the table's own values and those of its `against` query."""
     other_times: OtherTimes = OtherTimes()
+    more: Mapping[Hashable, Any] = field(default_factory=dict)
+    """The values of the further aggregates that the caller had the same pass compute."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ OWN_CHECKS = "checks"
 """The source of results that dw-gate measures itself, and so can measure again."""
 RECORDED = "recorded"
 """The definition of a series whose values are computed elsewhere."""
+VALUE_CHECKS = ("new_rows", "values", "old_rows")
+"""The checks that give one result for a whole table. Its `column` and `name` say what was most unusual."""
 
 
 class Outcome(str, Enum):
@@ -116,7 +118,7 @@ class Result:
         outcome: How it ended.
         value: What was measured, or None if nothing was.
         column: The column that was checked, or the columns of a key.
-        name: The name of the metric, reconciliation, recorded value or dbt test.
+        name: The metric, reconciliation, recorded value or dbt test, or the kind of a wrong value.
         segment: The segment's label, if the values are grouped.
         expected: The value that the baseline forecast, or that a reconciliation's source has.
         low: The lowest value that would not fail, or None if there is no such bound.
@@ -125,6 +127,7 @@ class Result:
         exact: The warehouse's own digits, where a float would lose some.
         definition: A digest of the SQL and filter behind the value. Editing either starts a new history.
         test: Which of dbt's generic tests this is, such as `unique`.
+        query: For a check of values that did not pass, SQL that shows the rows.
     """
 
     check: str
@@ -140,10 +143,13 @@ class Result:
     exact: str | None = None
     definition: str = ""
     test: str | None = None
+    query: str | None = None
 
     @property
     def key(self) -> str:
         """Which check this is, the same for every segment and every run."""
+        if self.check in VALUE_CHECKS:
+            return self.check
         subject = self.name or self.column
         return f"{self.check} {subject}" if subject else self.check
 
@@ -176,6 +182,7 @@ class Result:
             "detail": self.detail,
             "exact": self.exact,
             "test": self.test,
+            "query": self.query,
         }
         present: dict[str, Any] = {key: value for key, value in fields.items() if value is not None}
         present.setdefault("value", None)

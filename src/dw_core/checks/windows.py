@@ -149,12 +149,22 @@ def rate_definition(inputs: CheckInput, *more: str | None) -> str:
 
 def size_definition(inputs: CheckInput, *more: str | None) -> str:
     """The `definition` of a count or sum, which also needs windows of like length to be comparable."""
-    length_class = None
-    if inputs.window:
-        days = (inputs.window.end - inputs.window.start) / _DAY
-        # The classes are coarse, so that all months are alike, as are days on which the clocks change.
-        length_class = str(round(2 * math.log2(days)))
-    return rate_definition(inputs, length_class, *more)
+    return rate_definition(inputs, _length_class(inputs.window), *more)
+
+
+def load_definition(settings: TableSettings, window: Window | None) -> str:
+    """What the loads that the checks of values compare must have in common."""
+    if window is None or settings.window is None:
+        return _digest(settings.filter)
+    return _digest(settings.filter, settings.window.column.lower(), _length_class(window))
+
+
+def _length_class(window: Window | None) -> str | None:
+    """The classes are coarse, so that all months are alike, as are days on which the clocks change."""
+    if window is None:
+        return None
+    days = (window.end - window.start) / _DAY
+    return str(round(2 * math.log2(days)))
 
 
 def _digest(*parts: str | None) -> str:

@@ -11,7 +11,7 @@ from dw_core.config.alerts import Alerts, Contact
 from dw_core.config.domains import Domain
 from dw_core.config.github import GitHub
 from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
-from dw_core.config.tables import TableSettings
+from dw_core.config.tables import TableSettings, ValuesMode
 from dw_core.config.values import Names, Section, Text, Zone
 
 
@@ -34,6 +34,8 @@ class Config(Section):
     people: dict[Text, Contact] = {}
     services: Names = ()
     """Names of service accounts, which never decide."""
+    values: ValuesMode = "fail"
+    """The checks of values, for every table that does not say: `fail`, `warn` or `off`."""
     tables: dict[Text, TableSettings] = {}
     """What to check beyond the defaults. A table that is not listed gets those alone."""
     consumers: dict[Text, Consumer] = {}

@@ -70,6 +70,17 @@ Values = Annotated[
     BeforeValidator(listed, json_schema_input_type=Value | list[Value]),
 ]
 TimeFormat = Annotated[Literal["epoch_seconds", "epoch_millis", "yyyymmdd"], BeforeValidator(lowered)]
+
+
+def _values_mode(value: Any) -> Any:
+    """Most YAML libraries turn a bare `off` into false."""
+    return "off" if str(value).lower() == "false" else lowered(value)
+
+
+ValuesMode = Annotated[
+    Literal["fail", "warn", "off"],
+    BeforeValidator(_values_mode, json_schema_input_type=Literal["fail", "warn", "off", False]),
+]
 Severity = Annotated[Literal["fail", "warn"], BeforeValidator(lowered)]
 
 
@@ -220,6 +231,14 @@ class TableSettings(Section):
     null_rate: NullRate | None = None
     """For every column, under what `columns` says."""
     schema_changes: Severity | None = None
+    values: ValuesMode | None = None
+    """The checks of values: `fail`, `warn` or `off`. The default is the project's."""
+    new_rows: Text | None = None
+    """The time column by which the table grows, or `all` if it is replaced. The default is to work it out."""
+    learn_past: bool | None = None
+    """Whether the first check learns from the table's last weeks. It does, unless queries are billed."""
+    show_labels: bool = False
+    """Whether findings may name labels. Those of a sensitive or masked column are never named."""
     freshness: Freshness | None = None
     columns: dict[Text, ColumnSettings] = {}
     metrics: dict[Text, Metric] = {}

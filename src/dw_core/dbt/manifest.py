@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
+from dw_core.dbt.column_hints import sensitive_columns_of, time_columns_of
 from dw_core.dbt.entries import Entries
 from dw_core.dbt.entry import Entry, macros_of, parents_of, relation_of
 from dw_core.dbt.outline import Outline
@@ -32,9 +33,11 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
         nodes = _nodes(entries, databases)
         edges = _edges(entries, nodes)
         versions, macros = versions_in(manifest, entries)
+        times, sensitive = _column_hints(entries, nodes)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
-    return Outline(databases, tuple(nodes.values()), edges, versions, macros, _schema_warning(path, entries))
+    warning = _schema_warning(path, entries)
+    return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, times, sensitive)
 
 
 def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
@@ -128,6 +131,21 @@ def _edges(entries: Entries, nodes: dict[str, Node]) -> tuple[tuple[str, str], .
         for parent in _parents_among(nodes, uid, entries):
             edges.append((nodes[parent].id, node.id))
     return tuple(edges)
+
+
+def _column_hints(
+    entries: Entries, nodes: dict[str, Node]
+) -> tuple[dict[str, dict[str, str]], dict[str, list[str]]]:
+    """The time columns and the sensitive ones, by table id. A model and a source may describe one table."""
+    times: dict[str, dict[str, str]] = {}
+    sensitive: dict[str, list[str]] = {}
+    for uid, entry in entries.tables.items():
+        table = nodes[uid].id
+        for name, setting in time_columns_of(entry).items():
+            times.setdefault(table, {}).setdefault(name, setting)
+        for name in sensitive_columns_of(entry):
+            sensitive.setdefault(table, []).append(name)
+    return times, sensitive
 
 
 def _node_id(uid: str, relation: str | None, home: Collection[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dw_core.lineage.graph import Graph, Node
 
@@ -21,6 +21,10 @@ class Outline:
     macros: dict[str, list[str]]
     """The macros that each of those calls."""
     warning: str | None = None
+    time_columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By table id, the columns that dbt names as its time, each with the setting that does."""
+    sensitive_columns: dict[str, list[str]] = field(default_factory=dict)
+    """By table id."""
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""

@@ -16,7 +16,7 @@ from typing import Any
 from dw_core.dbt.outline import Outline
 from dw_core.lineage.graph import Node
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -61,7 +61,8 @@ def _read_cache(file: Path, key: str) -> Outline | None:
             nodes = tuple(Node(*map(_as_tuples, row)) for row in cache["nodes"])
             edges = tuple(map(tuple, cache["edges"]))
             home = tuple(cache["home"])
-            return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"])
+            hints = cache["time_columns"], cache["sensitive_columns"]
+            return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
     return None
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dw_core.dbt.column_hints import time_columns_of
 from dw_core.errors import AmbiguousName
-from dw_core.lineage.dbt_project import DbtProject
+from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.lineage.graph import Graph, Node
 
 MOST_LISTED = 20
@@ -24,6 +25,8 @@ class ListedTable:
     name: str
     key: tuple[str, ...]
     domain: str | None
+    time_column: str | None = None
+    """The one that dbt names."""
 
 
 def worth_listing(graph: Graph, dbt: DbtProject) -> list[ListedTable]:
@@ -38,7 +41,8 @@ def worth_listing(graph: Graph, dbt: DbtProject) -> list[ListedTable]:
     tables = []
     for node in ends[:MOST_LISTED]:
         key = node.keys[0] if len(node.keys) == 1 else ()
-        tables.append(ListedTable(_listed_name(graph, node), key, dbt.nodes[node.id].group))
+        model = dbt.nodes[node.id]
+        tables.append(ListedTable(_listed_name(graph, node), key, model.group, _time_column(model)))
     return tables
 
 
@@ -66,6 +70,12 @@ def starter_text(graph: Graph, dbt: DbtProject, manifest: str, warehouse: str | 
         consumers=consumers[:MOST_LISTED],
         reads=reads,
     )
+
+
+def _time_column(model: DbtNode) -> str | None:
+    """The first that dbt names, unless it is an expression."""
+    names = time_columns_of({"config": model.config})
+    return next((name for name in names if name.isidentifier()), None)
 
 
 def _owners_by_domain(graph: Graph, tables: Sequence[ListedTable]) -> dict[str, list[str]]:

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dw_core.baselines.days import calendar
 from dw_core.baselines.errors import BadSetting
 from dw_core.checks.freshness import Cutoffs
 from dw_core.checks.inputs import CheckInput, LearnedShape, SeriesHistory
+from dw_core.checks.masks import excuse_masked
 from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Series, Window
 from dw_core.checks.rules import judge
 from dw_core.checks.shape import key_candidates, learn, learn_if_accepted
@@ -27,6 +28,11 @@ from dw_core.runtime.preload import preload
 from dw_core.runtime.project import Project
 from dw_core.store import observations, tables
 
+if TYPE_CHECKING:
+    from dw_core.runtime.values.check import ValuesCheck
+    from dw_core.runtime.values.outcome import ValuesOutcome
+    from dw_core.warehouse.measure.scope import Scope
+
 
 @dataclass(frozen=True)
 class Examination:
@@ -39,6 +45,8 @@ class Examination:
     """The shape to take as normal now, and the one to take if a person accepts this run."""
     retryable: bool = False
     """Whether the check could not run for a reason that may pass."""
+    values: ValuesOutcome | None = None
+    """What the checks of values leave to store."""
 
 
 def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None = None) -> TableSettings:
@@ -84,7 +92,9 @@ def examine(
     def run_of(*results: Result) -> Run:
         return Run(node.id, at, project.now(), results, OWN_CHECKS, window, dict(declared or {}) or None)
 
-    def read_history() -> tuple[dict[Series, SeriesHistory], str | None]:
+    def read_history(values: ValuesCheck | None) -> tuple[dict[Series, SeriesHistory], str | None]:
+        if values:
+            values.read_history()
         with project.store.read() as connection:
             history = observations.history(connection, node.id, OWN_CHECKS, at)
         return history, holidays_of(project)
@@ -97,12 +107,18 @@ def examine(
             scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
             keys = (settings.key,) if settings.key else node.keys
             candidates = () if keys else key_candidates(relation.columns, learned)
-            reading = background.submit(read_history)  # While the warehouse is at work.
+            values = _values_check(project, node, scope, settings, at)
+            reading = background.submit(read_history, values)  # While the warehouse is at work.
             background.submit(preload)
             cutoffs = Cutoffs.of(
                 at, window if settings.window else None, project.now(), project.config.timezone
             )
-            profile = measure(scope, settings, keys, candidates, partial(_relation_of, project), cutoffs)
+            more = values.aggregates() if values else {}
+            profile = measure(
+                scope, settings, keys, candidates, partial(_relation_of, project), cutoffs, more
+            )
+            if values:
+                values.measure(profile)
     except (Unreachable, QueryError, UnknownName, AmbiguousName) as error:
         run = run_of(Result("row_count", Outcome.ERROR, detail=str(error)))
         return Examination(run, node.relation, settings, retryable=isinstance(error, Unreachable))
@@ -120,9 +136,24 @@ def examine(
         window=window if settings.window else None,
         now=project.now(),
     )
-    run = run_of(*judge(inputs))
+    results, outcome = tuple(excuse_masked(judge(inputs), profile, relation.masked)), None
+    if values:
+        outcome = values.judge(results, profile.rows, holidays)
+        results += outcome.results
+    run = run_of(*results)
     shapes = learn(inputs, failed=run.outcome is Outcome.FAIL), learn_if_accepted(inputs)
-    return Examination(run, str(relation), settings, shapes)
+    return Examination(run, str(relation), settings, shapes, values=outcome)
+
+
+def _values_check(
+    project: Project, node: Node, scope: Scope, settings: TableSettings, at: datetime
+) -> ValuesCheck | None:
+    """None if the checks of values are off. Then none of their code is loaded."""
+    if (settings.values or project.config.values) == "off":
+        return None
+    from dw_core.runtime.values.check import ValuesCheck
+
+    return ValuesCheck(project, node, scope, settings, at)
 
 
 def _relation_of(project: Project, name: str) -> str:

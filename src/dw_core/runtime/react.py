@@ -55,6 +55,8 @@ class Reaction:
         run, relation, shapes = self.run, self.examination.relation, self.examination.shapes
         if relation:  # An ephemeral model has dbt tests, and no relation.
             observations.save(connection, tables.register(connection, run.table, relation), run)
+        if self.examination.values:
+            self.examination.values.save(connection, run)
         is_latest = runs.save(connection, run)
         if is_latest and shapes:
             tables.save_shapes(connection, run.table, *shapes)
@@ -113,6 +115,8 @@ class Reaction:
         for result in failed:
             if points.get(result.series):
                 found.append(FailedSeries(result.label, result.check, points[result.series]))
+        if self.examination.values:
+            found += self.examination.values.series
         return tuple(found)
 
 

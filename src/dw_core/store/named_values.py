@@ -20,6 +20,7 @@ from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.incidents.policy import Policy
 from dw_core.store.codec import decode, encode, plain
 from dw_core.store.schema import named_values
+from dw_core.values.layout import Layout
 
 T = TypeVar("T")
 
@@ -95,3 +96,9 @@ PERSONAL_CODE = NamedValue("code", StoredCode)
 
 PULL_REQUEST_FAILURE = NamedValue("pull request", PullRequestFailure)
 """By branch."""
+
+TABLE_LAYOUT = NamedValue("layout", Layout)
+"""By table: how its new rows are told from its old ones."""
+
+LABEL_KEY = NamedValue("label key", str)
+"""The store's own random key, in hexadecimal, for the digests that stand for labels."""

@@ -50,6 +50,13 @@ def latest(connection: Connection, table: str, source: str) -> Run | None:
     return decode(Run, body)
 
 
+def time_before(connection: Connection, table: str, source: str, at: datetime) -> datetime | None:
+    """The logical time of the source's last run before `at`."""
+    own = runs.c.table_id == table, runs.c.source == source, runs.c.at < to_micros(at)
+    micros = connection.execute(sa.select(sa.func.max(runs.c.at)).where(*own)).scalar()
+    return None if micros is None else from_micros(micros)
+
+
 def last_checked(connection: Connection, tables: Sequence[str], source: str) -> dict[str, datetime]:
     """When each table's checks last ran to the end."""
     query = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "dw_version"
 
 metadata = sa.MetaData()
@@ -49,6 +49,16 @@ observations = sa.Table(
     sa.Column("low", sa.Float(53)),
     sa.Column("high", sa.Float(53)),
     sqlite_with_rowid=False,
+)
+
+loads = sa.Table(
+    "dw_loads",
+    metadata,
+    _required("table_number", sa.Integer, primary_key=True),
+    _required("definition", sa.Text, primary_key=True),
+    _required("at", sa.BigInteger, primary_key=True),
+    _required("status", sa.Text),
+    _required("body", sa.LargeBinary),
 )
 
 runs = sa.Table(

@@ -29,8 +29,14 @@ class Relation:
     is_view: bool = False
     unique_keys: tuple[frozenset[str], ...] = ()
     """Sets of columns in which the engine itself allows no duplicates."""
+    can_be_sampled: bool = False
+    """Whether TABLESAMPLE BERNOULLI works on it, and gives the same rows each time."""
+    masked: frozenset[str] = frozenset()
+    """The columns that have a masking policy."""
     required_filter: str | None = None
     """The partition column that every query must filter on. It may be a pseudo-column."""
+    partition_column: str | None = None
+    """The column by whose ranges the table is partitioned."""
 
     def __str__(self) -> str:
         """The full name, as it is stored. An engine that has only schemas leaves the database empty."""

@@ -3,7 +3,7 @@
 This is private to dw-gate's own integrations.
 """
 
-from dw_core.web.exchange import LARGEST_FORM, PageRequest, PageResponse, Visitor
+from dw_core.web.exchange import PageRequest, PageResponse, Visitor
 from dw_core.web.site import respond
 
-__all__ = ["LARGEST_FORM", "PageRequest", "PageResponse", "Visitor", "respond"]
+__all__ = ["PageRequest", "PageResponse", "Visitor", "respond"]

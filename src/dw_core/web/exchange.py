@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-LARGEST_FORM = 256 * 1024
-"""Bytes. The host need not read a longer body."""
-
 
 @dataclass(frozen=True)
 class Visitor:

@@ -71,7 +71,7 @@ def test_a_lasting_shift_is_one_hold_that_ends_as_accepted(shop):
     shop.sql("delete from orders where made_at >= '2026-02-15' and order_id % 1000 >= 60")
     found = run(shop)
     assert held(found) == [("2026-02-15 to 2026-02-17", ["row_count"])]
-    assert "taken as accepted" in found.notes[0]
+    assert "taken as accepted" in found.notes[-1]
 
 
 def test_a_day_with_no_rows_is_held_and_the_remedy_is_named(shop):
@@ -171,7 +171,7 @@ def test_the_report_draws_the_failure_and_keeps_labels_as_text(shop):
     ("sql", "options", "remedy"),
     [
         ("alter table orders drop made_at", (), "--csv"),
-        ("alter table orders add paid_at date", (), "--time-column"),
+        ("alter table orders add paid_at date; update orders set made_at = null", (), "--time-column"),
         ("select 1", ("--time-column", "amount"), "neither dates nor timestamps"),
         ("select 1", ("--time-column", "made"), "made_at"),
         ("alter table orders alter made_at type date", ("--every", "1h"), "--every 1d"),

@@ -27,7 +27,9 @@ LIBRARY = {
     "models/schema.yml": """
 groups: [{name: lending, owner: {name: lending_lead}}]
 models:
-  - {name: fct_loans, config: {group: lending}, columns: [{name: loan_id, data_tests: [unique]}]}
+  - name: fct_loans
+    config: {group: lending, event_time: lent_at}
+    columns: [{name: loan_id, data_tests: [unique]}]
 exposures:
   - {name: loans_board, type: dashboard, owner: {name: "Desk: east"}, depends_on: ["ref('fct_loans')"]}
 """,
@@ -61,6 +63,8 @@ def test_from_a_dbt_project_to_a_first_check(repository):
     assert started.status == 0, started.err
     assert "DwCheckOperator(task_id=\"check\", table='fct_loans')" in started.out
     text = (repository / "dw.yml").read_text()
+    assert "  fct_loans:  # dbt names lent_at as its time.\n" in text
+    assert "window" not in text + started.out
     assert yaml.safe_load(text) == {
         "warehouse": "duckdb:///transform/library.duckdb",
         "dbt": {"manifest": "transform/target/manifest.json"},

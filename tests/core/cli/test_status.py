@@ -9,7 +9,7 @@ def test_status_shows_holds_decisions_scores_and_learning(shop):
     shown = shop.dw("status").out
     assert "Holds: 1. Waiting for a decision: 1." in shown
     assert "INC-1  main.orders, holding sales_report" in shown
-    assert "unique order_id; 5 series still learning" in shown
+    assert "unique order_id; 6 series still learning" in shown
     (table,) = json.loads(shop.dw("status", "--json").out)["tables"]
     assert (table["outcome"], table["score"]) == ("fail", 50)
 

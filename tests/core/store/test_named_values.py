@@ -13,9 +13,10 @@ from tests.core.store.test_formats import FORMATS, restore
 from tests.support.shop import START
 
 KINDS = [kind for kind in vars(named_values).values() if isinstance(kind, NamedValue)]
-# As the first release wrote them. Its stored fixture has the other kinds.
+# As the release that brought each wrote it. The first format's fixture has the other kinds.
 MORE_ROWS = {
     "alert cursors": '{"team": 21, "people.sales_lead": 19}',
+    "layout main.orders": '{"column": "created_at", "reason": "dw.yml says so", "unfit": []}',
     "stopped": '"sales_lead (self-asserted) stopped rebuilds: caf\\u00e9"',
     "code INC-3 sales_lead": (
         '{"hash": "54a3583a36cdf62e7c3c42609bce56fe006cbe620c195384c129f8fab9567a36", "until": 1772517600.0}'

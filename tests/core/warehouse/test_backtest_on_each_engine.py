@@ -5,6 +5,7 @@ from datetime import datetime, timezone
 import pytest
 
 import dw_core
+from dw_core.checks.results import Series
 from dw_core.workflows.operating.backtest import BacktestOptions, backtest
 
 ROWS = [
@@ -40,5 +41,7 @@ def test_the_newest_period_has_the_values_of_a_live_check(site, window):
     assert [period.profile.rows for period in found.history.periods] == (
         [2, 0, 1, 2] if window else [2, 2, 3, 5]
     )
-    assert not found.history.notes
+    assert [note.split()[0] for note in found.history.notes] == ([] if window else ["`old_rows`"])
+    new_rows = found.series[Series("new_rows")]
+    assert [result.value for _, result in new_rows] == ([2, 1, 2] if window else [2, 0, 1, 2])
     assert values(found.replay.checks[-1].results) == pytest.approx(values(live.results))

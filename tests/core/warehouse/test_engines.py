@@ -93,6 +93,7 @@ def shop(tmp_path, monkeypatch):
     monkeypatch.setattr(engines, "REGISTRY", [*engines.REGISTRY, SQLITE])
     (tmp_path / "dw.yml").write_text(
         "warehouse: sqlite:///shop.db\n"
+        "values: off\n"  # SQLite has no standard deviation.
         "tables: {main.orders: {columns: {id: {unique: true}, amount: {min: 0}}}}\n"
     )
     with closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as connection:

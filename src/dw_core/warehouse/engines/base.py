@@ -95,6 +95,14 @@ class Traits:
 
         return exp.AtTimeZone(this=exp.cast(wall_time, "timestamp"), zone=exp.Literal.string(zone))
 
+    def row_hash(self, columns: list[exp.Expr]) -> exp.Expr | None:
+        """A whole number that depends on the columns' values alone. Without one, no table is sampled."""
+        return None
+
+    def evaluated_once(self, query: exp.Select) -> exp.Select:
+        """A subquery whose columns are computed once, however often they are then used."""
+        return query
+
     def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
         """A condition that holds where a JSON value is neither NULL nor JSON's own null."""
         from sqlglot import exp
@@ -143,8 +151,8 @@ class Engine(Traits, ABC):
         raise ConfigError(f"dw-gate cannot make a {self.title} URL from a dbt profile.")
 
 
-def call(function: str, argument: exp.Expr) -> exp.Expr:
+def call(function: str, *arguments: exp.Expr) -> exp.Expr:
     """A call that sqlglot writes as it stands, without translating the function."""
     from sqlglot import exp
 
-    return exp.Anonymous(this=function, expressions=[argument])
+    return exp.Anonymous(this=function, expressions=list(arguments))

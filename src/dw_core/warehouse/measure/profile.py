@@ -26,12 +26,14 @@ def measure(
     candidates: Sequence[str],
     locate: Callable[[str], str],
     cutoffs: Cutoffs | None = None,
+    more: Mapping[Hashable, exp.Expr] | None = None,
 ) -> Profile:
     """Take every measurement that a table's checks need.
 
     `keys` are as the user spelt them, and `candidates` are columns that may turn out to be keys.
     `locate` gives the warehouse's name for a table that a reference points to.
     Freshness is measured only if its `cutoffs` are given.
+    The aggregates in `more` join the same pass.
     """
     columns = watched(scope.relation.columns, settings)
     aggregates = _Aggregates(scope, columns)
@@ -42,7 +44,7 @@ def measure(
     if settings.freshness and cutoffs:
         newest_time = aggregates.add_freshness(settings.freshness, cutoffs)
 
-    scanned = scan(scope, aggregates.wanted)
+    scanned = scan(scope, {**aggregates.wanted, **(more or {})})
     values = {label: result.value for label, result in scanned.items()} | aggregates.known
     rows = values["rows"]
     newest, other_times = newest_time.read(values) if newest_time else (values.get("newest"), OtherTimes())
@@ -66,6 +68,7 @@ def measure(
         other_times=other_times,
         metrics=metrics,
         reconciled=reconciled,
+        more={label: values[label] for label in more or ()},
     )
 
 

@@ -15,7 +15,7 @@ from dw_core.runtime.ledger import update_incident
 from dw_core.runtime.notes import write_note
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
-from dw_core.store import observations, tables
+from dw_core.store import loads, observations, tables
 
 
 def decide(
@@ -97,3 +97,4 @@ def _learn(connection: Connection, incident: Incident) -> None:
         observations.accept(connection, failure.table, series, failure.first_at, failure.at)
         if failure.source == OWN_CHECKS:
             tables.accept_shape(connection, failure.table)
+            loads.accept(connection, failure.table, failure.first_at, failure.at)

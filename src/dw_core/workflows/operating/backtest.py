@@ -11,21 +11,27 @@ from zoneinfo import ZoneInfo
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
-from dw_core.backtest import from_csv, from_table, retention
-from dw_core.backtest.history import Period
+from dw_core.backtest import from_csv, from_table, past_loads, retention
+from dw_core.backtest.history import History, Period
 from dw_core.backtest.replay import Rules, replay
 from dw_core.backtest.report import Backtest
 from dw_core.backtest.span import DAY, Span
+from dw_core.backtest.values_replay import ValuesReplay
 from dw_core.checks.results import Window
+from dw_core.checks.windows import load_definition
 from dw_core.config.periods import Length
 from dw_core.config.tables import TableSettings
-from dw_core.errors import DwError, Refused
+from dw_core.errors import DwError, QueryError, Refused, UnknownName
 from dw_core.incidents.records import Event
+from dw_core.lineage.graph import Node
+from dw_core.names import quote
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import holidays_of, settings_of
 from dw_core.runtime.project import Project
-from dw_core.store import audit, backtest_history, incidents
-from dw_core.warehouse.base import Relation, Warehouse
+from dw_core.store import audit, backtest_history, incidents, rebuilt_loads, tables
+from dw_core.store.loads import LoadHistory
+from dw_core.values.layout import Layout
+from dw_core.warehouse.base import Family, Relation, Warehouse
 from dw_core.warehouse.measure.profile import measure
 from dw_core.warehouse.measure.scope import scope_of
 
@@ -56,7 +62,7 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
     settings = settings_of(project, node) if node else TableSettings()
     span = _span(project, settings, options)
     rules = Rules(node.id if node else "", settings, holidays_of(project), project.config.timezone)
-    now = None
+    now = values = None
     with ExitStack() as stack:
         relation = table = None
         if node and (project.has_warehouse or not options.file):
@@ -65,17 +71,26 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
         if options.file:
             history = from_csv.read_history(options.file, options.time_column, span, settings, relation)
         else:
+            assert node is not None
             assert relation is not None
-            table = from_table.with_time_column(warehouse, relation, settings, span, options.time_column)
-            history = from_table.read_history(table, named_by_user=options.time_column is not None)
+            rules = replace(rules, masked=relation.masked)
+            layout = None
+            if settings.window is None:
+                layout = past_loads.live_layout(project, node.id, warehouse, relation, settings, span)
+            column = options.time_column or _column_of(layout, relation, span)
+            table = from_table.with_time_column(warehouse, relation, settings, span, column)
+            is_declared = bool(settings.new_rows and layout and layout.column)
+            history = from_table.read_history(table, named_by_user=bool(options.time_column) or is_declared)
+            values, notes = _replay_of_values(project, node, table, history, layout)
+            history = replace(history, notes=(*history.notes, *notes))
         if options.keep and relation and not history.unfit:
             now = _present(warehouse, relation, table, settings, span, history.periods[-1].at)
-    found = Backtest(None, history, replay(track(history.periods), rules))
+    found = Backtest(None, history, replay(track(history.periods), rules, values))
     if node is None:
         return found
     found = replace(found, table=node.id, readers=tuple(catalog_of(project).graph.downstream(node.id)))
     if options.keep:
-        return _keep(project, found, rules, str(relation or node.relation), now)
+        return _keep(project, found, rules, str(relation or node.relation), now, values)
     return found
 
 
@@ -84,7 +99,9 @@ def forget(project: Project, table: str) -> int:
     node = resolve(project, table)
     with project.store.write() as connection:
         _require_no_incident(connection, node.id)
-        if values := backtest_history.forget(connection, node.id):
+        values = backtest_history.forget(connection, node.id)
+        loads = rebuilt_loads.forget(connection, node.id)
+        if values or loads:
             text = f"The history that backtests kept for {node.id} was deleted."
             data = {"table": node.id, "values": values}
             audit.append(connection, Event("history_forgotten", project.now(), SYSTEM, text, data=data))
@@ -103,6 +120,45 @@ def _span(project: Project, settings: TableSettings, options: BacktestOptions) -
         length = options.every
     now = project.now()
     return Span(options.start, min(options.end or now, now), length, ZoneInfo(zone), delay)
+
+
+def _column_of(layout: Layout | None, relation: Relation, span: Span) -> str | None:
+    """The time column that live checks go by, as a user would write it, if it suits the span."""
+    if layout is None or layout.column is None:
+        return None
+    if relation.families.get(layout.column) is Family.DATE and span.length < DAY:
+        return None
+    return quote(layout.column)
+
+
+def _replay_of_values(
+    project: Project, node: Node, table: from_table.TimedTable, history: History, layout: Layout | None
+) -> tuple[ValuesReplay | None, list[str]]:
+    """The replay of `new_rows` and `values`, if there is one, and notes on it. A window has no `layout`."""
+    settings = table.settings
+    mode = settings.values or project.config.values
+    if mode == "off":
+        return None, []
+    if layout and layout.column is None and (settings.new_rows or layout.unfit):
+        return None, [f"The checks of values are not replayed: {layout}."]
+    try:
+        loads = past_loads.measure_loads(project, node, table, history)
+    except (QueryError, UnknownName) as error:
+        return None, [f"The checks of values are not replayed. {error}"]
+
+    notes = []
+    if len(loads.by_time) < len(history.periods):
+        notes.append(f"`new_rows` and `values` are replayed for the last {len(loads.by_time):,} periods.")
+    if layout:
+        notes.append("`old_rows` cannot be replayed, since the table holds only its present.")
+    like_live = layout is None or layout.column == loads.timeline.name
+    if not like_live:
+        notes.append(
+            f"In live checks {layout}, so they cannot learn from these profiles of new rows. "
+            f"To change that, set `new_rows: {loads.timeline.name}` for the table."
+        )
+    only_warn = "warn" in (mode, settings.severity)
+    return ValuesReplay(loads, settings, holidays_of(project), only_warn, like_live), notes
 
 
 def _present(
@@ -136,8 +192,15 @@ def _present(
     return Period(at, at, profile, window)
 
 
-def _keep(project: Project, found: Backtest, rules: Rules, relation: str, now: Period | None) -> Backtest:
-    """Store the series that live checks may learn from."""
+def _keep(
+    project: Project,
+    found: Backtest,
+    rules: Rules,
+    relation: str,
+    now: Period | None,
+    values: ValuesReplay | None,
+) -> Backtest:
+    """Store the series and the profiles that live checks may learn from."""
     history, table = found.history, rules.table
     if history.unfit:
         return replace(found, keeping=retention.Retention(refusal=history.unfit))
@@ -147,8 +210,20 @@ def _keep(project: Project, found: Backtest, rules: Rules, relation: str, now: P
         chosen = retention.choose(history, found.replay, rules, real, now)
         if chosen.pasts:
             backtest_history.save(connection, table, relation, chosen.pasts, project.now())
+        if values and values.like_live and not chosen.refusal:
+            tables.register(connection, table, relation)
+            loads = LoadHistory(table, load_definition(rules.settings, history.periods[-1].window))
+            if rebuilt := values.to_keep(rebuilt_loads.first_real(connection, loads)):
+                rebuilt_loads.save(connection, loads, rebuilt)
+                chosen = replace(chosen, profiles=len(rebuilt.load.new))
+        if chosen.pasts or chosen.profiles:
             text = f"A backtest kept {chosen.values:,} past values of {table}, from {history.source}."
-            data = {"table": table, "series": len(chosen.pasts), "values": chosen.values}
+            data = {
+                "table": table,
+                "series": len(chosen.pasts),
+                "values": chosen.values,
+                "profiles": chosen.profiles,
+            }
             audit.append(connection, Event("history_kept", project.now(), SYSTEM, text, data=data))
     return replace(found, keeping=chosen)
 

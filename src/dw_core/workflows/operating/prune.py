@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 
 from sqlalchemy.engine import Connection
 
+from dw_core.checks.results import OWN_CHECKS
 from dw_core.runtime.project import Project
-from dw_core.store import incidents, observations, runs
+from dw_core.store import incidents, loads, observations, runs
 from dw_core.store.codec import from_micros
 
 
@@ -32,6 +33,8 @@ def prune(project: Project, older_than: timedelta) -> Pruned:
             before = min(now - older_than, from_micros(needed.since))
             deleted_points += observations.prune(connection, table, source, before)
             deleted_runs += runs.prune(connection, table, source, before)
+            if source == OWN_CHECKS:
+                loads.prune(connection, table, before)
     return Pruned(deleted_points, deleted_runs)
 
 

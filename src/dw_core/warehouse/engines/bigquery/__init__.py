@@ -67,6 +67,11 @@ class BigQuery(Engine):
 
         return [exp.case().when(complete, self.as_text(exp.Struct(expressions=columns)))]
 
+    def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
+        from sqlglot import exp
+
+        return call("FARM_FINGERPRINT", self.as_text(exp.Struct(expressions=columns)))
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         project = target.get("project", "database")
         if not project or target.get("impersonate_service_account"):

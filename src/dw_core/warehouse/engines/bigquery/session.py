@@ -206,6 +206,7 @@ class BigQueryWarehouse(Warehouse):
         if table is None:
             raise Unreachable(f"{self._shortest_name(place)} was dropped while it was being read. Try again.")
         columns = tuple(Column(field.name, _type(field)) for field in table.schema)
+        described = table.to_api_repr()
         return Relation(
             place.database,
             table.dataset_id,
@@ -214,7 +215,9 @@ class BigQueryWarehouse(Warehouse):
             families={column.name: _family(column.type) for column in columns},
             case=Case.IGNORED,
             is_view=table.table_type == "VIEW",
-            required_filter=_required_filter(table.to_api_repr()),
+            required_filter=_required_filter(described),
+            masked=_masked(described),
+            partition_column=(described.get("timePartitioning") or {}).get("field"),
         )
 
 
@@ -229,6 +232,15 @@ def _type(field: bigquery.SchemaField) -> str:
 
 def _family(type_name: str) -> Family:
     return _FAMILIES.get(type_name.partition("<")[0], Family.OTHER)
+
+
+def _masked(table: dict[str, Any]) -> frozenset[str]:
+    """The columns that have a policy tag or a data policy."""
+    masked = set()
+    for field in (table.get("schema") or {}).get("fields") or ():
+        if (field.get("policyTags") or {}).get("names") or field.get("dataPolicies"):
+            masked.add(field["name"])
+    return frozenset(masked)
 
 
 def _required_filter(table: dict[str, Any]) -> str | None:

@@ -54,6 +54,9 @@ class DuckDb(Engine):
 
         return call("JSON_TYPE", value).neq(exp.Literal.string("NULL"))
 
+    def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
+        return call("HASH", *columns)
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         path = target.get("path")
         if not path or re.match(r":memory:|\w{2,}:", path):

@@ -63,6 +63,13 @@ class Postgres(Engine):
             json_type = call("JSONB_TYPEOF", call("TO_JSONB", value))
         return json_type.neq(exp.Literal.string("null"))
 
+    def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
+        return call("HASHTEXT", call("CONCAT", *columns))
+
+    def evaluated_once(self, query: exp.Select) -> exp.Select:
+        """An OFFSET keeps the planner from copying the subquery's expressions into each of their uses."""
+        return query.offset(0, copy=False)
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         port = target.get("port")
         options = {"sslmode": target.get("sslmode")}

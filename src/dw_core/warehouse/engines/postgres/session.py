@@ -32,8 +32,14 @@ _RELATIONS = """
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT pg_is_other_temp_schema(n.oid)"""
 _NOT_SYSTEM = "n.nspname NOT IN ('pg_catalog', 'information_schema')"
 # A domain shares its output function with the type beneath it, however deeply domains nest.
+# PostgreSQL Anonymizer labels a column MASKED WITH ..., or else NOT MASKED.
 _COLUMNS = """
-    SELECT a.attname, format_type(a.atttypid, a.atttypmod), t.typoutput::text, t.typcategory::text
+    SELECT a.attname, format_type(a.atttypid, a.atttypmod), t.typoutput::text, t.typcategory::text,
+      EXISTS (SELECT FROM pg_catalog.pg_partitioned_table p
+        WHERE p.partrelid = a.attrelid AND p.partstrat = 'r' AND p.partattrs[0] = a.attnum),
+      EXISTS (SELECT FROM pg_catalog.pg_seclabel s
+        WHERE s.objoid = a.attrelid AND s.classoid = 'pg_catalog.pg_class'::regclass
+          AND s.objsubid = a.attnum AND s.label ~* '^[[:space:]]*MASKED')
     FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
     WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"""
 # An index proves nothing if it is partial, invalid, deferred or on an expression, or if the table has
@@ -126,12 +132,16 @@ class PostgresWarehouse(Warehouse):
         self._owned = owned
         self._driver = sys.modules["psycopg" if hasattr(connection, "pgconn") else "psycopg2"]
         self.timeout = timeout
+        self._more_settings = ""
         # `reset_val` is what the role or the database sets. A limit set there is never loosened.
-        ((self.database, schema, milliseconds),) = self.run(
-            "SELECT current_database(), current_schema(), reset_val::bigint"
+        ((self.database, schema, milliseconds, has_jit),) = self.run(
+            "SELECT current_database(), current_schema(), reset_val::bigint,"
+            " current_setting('jit', true) IS NOT NULL"
             " FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'"
         )
         self.default_schema = schema or "public"
+        if has_jit:  # Compiling a query with thousands of expressions takes far longer than running it.
+            self._more_settings = " SET LOCAL jit = off;"
         if milliseconds:
             self.timeout = min(timeout, milliseconds / 1000)
 
@@ -168,7 +178,7 @@ class PostgresWarehouse(Warehouse):
                     cursor.execute(
                         f"{begin} SET LOCAL transaction_read_only = on; SET LOCAL TimeZone = 'UTC';"
                         " SET LOCAL DateStyle = 'ISO'; SET LOCAL standard_conforming_strings = on;"
-                        f" SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
+                        f"{self._more_settings} SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
                     )
                     cursor.execute(sql)
                     return fetch_rows(cursor, max_rows)
@@ -245,24 +255,32 @@ class PostgresWarehouse(Warehouse):
 
     def _read_relation(self, place: Place) -> Relation:
         found = self.run(
-            "SELECT c.oid, c.relkind = 'v' FROM pg_catalog.pg_class c"
+            "SELECT c.oid, c.relkind = 'v', c.relkind IN ('r', 'p', 'm') FROM pg_catalog.pg_class c"
             " JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
             f" WHERE n.nspname = {self._literal(place.schema)} AND c.relname = {self._literal(place.name)}"
         )
         if not found:
             raise Unreachable(f"{self._shortest_name(place)} was dropped while it was being read. Try again.")
-        ((oid, is_view),) = found
+        ((oid, is_view, is_stored),) = found
         columns, families = [], {}
-        for name, type_name, output, category in self.run(_COLUMNS.format(oid=oid)):
+        partition_column, masked = None, set()
+        for name, type_name, output, category, partitions, is_masked in self.run(_COLUMNS.format(oid=oid)):
             columns.append(Column(name, type_name))
             families[name] = _BY_OUTPUT.get(output) or _BY_CATEGORY.get(category, Family.OTHER)
+            if partitions:
+                partition_column = name
+            if is_masked:
+                masked.add(name)
         return Relation(
             *place,
             columns=tuple(columns),
             families=families,
             case=self.case,
             is_view=is_view,
+            can_be_sampled=is_stored,
             unique_keys=self._unique_keys(oid),
+            masked=frozenset(masked),
+            partition_column=partition_column,
         )
 
     def _unique_keys(self, oid: int) -> tuple[frozenset[str], ...]:

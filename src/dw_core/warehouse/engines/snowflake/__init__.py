@@ -63,6 +63,9 @@ class Snowflake(Engine):
         """Snowflake takes a list, and leaves out rows with a NULL itself."""
         return columns
 
+    def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
+        return call("HASH", *columns)
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         options = {
             "warehouse": target.get("warehouse"),

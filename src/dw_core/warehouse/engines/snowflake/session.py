@@ -37,6 +37,8 @@ _NO_SUCH_OBJECT = (2003, 2043)
 _FIRST_DATA_ERROR = 100_000
 _CONNECTOR_ERRORS = range(250_000, 260_000)
 _SESSION_ERRORS = range(390_000, 400_000)
+_POLICY_NAME = 10
+"""Where a row of DESCRIBE TABLE has the column's masking policy."""
 _FAMILIES = {
     "NUMBER": Family.DECIMAL,
     "DECFLOAT": Family.DECIMAL,
@@ -198,16 +200,20 @@ class SnowflakeWarehouse(Warehouse):
 
     def _read_relation(self, place: Place) -> Relation:
         # DESCRIBE TABLE takes views too.
-        columns, families = [], {}
-        for name, type_name, *_ in self.run(f"DESCRIBE TABLE {ENGINE.quote(*place)}"):
+        columns, families, masked = [], {}, set()
+        for row in self.run(f"DESCRIBE TABLE {ENGINE.quote(*place)}"):
+            name, type_name, *_ = row
             columns.append(Column(name, _without_size(type_name)))
             families[name] = _family(type_name)
+            if len(row) > _POLICY_NAME and row[_POLICY_NAME]:
+                masked.add(name)
         return Relation(
             *place,
             columns=tuple(columns),
             families=families,
             case=self.case,
             is_view=place in self._views,
+            masked=frozenset(masked),
         )
 
 
