@@ -86,10 +86,8 @@ def _judge_day(inputs: ValuesInput, profile: RowsProfile, history: SeriesHistory
     assert profile.start is not None
     result = Result(CHECK, Outcome.PASS, profile.rows)
     at = _middle(profile)
-    may_be_empty = inputs.settings.allow_empty or not is_load_day(
-        inputs.settings, at.astimezone(inputs.zone).date()
-    )
-    if at in history.accepted or (may_be_empty and not profile.rows):
+    is_day_off = not is_load_day(inputs.settings, at.astimezone(inputs.zone).date())
+    if at in history.accepted or is_day_off or (inputs.settings.allow_empty and not profile.rows):
         return Verdict(result)
     own = inputs.settings.row_count or Watch()
     watch = own.model_copy(update={"min": None, "max": None, "min_change": own.min_change or _SMALLEST_MOVE})

@@ -19,7 +19,7 @@ from dw_core.backtest.span import DAY, Span
 from dw_core.backtest.values_replay import ValuesReplay
 from dw_core.checks.results import Window
 from dw_core.checks.windows import load_definition
-from dw_core.config.periods import Length
+from dw_core.config.periods import Length, average
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError, QueryError, Refused, UnknownName
 from dw_core.incidents.records import Event
@@ -126,7 +126,7 @@ def _column_of(layout: Layout | None, relation: Relation, span: Span) -> str | N
     """The time column that live checks go by, as a user would write it, if it suits the span."""
     if layout is None or layout.column is None:
         return None
-    if relation.families.get(layout.column) is Family.DATE and span.length < DAY:
+    if relation.families.get(layout.column) is Family.DATE and average(span.length) < DAY:
         return None
     return quote(layout.column)
 
