@@ -202,7 +202,7 @@ def test_a_missing_extra_is_named(monkeypatch, module, extra):
 @pytest.mark.parametrize(
     ("wanted", "airflow", "message"),
     [
-        ("drugs", 3, "not one of the examples. Choose drug_safety or support_tickets"),
+        ("drugs", 3, "not one of the examples. Choose drug_safety or payments or support_tickets"),
         ("support_tickets", 2, "needs Airflow 3. Choose drug_safety"),
     ],
 )

@@ -1,5 +1,7 @@
 """The examples' data and dbt projects, without Airflow. test_demo.py runs their DAGs."""
 
+import re
+
 import duckdb
 import pytest
 import yaml
@@ -84,3 +86,25 @@ def test_the_retired_terms_are_caught_with_nothing_configured(tmp_path):
     assert (cause.kind, cause.rows, cause.join.filters) == ("filtered_keys", 720, ("terms.is_current",))
     assert "No model, macro or seed has changed" in " ".join(diagnosis.changes)
     assert "raw.dictionary_terms was loaded" in " ".join(diagnosis.changes)
+
+
+@pytest.mark.slow
+def test_amounts_in_cents_pass_dbts_tests_and_are_held_until_the_model_is_mended(tmp_path):
+    example = Example.copy("payments", tmp_path)
+    with dw.Project.load(example.config) as project:
+        assert {report.outcome for report in example.measure_history(project)} <= {"pass", "learning"}
+        example.load(example.fault_day, fault=True)
+        assert "ERROR=0" in example.dbt("build")
+        report = dw.check(project, "fct_payments", at=midnight(example.fault_day))
+
+        (wrong,) = (result for result in report.results if result.outcome == "fail")
+        assert re.fullmatch(
+            r"amount is about 100 times its usual level in the 1,\d{3} rows of 17 Mar", dw.describe(wrong)
+        )
+        assert dw.gate(project, "ledger_export").status == "held"
+
+        dw.decide(project, report.incident, "approve", dw.Person("finance_lead"))
+        example.fix()
+        example.dbt("run")
+        assert dw.verify(project, report.incident).state == "resolved"
+        assert dw.gate(project, "ledger_export").status == "clear"

@@ -32,7 +32,7 @@ class Scenes:
         """Start Airflow and measure the history, side by side since neither keeps two cores busy."""
         self.say.title(self.story.title)
         self.say.exact(f"Working in {self.example.folder}\n")
-        self.say.step("Start", "Starting Airflow on loopback, and building a healthy month with dbt's SQL.")
+        self.say.step("Start", "Starting Airflow on loopback, and building healthy days with dbt's SQL.")
         stopping = threading.Event()
         with ThreadPoolExecutor(1) as pool:
             history = pool.submit(self.example.measure_history, self.project, stopping)

@@ -1,0 +1,2 @@
+select payment_id, method, amount, paid_at
+from {{ ref('stg_payments') }}

@@ -1,0 +1,7 @@
+version: 2
+
+sources:
+  - name: provider
+    schema: raw
+    tables:
+      - name: payments
