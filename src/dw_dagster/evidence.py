@@ -39,6 +39,7 @@ def of_report(
     if report.incident:
         metadata["incident"] = report.incident
     metadata |= _numbers(results)
+    metadata |= _queries(results)
     metadata["results"] = _table(results)
 
     passed = report.outcome is Outcome.PASS and not held
@@ -139,7 +140,19 @@ def _numbers(results: Sequence[dw_core.Result]) -> dict[str, float]:
     """Pick the values that Dagster draws a chart for. A wide table's healthy null rates come last."""
     measured = [result for result in results if result.value is not None]
     measured.sort(key=_is_healthy_null_rate)
-    return {result.label: float(result.value or 0) for result in measured[:MOST_PLOTS]}
+    return {_plot_name(result): float(result.value or 0) for result in measured[:MOST_PLOTS]}
+
+
+def _plot_name(result: dw_core.Result) -> str:
+    """Name a result's chart. A check of values measures now one thing and now another, each with its own."""
+    if result.query is None:
+        return result.label
+    return " ".join(filter(None, (result.label, result.column, result.name)))
+
+
+def _queries(results: Sequence[dw_core.Result]) -> dict[str, str]:
+    """Collect the SQL that shows the rows with unusual values."""
+    return {f"query for {result.label}": result.query for result in results if result.query}
 
 
 def _is_healthy_null_rate(result: dw_core.Result) -> bool:

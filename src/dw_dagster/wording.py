@@ -32,7 +32,7 @@ def bullets(lines: Sequence[str]) -> str:
 def describe_incident(incident: dw_core.Incident, links: Links) -> str:
     """Say where an incident stands and what failed. For an open one, add the cause and the plan."""
     summary = extension.summarize(incident)
-    failed = bullets([f"{check.table}: {check.description}" for check in summary.failed])
+    failed = bullets(_failed_lines(summary))
     if incident.closed:
         return f"{call_to_action(incident, links)}\n\nWhat had failed:\n\n{failed}"
     plan = summary.plan
@@ -59,6 +59,17 @@ def call_to_action(incident: dw_core.Incident, links: Links) -> str:
     elif incident.rebuilds and incident.rebuilds[-1].url:
         actions.append(f"[The rebuild]({incident.rebuilds[-1].url})")
     return f"**{incident.id}.** {plain(dw_core.standing(incident))} {' · '.join(actions)}".strip()
+
+
+def _failed_lines(summary: extension.IncidentSummary) -> list[str]:
+    """Say what failed. Dagster has no earlier numbers of a check of values to plot, so that brings its bars."""
+    lines = []
+    for check in summary.failed:
+        line = f"{check.table}: {check.description}"
+        if check.measure and check.sparkline:
+            line += f" {check.sparkline} ({check.measure})"
+        lines.append(line)
+    return lines
 
 
 def _numbered_steps(summary: extension.IncidentSummary) -> str:

@@ -11,8 +11,6 @@ from dw_core import extension
 
 MOST_LISTED = 12
 LONGEST_CODE = 6000
-MOST_POINTS = 20
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 def subject(incident: dw_core.Incident) -> str:
@@ -46,9 +44,15 @@ def _evidence(summary: extension.IncidentSummary) -> Iterator[str]:
     yield "#### What failed"
     failed = []
     for check in summary.failed:
-        trend = _sparkline(check.history)
+        trend = check.sparkline
+        if trend and check.measure:
+            trend += f" ({escape(check.measure)})"
         failed.append(f"**{escape(check.table)}**: {escape(check.description)} {trend}".strip())
     yield _bullets(failed)
+    for check in summary.failed[:MOST_LISTED]:
+        if check.query:
+            yield f"To see it in {escape(check.table)}:"
+            yield _code(check.query, "sql")
     if summary.cause is not None:
         yield "#### Cause"
         yield escape(summary.cause)
@@ -101,13 +105,3 @@ def _code(text: str, language: str) -> str:
     if len(text) > LONGEST_CODE:
         block += "\n\nThat is only the start. Read the rest on the incident's page."
     return block
-
-
-def _sparkline(history: Sequence[float]) -> str:
-    """Draw the latest values as bars, or nothing for fewer than two."""
-    values = history[-MOST_POINTS:]
-    if len(values) < 2:
-        return ""
-    low = min(values)
-    spread = (max(values) - low) or 1
-    return "".join(_BARS[round((value - low) / spread * (len(_BARS) - 1))] for value in values)

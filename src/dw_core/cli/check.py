@@ -103,6 +103,8 @@ def show_report(report: Report, *, verbose: bool = False) -> None:
     for result in report.results:
         if verbose or result.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.WARN):
             say(f"  {result.outcome.value:8} {describe(result)}", COLOURS.get(result.outcome))
+            if result.query:
+                say(f"  {'':8} To see it: {result.query}")
     if report.incident:
         effect = "Its readers are held." if report.enforced else "Nothing new is held at this level."
         say(f"  {effect} See `dw show {report.incident}`.")

@@ -56,6 +56,7 @@ def _show_incident(incident: Incident) -> None:
     say(_title(incident), bold=True)
     say(summary.standing)
     section("Failed", (f"{check.table}: {check.description}" for check in summary.failed))
+    section("To see the rows", (check.query for check in summary.failed if check.query))
     if incident.diagnosis:
         _show_diagnosis(incident.diagnosis)
     impact_title = "Impact" if incident.holding else "Would have been held"

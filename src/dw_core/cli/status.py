@@ -79,6 +79,10 @@ def _show_tables(tables: Sequence[TableStatus], now: datetime, *, everything: bo
         say(_table_row(table, width, now), COLOURS.get(table.outcome or ""))
     if len(shown) < len(tables):
         say(f"and {len(tables) - len(shown)} more, which --all lists")
+    layouts = [f"  {table.table}: {table.new_rows}" for table in shown if table.new_rows]
+    if layouts:
+        say("\nWhich rows are new", bold=True)
+        say("\n".join(layouts))
 
 
 def _table_row(table: TableStatus, name_width: int, now: datetime) -> str:

@@ -26,6 +26,8 @@ class TableStatus:
     """The labels of the series that have too little history to be judged."""
     trouble: tuple[str, ...] = ()
     """The labels of the checks that failed, warned or could not run."""
+    new_rows: str | None = None
+    """How its new rows are found. None before its values were first checked."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def table_status_json(status: TableStatus) -> Json:
         "checked_at": time_json(status.checked_at),
         "learning": list(status.learning),
         "trouble": list(status.trouble),
+        "new_rows": status.new_rows,
     }
 
 

@@ -10,8 +10,11 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.records import Failure, ImpactedNode
 from dw_core.incidents.status import standing
+from dw_core.views.series import measure_name
 
 MOST_LISTED = 8
+MOST_BARS = 20
+_BARS = "▁▂▃▄▅▆▇█"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,20 @@ class FailedCheck:
     """What was measured and what was expected, in a line."""
     history: tuple[float, ...]
     """The values of its series up to the failure, oldest first. Empty if it has none."""
+    measure: str | None = None
+    """For a check of values, what `history` holds, such as `typical size of amount`."""
+    query: str | None = None
+    """For a check of values, SQL that shows the rows."""
+
+    @property
+    def sparkline(self) -> str:
+        """The latest values as bars, or nothing for fewer than two."""
+        values = self.history[-MOST_BARS:]
+        if len(values) < 2:
+            return ""
+        low = min(values)
+        spread = (max(values) - low) or 1
+        return "".join(_BARS[round((value - low) / spread * (len(_BARS) - 1))] for value in values)
 
 
 @dataclass(frozen=True)
@@ -101,5 +118,6 @@ def _failed_checks(failure: Failure) -> list[FailedCheck]:
     checks = []
     for result in failure.results:
         history = tuple(point.value for point in points_by_label.get(result.label, ()))
-        checks.append(FailedCheck(failure.table, describe(result), history))
+        measure = measure_name(result.check, result.column, result.name) if result.query else None
+        checks.append(FailedCheck(failure.table, describe(result), history, measure, result.query))
     return checks

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from dw_core.checks.results import Outcome, Result
+from dw_core.checks.wording import show_number, show_range
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.records import Point
 from dw_core.incidents.status import standing
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
@@ -83,7 +86,24 @@ def history(project: Project, request: PageRequest, visitor: Visitor) -> PageRes
     keys = [key for key in browse.series_of(project, table) if wanted in series_label(key).lower()]
     rows = slice_of(request, keys, CHARTS)
     series = browse.histories(project, table, rows.items, int(length))
-    return page(request, "history.html", table, rows=rows, series=series, length=length, lengths=LENGTHS)
+    return page(
+        request,
+        "history.html",
+        table,
+        rows=rows,
+        series=series,
+        length=length,
+        lengths=LENGTHS,
+        new_rows=browse.new_rows_of(project, table),
+        reading=_reading,
+    )
+
+
+def _reading(unit: str, point: Point) -> str:
+    """A point's value with its band, as in `12, expected 90 to 110`."""
+    value = show_number(unit, point.value)
+    band = show_range(Result(unit, Outcome.PASS, low=point.low, high=point.high))
+    return f"{value}, expected {band}" if band else value
 
 
 def _search_text(request: PageRequest) -> str:

@@ -174,7 +174,8 @@ def _numeric_symptom(
     check = result.test or result.check
     usual = _usual_value(failure, result)
     is_whole_table = not settings.filter and not (settings.window and failure.window)
-    if check == "null_rate" and result.column and value > (usual or 0):
+    is_null_share = check == "null_rate" or (check == "values" and result.name == "nulls")
+    if is_null_share and result.column and value > (usual or 0):
         return ExtraNulls(failure.table, result.column, usual or 0.0)
     if check == "row_count":
         expected = usual or result.low or result.high

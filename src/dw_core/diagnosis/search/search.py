@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from dw_core.checks.results import Result, Window
+from dw_core.checks.results import VALUE_CHECKS, Result, Window
 from dw_core.config.tables import TableSettings
+from dw_core.diagnosis.rules.conclusion import VALUES_NOT_FOLLOWED
 from dw_core.diagnosis.rules.edits import weigh_edits
 from dw_core.diagnosis.rules.history import BuildHistory
 from dw_core.diagnosis.rules.segments import main_segment
@@ -102,7 +103,11 @@ class Search:
         """Hand a symptom to the search for its kind."""
         probe, table = self.probe, symptom.table
         if isinstance(symptom, Unfollowed):
-            if not self._findings_upstream(table):
+            if self._findings_upstream(table):
+                return []
+            if symptom.check in VALUE_CHECKS:
+                probe.ruled_out.append(VALUES_NOT_FOLLOWED)
+            else:
                 probe.ruled_out.append(f"{symptom.check} on {table} is not followed upstream.")
             return []
         if isinstance(symptom, SegmentMove):

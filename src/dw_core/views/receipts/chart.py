@@ -12,12 +12,13 @@ from typing import NamedTuple, Protocol
 from markupsafe import Markup
 
 from dw_core.checks.wording import show_number
-from dw_core.views.receipts.ticks import tick_labels, ticks_for
+from dw_core.views.receipts.ticks import power_label, powers_of_ten_for, tick_labels, ticks_for
 
 WIDTH, HEIGHT = 400, 168
 _LEFT, _TOP, _BOTTOM = 50, 16, 146
 _MOST_DOTS = 60
 _LONGEST_CALLOUT = 7
+_LOGARITHMIC_FROM = 10
 
 
 class Plotted(Protocol):
@@ -44,14 +45,19 @@ class _Scale:
     right: float
     low: float
     high: float
+    is_logarithmic: bool
 
     def x(self, at: datetime) -> float:
         share = (at - self.first) / (self.last - self.first) if self.last > self.first else 0.5
         return round(_LEFT + 8 + share * (self.right - _LEFT - 16), 1)
 
     def y(self, value: float) -> float:
-        # Halved, so that the widest range of floats does not overflow.
-        share = (value / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
+        if self.is_logarithmic:
+            bottom, top = math.log(self.low), math.log(self.high)
+            share = (math.log(max(value, self.low)) - bottom) / (top - bottom)
+        else:
+            # Halved, so that the widest range of floats does not overflow.
+            share = (value / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
         return round(_BOTTOM - min(1.0, max(0.0, share)) * (_BOTTOM - _TOP), 1)
 
 
@@ -70,9 +76,12 @@ def chart(
     if not points:
         return Markup()
     last = points[-1]
-    ticks = ticks_for(_values_to_fit(points, after))
+    values = _values_to_fit(points, after)
+    # A size in the wrong unit would flatten its history and its band into one line.
+    is_logarithmic = check == "values" and 0 < _LOGARITHMIC_FROM * min(values) < max(values)
+    ticks = powers_of_ten_for(values) if is_logarithmic else ticks_for(values)
     right_margin = 6 if after is None else 50
-    scale = _Scale(points[0].at, last.at, width - right_margin, ticks[0], ticks[-1])
+    scale = _Scale(points[0].at, last.at, width - right_margin, ticks[0], ticks[-1], is_logarithmic)
     line = " ".join(f"{scale.x(point.at)},{scale.y(point.value)}" for point in points)
     parts = [
         *_bands(points, scale),
@@ -104,7 +113,12 @@ def _tag(name: str, role: str, content: str = "", **attributes: object) -> Marku
 
 
 def _value_axis(check: str, ticks: Sequence[float], scale: _Scale, width: int) -> Iterator[Markup]:
-    for tick, text in zip(ticks, tick_labels(check, ticks), strict=True):
+    if scale.is_logarithmic:
+        labels = [power_label(tick) for tick in ticks]
+        yield _tag("text", "tick", "logarithmic scale", x=_LEFT, y=_TOP - 5)
+    else:
+        labels = tick_labels(check, ticks)
+    for tick, text in zip(ticks, labels, strict=True):
         yield _tag("path", "rule", d=f"M{_LEFT} {scale.y(tick)}H{width - 6}")
         yield _tag("text", "tick end", text, x=_LEFT - 6, y=round(scale.y(tick) + 3.5, 1))
 

@@ -6,9 +6,9 @@ The docstrings and descriptions here are the text of the JSON schema.
 from __future__ import annotations
 
 from datetime import datetime, timezone
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.astimezone(timezone.utc))]
 
@@ -49,6 +49,16 @@ class Measurement(Part):
     low: float | None
     high: float | None
     detail: str
+    query: str | None = None
+    """Only for new_rows, values and old_rows that did not pass: SQL that shows the rows."""
+
+    @model_serializer(mode="wrap")
+    def _without_absent_query(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        """Keeps the text of a receipt that was issued before the field existed."""
+        fields = serialize(self)
+        if self.query is None:
+            fields.pop("query", None)
+        return fields
 
 
 class Point(Part):

@@ -17,7 +17,10 @@ from dw_core.words import count, some
 
 _FILTERS = (
     wording.band,
+    wording.band_after,
+    wording.caption,
     wording.census,
+    wording.compared,
     count,
     wording.decided,
     wording.diff_lines,
@@ -30,6 +33,7 @@ _FILTERS = (
     some,
     wording.target,
     wording.value,
+    wording.value_after,
 )
 # Control characters, and those that reorder what follows them.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

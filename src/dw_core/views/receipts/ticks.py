@@ -20,6 +20,25 @@ def ticks_for(values: Sequence[float]) -> list[float]:
     return [float(multiple * step) for multiple in multiples]
 
 
+def powers_of_ten_for(values: Sequence[float]) -> list[float]:
+    """The ticks of a logarithmic axis: at most six powers of ten that enclose the positive values."""
+    lowest = math.floor(math.log10(max(min(values), 1 / _LARGEST_VALUE)))
+    highest = math.ceil(math.log10(_clamped(max(values))))
+    step = max(1, math.ceil((highest - lowest) / 5))
+    exponents = range(lowest, highest + step, step)
+    return [10.0 ** min(exponent, 308) for exponent in exponents]
+
+
+def power_label(tick: float) -> str:
+    """A power of ten, short enough for the axis."""
+    if 1 <= tick < _SMALLEST_ABBREVIATED:
+        return f"{tick:,.0f}"
+    for size, unit in _UNITS:
+        if size <= tick < 1000 * size:
+            return f"{tick / size:g}{unit}"
+    return f"{tick:g}"
+
+
 def tick_labels(check: str, ticks: Sequence[float]) -> list[str]:
     """Write the ticks in one unit, with just the decimal places that tell them apart."""
     size, unit = _unit_for(check, ticks)
@@ -60,7 +79,7 @@ def _round_up(step: float) -> float:
 
 def _unit_for(check: str, ticks: Sequence[float]) -> tuple[float, str]:
     """The size of the labels' unit, and its sign."""
-    if check == "null_rate":
+    if check in ("null_rate", "share"):
         return 0.01, "%"
     largest = max(map(abs, ticks))
     for size, unit in _UNITS:

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from datetime import datetime, timezone
 from decimal import Decimal
 
-from dw_core.checks.results import Outcome, Result
-from dw_core.checks.wording import show_duration, show_number, show_range
+from dw_core.checks.results import VALUE_CHECKS, Outcome, Result
+from dw_core.checks.wording import show_duration, show_number, show_range, unit_of
 from dw_core.views.receipts import document as doc
+from dw_core.views.series import measure_name
 from dw_core.words import count, listed
 
 _DONE = {"approve": "Approved", "reject": "Rejected", "accept": "Accepted", "release": "Released"}
@@ -28,18 +29,59 @@ def value(measured: doc.Measurement) -> str:
         return measured.exact
     if measured.check == "metric" and measured.value is not None and measured.value % 1:
         return f"{Decimal(repr(measured.value)):,f}"
-    return show_number(measured.check, measured.value)
+    return show_number(unit_of(_as_result(measured)), measured.value)
 
 
 def band(measured: doc.Measurement) -> str:
     """The range that was expected, or "" if there was none."""
-    return show_range(Result(measured.check, Outcome.PASS, low=measured.low, high=measured.high))
+    return show_range(_as_result(measured))
+
+
+def _as_result(measured: doc.Measurement) -> Result:
+    """As much of the result as decides how its numbers are shown."""
+    return Result(measured.check, Outcome.PASS, name=measured.name, low=measured.low, high=measured.high)
+
+
+def caption(measured: doc.Measurement) -> str:
+    """The label, and for a finding about values what was measured, as in `values: typical size of amount`."""
+    if not measured.query:
+        return measured.label
+    return f"{measured.label}: {measure_name(measured.check, measured.column, measured.name)}"
+
+
+def compared(comparison: doc.Comparison) -> str:
+    """The name of what a verification compares."""
+    return caption(comparison.before or comparison.after)
+
+
+def value_after(comparison: doc.Comparison) -> str:
+    """What a verification found: a number, or words where it did not measure what had failed."""
+    if _is_like_for_like(comparison):
+        return value(comparison.after)
+    if comparison.after.query:
+        return "unusual"
+    return "as usual" if comparison.after.outcome == "pass" else "-"
+
+
+def band_after(comparison: doc.Comparison) -> str:
+    """The range that goes with `value_after`."""
+    return band(comparison.after) if _is_like_for_like(comparison) else ""
+
+
+def _is_like_for_like(comparison: doc.Comparison) -> bool:
+    """A check of values reports only what is most unusual, which may be another thing each time."""
+    after = comparison.after
+    if after.check not in VALUE_CHECKS:
+        return True
+    return bool(after.query) and caption(after) == compared(comparison)
 
 
 def sentence(measured: doc.Measurement) -> str:
     """A measurement in a line, as in `row_count is 12, expected 90 to 110`."""
     if measured.value is None:
         return f"{measured.label}: {measured.detail}"
+    if measured.query:  # Its detail is a sentence of its own.
+        return measured.detail
     text = f"{measured.label} is {value(measured)}"
     bounds = band(measured)
     if bounds:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
+from sqlalchemy.engine import Connection
+
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.incidents.incident import Incident
@@ -12,10 +14,13 @@ from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, observations, runs, tables
+from dw_core.store.named_values import TABLE_LAYOUT
+from dw_core.views.failed_points import FailedPoints
 from dw_core.views.receipts.compose import compose
 from dw_core.views.receipts.document import Receipt
 from dw_core.views.series import SeriesChart, series_label
 
+MOST_INCIDENTS = 200
 _FOR_EVER = datetime(9999, 1, 1, tzinfo=timezone.utc)
 _TROUBLE = {Outcome.FAIL: 0, Outcome.WARN: 1}
 _CHECKS = {"row_count": 0, "metric": 1}
@@ -48,11 +53,12 @@ def latest_runs(project: Project, names: Sequence[str]) -> dict[str, Run | None]
 
 
 def series_of(project: Project, table: str) -> list[Series]:
-    """A table's series: the current ones first, and among those the ones in trouble."""
+    """A table's series: those of wrong values, then the current ones, and among those first the ones in trouble."""
     with project.store.read() as connection:
         if "\0" in table or tables.number_of(connection, table) is None:
             raise UnknownName(f'No history of "{table}".{did_you_mean(table, tables.relations(connection))}')
         found = observations.points(connection, table, None, _FOR_EVER, 1)
+        value_series = _failed_points(connection, table).value_series
     last = {series: points[-1] for series, points in found.items() if points}
 
     def rank(series: Series) -> tuple[float, int, int, str]:
@@ -60,13 +66,25 @@ def series_of(project: Project, table: str) -> list[Series]:
         trouble, kind = _TROUBLE.get(point.outcome, 2), _CHECKS.get(series.check, 2)
         return -point.at.timestamp(), trouble, kind, series_label(series)
 
-    return sorted(last, key=rank)
+    return [*value_series, *sorted(last, key=rank)]
 
 
 def histories(project: Project, table: str, keys: Sequence[Series], length: int) -> list[SeriesChart]:
-    """The last `length` points of some of a table's series."""
+    """The last `length` points of some of a table's series, with the failures that repairs have replaced."""
     with project.store.read() as connection:
         found = observations.points(connection, table, keys, _FOR_EVER, length)
-    return [
-        SeriesChart(series_label(series), series.check, points) for series, points in found.items() if points
-    ]
+        failed = _failed_points(connection, table)
+    charts = [failed.chart(series, found.get(series, ()), length) for series in keys]
+    return [chart for chart in charts if chart.points]
+
+
+def new_rows_of(project: Project, table: str) -> str | None:
+    """How a table's new rows are found, as a sentence. None before its values were first checked."""
+    with project.store.read() as connection:
+        layout = TABLE_LAYOUT.get(connection, table)
+    return str(layout) if layout else None
+
+
+def _failed_points(connection: Connection, table: str) -> FailedPoints:
+    newest = incidents.find(connection, open_only=False, touching=[table], limit=MOST_INCIDENTS)
+    return FailedPoints(newest, table)

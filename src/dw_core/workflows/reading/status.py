@@ -13,6 +13,8 @@ from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
 from dw_core.store import holds, outbox, runs
+from dw_core.store.named_values import TABLE_LAYOUT
+from dw_core.values.layout import Layout
 from dw_core.views.status import Overview, TableStatus, WouldHaveHeld
 
 
@@ -44,13 +46,14 @@ def table_statuses(project: Project, table: str | None = None) -> tuple[TableSta
                 continue
             if run := runs.latest(connection, name, source):
                 latest.setdefault(name, []).append(run)
+        layouts = {name: TABLE_LAYOUT.get(connection, name) for name in latest}
 
-    statuses = [_status(name, its_runs) for name, its_runs in latest.items()]
+    statuses = [_status(name, its_runs, layouts[name]) for name, its_runs in latest.items()]
     worst_first = [*Outcome, None]
     return tuple(sorted(statuses, key=lambda status: (worst_first.index(status.outcome), status.table)))
 
 
-def _status(table: str, latest: list[Run]) -> TableStatus:
+def _status(table: str, latest: list[Run], layout: Layout | None) -> TableStatus:
     if not latest:
         return TableStatus(table)
     results: list[Result] = []
@@ -63,6 +66,7 @@ def _status(table: str, latest: list[Run]) -> TableStatus:
         checked_at=max(run.checked_at for run in latest),
         learning=_labels(results, Outcome.LEARNING),
         trouble=_labels(results, Outcome.FAIL, Outcome.ERROR, Outcome.WARN),
+        new_rows=str(layout) if layout else None,
     )
 
 

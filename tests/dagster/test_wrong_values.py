@@ -1,0 +1,24 @@
+"""How a finding about values appears in a check's evaluation."""
+
+import dagster as dg
+
+from dw_dagster import evidence
+from tests.core.web.test_wrong_values import IN_CENTS, SENTENCE, build
+
+
+class NoLinks:
+    def decide(self, incident):
+        return "/decide"
+
+    send_code = decide
+
+
+def test_the_check_has_the_sentence_its_bars_its_number_and_its_query(shop):
+    build(shop, IN_CENTS)
+    report = shop.check()
+    (failed,) = (result for result in report.results if result.outcome == "fail")
+
+    shown = evidence.of_report(dg.AssetKey("orders"), report, shop.incident("INC-1"), NoLinks(), held=True)
+    assert f"{SENTENCE} {'▁' * 19}█ (typical size of amount)" in shown.description
+    assert shown.metadata["values amount level"].value == failed.value
+    assert shown.metadata["query for values"].value == failed.query
