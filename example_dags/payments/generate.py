@@ -28,7 +28,10 @@ where hash(id, 'paid') % 6 > 0
 """
 IN_EUROS = f"""\
     -- The provider has sent cents since this day.
-    cast(case when paid_at >= '{FAULT_DAY - timedelta(days=1)}' then amount / 100 else amount end as decimal(12, 2)) as amount,
+    cast(
+        case when paid_at >= '{FAULT_DAY - timedelta(days=1)}' then amount / 100 else amount end
+        as decimal(12, 2)
+    ) as amount,
 """
 
 

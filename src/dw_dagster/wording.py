@@ -62,7 +62,7 @@ def call_to_action(incident: dw_core.Incident, links: Links) -> str:
 
 
 def _failed_lines(summary: extension.IncidentSummary) -> list[str]:
-    """Say what failed. Dagster has no earlier numbers of a check of values to plot, so that brings its bars."""
+    """Say what failed. A check of values brings its bars, as Dagster has no earlier numbers of it."""
     lines = []
     for check in summary.failed:
         line = f"{check.table}: {check.description}"

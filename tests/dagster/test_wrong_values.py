@@ -4,6 +4,7 @@ import dagster as dg
 
 from dw_dagster import evidence
 from tests.core.web.test_wrong_values import IN_CENTS, SENTENCE, build
+from tests.support.shop import START
 
 
 class NoLinks:
@@ -14,6 +15,7 @@ class NoLinks:
 
 
 def test_the_check_has_the_sentence_its_bars_its_number_and_its_query(shop):
+    shop.now = START
     build(shop, IN_CENTS)
     report = shop.check()
     (failed,) = (result for result in report.results if result.outcome == "fail")

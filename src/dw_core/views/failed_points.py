@@ -1,4 +1,4 @@
-"""The failures that incidents keep, for a table's charts. Its stored series lose a failure once it is repaired."""
+"""The failures that incidents keep, for a table's charts. A repair replaces them in the stored series."""
 
 from __future__ import annotations
 

@@ -53,7 +53,7 @@ def latest_runs(project: Project, names: Sequence[str]) -> dict[str, Run | None]
 
 
 def series_of(project: Project, table: str) -> list[Series]:
-    """A table's series: those of wrong values, then the current ones, and among those first the ones in trouble."""
+    """A table's series: those of wrong values, then the current ones, those in trouble first."""
     with project.store.read() as connection:
         if "\0" in table or tables.number_of(connection, table) is None:
             raise UnknownName(f'No history of "{table}".{did_you_mean(table, tables.relations(connection))}')
