@@ -70,7 +70,15 @@ def pins(folder):
 
 def collect(folder):
     outputs = Outputs()
-    for scenario in (_missing_keys, _duplicates, _windows, _observing, _dbt_results, _long_lists):
+    for scenario in (
+        _missing_keys,
+        _duplicates,
+        _windows,
+        _observing,
+        _wrong_values,
+        _dbt_results,
+        _long_lists,
+    ):
         own_folder = folder / scenario.__name__
         own_folder.mkdir()
         scenario(own_folder, outputs)
@@ -95,6 +103,20 @@ def _sources():
         if any("--json" in parameter.opts for parameter in command.params):
             sources.add(f"dw {name} --json")
     return sources
+
+
+def _wrong_values(folder, outputs):
+    """A finding of the checks of values, which has a query."""
+    with Shop(folder) as shop:
+        shop.sql(
+            "create or replace table orders as select range as order_id, (10 + range % 7) as amount,"
+            " timestamp '2026-02-10' + to_minutes((range * 30)::int) as made_at from range(960)",
+            "update orders set amount = amount * 100 where made_at >= '2026-03-01'",
+        )
+        outputs.mcp(shop, ("run_quality_check", {"table": "orders"}))
+        outputs.dw(shop, "backtest", "orders", "--to", "2026-03-02T06:00:00Z")
+        outputs.dw(shop, "check", "orders", "--at", "2026-03-02T06:00:00Z")
+        outputs.incident(shop, "INC-1", "orders")
 
 
 def _missing_keys(folder, outputs):

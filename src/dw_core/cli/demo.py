@@ -18,7 +18,9 @@ def demo(
     ui: Annotated[
         bool, typer.Option("--ui", help="Leave the orchestrator running, and decide in its UI.")
     ] = False,
-    story: Annotated[str | None, typer.Option(help="For Airflow: support_tickets, drug_safety or payments.")] = None,
+    story: Annotated[
+        str | None, typer.Option(help="For Airflow: support_tickets, drug_safety or payments.")
+    ] = None,
 ) -> None:
     """Watch a broken table get caught, held, approved, rebuilt and released, in a scratch folder."""
     if dagster and story:

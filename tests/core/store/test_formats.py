@@ -90,3 +90,19 @@ def test_the_hold_the_approval_and_the_baseline_carry_on(folder, shop):
     shop.build(rows=500)
     report = shop.check()
     assert (report.incident, report.results[0].expected) == ("INC-4", pytest.approx(2000))
+
+
+def test_a_table_of_the_first_format_takes_up_the_checks_of_values_with_no_hold(shop, store_url):
+    """Its rows have a past, and its newest day is unlike that past. It only warns, and is learned."""
+    restore(FORMATS[0], store_url)
+    shop.configure(store=store_url, table={"row_count": {"baseline": False}, "schema_changes": "warn"})
+    shop.wait(days=13)
+    shop.decide("INC-3", "release", reason="It is mended.")
+    shop.build(
+        f"alter table orders add made_at timestamp default timestamp '{shop.now:%F}'",
+        "update orders set made_at = made_at - to_minutes((1 + order_id * 15)::int)",
+        "update orders set region = '' where order_id < 96",
+        rows=2000,
+    )
+    report = shop.check()
+    assert (report.incident, [r.outcome for r in report.results if r.check == "values"]) == (None, ["warn"])
