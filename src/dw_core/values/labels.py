@@ -14,7 +14,6 @@ from dw_core.values.usual import DOUBTFUL, FEWEST_LOADS, Reading, as_share, shar
 
 SMALLEST_VARIETY_MOVE = math.log(3)
 SMALLEST_NEW_LABEL = 0.2
-"""A new label in fewer rows, with no other gone, may well be a launch. It only warns."""
 FEWEST_VANISHED = 8
 """A label is not fetched unless three rows have it, so one that had only a few more may still be there."""
 FEW_LABELS = 12
@@ -33,9 +32,14 @@ def text_anomalies(comparison: Comparison, name: str) -> Iterator[Anomaly]:
     if stuck := comparison.all_alike(Kind.STUCK, name, partial(commonest_share, name)):
         yield stuck
     widest_range = cache(partial(_widest_range, comparison, name))
-    if new := _new_labels(comparison, name, labels, widest_range):
-        yield _as_rename(comparison, new) or _unless_launch(new)
-    yield from _moved_labels(comparison, name, labels, widest_range)
+    new = _new_labels(comparison, name, labels, widest_range)
+    moved = list(_moved_labels(comparison, name, labels, widest_range))
+    if new and _is_regrouping(comparison, new, moved):
+        yield from (anomaly.only_doubtful() for anomaly in (new, *moved))
+        return
+    if new:
+        yield _as_rename(comparison, new) or _unless_small(new)
+    yield from moved
 
     variety = partial(_variety, name, comparison.profile)
     if found := comparison.anomaly(Kind.VARIETY, name, variety, SMALLEST_VARIETY_MOVE):
@@ -78,7 +82,24 @@ def _as_rename(comparison: Comparison, new: Anomaly) -> Anomaly | None:
     return None
 
 
-def _unless_launch(new: Anomaly) -> Anomaly:
+def _is_regrouping(comparison: Comparison, new: Anomaly, moved: list[Anomaly]) -> bool:
+    """Whether some of the rows went to several new labels, and not one for each that is gone.
+
+    That is how people launch, split and merge things. A fault renames one for one, gives many rows one
+    default, or changes nearly all labels.
+    """
+    labels = _labels_in(new.column, comparison.profile)
+    unseen = dict(labels)
+    for earlier in comparison.earlier:
+        for label in _labels_in(new.column, earlier.profile):
+            unseen.pop(label, None)
+    is_one_label = max(unseen.values()) >= 0.8 * sum(unseen.values())
+    gone = sum(anomaly.kind is Kind.VANISHED_LABEL for anomaly in moved)
+    return not is_one_label and gone != len(unseen) and as_share(new.move.value) < 0.6
+
+
+def _unless_small(new: Anomaly) -> Anomaly:
+    """A new label in few rows, with no other gone, may well be a launch."""
     return new if as_share(new.move.value) >= SMALLEST_NEW_LABEL else new.only_doubtful()
 
 

@@ -12,12 +12,11 @@ from dw_core.values.anomalies import FEWEST_ALIKE, Anomaly, Comparison, EarlierP
 from dw_core.values.columns import Role, follows_life_cycle
 from dw_core.values.labels import text_anomalies
 from dw_core.values.profile import RowsProfile
-from dw_core.values.usual import FEWEST_LOADS, Reading, share
+from dw_core.values.usual import FEWEST_LOADS, Reading, as_share, share
 
 PEER_SIZE = 4
 """A load is like the earlier ones that were at most this many times its size."""
 _MIX = (Kind.LABEL_SHARE, Kind.VANISHED_LABEL, Kind.VARIETY, Kind.SPREAD)
-_NEVER_FROM_AGE = (Kind.REPEATS, Kind.NOT_NUMBERS)
 
 
 def anomalies_in(
@@ -94,23 +93,34 @@ def _rows_may_mature(
 ) -> bool:
     """Whether the new rows may differ from the past only because the past has since been updated in place.
 
-    That can be while the past is known mostly from its rows as they are now. The signs are a status or a
-    second time that is unlike the past's, or a measure that already drifts in the newest days of the past.
+    That can be while the past is known mostly from its rows as they are now. The sign is a status or a
+    second time that is unlike the past's. Before any load has been seen new, there are more.
     """
-    if sum(not each.rebuilt for each in earlier) >= FEWEST_LOADS:
+    seen_new = sum(not each.rebuilt for each in earlier)
+    if seen_new >= FEWEST_LOADS:
         return False
     for anomaly in found:
-        if follows_life_cycle(anomaly.column) or roles.get(anomaly.column) is Role.OTHER or _drifts(anomaly):
+        if follows_life_cycle(anomaly.column) or roles.get(anomaly.column) is Role.OTHER:
+            return True
+        if not seen_new and (_is_yet_to_be_filled(anomaly) or _began_the_day_before(anomaly)):
             return True
     return False
 
 
-def _drifts(anomaly: Anomaly) -> bool:
-    """Whether the last two earlier values already lay beyond all others, on the side of today's."""
+def _is_yet_to_be_filled(anomaly: Anomaly) -> bool:
+    return anomaly.kind in (Kind.NULLS, Kind.BLANKS, Kind.ZEROS) and as_share(anomaly.move.value) >= 0.9
+
+
+def _began_the_day_before(anomaly: Anomaly) -> bool:
+    """Whether the last earlier value already lay beyond all others, on the side of today's."""
     side = 1 if anomaly.move.rose else -1
-    values = [side * value for _, value in anomaly.history]
-    return values[-1] > values[-2] > max(values[:-2])
+    *others, last = [side * value for _, value in anomaly.history]
+    return last > max(others)
 
 
 def _unless_age_explains(anomaly: Anomaly) -> Anomaly:
-    return anomaly if anomaly.kind in _NEVER_FROM_AGE else _unless_gross(anomaly)
+    """No row is NaN for being young. Young rows may be more alike than old ones, but not all in pairs."""
+    all_twins = anomaly.kind is Kind.REPEATS and anomaly.move.value >= math.pi
+    if all_twins or anomaly.kind is Kind.NOT_NUMBERS:
+        return anomaly
+    return _unless_gross(anomaly)

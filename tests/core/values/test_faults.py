@@ -28,6 +28,7 @@ FAULTS = {
     "update orders set region = 'South' where NEW and region = 'south'": "lost one label and gained",
     f"update orders set region = 'unknown' where NEW and {SOME}": r"region has new labels in \d\d% of",
     "delete from orders where NEW and region = 'east'": r"lost one label in .*, which usually has 1\d%",
+    "update orders set region = upper(region) where NEW": "region has (lost one label|new labels)",
     "insert into orders select * replace (id + 5000 as id) from orders where NEW": "100% of .* have a twin",
     "delete from orders where NEW and hash(id) % 2 = 0": r"has 1\d\d rows of 4 May, where about 3",
 }
@@ -61,8 +62,15 @@ def test_the_query_shows_just_the_wrong_rows(tmp_path):
         "update orders set email = email || '.invalid' where NEW",
         "update orders set amount = amount * 1.1 where NEW",
         "update orders set region = 'west' where NEW and hash(id) % 100 < 8",
+        f"update orders set region = ['west', 'central'][id % 2 + 1] where NEW and {SOME}",
     ],
-    ids=["identifiers are no amounts", "free text has no labels", "prices rise", "a region is launched"],
+    ids=[
+        "identifiers are no amounts",
+        "free text has no labels",
+        "prices rise",
+        "a region is launched",
+        "two are split off",
+    ],
 )
 def test_ordinary_change_holds_nothing(tmp_path, change):
     Orders(tmp_path).run_days(1, change)

@@ -93,6 +93,13 @@ def test_rows_that_mature_in_place_hold_nothing_and_a_fault_among_them_does(tmp_
     assert [failure.column for failure in failures(orders.check())] == ["amount"]
 
 
+def test_a_column_that_is_filled_in_a_day_later_holds_nothing(tmp_path):
+    orders, rate = Orders(tmp_path, stars="null::int"), "update orders set stars = 1 + id % 5 where not NEW"
+    orders.sql(rate)
+    assert result_of(orders.check(), "values").outcome == "warn"
+    assert result_of(orders.run_days(9, rate), "values").outcome == "pass"
+
+
 def test_late_rows_are_no_fault(tmp_path):
     orders = Orders(
         tmp_path,
@@ -124,6 +131,17 @@ def test_a_dimension_that_hardly_grows_is_judged_whole_as_well(tmp_path):
     orders.run_days(8)
     orders.load("update orders set region = 'N' where region = 'north'")
     assert "in the table's" in failures(orders.check())[0].detail
+
+
+def test_a_table_with_a_row_for_each_month_is_judged_whole(tmp_path):
+    orders = Orders(tmp_path, days=44, rows=30, created_at=None, month="date_trunc('month', $day)::date")
+    for _ in range(9):
+        orders.skip_day()
+        report = orders.check()
+    assert result_of(report, "values").outcome == "pass"
+    orders.skip_day()
+    orders.sql("update orders set email = ''")
+    assert "email is blank in 100% of the table's" in failures(orders.check())[0].detail
 
 
 def test_an_edit_to_a_tiny_lookup_holds_nothing(tmp_path):

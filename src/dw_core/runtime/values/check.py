@@ -155,15 +155,15 @@ class ValuesCheck:
         previous, load = self._previous, measured.load
         if previous is None or previous.status is LoadStatus.FAILED or self._newest_load == self._at:
             return False
-        if load.until:
-            return (
-                not measured.has_new_rows
-                and load.totals is not None
-                and load.totals.is_like(previous.load.totals)
-            )
-        if load.whole and previous.load.whole and self._at - previous.at < _SAME_BUILD_WITHIN:
-            return replace(load.whole, end=previous.load.whole.end) == previous.load.whole
-        return False
+        if load.until and (
+            measured.has_new_rows or not (load.totals and load.totals.is_like(previous.load.totals))
+        ):
+            return False
+        if load.whole is None:
+            return load.until is not None
+        if previous.load.whole is None or self._at - previous.at >= _SAME_BUILD_WITHIN:
+            return False
+        return replace(load.whole, end=previous.load.whole.end) == previous.load.whole
 
 
 def _failing_since(connection: Connection, table: str) -> datetime | None:

@@ -24,6 +24,8 @@ from dw_core.warehouse.measure.timeline import Timeline
 
 SMALL_LOAD = 25
 """With fewer new rows than this, all rows are profiled too. That is how a dimension is judged."""
+IDLE_AFTER = timedelta(days=2)
+"""So are those of a table that has had no new rows for this long, such as one with a row for each month."""
 _INSTANT = timedelta(microseconds=1)
 
 
@@ -83,7 +85,8 @@ class LoadMeasurer:
 
         measured = self._measure_growth(layout, self.columns.timeline(layout.column), span, rows, found)
         sizes = [profile.rows for profile in measured.load.new]
-        if max(sizes, default=0) < SMALL_LOAD:
+        is_idle = not measured.has_new_rows and self.at - span.end > IDLE_AFTER
+        if is_idle or max(sizes, default=0) < SMALL_LOAD:
             return replace(measured, load=replace(measured.load, whole=self._profile_whole(rows)))
         return measured
 
