@@ -82,7 +82,8 @@ def test_live_checks_learn_from_the_kept_profiles_and_go_on_after_them(shop, set
     shop.sql(IN_CENTS + fault)
     results = checked(shop)
     assert (results["values"].outcome, results["new_rows"].value) == (outcome, 205)
-    assert results["old_rows"].outcome == ("skipped" if settings else "pass")
+    old_rows = [result.outcome for result in results.values() if result.check == "old_rows"]
+    assert old_rows == ([] if settings else ["pass"])
 
 
 def test_forgetting_deletes_the_kept_profiles(shop):

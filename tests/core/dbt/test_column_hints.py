@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from dw_core.dbt import outline_cache
 from dw_core.dbt.column_hints import sensitive_columns_of, time_columns_of
 
 
@@ -48,7 +47,7 @@ def result_of(shop, check):
 def test_a_check_takes_dbt_s_time_column_from_the_cached_outline(shop, monkeypatch):
     describe_in_dbt(shop, config={"event_time": "SOLD_AT"})
     assert shop.gate() == "clear"
-    monkeypatch.delattr(outline_cache, "read_outline")
+    monkeypatch.delattr("dw_core.dbt.manifest.read_outline")
     shop.configure()
     assert result_of(shop, "new_rows").detail == "new rows are found by sold_at, as dbt's event_time names it"
 
