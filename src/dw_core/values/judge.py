@@ -35,6 +35,10 @@ class _Judged(NamedTuple):
     earlier: list[EarlierProfile]
     anomalies: list[Anomaly]
 
+    @property
+    def is_wrong(self) -> bool:
+        return any(anomaly.is_clear for anomaly in self.anomalies)
+
 
 def judge_values(inputs: ValuesInput) -> Verdict:
     """Judge each period of new rows, and all rows where those were profiled, and report the worst."""
@@ -120,7 +124,7 @@ def _is_left_to_others(inputs: ValuesInput, anomaly: Anomaly) -> bool:
 
 def _verdict(inputs: ValuesInput, unusual: list[_Judged], note: str) -> Verdict:
     """Lead with the first period that is clearly wrong, where the fault began."""
-    wrong = [each for each in unusual if any(anomaly.is_clear for anomaly in each.anomalies)]
+    wrong = [each for each in unusual if each.is_wrong]
     profile, earlier, anomalies = (wrong or unusual)[0]
     if wrong:
         anomalies = [anomaly for anomaly in anomalies if anomaly.is_clear]

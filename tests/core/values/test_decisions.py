@@ -1,6 +1,7 @@
 """Old rows, what people decide about a finding, and what the store may know."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -42,6 +43,18 @@ def test_a_gross_restatement_fails_on_the_second_check(orders):
     orders.check()
     orders.load("update orders set amount = amount * 2 where not NEW")
     assert failures(orders.check())[0].check == "old_rows"
+
+
+def test_a_past_that_was_restated_and_put_back_is_not_restated_again(orders):
+    orders.run_days(7)
+    for factor in (2, 0.5):
+        orders.now += timedelta(hours=1)
+        orders.sql(f"update orders set amount = amount * {factor} where not NEW")
+        incident = orders.check().incident
+    orders.decide(incident, "approve")
+    with orders.project() as project:
+        assert dw_core.verify(project, incident).state == "resolved"
+    orders.run_days(1)
 
 
 def test_bad_rows_stay_wrong_until_they_are_repaired(orders):

@@ -153,7 +153,7 @@ class ValuesCheck:
     def _is_repeat(self, measured: Measured) -> bool:
         """Whether this is the last load again, which must not count twice."""
         previous, load = self._previous, measured.load
-        if previous is None or previous.status is LoadStatus.FAILED or self._newest_load == self._at:
+        if previous is None or previous.status is LoadStatus.FAILED or self._newest_load != previous.at:
             return False
         if load.until and (
             measured.has_new_rows or not (load.totals and load.totals.is_like(previous.load.totals))

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from dw_core.errors import DwError
 from dw_core.sql.running_totals import running_total
+from dw_core.warehouse.measure.branches import period_number
 from dw_core.warehouse.measure.metrics import segment_label
 from dw_core.warehouse.measure.scope import Scope
 
@@ -96,7 +97,8 @@ class Periods:
 
     def _pass(self, values: list[exp.Expr], by: str | None, condition: str | None, first: int) -> exp.Select:
         """A query for the period `p`, numbered from `first`, then any segment `k`, then `values`."""
-        keys = {"p": self._number(0, len(self.starts), first)}
+        # The starts are the constants that checks compare with, so no engine's calendar comes in.
+        keys = {"p": period_number(self.time, self.starts, first)}
         if by:
             keys["k"] = self.scope.column(by)
         if not self.cumulative:
@@ -127,15 +129,3 @@ class Periods:
             selected.append(exp.alias_(aggregate, f"a{number}", copy=False))
         positions = [exp.Literal.number(index + 1) for index in range(len(keys))]
         return self.scope.narrowed(condition).select(*selected).group_by(*positions, copy=False)
-
-    def _number(self, low: int, high: int, first: int) -> exp.Expr:
-        """A row's period, as a CASE that is a binary search among the starts.
-
-        Those are the constants that checks compare with, so no engine's calendar comes in.
-        """
-        if low == high:
-            return exp.Literal.number(first + low)
-        middle = (low + high) // 2
-        later = exp.GTE(this=self.time.copy(), expression=self.starts[middle].copy())
-        branch = exp.If(this=later, true=self._number(middle + 1, high, first))
-        return exp.Case(ifs=[branch], default=self._number(low, middle, first))

@@ -27,8 +27,8 @@ def sampled(scope: Scope, values: Sequence[exp.Expr], share: float, by: Sequence
         query.args["from_"].this.set("sample", sample)
         return query
 
-    row_hash = engine.row_hash([stored_column(name) for name in by]) if by else None
-    if row_hash is None:
+    row_hash = engine.row_hash([stored_column(name) for name in by])
+    if not by or row_hash is None:
         return query
     bucket = exp.Abs(this=exp.Mod(this=row_hash, expression=exp.Literal.number(_BUCKETS)))
     return query.where(bucket < max(1, round(share * _BUCKETS)), copy=False)
