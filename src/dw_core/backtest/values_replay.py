@@ -48,6 +48,7 @@ class ValuesReplay:
             holidays=self.holidays,
             others=others,
             masked=timeline.scope.relation.masked,
+            named_columns=self.loads.plan.named_columns,
         )
         layout = Layout(timeline.name, "the backtest goes by it")
         verdicts = judge_load(inputs, layout, has_new_rows=True, only_warn=self.only_warn)

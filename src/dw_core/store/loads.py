@@ -36,6 +36,12 @@ class LoadHistory:
         rows = fetch(connection, query.limit(1))
         return _stored(rows[0]) if rows else None
 
+    def last_failed(self, connection: Connection, first: datetime, last: datetime) -> StoredLoad | None:
+        """The latest load that failed from `first` to `last`."""
+        during = loads.c.at.between(to_micros(first), to_micros(last))
+        rows = fetch(connection, self._select(connection).where(_FAILED, during).limit(1))
+        return _stored(rows[0]) if rows else None
+
     def to_learn_from(self, connection: Connection, at: datetime, most: int) -> list[StoredLoad]:
         """The latest loads before `at` that did not fail, and any accepted at `at`. Oldest first."""
         accepted_now = sa.and_(loads.c.at == to_micros(at), loads.c.status == LoadStatus.ACCEPTED.value)

@@ -43,7 +43,9 @@ class _Judged(NamedTuple):
 def judge_values(inputs: ValuesInput) -> Verdict:
     """Judge each period of new rows, and all rows where those were profiled, and report the worst."""
     load = inputs.load
-    profiles = [profile for profile in (*load.new, load.whole) if profile and profile.sampled]
+    profiles = [
+        profile for profile in (inputs.wrong_before, *load.new, load.whole) if profile and profile.sampled
+    ]
     if not profiles:
         return Verdict(Result(CHECK, Outcome.SKIPPED, detail="no rows"))
     new_rows, whole_tables = (
@@ -129,7 +131,9 @@ def _verdict(inputs: ValuesInput, unusual: list[_Judged], note: str) -> Verdict:
     if wrong:
         anomalies = [anomaly for anomaly in anomalies if anomaly.is_clear]
     lead = _most_telling(anomalies)
-    names = earlier[-1].profile.label_names | profile.label_names
+    names = {}
+    if (lead.segment_column or lead.column) in inputs.named_columns:
+        names = earlier[-1].profile.label_names | profile.label_names
 
     sentence = clause(lead, the_rows(profile, inputs.zone), names)
     partner = _swapped_with(lead, profile, earlier[-1].profile)

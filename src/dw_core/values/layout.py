@@ -47,6 +47,8 @@ class TimeSpan(NamedTuple):
     oldest: datetime | None = None
     end: datetime | None = None
     """Just after the newest row."""
+    whole_days: bool = False
+    """Whether it holds dates, or times that are all at midnight."""
 
 
 def candidates(time_columns: Sequence[str], hints: Mapping[str, str], unfit: Sequence[str]) -> list[str]:

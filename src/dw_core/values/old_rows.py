@@ -110,7 +110,8 @@ def _expired_share(inputs: ValuesInput, before: Load) -> float:
     if oldest is None or before.oldest is None or before.until is None:
         return 0.0
     dropped = oldest - before.oldest
-    if dropped > (_days_since_previous(inputs) + 3) * DAY:
+    # Counted from the last check, or waiting in an open incident would excuse any loss.
+    if dropped > inputs.at - (inputs.last_run or inputs.at) + 3 * DAY:
         return 0.0
     return 3 * dropped / max(before.until - before.oldest, DAY)
 

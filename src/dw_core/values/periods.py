@@ -12,18 +12,23 @@ from dw_core.checks.results import Window
 DAY = timedelta(days=1)
 MOST_PERIODS = 56
 """Eight weeks of days."""
+BATCH_SLACK = timedelta(hours=3)
+"""How much later in its day than the newest an earlier batch may have been stamped."""
 
 
-def periods_between(start: datetime, end: datetime, zone: ZoneInfo) -> list[Window]:
+def periods_between(
+    start: datetime, end: datetime, zone: ZoneInfo, slack: timedelta = timedelta(0)
+) -> list[Window]:
     """The time from `start` to `end` in periods of about a day, so that one bad day cannot hide among many.
 
-    They are counted back from the end. After a very long gap, each has several days.
+    They are counted back from the end, and all but the last end `slack` later. After a very long gap, each
+    has several days.
     """
     days = max(1, round((end - start) / DAY))
     step = math.ceil(days / MOST_PERIODS)
     local_end = end.astimezone(zone)
-    edges = [local_end - back * DAY for back in reversed(range(0, days, step))]
-    return [Window(first, last) for first, last in pairwise([start, *edges])]
+    edges = [local_end - back * DAY + slack for back in reversed(range(step, days, step))]
+    return [Window(first, last) for first, last in pairwise([start, *edges, end])]
 
 
 def periods_before(end: datetime, length: timedelta, oldest: datetime | None, zone: ZoneInfo) -> list[Window]:

@@ -5,11 +5,13 @@ These are stored as JSON, the tuples by position: a new field goes at the end, w
 
 from __future__ import annotations
 
-import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
 from typing import NamedTuple
+
+from dw_core.checks.results import Window
 
 
 class ColumnProfile(NamedTuple):
@@ -72,11 +74,10 @@ class Totals:
     rows: int
     sums: dict[str, float] = field(default_factory=dict)
 
-    def is_like(self, other: Totals | None) -> bool:
-        """Whether they are the same, but for the order in which the sums were added up."""
-        if other is None or other.rows != self.rows or other.sums.keys() != self.sums.keys():
-            return False
-        return all(math.isclose(total, other.sums[name], rel_tol=1e-6) for name, total in self.sums.items())
+    def rounded(self, names: Collection[str]) -> Totals:
+        """The sums of `names` to four digits, so that no row's value can be worked out from two of them."""
+        sums = {name: float(f"{total:.4g}") for name, total in self.sums.items() if name in names}
+        return Totals(self.rows, sums)
 
     def without(self, part: Totals) -> Totals:
         """The totals of the rows that are not in `part`, for the amounts that both have."""
@@ -115,6 +116,10 @@ class Load:
     oldest: datetime | None = None
     """The day of the oldest row."""
     old_change: OldRowsChange | None = None
+    wrong_period: Window | None = None
+    """The rows on which `values` failed. They are judged again for as long as their incident is open."""
+    wrong_whole: bool = False
+    """Whether it failed on all rows."""
 
 
 class LoadStatus(str, Enum):

@@ -9,6 +9,7 @@ from dw_core.values.anomalies import Kind
 from dw_core.values.judge import judge_values
 from dw_core.values.layout import Layout
 from dw_core.values.old_rows import judge_old_rows
+from dw_core.values.profile import LoadStatus
 from dw_core.values.verdict import ValuesInput, Verdict
 from dw_core.values.volume import judge_volume
 
@@ -33,7 +34,9 @@ def judge_load(inputs: ValuesInput, layout: Layout, *, has_new_rows: bool, only_
         values = _as_warning(values)
 
     same_column = _failed(values.result) and values.result.column == old_rows.result.column
-    if only_warn or same_column or (count_failed and old_rows.result.column is None):
+    # What a person released may since have been put right, and that is no restatement.
+    was_released = inputs.previous is not None and inputs.previous.status is LoadStatus.FAILED
+    if only_warn or same_column or was_released or (count_failed and old_rows.result.column is None):
         old_rows = _as_warning(old_rows)
 
     if volume.result.outcome is Outcome.SKIPPED and values.result.value is None:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from dw_core.checks.results import Result, Window
 from dw_core.config.tables import TableSettings
 from dw_core.values.columns import Role
-from dw_core.values.profile import Load, StoredLoad
+from dw_core.values.profile import Load, RowsProfile, StoredLoad
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class ValuesInput:
     """The logical time of the check before this one."""
     others: Sequence[Result] = ()
     """What the table's other checks found, so that one fault is not reported twice."""
+    wrong_before: RowsProfile | None = None
+    """The rows on which `values` failed in the open incident, as they are now, if the load lacks them."""
+    named_columns: frozenset[str] = frozenset()
+    """The columns whose labels may be named."""
     masked: frozenset[str] = frozenset()
     """The columns that the catalogue says are masked."""
 

@@ -14,13 +14,14 @@ from dw_core.config.tables import Watch
 from dw_core.values.history import earlier_new_rows
 from dw_core.values.layout import Layout
 from dw_core.values.periods import DAY
-from dw_core.values.profile import LoadStatus, RowsProfile
+from dw_core.values.profile import LoadStatus, RowsProfile, StoredLoad
 from dw_core.values.verdict import ValuesInput, Verdict
 from dw_core.values.wording import day, when
 from dw_core.words import count
 
 CHECK = "new_rows"
 _SMALLEST_MOVE = "25%"
+_RECENT_LOADS = 15
 _LARGE_DROP = 1 / 3
 _WORST_FIRST = list(Outcome)
 
@@ -45,6 +46,7 @@ def judge_volume(inputs: ValuesInput, layout: Layout, *, has_new_rows: bool) -> 
     if 2 * sum(rows > 0 for _, rows in history.points) <= len(history.points):
         return Verdict(plain)
     verdicts = [_judge_day(inputs, profile, history) for profile in days]
+    verdicts = [_unless_explained(inputs, verdict, verdicts) for verdict in verdicts]
     unusual = [verdict for verdict in verdicts if verdict.result.outcome in (Outcome.FAIL, Outcome.WARN)]
     return min(unusual, key=lambda each: _WORST_FIRST.index(each.result.outcome), default=Verdict(plain))
 
@@ -71,9 +73,14 @@ def _is_overdue(inputs: ValuesInput) -> bool:
     """Whether a table that is loaded daily has missed a load. Other schedules are left to `row_count`."""
     if not is_load_day(inputs.settings, inputs.at.astimezone(inputs.zone).date()):
         return False
-    if any(stored.status is LoadStatus.ACCEPTED for stored in inputs.earlier):
+    first_seen: dict[datetime | None, datetime] = {}
+    for stored in inputs.earlier:
+        if stored.status is not LoadStatus.REBUILT:
+            first_seen.setdefault(stored.load.until, stored.at)
+    loaded = list(first_seen.values())[-_RECENT_LOADS:]
+    # Someone has decided on a check since the last load, and so knows that none is coming.
+    if loaded and inputs.previous and inputs.previous.at > loaded[-1] and _was_decided(inputs.previous):
         return False
-    loaded = [each.at for each in inputs.earlier if each.load.new and each.status is LoadStatus.PASSED]
     gaps = [later - earlier for earlier, later in pairwise(loaded)]
     if not gaps or max(gaps) > 1.25 * DAY:
         return False
@@ -82,12 +89,38 @@ def _is_overdue(inputs: ValuesInput) -> bool:
     return inputs.at - loaded[-1] >= (0.9 if is_checked_daily else 1.5) * DAY
 
 
+def _was_decided(stored: StoredLoad) -> bool:
+    """A failed load is the previous one only once its incident has ended."""
+    return stored.status in (LoadStatus.ACCEPTED, LoadStatus.FAILED)
+
+
+def _unless_explained(inputs: ValuesInput, verdict: Verdict, verdicts: list[Verdict]) -> Verdict:
+    """A day only warns if another makes up for it, or if it is the missed load that was decided on."""
+    result, previous = verdict.result, inputs.previous
+    if result.outcome is not Outcome.FAIL or verdict.period is None:
+        return verdict
+    surplus = _surplus(verdict)
+    made_up = surplus != 0 and any(_surplus(other) / surplus <= -0.6 for other in verdicts)
+    decided = previous is not None and _was_decided(previous) and verdict.period.end <= previous.at + DAY / 4
+    if made_up or (decided and not result.value):
+        return verdict._replace(result=replace(result, outcome=Outcome.WARN))
+    return verdict
+
+
+def _surplus(verdict: Verdict) -> float:
+    result = verdict.result
+    if result.value is None or result.expected is None:
+        return 0.0
+    return result.value - result.expected
+
+
 def _judge_day(inputs: ValuesInput, profile: RowsProfile, history: SeriesHistory) -> Verdict:
     assert profile.start is not None
     result = Result(CHECK, Outcome.PASS, profile.rows)
     at = _middle(profile)
     is_day_off = not is_load_day(inputs.settings, at.astimezone(inputs.zone).date())
-    if at in history.accepted or is_day_off or (inputs.settings.allow_empty and not profile.rows):
+    was_accepted = any(abs(at - accepted) < DAY / 2 for accepted in history.accepted)
+    if was_accepted or is_day_off or (inputs.settings.allow_empty and not profile.rows):
         return Verdict(result)
     own = inputs.settings.row_count or Watch()
     watch = own.model_copy(update={"min": None, "max": None, "min_change": own.min_change or _SMALLEST_MOVE})

@@ -73,6 +73,66 @@ def test_bad_rows_stay_wrong_until_they_are_repaired(orders):
     orders.run_days(2)
 
 
+def verified(orders, incident):
+    orders.decide(incident, "approve")
+    with orders.project() as project:
+        return dw_core.verify(project, incident).state
+
+
+def test_a_load_that_a_rebuild_broke_is_not_forgotten_when_the_next_comes(orders):
+    orders.check()
+    orders.now += timedelta(hours=2)
+    orders.sql("update orders set region = '' where NEW")
+    incident = orders.check().incident
+    orders.load()
+    assert "region is blank" in failures(orders.check())[0].detail
+    assert verified(orders, incident) == "open"
+
+
+def test_wrong_rows_are_not_diluted_by_the_rest_of_their_day(orders):
+    orders.check()
+    orders.load("update orders set amount = amount * 100 where NEW and hour(created_at) < 2")
+    orders.now -= timedelta(hours=28)
+    incident = orders.check(at=orders.now).incident
+    orders.now += timedelta(hours=28)
+    orders.check()
+    assert verified(orders, incident) == "open"
+
+
+def test_lost_rows_do_not_turn_into_expired_ones_by_waiting(orders):
+    orders.configure(row_count={"baseline": False})
+    orders.run_days(7)
+    orders.sql("delete from orders where created_at < '2026-04-06'")
+    for _ in range(6):
+        orders.load()
+        assert result_of(orders.check(), "old_rows").outcome == "fail"
+
+
+@pytest.mark.parametrize("kind", ["accept", "release"])
+def test_a_missed_load_is_decided_on_once(orders, kind):
+    orders.run_days(3)
+    orders.skip_day()
+    orders.decide(orders.check().incident, kind)
+    orders.run_days(1)
+
+
+def test_accepting_something_else_does_not_excuse_a_missed_load(orders):
+    orders.run_days(1)
+    orders.load(RENAME)
+    orders.decide(orders.check().incident, "accept")
+    orders.run_days(2, RENAME)
+    orders.skip_day()
+    assert [failure.check for failure in failures(orders.check())] == ["new_rows"]
+
+
+def test_putting_released_rows_right_is_no_restatement(orders):
+    orders.run_days(1)
+    orders.load(CENTS)
+    orders.decide(orders.check().incident, "release")
+    orders.sql("update orders set amount = amount / 100 where NEW")
+    orders.run_days(1)
+
+
 def test_turning_the_checks_off_proves_nothing(orders):
     orders.load(CENTS)
     incident = orders.check().incident
@@ -156,6 +216,20 @@ def test_labels_are_named_on_request_but_never_a_sensitive_columns(tmp_path):
     orders.load(RENAME)
     assert "region has lost the label 'south'" in orders.check().summary
     assert [word for word in ("south", "female", "woman", "buyer") if word in orders.stored()] == ["south"]
+
+
+def test_a_label_that_was_named_once_is_not_after_that_is_turned_off(orders):
+    orders.configure(show_labels=True)
+    orders.check()
+    orders.configure()
+    orders.load(RENAME)
+    assert "region has lost one label" in orders.check().summary
+
+
+def test_the_sum_of_a_single_value_is_not_stored(tmp_path):
+    orders = Orders(tmp_path, bonus="case when $number = 3 and range = 0 then 98765.43 end")
+    orders.run_days(2)
+    assert re.findall(r'"bonus":9\d{4}', orders.stored()) == []
 
 
 def test_a_masked_column_is_reported_as_masked_and_may_be_unmasked(orders):

@@ -100,6 +100,43 @@ def test_a_column_that_is_filled_in_a_day_later_holds_nothing(tmp_path):
     assert result_of(orders.run_days(9, rate), "values").outcome == "pass"
 
 
+def test_batches_that_are_stamped_at_about_the_same_time_each_night_hold_nothing(tmp_path):
+    stamp = "$day::timestamp + interval 26 hour + to_minutes((hash($number) % 20)::int)"
+    orders = Orders(tmp_path, loaded_at=stamp)
+    for skipped in (0, 1, 3, 0, 2):
+        for _ in range(skipped):
+            orders.load()
+        assert result_of(orders.run_days(1), "new_rows").outcome == "pass"
+
+
+def test_a_load_that_comes_with_the_next_one_makes_up_for_itself(tmp_path):
+    orders = Orders(tmp_path, loaded_at="$day::timestamp + interval 26 hour")
+    orders.run_days(1)
+    orders.load("update orders set loaded_at = loaded_at + interval 1 day where NEW")
+    assert result_of(orders.run_days(1), "new_rows").outcome == "warn"
+
+
+def test_times_that_are_all_at_midnight_are_days(tmp_path):
+    orders = Orders(tmp_path, created_at="$day::timestamp")
+    orders.load(CENTS)
+    assert "rows of 4 May" in failures(orders.check())[0].detail
+
+
+def test_rows_that_are_too_alike_to_sample_are_judged_all_the_same(tmp_path):
+    orders = Orders(
+        tmp_path, days=12, rows=9000, created_at="$day", customer_id=None, email=None, quantity=None
+    )
+    orders.sql("alter table orders drop id")
+    orders.sql("update orders set amount = 0 where created_at = '2026-04-10'")
+    orders.sql("update orders set amount = 0.5 where created_at = '2026-04-10' and region = 'east'")
+    assert "amount" in result_of(orders.check(), "values").detail
+
+
+def test_a_sum_of_huge_decimals_does_not_overflow(tmp_path):
+    orders = Orders(tmp_path, days=12, rows=30, units=f"{'9' * 38}::decimal(38, 0)")
+    assert result_of(orders.run_days(2), "values").outcome == "pass"
+
+
 def test_late_rows_are_no_fault(tmp_path):
     orders = Orders(
         tmp_path,

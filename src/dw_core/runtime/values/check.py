@@ -22,12 +22,13 @@ from dw_core.runtime.values.measuring import LoadMeasurer, Measured
 from dw_core.runtime.values.outcome import ValuesOutcome
 from dw_core.store import incidents, runs
 from dw_core.store.loads import LoadHistory
+from dw_core.values.amounts import FEWEST_VALUES
 from dw_core.values.layout import Layout
 from dw_core.values.old_rows import was_replaced
 from dw_core.values.periods import DAY
-from dw_core.values.profile import LoadStatus, RowsProfile, StoredLoad
+from dw_core.values.profile import Load, LoadStatus, RowsProfile, StoredLoad
 from dw_core.values.table import judge_load
-from dw_core.values.verdict import ValuesInput
+from dw_core.values.verdict import ValuesInput, Verdict
 from dw_core.warehouse.measure.scope import Scope
 
 MOST_LOADS, FEWEST_LOADS_READ = 200, 30
@@ -50,13 +51,23 @@ class ValuesCheck:
         self._measured: Measured | QueryError | None = None
         with project.store.read() as connection:
             self._newest_load = self._history.latest_time(connection)
-            self._previous = self._history.previous(connection, at, _failing_since(connection, node.id))
+            failing_since = _failing_since(connection, node.id)
+            self._previous = self._history.previous(connection, at, failing_since)
+            failed = self._history.last_failed(connection, failing_since, at) if failing_since else None
             self._last_run = runs.time_before(connection, node.id, OWN_CHECKS, at)
 
         self._columns = TableColumns(project, node, scope, settings)
         plan = self._columns.profile_plan(self._last_profile())
         learn_past = not scope.warehouse.engine.billed if settings.learn_past is None else settings.learn_past
-        self._measurer = LoadMeasurer(self._columns, plan, at, self._latest(), self._previous, learn_past)
+        self._measurer = LoadMeasurer(
+            self._columns,
+            plan,
+            at,
+            self._latest(),
+            self._previous,
+            learn_past,
+            failed.load if failed else None,
+        )
 
     def aggregates(self) -> dict[Hashable, exp.Expr]:
         """What the check's one pass over the table is to compute as well."""
@@ -78,7 +89,8 @@ class ValuesCheck:
             if self._window:
                 self._measured = self._measurer.measure_window(self._window, profile.rows)
             else:
-                self._measured = self._measurer.measure(profile.rows, profile.more)
+                measured = self._measurer.measure(profile.rows, profile.more)
+                self._measured = replace(measured, load=_fit_to_store(measured.load, profile))
         except QueryError as error:
             self._measured = error
 
@@ -104,6 +116,8 @@ class ValuesCheck:
             previous=self._previous,
             last_run=self._last_run,
             others=others,
+            wrong_before=measured.wrong_before,
+            named_columns=self._measurer.plan.named_columns,
             masked=self._scope.relation.masked,
         )
         layout = measured.layout
@@ -128,7 +142,7 @@ class ValuesCheck:
             history=self._history,
             layout=layout if layout != self._columns.remembered and not is_backfill else None,
             past=measured.past,
-            load=load,
+            load=_with_wrong_rows(load, verdicts),
             is_repeat=self._is_repeat(measured),
         )
 
@@ -155,9 +169,7 @@ class ValuesCheck:
         previous, load = self._previous, measured.load
         if previous is None or previous.status is LoadStatus.FAILED or self._newest_load != previous.at:
             return False
-        if load.until and (
-            measured.has_new_rows or not (load.totals and load.totals.is_like(previous.load.totals))
-        ):
+        if load.until and (measured.has_new_rows or load.totals != previous.load.totals):
             return False
         if load.whole is None:
             return load.until is not None
@@ -172,6 +184,25 @@ def _failing_since(connection: Connection, table: str) -> datetime | None:
     if incident is None:
         return None
     return min(failure.first_at for failure in incident.failures if failure.table == table)
+
+
+def _fit_to_store(load: Load, profile: Profile) -> Load:
+    """Round the sums, and leave out one that is little more than a row's own value."""
+    if load.totals is None:
+        return load
+    names = []
+    for name in load.totals.sums:
+        null_rate = profile.null_rates[name]
+        if isinstance(null_rate, float) and round(profile.rows * (1 - null_rate)) >= FEWEST_VALUES:
+            names.append(name)
+    return replace(load, totals=load.totals.rounded(names))
+
+
+def _with_wrong_rows(load: Load, verdicts: Sequence[Verdict]) -> Load:
+    for verdict in verdicts:
+        if verdict.result.check == "values" and verdict.result.outcome is Outcome.FAIL:
+            return replace(load, wrong_period=verdict.period, wrong_whole=verdict.period is None)
+    return load
 
 
 def _with_offer_to_learn(result: Result) -> Result:

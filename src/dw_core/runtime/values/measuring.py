@@ -13,9 +13,9 @@ from sqlglot import exp
 
 from dw_core.checks.results import Window, in_utc
 from dw_core.runtime.values.columns import TableColumns
-from dw_core.values.layout import Layout, TimeSpan, choose_layout
+from dw_core.values.layout import Layout, TimeSpan, choose_layout, is_stamp
 from dw_core.values.old_rows import old_rows_change
-from dw_core.values.periods import DAY, periods_before, periods_between
+from dw_core.values.periods import BATCH_SLACK, DAY, periods_before, periods_between
 from dw_core.values.profile import Load, LoadStatus, RowsProfile, StoredLoad, Totals
 from dw_core.warehouse.measure.loads import profile_all, profile_periods
 from dw_core.warehouse.measure.row_profiles import ProfilePlan
@@ -39,6 +39,7 @@ class Measured:
     has_new_rows: bool = True
     past: StoredLoad | None = None
     """The table's own past, if this check learned it."""
+    wrong_before: RowsProfile | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class LoadMeasurer:
     """Rows with a later time are in the future, and wait for a later check."""
     previous: StoredLoad | None
     learn_past: bool
+    failed: Load | None
+    """The latest load that failed in the table's open incident."""
 
     @property
     def scope(self) -> Scope:
@@ -75,7 +78,7 @@ class LoadMeasurer:
         """Measure a table that has no window. `found` has the answers to `aggregates`."""
         layout, columns = self.columns.layout, self.columns.time_columns()
         spans = {column: self.columns.timeline(column).read_span(found) for column in columns}
-        if layout is None or (columns and layout.column not in columns):
+        if layout is None or (layout.column not in columns and (columns or layout.column)):
             layout = choose_layout(spans, rows, self.columns.hints, self.at, layout.unfit if layout else ())
         span = spans.get(layout.column or "")
         if layout.column and span and span.end is None:
@@ -86,9 +89,10 @@ class LoadMeasurer:
         measured = self._measure_growth(layout, self.columns.timeline(layout.column), span, rows, found)
         sizes = [profile.rows for profile in measured.load.new]
         is_idle = not measured.has_new_rows and self.at - span.end > IDLE_AFTER
-        if is_idle or max(sizes, default=0) < SMALL_LOAD:
-            return replace(measured, load=replace(measured.load, whole=self._profile_whole(rows)))
-        return measured
+        was_wrong = self.failed is not None and self.failed.wrong_whole
+        if is_idle or was_wrong or max(sizes, default=0) < SMALL_LOAD:
+            measured = replace(measured, load=replace(measured.load, whole=self._profile_whole(rows)))
+        return replace(measured, wrong_before=self._profile_wrong_period(measured))
 
     def measure_window(self, window: Window, rows: int) -> Measured:
         """Measure a table that is checked by window."""
@@ -118,7 +122,7 @@ class LoadMeasurer:
         everything = timeline.read_sums(rows, found, self.plan.amounts)
         has_new_rows = span.end > before.until
         if has_new_rows:
-            periods = periods_between(before.until, span.end, self.zone)
+            periods = periods_between(before.until, span.end, self.zone, _slack(timeline, span))
             *totals, future = timeline.totals_and_later(periods, self.plan.amounts)
             old = reduce(Totals.without, [*totals, future], everything)
             load = self._load(timeline, span, periods, totals, old)
@@ -138,7 +142,7 @@ class LoadMeasurer:
     def _measure_first(self, layout: Layout, timeline: Timeline, span: TimeSpan) -> Measured:
         """The newest day is the load. The weeks before it are measured with it, as its history."""
         assert span.end is not None
-        start = in_utc(span.end.astimezone(self.zone) - DAY)
+        start = in_utc(span.end.astimezone(self.zone) - DAY + _slack(timeline, span))
         earlier = periods_before(start, DAY, span.oldest, self.zone) if self.learn_past else []
         periods = [*earlier, Window(start, span.end)]
         older, *totals = timeline.totals(periods, self.plan.amounts, with_older=True)
@@ -154,10 +158,20 @@ class LoadMeasurer:
         profiles = profile_periods(timeline, periods, totals, self.plan)
         until, settled = periods[-1].end, totals
         # More rows can come for a date until it is over, so its rows stay new till then.
-        if timeline.times.has_dates and until > self.latest:
+        if span.whole_days and until > self.latest:
             until, settled = periods[-1].start, totals[:-1]
         all_totals = reduce(Totals.plus, settled, older)
         return Load(timeline.name, tuple(profiles), until=until, totals=all_totals, oldest=span.oldest)
+
+    def _profile_wrong_period(self, measured: Measured) -> RowsProfile | None:
+        """Later rows must neither push those that failed out of sight, nor dilute them."""
+        period, timeline = self.failed.wrong_period if self.failed else None, measured.timeline
+        if period is None or timeline is None:
+            return None
+        if any((each.start, each.end) == (period.start, period.end) for each in measured.load.new):
+            return None
+        totals = timeline.totals([period], (), with_older=False)[1:]
+        return profile_periods(timeline, [period], totals, self.plan)[0]
 
     def _profile_whole(self, rows: int) -> RowsProfile:
         return profile_all(self.scope, rows, None, self.at, self.plan)
@@ -170,6 +184,11 @@ class LoadMeasurer:
     def _rebuilt(self, past: Load) -> StoredLoad:
         """It is stored just before this check, so that a repeat of the check finds it."""
         return StoredLoad(self.at - _INSTANT, LoadStatus.REBUILT, past)
+
+
+def _slack(timeline: Timeline, span: TimeSpan) -> timedelta:
+    """A loader stamps a whole batch at once, so an edge at that time of day would split days at random."""
+    return BATCH_SLACK if is_stamp(timeline.name) and not span.whole_days else timedelta(0)
 
 
 def _last_period(load: Load, until: datetime) -> Window:

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dw_core.checks.inputs import Column
 from dw_core.checks.results import Window
+from dw_core.values.anomalies import FEWEST_ALIKE
 from dw_core.values.columns import Role, looks_sensitive, role_of_number, role_of_text, words_of
 from dw_core.values.layout import is_stamp
 from dw_core.values.profile import RowsProfile, Totals
@@ -23,6 +24,7 @@ MOST_SAMPLED, FEWEST_SAMPLED = 5000, 400
 CELLS_PER_PROFILE, CELLS_PER_QUERY = 75_000, 1_000_000
 MOST_SEGMENT_COLUMNS, MOST_SEGMENT_AMOUNTS, MOST_SUMMED = 4, 8, 10
 MOST_SEGMENT_LABELS = 50
+_MOST_RETAKEN = 3
 _MOST_HASHED, _MOST_COMPARED = 5, 50
 
 
@@ -78,6 +80,10 @@ def profile_periods(
         share = min(wanted / median_high(sizes), 2 * wanted * len(sizes) / sum(sizes))
         rows = timeline.within(periods[0].start, periods[-1].end)
         found = profile_rows(rows, timeline.period_number(periods), share, plan)
+        for number in range(max(0, len(periods) - _MOST_RETAKEN), len(periods)):
+            if _is_lopsided(found.get(number + 1), share, totals[number].rows):
+                alone = timeline.within(periods[number].start, periods[number].end)
+                found[number + 1] = _profile_first_rows(alone, plan)
     profiles = []
     for number, (period, total) in enumerate(zip(periods, totals, strict=True), 1):
         profiles.append(_rows_profile(period.start, period.end, total.rows, found.get(number)))
@@ -88,8 +94,25 @@ def profile_all(
     scope: Scope, rows: int, start: datetime | None, end: datetime, plan: ProfilePlan
 ) -> RowsProfile:
     """One profile of all the `rows` in `scope`."""
-    found = profile_rows(scope, exp.Literal.number(1), _sample_size(plan, 1) / rows, plan) if rows else {}
-    return _rows_profile(start, end, rows, found.get(1))
+    if not rows:
+        return RowsProfile(start, end, rows)
+    share = _sample_size(plan, 1) / rows
+    sample = profile_rows(scope, exp.Literal.number(1), share, plan).get(1)
+    if _is_lopsided(sample, share, rows):
+        sample = _profile_first_rows(scope, plan)
+    return _rows_profile(start, end, rows, sample)
+
+
+def _is_lopsided(sample: SampleProfile | None, share: float, rows: int) -> bool:
+    """Rows that are nearly all alike have the same hash, and so are sampled all together or not at all."""
+    expected = share * rows
+    sampled = sample.sampled if sample else 0
+    return share < 1 and expected >= FEWEST_ALIKE and not expected / 2 <= sampled <= 2 * expected
+
+
+def _profile_first_rows(scope: Scope, plan: ProfilePlan) -> SampleProfile:
+    found = profile_rows(scope, exp.Literal.number(1), 1.0, plan, most_rows=20 * _sample_size(plan, 1))
+    return found.get(1, SampleProfile())
 
 
 def _role(family: Family, name: str, keys: Collection[str]) -> Role:

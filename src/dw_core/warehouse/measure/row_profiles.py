@@ -95,7 +95,9 @@ class SampleProfile:
     repeated: int | None = None
 
 
-def profile_rows(scope: Scope, period: exp.Expr, share: float, plan: ProfilePlan) -> dict[int, SampleProfile]:
+def profile_rows(
+    scope: Scope, period: exp.Expr, share: float, plan: ProfilePlan, most_rows: int | None = None
+) -> dict[int, SampleProfile]:
     """Profile about `share` of the rows, for each value of `period` that has any."""
     profiles: dict[int, SampleProfile] = defaultdict(SampleProfile)
     # Those that make segments go first, so that they are in one query with their amounts.
@@ -103,7 +105,7 @@ def profile_rows(scope: Scope, period: exp.Expr, share: float, plan: ProfilePlan
     most = scope.warehouse.max_columns - 2
     for start in range(0, len(names), most):
         batch = _Batch(names[start : start + most], plan, is_first=start == 0)
-        batch.read(scope.warehouse.query(batch.query(scope, period, share)), profiles)
+        batch.read(scope.warehouse.query(batch.query(scope, period, share, most_rows)), profiles)
     return dict(profiles)
 
 
@@ -117,10 +119,12 @@ class _Batch:
         self.is_first = is_first
         self.has_segments = bool(is_first and plan.segment_columns and plan.segment_amounts)
 
-    def query(self, scope: Scope, period: exp.Expr, share: float) -> exp.Query:
+    def query(self, scope: Scope, period: exp.Expr, share: float, most_rows: int | None) -> exp.Query:
         """The parts that these columns call for, as one union."""
         once = scope.warehouse.engine.evaluated_once
         sample = self._sample(scope, period, share)
+        if most_rows:
+            sample.limit(most_rows, copy=False)
         tables = {"dw_sample": sample, "dw_sizes": _parsed(_SIZES)}
         parts = [_SIZE_PART]
         content: list[exp.Expr] = [stored_column(name) for name in self.plan.content]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, time, timedelta, timezone
 from typing import Any
 
 from sqlglot import exp
 
 from dw_core.checks.results import Window, in_utc
+from dw_core.names import quote
 from dw_core.values.layout import TimeSpan
 from dw_core.values.profile import Totals
 from dw_core.warehouse.base import Family
@@ -19,6 +21,7 @@ from dw_core.warehouse.measure.scope import Scope, stored_column
 from dw_core.warehouse.measure.times import TimeColumn
 
 _DAY, _SECOND = timedelta(days=1), timedelta(seconds=1)
+_HUGE_DECIMAL = re.compile(r"\(\s*([3-9]\d)\b")
 _LONG_AGO = datetime(1900, 1, 1, tzinfo=timezone.utc)
 
 
@@ -62,7 +65,7 @@ class Timeline:
         }
 
     def read_span(self, found: Mapping[Hashable, Any]) -> TimeSpan:
-        """How far the rows reach. The edges are rounded, so neither is a row's own time."""
+        """How far the rows reach."""
         newest = self.times.read(found["newest", self.name])
         if newest is None or newest < _LONG_AGO or not found["dated", self.name]:
             return TimeSpan(0)
@@ -70,9 +73,11 @@ class Timeline:
         oldest = max(self.times.read(found["oldest", self.name]) or _LONG_AGO, _LONG_AGO)
         first_day = oldest.astimezone(self.times.zone).replace(hour=0, minute=0, second=0, microsecond=0)
         end = newest.replace(microsecond=0) + _SECOND
-        if self.times.has_dates:
-            end = newest.astimezone(self.times.zone) + _DAY
-        return TimeSpan(int(found["dated", self.name]), in_utc(first_day), in_utc(end))
+        local_newest = newest.astimezone(self.times.zone)
+        whole_days = self.times.has_dates or (oldest == first_day and local_newest.time() == time())
+        if whole_days:
+            end = local_newest + _DAY
+        return TimeSpan(int(found["dated", self.name]), in_utc(first_day), in_utc(end), whole_days)
 
     def sum_aggregates(self, amounts: Sequence[str]) -> dict[Hashable, exp.Expr]:
         """The aggregates that `read_sums` needs."""
@@ -106,8 +111,9 @@ class Timeline:
         return found
 
     def _summable(self, name: str) -> exp.Expr:
-        """As a double, which cannot overflow. Decimals stay as they are, as casting each one is slow."""
-        if self.scope.relation.families.get(name) is Family.DECIMAL:
+        """As a double, which cannot overflow. Most decimals stay as they are, as casting is slow."""
+        column = self.scope.relation.column(quote(name))
+        if self.scope.relation.family(column) is Family.DECIMAL and not _HUGE_DECIMAL.search(column.type):
             return stored_column(name)
         return exp.cast(stored_column(name), exp.DataType.Type.DOUBLE)
 
