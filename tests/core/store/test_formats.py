@@ -37,6 +37,7 @@ def copy_to_postgres(dump, folder, engine):
         for name, table in tables.tables.items():
             rows = [dict(row) for row in dump.execute(f"select * from {name}")]
             if rows and name != VERSION_TABLE:
+                connection.execute(table.delete())  # A migration may have put in a row of its own.
                 connection.execute(table.insert(), rows)
             if "number" in table.c:
                 last = f"pg_get_serial_sequence('{name}', 'number'), max(number)"
