@@ -79,6 +79,8 @@ def test_every_kind_of_check_sees_only_the_filtered_window(site):
     report = site.check("shop.orders", settings, window=DAY)
     assert {label.lower(): value for label, value in found(report).items()} == {
         "row_count": 4,
+        "new_rows": 4,
+        "values": None,
         "schema": 0,
         "unique id, line": 1,
         "unique amount": 0,
@@ -173,7 +175,8 @@ def test_what_is_broken_errors_alone_and_says_why(request, engine):
     }
     assert set(errors) == others
     assert [found(report)[label] for label in ("row_count", "metric zero", "null_rate line")] == [6, 0, 2 / 6]
-    assert Decimal(report.results[-1].exact) == Decimal("12345678901234567.89")
+    last_metric = [result for result in report.results if result.check == "metric"][-1]
+    assert Decimal(last_metric.exact) == Decimal("12345678901234567.89")
 
 
 @pytest.mark.slow
@@ -185,8 +188,9 @@ def test_one_pass_does_the_defaults_and_an_enforced_key_is_not_counted(on_postgr
     )
     rules = {"share": {"max": 0.1}, "mood": {"accepted_values": ["calm", "glad"]}}
     values = found(on_postgres.check("shop.t", {"columns": rules}))
-    (scan,) = (sql for sql in sent if '"shop"."t"' in sql)
+    scan, profile = (sql for sql in sent if '"shop"."t"' in sql)
     assert "DISTINCT" not in scan
+    assert profile.startswith("WITH")
     assert (values["unique id"], values["range share"], values["accepted_values mood"]) == (0, 0, 1)
 
 
@@ -226,7 +230,7 @@ def test_day_and_month_are_not_guessed(on_postgres, day):
 def test_a_large_table_is_not_grouped_by_an_id(on_duckdb, sent):
     on_duckdb.sql("create table shop.t as select range as id, range % 3 as kind from range(1000)")
     metrics = {by: {"expr": "count(*)", "by": by} for by in ("id", "kind")}
-    values = found(on_duckdb.check("shop.t", {"max_segments": 3, "metrics": metrics}))
+    values = found(on_duckdb.check("shop.t", {"max_segments": 3, "metrics": metrics, "values": "off"}))
     assert values["metric id"].startswith('"id" has more than 3 segments.')
     assert values["metric kind [0]"] == 334
     assert sum("GROUP BY" in sql for sql in sent if '"shop"."t"' in sql) == 1

@@ -91,13 +91,13 @@ def test_every_statement_has_the_tag_and_the_time_limit(site):
     sent = [r.body for r in site.relay.requests if "sqlText" in r.body]
     settings = {"QUERY_TAG": "nightly", "STATEMENT_TIMEOUT_IN_SECONDS": "600", "MULTI_STATEMENT_COUNT": 1}
     assert [body["parameters"] for body in sent] == [settings] * len(sent)
-    assert {body["sqlText"].split()[0] for body in sent} == {"SELECT", "SHOW", "DESCRIBE"}
+    assert {body["sqlText"].split()[0] for body in sent} == {"SELECT", "WITH", "SHOW", "DESCRIBE"}
 
 
 def test_a_callers_session_gets_the_tag_without_being_altered(site):
     with closing(site.connect(port=site.port)) as connection:
         site.check("shop.orders", warehouse=connection)
-        assert {sql.split()[0] for sql in site.statements()} == {"SELECT", "SHOW", "DESCRIBE"}
+        assert {sql.split()[0] for sql in site.statements()} == {"SELECT", "WITH", "SHOW", "DESCRIBE"}
     tags = {r.body["parameters"]["QUERY_TAG"] for r in site.relay.requests if "sqlText" in r.body}
     assert tags == {"dw-gate"}
 
