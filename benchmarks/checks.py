@@ -278,6 +278,8 @@ def history(table, rounds):
         stored = table.seed(f"s{size}", -(-size // 31), timedelta(hours=1))
         contenders[f"{round(stored, -3):,} observations"] = lambda size=size: table.dw(f"s{size}")
     compare("1,000 rows by 30 columns, checked hourly", rounds, contenders)
+    on_disk = (table.folder / f"s{size}/store.db").stat().st_size
+    print(f"\nA year of daily checks takes {365 * on_disk / (stored / 31) / 1e6:.2f} MB in the store.")
 
 
 def install_soda():
