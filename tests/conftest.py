@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Postgres
 
 # Nothing calls home, here or in any process that a test starts.
@@ -22,6 +23,13 @@ def postgres():
     """A real server. `postgres.database()` returns the URL of a new, empty database."""
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    """A real pooler in transaction mode. `pgbouncer.database()` is `postgres.database()` through it."""
+    with PgBouncer(postgres) as pooler:
+        yield pooler
 
 
 @pytest.fixture
