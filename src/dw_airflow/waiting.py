@@ -26,6 +26,7 @@ from dw_airflow.compat import (
 )
 from dw_airflow.hook import PROJECT_FIELDS, DwHook, UsesProject
 from dw_airflow.links import IncidentLink
+from dw_airflow.threads import on_thread
 
 SETTLE = 3.0
 """Seconds before a task may come back. The scheduler fails one that returns before it has seen it leave."""
@@ -62,7 +63,7 @@ class StoreTrigger(BaseTrigger):
             await asyncio.sleep(pause)
             pause = self.interval
             try:
-                change = await asyncio.to_thread(self._poll)
+                change = await on_thread(self._poll)
             except dw_core.Unreachable as error:
                 if str(error) != last_error:
                     self.log.warning("Still waiting. %s", error)
