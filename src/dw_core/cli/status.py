@@ -14,7 +14,7 @@ from dw_core.cli.output import COLOURS, print_json, say, section
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.views.status import Overview, TableStatus, WouldHaveHeld, overview_json
-from dw_core.views.summary import short_list
+from dw_core.views.summary import MOST_LISTED, short_list
 from dw_core.workflows.reading.status import overview
 
 MOST_TABLES = 30
@@ -28,7 +28,7 @@ def status(
 ) -> None:
     """Show holds, waiting decisions, each table's score, and what is still learning."""
     project = open_project(context, config)
-    found = overview(project)
+    found = overview(project, most_ids=None if as_json else MOST_LISTED)
     if as_json:
         print_json(overview_json(found))
         return
@@ -64,7 +64,10 @@ def _incident_lines(incident: Incident) -> str:
 
 
 def _l1_line(held: WouldHaveHeld) -> str:
-    return f"{held.name}: {show_duration(held.hours * 3600)}, by {short_list(held.incidents)}"
+    line = f"{held.name}: {show_duration(held.hours * 3600)}, by {', '.join(held.incidents)}"
+    if held.count > len(held.incidents):
+        line += f", and {held.count - len(held.incidents)} more"
+    return line
 
 
 def _show_tables(tables: Sequence[TableStatus], now: datetime, *, everything: bool) -> None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -15,7 +16,7 @@ from sqlalchemy.engine import Connection
 from dw_core.errors import DwError, UnknownName
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident, State
-from dw_core.store import audit, holds
+from dw_core.store import audit, holds, l1_totals
 from dw_core.store.codec import batches, decode, encode, fetch
 from dw_core.store.schema import events, incident_nodes, incidents
 
@@ -53,8 +54,15 @@ def find(
     if touching is None:
         bodies.update(fetch(connection, query))
     for batch in batches(touching or ()):
+        # A table may have had any number of incidents, so start from the open ones, or take the newest few.
         numbers = sa.select(incident_nodes.c.incident).where(incident_nodes.c.node.in_(batch))
-        bodies.update(fetch(connection, query.where(incidents.c.number.in_(numbers))))
+        touches: Any
+        if open_only:
+            touches = numbers.where(incident_nodes.c.incident == incidents.c.number).exists()
+        else:
+            newest = numbers.distinct().order_by(incident_nodes.c.incident.desc()).limit(limit)
+            touches = incidents.c.number.in_(newest)
+        bodies.update(fetch(connection, query.where(touches)))
 
     oldest_first = sorted(bodies)
     if limit:
@@ -78,6 +86,8 @@ def save(connection: Connection, incident: Incident) -> Incident:
     _save_row(connection, incident, body)
     _save_nodes(connection, incident)
     _save_holds(connection, incident)
+    if incident.closed and not incident.holding:
+        l1_totals.add(connection, incident)
 
     # The last event carries a digest of the whole record, so an edit to it shows like an edit to the trail.
     *earlier, last = incident.unsaved

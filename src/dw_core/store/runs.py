@@ -110,6 +110,12 @@ def sources(connection: Connection) -> list[tuple[str, str]]:
     return [(table, source) for table, source in fetch(connection, query)]
 
 
+def sources_with_results(connection: Connection) -> list[tuple[str, str]]:
+    """Those of `sources` for which `latest` finds a run. The older runs are not read."""
+    query = sa.select(runs.c.table_id, runs.c.source).where(runs.c.body.is_not(None)).distinct()
+    return [(table, source) for table, source in fetch(connection, query)]
+
+
 def prune(connection: Connection, table: str, source: str, before: datetime) -> int:
     """Delete one source's runs from before a time. Returns how many."""
     old = runs.delete().where(

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "dw_version"
 
 metadata = sa.MetaData()
@@ -15,6 +15,14 @@ metadata = sa.MetaData()
 def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **options)
 
+
+# One row: the id that a team pins, and where `dw store copy` has moved this store, if it has.
+identity = sa.Table(
+    "dw_store",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    sa.Column("moved_to", sa.Text),
+)
 
 # Times are microseconds since 1970 in UTC: exact, quick to load, and the same in every database.
 tables = sa.Table(
@@ -71,6 +79,10 @@ runs = sa.Table(
     _required("outcome", sa.Text),
     sa.Column("body", sa.Text),
 )
+_has_body = runs.c.body.is_not(None)
+sa.Index(
+    "ix_dw_runs_latest", runs.c.table_id, runs.c.source, sqlite_where=_has_body, postgresql_where=_has_body
+)
 
 incidents = sa.Table(
     "dw_incidents",
@@ -86,6 +98,25 @@ incident_nodes = sa.Table(
     metadata,
     _required("node", sa.Text, primary_key=True),
     _required("incident", sa.Integer, primary_key=True, index=True),
+)
+
+# For each consumer or table, the ended incidents at L1 that would have held it, and their sum.
+l1_spans = sa.Table(
+    "dw_l1_spans",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("incident", sa.Integer, primary_key=True),
+    _required("opened_at", sa.BigInteger),
+    _required("closed_at", sa.BigInteger),
+    sa.Index("ix_dw_l1_spans_closed_at", "name", "closed_at"),
+)
+
+l1_totals = sa.Table(
+    "dw_l1_totals",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("incidents", sa.Integer),
+    _required("micros", sa.BigInteger),
 )
 
 holds = sa.Table(
@@ -116,7 +147,7 @@ outbox = sa.Table(
     metadata,
     _required("number", sa.Integer, primary_key=True),
     _required("route", sa.Text),
-    _required("event_seq", sa.BigInteger),
+    _required("event_seq", sa.BigInteger, index=True),
     _required("state", sa.Text, index=True),
     _required("attempts", sa.Integer),
     _required("due_at", sa.BigInteger),

@@ -37,6 +37,8 @@ class WouldHaveHeld:
     name: str
     incidents: tuple[str, ...]
     hours: float
+    count: int
+    """How many incidents there were. `incidents` may name only the oldest."""
 
 
 @dataclass(frozen=True)

@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from dw_core.checks.results import Outcome, Result, Run, worst
 from dw_core.checks.score import quality_score
-from dw_core.incidents.incident import Incident
 from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
-from dw_core.store import holds, outbox, runs
+from dw_core.store import holds, l1_totals, outbox, runs
 from dw_core.store.named_values import TABLE_LAYOUT
 from dw_core.values.layout import Layout
 from dw_core.views.status import Overview, TableStatus, WouldHaveHeld
 
 
-def overview(project: Project) -> Overview:
-    """All that `dw status` shows."""
-    everything = list_incidents(project, open_only=False)
+def overview(project: Project, *, most_ids: int | None = None) -> Overview:
+    """All that `dw status` shows. `most_ids` limits the incidents that each line about L1 names."""
+    unfinished = list_incidents(project)
+    at_l1 = [incident for incident in unfinished if not incident.holding]
     with project.store.read() as connection:
         stopped, undelivered = stop_notice(connection), outbox.backlogs(connection)
         all_holds = holds.on(connection, None)
-    not_holding = [incident for incident in everything if not incident.holding]
+        totals = l1_totals.read(connection, at_l1, project.now(), most_ids)
     return Overview(
         stopped=stopped,
-        incidents=tuple(incident for incident in everything if not incident.closed),
+        incidents=tuple(unfinished),
         unchecked=tuple(hold for hold in all_holds if hold.incident is None),
         tables=table_statuses(project),
-        would_have_held=_would_have_held(not_holding, project.now()),
+        would_have_held=_would_have_held(totals),
         undelivered=undelivered,
     )
 
@@ -41,7 +40,7 @@ def table_statuses(project: Project, table: str | None = None) -> tuple[TableSta
     listed = [only] if only else list(catalog_of(project).settings)
     latest: dict[str, list[Run]] = {name: [] for name in listed}
     with project.store.read() as connection:
-        for name, source in runs.sources(connection):
+        for name, source in runs.sources_with_results(connection):
             if only and name != only:
                 continue
             if run := runs.latest(connection, name, source):
@@ -74,26 +73,10 @@ def _labels(results: list[Result], *outcomes: Outcome) -> tuple[str, ...]:
     return tuple(result.label for result in results if result.outcome in outcomes)
 
 
-def _would_have_held(incidents: list[Incident], now: datetime) -> tuple[WouldHaveHeld, ...]:
-    """By consumer, or by failing table where none is registered. The longest held come first."""
-    by_name: dict[str, list[Incident]] = defaultdict(list)
-    for incident in incidents:
-        consumers = [node.id for node in incident.impact if node.consumer and node.held]
-        for name in consumers or incident.tables:
-            by_name[name].append(incident)
-
+def _would_have_held(totals: dict[str, l1_totals.Total]) -> tuple[WouldHaveHeld, ...]:
+    """The longest held come first."""
     found = []
-    for name, its_incidents in by_name.items():
-        ids = tuple(incident.id for incident in its_incidents)
-        found.append(WouldHaveHeld(name, ids, _time_open(its_incidents, now) / timedelta(hours=1)))
+    for name, total in sorted(totals.items()):
+        ids = tuple(f"INC-{number}" for number in total.numbers)
+        found.append(WouldHaveHeld(name, ids, total.time / timedelta(hours=1), total.incidents))
     return tuple(sorted(found, key=lambda held: -held.hours))
-
-
-def _time_open(oldest_first: list[Incident], now: datetime) -> timedelta:
-    """For how long any of the incidents was open. Overlaps count once."""
-    total, counted_until = timedelta(0), oldest_first[0].opened_at
-    for incident in oldest_first:
-        start = max(incident.opened_at, counted_until)
-        counted_until = max(incident.closed_at or now, counted_until)
-        total += counted_until - start
-    return total
