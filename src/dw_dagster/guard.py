@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -21,9 +22,16 @@ Held = dict[dg.AssetKey, dw_core.Clearance]
 
 
 def held_among(
-    project: dw_core.Project, assets: Assets, keys: Iterable[dg.AssetKey], run_id: str | None = None
+    project: dw_core.Project,
+    assets: Assets,
+    keys: Iterable[dg.AssetKey],
+    run_id: str | None = None,
+    planned: Iterable[dg.AssetKey] = (),
 ) -> Held:
-    """Return those of the assets that may not be built now. `run_id` is that of the rebuild that asks."""
+    """Return those of the assets that may not be built now. `run_id` is that of the rebuild that asks.
+
+    Nothing waits for the build of a `planned` asset: the run builds that first, and stops if it breaks.
+    """
     known = [assets[key] for key in sorted(keys)]
     if not dw_core.list_holds(project):  # The usual case, in one query however many models there are.
         return {}
@@ -32,7 +40,22 @@ def held_among(
         clearance = dw_core.gate(project, asset.name, run_id=run_id, to_build=True)
         if clearance.status != "clear":
             held[asset.key] = clearance
-    return held
+    return _without_planned_builds(project, assets, held, planned)
+
+
+def _without_planned_builds(
+    project: dw_core.Project, assets: Assets, held: Held, planned: Iterable[dg.AssetKey]
+) -> Held:
+    if not any(hold.awaits_build for clearance in held.values() for hold in clearance.holds):
+        return held
+    models = [assets[key] for key in planned if key in assets and assets[key].from_dbt]
+    tables = {dw_core.gate(project, model.name).name for model in models}
+    remaining = {}
+    for key, clearance in held.items():
+        holds = tuple(hold for hold in clearance.holds if not (hold.awaits_build and hold.table in tables))
+        if holds:
+            remaining[key] = replace(clearance, holds=holds)
+    return remaining
 
 
 class Guard:
@@ -52,7 +75,7 @@ class Guard:
     def held(self, keys: Iterable[dg.AssetKey]) -> Held:
         """Return those of the assets that this run may not build. A rebuild passes its incident's hold."""
         run_id = self.rebuild.run_id if self.rebuild else None
-        return held_among(self.project, self.assets, keys, run_id)
+        return held_among(self.project, self.assets, keys, run_id, self.log.planned_assets)
 
     def plans_check(self, key: dg.AssetKey) -> bool:
         """Tell whether this run includes dw-gate's check on the asset."""

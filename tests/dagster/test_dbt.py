@@ -275,3 +275,14 @@ def test_the_guides_components_gate_a_project_of_yaml_files(dbt, tmp_path, monke
     dw_core.decide(dbt.project, "INC-1", "accept", LEAD)
     (request,) = site.requests("dw_catch_up")
     assert (request.job_name, len(request.asset_selection)) == ("build_by_dw", 4)
+
+
+def test_a_model_that_broke_holds_its_readers_and_one_run_builds_them_all_again(dbt):
+    site = site_of(dbt, None)
+    dbt.sql("alter table raw.orders rename to lost")
+    site.run()
+    assert dw_core.gate(dbt.project, "ledger").status == "unknown"
+
+    dbt.sql("alter table raw.lost rename to orders")
+    assert built(site.run()) >= CLEAR | BELOW_ORDERS
+    assert dw_core.list_holds(dbt.project) == ()

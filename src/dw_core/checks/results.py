@@ -14,6 +14,8 @@ OWN_CHECKS = "checks"
 """The source of results that dw-gate measures itself, and so can measure again."""
 RECORDED = "recorded"
 """The definition of a series whose values are computed elsewhere."""
+DBT_BUILD = "dbt_build"
+"""The check, and the source, of results that say what dbt did not build."""
 VALUE_CHECKS = ("new_rows", "values", "old_rows")
 """The checks that give one result for a whole table. Its `column` and `name` say what was most unusual."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,6 +21,7 @@ from dw_core.cli.output import say
 from dw_core.errors import DwError
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.views.report import Report
+from dw_core.words import count
 
 
 def record(
@@ -57,25 +58,35 @@ def import_dbt(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="The logical time. The default is when dbt ran.")
     ] = None,
+    select: Annotated[
+        list[str] | None, typer.Option(metavar="SELECTOR", help="As given to `dbt source freshness`.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="SELECTOR", help="As given to `dbt source freshness`.")
+    ] = None,
     verbose: VerboseOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Take in dbt's test and freshness results. Exits 1 if one failed, else 2 if one could not run."""
-    from dw_core.workflows.checking.import_dbt import import_dbt_results
+    """Take in dbt's results. Exits 1 if a test failed, else 2 if one could not run or a build broke."""
+    from dw_core.workflows.checking.import_dbt import import_file
 
     project = open_project(context, config)
     moment = parse_time(at, project)
-    reports = []
+    warnings: Literal["fail"] | None = "fail" if fail_on_warn else None
+    selected, excluded = " ".join(select or ()), " ".join(exclude or ())
+    reports, built = [], 0
     with alerts_grouped(project):
         for file in files:
-            reports += import_dbt_results(
-                project, file, manifest=manifest, at=moment, warnings="fail" if fail_on_warn else None
-            )
-    if not reports:
-        raise DwError("dbt ran no test or freshness check there. Check its --select, and run `dbt build`.")
+            imported = import_file(project, file, manifest, moment, warnings, selected, excluded)
+            reports += imported.reports
+            built += imported.built
+    if not reports and not built:
+        raise DwError("dbt ran no test, freshness check or build there. Check its --select.")
     if not as_json:
         _show_imported(reports, verbose=verbose)
+        if not reports:
+            say(f"dbt built {count(built, 'table')}, and ran no test.")
     conclude(reports, as_json=as_json)
 
 

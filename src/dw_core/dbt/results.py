@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -56,33 +57,73 @@ def _read_json(path: str | os.PathLike[str], kind: str) -> Any:
         return json.loads(Path(path).read_bytes())
     except OSError as error:
         raise DwError(f"Cannot read {path}: {error.strerror}. Give the path of dbt's {kind}.") from None
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
+
+
+def parse_time(text: str) -> datetime:
+    """A time as dbt writes it, which is in UTC unless it says otherwise. Raises ValueError."""
+    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
 def generated_at(document: Entry) -> datetime | None:
     """When dbt wrote the artifact, if it says."""
     try:
-        moment = datetime.fromisoformat(document["metadata"]["generated_at"].replace("Z", "+00:00"))
+        return parse_time(document["metadata"]["generated_at"])
     except (KeyError, TypeError, AttributeError, ValueError):
         return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
-def entries_that_ran(document: Entry) -> list[Entry]:
-    """The tests and freshness checks that ran. One that was skipped or only compiled is no proof."""
+def entries_of(document: Entry) -> list[Entry]:
+    """The artifact's results. A command that only compiled, or that read no rows, has none."""
     entries = document["results"]
     if not all(isinstance(entry, Mapping) and isinstance(entry.get("unique_id"), str) for entry in entries):
         raise DwError("The results are not as dbt writes them. Pass its run_results.json or sources.json.")
     arguments = document.get("args") or {}
     if arguments.get("which") in ("compile", "generate", "show") or arguments.get("empty"):
         return []
-    return [entry for entry in entries if _is_test_that_ran(entry)]
+    return list(entries)
+
+
+def entries_that_ran(document: Entry) -> list[Entry]:
+    """The tests and freshness checks that ran. One that was skipped or only compiled is no proof."""
+    return [entry for entry in entries_of(document) if _is_test_that_ran(entry)]
 
 
 def _is_test_that_ran(entry: Entry) -> bool:
     is_test = entry["unique_id"].startswith(("test.", "source."))
     return is_test and entry.get("status") not in ("skipped", "no-op")
+
+
+def is_freshness(document: Entry) -> bool:
+    """Whether the artifact is a sources.json, which is empty if every query broke."""
+    schema = (document.get("metadata") or {}).get("dbt_schema_version")
+    if schema:
+        return "/sources/" in str(schema)
+    return any(entry["unique_id"].startswith("source.") for entry in entries_of(document))
+
+
+def sources_with_freshness(manifest: Entry) -> list[str]:
+    """The unique ids of the sources that `dbt source freshness` tests."""
+    # Before 1.7, dbt passed over a source that names no column.
+    needs_column = re.match(r"1\.[0-6]\.", str((manifest.get("metadata") or {}).get("dbt_version")))
+    found = []
+    for uid, source in (manifest.get("sources") or {}).items():
+        config = source.get("config") or {}
+        if config.get("enabled") is False or (needs_column and not source.get("loaded_at_field")):
+            continue
+        freshness = source.get("freshness") or {}
+        limits = [freshness.get(name) or {} for name in ("warn_after", "error_after")]
+        if any(limit.get("count") is not None and limit.get("period") for limit in limits):
+            found.append(uid)
+    return found
+
+
+def untested(uid: str) -> DbtResult:
+    """The result for a source that sources.json should have. dbt leaves out one whose query broke."""
+    detail = "sources.json has no result for it; see dbt's log, or import with the --select that dbt had"
+    return DbtResult(FRESHNESS, (uid,), Result("freshness", Outcome.ERROR, name="in dbt", detail=detail))
 
 
 def results_of(entries: list[Entry], manifest: Entry) -> Iterator[DbtResult]:

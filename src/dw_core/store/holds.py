@@ -27,6 +27,11 @@ class Hold:
     incident: str | None
     detail: str
 
+    @property
+    def awaits_build(self) -> bool:
+        """Whether dbt failed to build the table, so that a build ends the wait and a check does not."""
+        return self.incident is None and self.detail.startswith(("dbt_build:", "dbt_build ["))
+
 
 def put(
     connection: Connection,

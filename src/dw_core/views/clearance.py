@@ -38,6 +38,8 @@ class Clearance:
         for hold in self.holds:
             if hold.incident:
                 lines.append(f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}")
+            elif hold.awaits_build:
+                lines.append(f"{self.name} waits until {hold.table} has been built: {hold.detail}")
             else:
                 lines.append(f"{self.name} waits until {hold.table} has been checked: {hold.detail}")
         return "\n".join(lines) or f"{self.name} is clear."

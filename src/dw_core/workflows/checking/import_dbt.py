@@ -1,27 +1,40 @@
-"""Take in what dbt's own tests found, so that it opens, joins and verifies incidents like any check."""
+"""Take in what dbt built and what its tests found, so that both hold and free readers like any check."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from dw_core.checks.results import Outcome, Result, Run
+from dw_core.checks.results import DBT_BUILD, Outcome, Result, Run
 from dw_core.checks.series import softened
 from dw_core.config.tables import TableSettings
 from dw_core.dbt import results as dbt
+from dw_core.dbt.builds import Build, builds_in, still_unbuilt
 from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.selectors import select as select_nodes
 from dw_core.names import table_id
-from dw_core.runtime.catalog import catalog_of, manifest_path
+from dw_core.runtime.catalog import catalog_of, dbt_of, manifest_path
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.project import Project
 from dw_core.runtime.submit import logical_time, submit_all
 from dw_core.store import runs
 from dw_core.views.report import Report
+
+Warnings = Literal["warn", "fail"] | None
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What one of dbt's files told."""
+
+    reports: list[Report]
+    built: int = 0
+    """How many tables dbt built. That says nothing of their rows, so they have no report."""
 
 
 def import_dbt_results(
@@ -31,8 +44,13 @@ def import_dbt_results(
     manifest: dbt.Artifact | None = None,
     at: datetime | None = None,
     warnings: Literal["warn", "fail"] | None = None,
+    select: str | None = None,
+    exclude: str | None = None,
 ) -> list[Report]:
-    """Take in the results of dbt's tests or of its source freshness, as if they were checks.
+    """Take in the results of dbt's builds, tests or source freshness, as if they were checks.
+
+    Readers wait for a table that dbt failed to build, and for a source whose freshness it failed to test,
+    until later results show that it has.
 
     Args:
         project: From `Project.load`.
@@ -42,41 +60,166 @@ def import_dbt_results(
         at: The logical time, with its zone. The default is when dbt wrote the results.
         warnings: With "fail", a test of severity warn that finds rows is a failure. The default is each
             table's `dbt_warnings`.
+        select: The `--select` of `dbt source freshness`, which sources.json does not record. By default
+            every source that has a `freshness` must be in it.
+        exclude: The `--exclude` of that command.
 
     Returns:
-        A report for each table that was tested.
+        A report for each table that was tested, and for each that should have been built and was not.
 
     Raises:
         DwError: A file is not one of dbt's, or dbt tested a table that is not known here.
     """
+    return import_file(project, results, manifest, at, warnings, select, exclude).reports
+
+
+def import_file(
+    project: Project,
+    results: dbt.Artifact,
+    manifest: dbt.Artifact | None,
+    at: datetime | None,
+    warnings: Warnings,
+    select: str | None,
+    exclude: str | None,
+) -> Imported:
+    """As `import_dbt_results`, and also counts the tables that were built."""
     if warnings not in (None, "warn", "fail"):
         raise DwError(f'warnings is {warnings!r}. Use "warn" or "fail".')
     document = dbt.load(results, "results", "run_results.json or sources.json")
-    entries = dbt.entries_that_ran(document)
-    if not entries:
-        return []
-    dbt_manifest = dbt.load(manifest or _manifest_for(project, results), "nodes", "manifest.json")
-    moment = logical_time(project, at or dbt.generated_at(document))
+    entries, builds = dbt.entries_that_ran(document), builds_in(document)
+    is_freshness = dbt.is_freshness(document)
+    manifest = manifest or _manifest_for(project, results)
+    has_findings = entries or is_freshness or not all(build.succeeded for build in builds)
+    if not has_findings and not (builds and manifest):
+        return Imported([])
+    if not manifest:
+        raise DwError(
+            "dbt's results need its manifest. Add `dbt: {manifest: target/manifest.json}` to dw.yml."
+        )
+    dbt_manifest = dbt.load(manifest, "nodes", "manifest.json")
+    written_at = dbt.generated_at(document)
+    moment = logical_time(project, at or written_at)
+
+    tested = list(dbt.results_of(entries, dbt_manifest))
+    retired = []
+    if is_freshness:
+        tested += _untested_sources(project, dbt_manifest, tested, select, exclude)
+        retired = _no_longer_tested(project, dbt_manifest, moment)
+    of_tests, failed = _examine_tests(project, dbt_manifest, tested, moment, warnings)
+    # Builds go by the order in which they happened: a backfill replaces the same table as any other run.
+    built_at = logical_time(project, min(written_at or project.now(), project.now()))
+    of_builds = _examine_builds(project, dbt_manifest, builds, failed, built_at)
+
+    reports = submit_all(project, [*retired, *of_tests, *of_builds])
+    built = sum(build.succeeded for build in builds)
+    return Imported([report for report in reports if report.results], built)
+
+
+def _examine_tests(
+    project: Project, manifest: dbt.Entry, tested: list[dbt.DbtResult], moment: datetime, warnings: Warnings
+) -> tuple[list[Examination], set[str]]:
+    """A run for each tested table, and the ids of the tables that a failing test reads."""
     catalog = catalog_of(project)
-
     by_table: dict[tuple[Node, str], list[Result]] = defaultdict(list)
-    for tested in dbt.results_of(entries, dbt_manifest):
-        nodes = [_node(catalog.graph, unique_id, dbt_manifest) for unique_id in tested.nodes]
-        if nodes:
-            by_table[_suspect(catalog.graph, nodes), tested.source].append(tested.result)
+    failed: set[str] = set()
+    for test in tested:
+        nodes = [_node(catalog.graph, unique_id, manifest) for unique_id in test.nodes]
+        if not nodes:
+            continue
+        suspect = _suspect(catalog.graph, nodes)
+        settings = catalog.settings.get(suspect.id) or TableSettings()
+        result = _graded(test.result, warnings or settings.dbt_warnings, settings)
+        by_table[suspect, test.source].append(result)
+        if result.outcome is Outcome.FAIL:
+            failed.add(suspect.id)
 
-    test_names = {entry.get("name") for entry in dbt_manifest["nodes"].values()}
+    test_names = {entry.get("name") for entry in manifest["nodes"].values()}
     examinations = []
     with project.store.read() as connection:
-        for (node, source), imported in by_table.items():
-            settings = catalog.settings.get(node.id) or TableSettings()
-            judged = [_graded(result, warnings or settings.dbt_warnings, settings) for result in imported]
-            earlier = runs.latest(connection, node.id, source)
-            if earlier and earlier.at <= moment:
-                judged += _carried_over(earlier, imported, test_names)
+        for (node, source), judged in by_table.items():
+            latest = runs.latest(connection, node.id, source)
+            if latest and latest.at <= moment:
+                judged += list(_carried_over(latest, judged, test_names))
+            elif latest:  # Older results do not end the wait for a test that broke since.
+                judged += latest.having(Outcome.ERROR)
             run = Run(node.id, moment, project.now(), tuple(judged), source)
-            examinations.append(Examination(run, node.relation, settings))
-    return submit_all(project, examinations)
+            examinations.append(_examination(run, node, catalog.settings))
+    return examinations, failed
+
+
+def _examine_builds(
+    project: Project, manifest: dbt.Entry, builds: list[Build], failed: Collection[str], built_at: datetime
+) -> list[Examination]:
+    """A run for each table, whose errors are what it lacks. `failed` are the tables that a test failed."""
+    catalog = catalog_of(project)
+    graph = catalog.graph
+    by_node: dict[Node, Build] = {}
+    for build in builds:
+        if _is_ephemeral(manifest, build.unique_id):  # It is never built, and its readers break with it.
+            continue
+        if not build.succeeded or build.unique_id in manifest["nodes"]:
+            by_node[_node(graph, build.unique_id, manifest)] = build
+    broken = [node.id for node, build in by_node.items() if not build.succeeded and not build.skipped]
+    # The incident of a failed test holds what dbt skipped for it, and its plan rebuilds that.
+    left_to_incidents = set(graph.downstream(*failed)) - set(graph.downstream(*broken))
+
+    examinations = []
+    with project.store.read() as connection:
+        for node, build in by_node.items():
+            if build.skipped and node.id in left_to_incidents:
+                continue
+            latest = runs.latest(connection, node.id, DBT_BUILD)
+            if latest and latest.at > built_at:
+                continue
+            errors = still_unbuilt(build, latest.results if latest else ())
+            run = Run(node.id, built_at, project.now(), errors, DBT_BUILD)
+            examinations.append(_examination(run, node, catalog.settings))
+    return examinations
+
+
+def _untested_sources(
+    project: Project,
+    manifest: dbt.Entry,
+    tested: list[dbt.DbtResult],
+    select: str | None,
+    exclude: str | None,
+) -> list[dbt.DbtResult]:
+    """An error for each source that dbt was asked to test, and has no result for."""
+    graph = catalog_of(project).graph
+    selected = select_nodes(graph, dbt_of(project), select) if select else None
+    excluded = select_nodes(graph, dbt_of(project), exclude) if exclude else set()
+    reported = {test.nodes for test in tested}
+    missing = []
+    for uid in dbt.sources_with_freshness(manifest):
+        table = _node(graph, uid, manifest).id
+        was_asked = (selected is None or table in selected) and table not in excluded
+        if was_asked and (uid,) not in reported:
+            missing.append(dbt.untested(uid))
+    return missing
+
+
+def _no_longer_tested(project: Project, manifest: dbt.Entry, moment: datetime) -> list[Examination]:
+    """An empty run, which ends the wait, for each source whose freshness broke and was then removed."""
+    catalog = catalog_of(project)
+    nodes = {_node(catalog.graph, uid, manifest) for uid in manifest.get("sources") or {}}
+    nodes -= {_node(catalog.graph, uid, manifest) for uid in dbt.sources_with_freshness(manifest)}
+    examinations = []
+    with project.store.read() as connection:
+        for node in nodes:
+            latest = runs.latest(connection, node.id, dbt.FRESHNESS)
+            if latest and latest.outcome is Outcome.ERROR and latest.at < moment:
+                run = Run(node.id, moment, project.now(), (), dbt.FRESHNESS)
+                examinations.append(_examination(run, node, catalog.settings))
+    return examinations
+
+
+def _examination(run: Run, node: Node, settings: Mapping[str, TableSettings]) -> Examination:
+    return Examination(run, node.relation, settings.get(node.id) or TableSettings())
+
+
+def _is_ephemeral(manifest: dbt.Entry, uid: str) -> bool:
+    config = manifest["nodes"].get(uid, {}).get("config") or {}
+    return config.get("materialized") == "ephemeral"
 
 
 def _suspect(graph: Graph, tested: list[Node]) -> Node:
@@ -86,14 +229,12 @@ def _suspect(graph: Graph, tested: list[Node]) -> Node:
     return max(tested, key=lambda node: len(graph.upstream(node.id)))
 
 
-def _manifest_for(project: Project, results: dbt.Artifact) -> Path:
+def _manifest_for(project: Project, results: dbt.Artifact) -> Path | None:
     if not isinstance(results, Mapping):
         beside = Path(results).with_name("manifest.json")
         if beside.is_file():
             return beside
-    if configured := manifest_path(project):
-        return configured
-    raise DwError("dbt's results need its manifest. Add `dbt: {manifest: target/manifest.json}` to dw.yml.")
+    return manifest_path(project)
 
 
 def _node(graph: Graph, uid: str, manifest: dbt.Entry) -> Node:
@@ -103,7 +244,7 @@ def _node(graph: Graph, uid: str, manifest: dbt.Entry) -> Node:
     entry = manifest["nodes"].get(uid) or sources.get(uid) or {}
     if relation := entry.get("relation_name"):
         return graph.get(relation) or Node(table_id(relation, graph.home), relation=relation)
-    raise UnknownName(f"dbt tested {uid}, which is not known here. Point `dbt.manifest` at that dbt project.")
+    raise UnknownName(f"dbt ran {uid}, which is not known here. Point `dbt.manifest` at that dbt project.")
 
 
 def _graded(result: Result, warnings: str, settings: TableSettings) -> Result:

@@ -43,7 +43,8 @@ def table_statuses(project: Project, table: str | None = None) -> tuple[TableSta
         for name, source in runs.sources_with_results(connection):
             if only and name != only:
                 continue
-            if run := runs.latest(connection, name, source):
+            run = runs.latest(connection, name, source)
+            if run and run.results:  # A build that succeeded has none.
                 latest.setdefault(name, []).append(run)
         layouts = {name: TABLE_LAYOUT.get(connection, name) for name in latest}
 
