@@ -16,17 +16,17 @@ demo: .venv/.demo
 setup: .venv/.setup
 
 # Three lanes fill two cores, as the orchestrators' tests spend much of their time waiting.
-test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup
+test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
 	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-airflow test-dagster test-core
 
-test-airflow: .venv/.setup .venvs/airflow2/.setup
+test-airflow: .venv/.setup .venvs/airflow2/.setup .venvs/fakesnow/.setup
 	$(BIN)/pytest -q tests/airflow
 	.venvs/airflow2/bin/python -m pytest -q $(ON_AIRFLOW_2)
 
 test-dagster: .venv/.setup
 	$(BIN)/pytest -q tests/dagster
 
-test-core: .venv/.setup .venvs/bigquery/.setup
+test-core: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
 	$(BIN)/pytest -q --ignore=tests/airflow --ignore=tests/dagster
 
 quick: .venv/.setup
@@ -51,6 +51,7 @@ constraints: $(BIN)/uv
 	$(PIN) pyproject.toml --all-extras --group test -o constraints/main.txt
 	$(PIN) pyproject.toml --extra postgres --extra demo --group airflow2 -o constraints/airflow2.txt
 	$(PIN) --group bigquery-emulator -o constraints/bigquery.txt
+	$(PIN) --group fakesnow -o constraints/fakesnow.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -70,7 +71,7 @@ $(BIN)/uv:
 	$(INSTALL) --python $(@D) -r constraints/airflow2.txt -e .
 	@touch $@
 
-.venvs/bigquery/.setup: constraints/bigquery.txt | $(BIN)/uv
+.venvs/bigquery/.setup .venvs/fakesnow/.setup: .venvs/%/.setup: constraints/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
-	$(INSTALL) --python $(@D) -r constraints/bigquery.txt
+	$(INSTALL) --python $(@D) -r $<
 	@touch $@

@@ -107,12 +107,12 @@ def test_two_postgres_connections_and_no_dw_yml_are_enough(postgres, monkeypatch
 
 @pytest.mark.slow
 def test_a_snowflake_connection_reaches_a_stand_in(data, monkeypatch, tmp_path):
-    pytest.importorskip("fakesnow.server")
-    import snowflake.connector
+    connector = pytest.importorskip("snowflake.connector")
 
     with fakesnow_server(tmp_path) as port:
         place = {"account": "test", "host": "127.0.0.1", "port": port, "protocol": "http", "database": "SHOP"}
-        with snowflake.connector.connect(user="dw", password="x", schema="MARTS", **place) as database:
+        builder = {"user": "dw", "password": "x", "platform_detection_timeout_seconds": 0.0}
+        with connector.connect(schema="MARTS", **builder, **place) as database:
             database.cursor().execute("create table visits as select 1 as id union all select 2")
         fields = {
             "conn_type": "snowflake",

@@ -6,7 +6,6 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import closing, contextmanager
@@ -18,7 +17,7 @@ import pytest
 
 from dw_core.demo.processes import free_port
 
-EMULATOR = Path(__file__).parents[2] / ".venvs/bigquery/bin"
+ENVIRONMENTS = Path(__file__).parents[2] / ".venvs"
 # The emulator would download this extension if it were not installed already.
 INSTALL_SPATIAL = """
 import duckdb, duckdb_extension_spatial, pathlib
@@ -27,21 +26,29 @@ duckdb.connect().install_extension(str(next(folder.rglob("spatial.duckdb_extensi
 """
 
 
+def program_in(environment, name):
+    """A program in one of the stand-ins' own environments."""
+    program = ENVIRONMENTS / environment / "bin" / name
+    if not program.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"The {environment} stand-in is not installed. Get it with: make .venvs/{environment}/.setup"
+        )
+    return program
+
+
 def fakesnow_server(folder):
     port = free_port()
-    command = [sys.executable, "-m", "uvicorn", "fakesnow.server:app", "--host=127.0.0.1", f"--port={port}"]
+    python = program_in("fakesnow", "python")
+    command = [python, "-I", Path(__file__).with_name("fakesnow_server.py"), str(port)]
     return _serving(command, port, folder, os.environ)
 
 
 def bigquery_emulator(folder):
-    if not (EMULATOR / "bqemulator").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            "The BigQuery emulator is not installed. Get it with: make .venvs/bigquery/.setup"
-        )
+    emulator = program_in("bigquery", "bqemulator")
     environment = {**os.environ, "HOME": str(folder), "BQEMU_ENABLE_FORMAT_EXTENSIONS": "false"}
-    subprocess.run([EMULATOR / "python", "-c", INSTALL_SPATIAL], env=environment, check=True)
+    subprocess.run([emulator.with_name("python"), "-c", INSTALL_SPATIAL], env=environment, check=True)
     port = free_port()
-    command = [EMULATOR / "bqemulator", "start", f"--rest-port={port}", "--grpc-port=0"]
+    command = [emulator, "start", f"--rest-port={port}", "--grpc-port=0"]
     return _serving(command, port, folder, environment)
 
 

@@ -127,7 +127,7 @@ class SnowflakeSite(RelayedSite):
             "host": "127.0.0.1",
             "port": port or self.relay.target,
             "protocol": "http",
-            "network_timeout": 60,
+            "platform_detection_timeout_seconds": 0.0,
         }
         return connector.connect(
             account="acme", user="builder", password="-", database=self.database, schema="SHOP", **there

@@ -26,11 +26,11 @@ class TooCostly(QueryError):
     """A query would read more than it is allowed to."""
 
 
-def timed_out(seconds: float) -> QueryTimeout:
-    """The error for a query that hit its time limit."""
+def timed_out(seconds: float, setting: str = "`statement_timeout` in the warehouse URL") -> QueryTimeout:
+    """The error for a query that hit its time limit, which `setting` gave."""
     return QueryTimeout(
         f"The query was stopped at its time limit of {seconds:g} s. Check fewer rows with a filter or a "
-        "time window, or raise `statement_timeout` in the warehouse URL."
+        f"time window, or raise {setting}."
     )
 
 

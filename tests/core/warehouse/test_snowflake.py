@@ -1,6 +1,7 @@
 """The real connector against fakesnow. What that cannot show is asserted on the requests."""
 
 import base64
+import time
 from contextlib import closing
 from urllib.parse import quote
 
@@ -89,7 +90,7 @@ def test_a_refused_sign_in_shows_no_password(site):
 def test_every_statement_has_the_tag_and_the_time_limit(site):
     site.check("shop.orders", warehouse=f"{site.url}&query_tag=nightly&statement_timeout=10m")
     sent = [r.body for r in site.relay.requests if "sqlText" in r.body]
-    settings = {"QUERY_TAG": "nightly", "STATEMENT_TIMEOUT_IN_SECONDS": "600", "MULTI_STATEMENT_COUNT": 1}
+    settings = {"QUERY_TAG": "nightly", "STATEMENT_TIMEOUT_IN_SECONDS": 600, "MULTI_STATEMENT_COUNT": 1}
     assert [body["parameters"] for body in sent] == [settings] * len(sent)
     assert {body["sqlText"].split()[0] for body in sent} == {"SELECT", "WITH", "SHOW", "DESCRIBE"}
 
@@ -161,6 +162,8 @@ def test_a_text_that_only_grows_longer_is_not_retyped(site):
         (refusal("000904", "SQL compilation error:\ninvalid identifier 'NOPE'"), QueryError, "'NOPE'"),
         (refusal("000630", "Statement reached its statement or warehouse timeout"), QueryTimeout, "limit"),
         (refusal("000606", "No active warehouse selected"), QueryError, "warehouse="),
+        (refusal("000603", "SQL execution internal error: private"), Unreachable, "error 000603"),
+        (refusal("000604", "SQL execution canceled"), Unreachable, "gave the query up"),
         (refusal("390111", "Session no longer exists."), Unreachable, "lost"),
         ((503, {}), Unreachable, "lost"),
         ((401, {}), Unreachable, "lost"),
@@ -181,3 +184,45 @@ def test_one_dropped_request_is_sent_again_but_a_dead_server_is_given_up(site):
         site.relay.stop()
         with pytest.raises(Unreachable):
             warehouse.run("select 1")
+
+
+def metric_after(site, *answers):
+    """The result of a metric whose statement gets each of `answers` in turn, and then the stand-in's."""
+    left = list(answers)
+    site.relay.rules.append(lambda request: "4242" in request.text and left and left.pop(0))
+    report = site.check("shop.orders", {"metrics": {"m": {"expr": "max(id) + 4242"}}})
+    (result,) = (result for result in report.results if result.check == "metric")
+    return result
+
+
+def test_a_refused_statement_is_an_error_of_its_own_check(site):
+    result = metric_after(site, refusal("000904", "SQL compilation error: invalid identifier 'ID'"))
+    assert result.outcome == "error"
+    assert "invalid identifier 'ID'" in result.detail
+
+
+def test_an_internal_error_is_tried_again(site):
+    internal = refusal("000603", "SQL execution internal error: Processing aborted due to error 300010")
+    assert metric_after(site, internal).value == 4243
+
+
+def test_a_limit_of_the_virtual_warehouse_is_not_blamed_on_the_url(site):
+    message = "Statement reached its statement or warehouse timeout of 60 second(s) and was canceled."
+    detail = metric_after(site, refusal("000630", message, "57014")).detail
+    assert "limit of 60 s" in detail
+    assert "STATEMENT_TIMEOUT_IN_SECONDS on the Snowflake warehouse" in detail
+
+
+def test_a_timeout_that_arrives_just_after_the_limit_is_no_lost_connection(site):
+    message = "Statement reached its statement or warehouse timeout of 1 second(s) and was canceled."
+
+    def answer_late(request):
+        if "4242" in request.body.get("sqlText", ""):
+            time.sleep(1.5)
+            return refusal("000630", message, "57014")
+        return None
+
+    site.relay.rules.append(answer_late)
+    with site.open() as warehouse, pytest.raises(QueryTimeout, match="limit of 1 s"):
+        warehouse.run("select 4242", timeout=1)
+    assert site.statements().count("select 4242") == 1

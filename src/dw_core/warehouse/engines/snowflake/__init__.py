@@ -23,7 +23,7 @@ class Snowflake(Engine):
     name = "snowflake"
     title = "Snowflake"
     schemes = ("snowflake",)
-    connection_classes = (("snowflake", "SnowflakeConnection"),)
+    connection_classes = (("snowflake", "SnowflakeConnection"), ("snowflake.connector", "Connection"))
     connection_labels = ("Snowflake",)
 
     case = Case.UPPER

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from dw_core.checks.inputs import Column
-from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
+from dw_core.errors import ConfigError, DwError, UnknownName, Unreachable, missing_extra
 from dw_core.names import Part
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
@@ -24,7 +24,9 @@ from dw_core.warehouse.url import Url
 try:
     from snowflake import connector
 
+    from dw_core.warehouse.engines.snowflake.errors import NoSuchObject, explain
     from dw_core.warehouse.engines.snowflake.sign_in import connect_arguments
+    from dw_core.warehouse.engines.snowflake.versions import execute_once, version_arguments
 except ImportError:
     raise missing_extra("snowflake", "A Snowflake warehouse") from None
 
@@ -32,11 +34,6 @@ RETRY_PAUSES = (0.5, 2.0)
 PAGE = 10_000
 """The most rows that SHOW gives at once."""
 _LONGEST_TAG = 2000
-_CANCELLED, _NO_WAREHOUSE, _TIMED_OUT = 604, 606, 630
-_NO_SUCH_OBJECT = (2003, 2043)
-_FIRST_DATA_ERROR = 100_000
-_CONNECTOR_ERRORS = range(250_000, 260_000)
-_SESSION_ERRORS = range(390_000, 400_000)
 _POLICY_NAME = 10
 """Where a row of DESCRIBE TABLE has the column's masking policy."""
 _FAMILIES = {
@@ -60,16 +57,17 @@ _FAMILIES = {
 }
 
 
-class _NoSuchObject(QueryError):
-    """The database or schema does not exist, or the role may not see it."""
-
-
 def connect(url: Url, root: Path) -> SnowflakeWarehouse:
     """Sign in as `url` says, with the connector's telemetry off."""
-    session = {"QUERY_TAG": _tag(url), "TIMEZONE": "UTC", "QUOTED_IDENTIFIERS_IGNORE_CASE": False}
+    session = {
+        "QUERY_TAG": _tag(url),
+        "TIMEZONE": "UTC",
+        "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+        "CLIENT_TELEMETRY_ENABLED": False,
+    }
     arguments = connect_arguments(url, root)
     try:
-        connection = connector.connect(**arguments, session_parameters=session)
+        connection = connector.connect(**arguments, **version_arguments(), session_parameters=session)
     except Exception as error:  # Its sign-in lets errors of several libraries through.
         raise failures.cannot_connect("Snowflake", error, url.secrets) from None
     connection.telemetry_enabled = False
@@ -114,27 +112,27 @@ class SnowflakeWarehouse(Warehouse):
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         """Retry a few times here: left to itself, the connector calls a dead server until time is up."""
+        deadline = time.monotonic() + seconds
         for pause in RETRY_PAUSES:
             try:
-                return self._attempt(sql, seconds, max_rows)
+                return self._attempt(sql, seconds, max_rows, deadline)
             except Unreachable:
-                if self._connection.is_closed():
+                if self._connection.is_closed() or time.monotonic() + pause >= deadline:
                     raise
                 time.sleep(pause)
-        return self._attempt(sql, seconds, max_rows)
+        return self._attempt(sql, seconds, max_rows, deadline)
 
-    def _attempt(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
-        """Send a statement once."""
-        limit = math.ceil(seconds)
-        settings = {"QUERY_TAG": self._tag, "STATEMENT_TIMEOUT_IN_SECONDS": str(limit)}
+    def _attempt(
+        self, sql: str, seconds: float, max_rows: int | None, deadline: float
+    ) -> Iterable[Sequence[Any]]:
+        """Send a statement once, with what is left of its `seconds`."""
+        limit = max(1, math.ceil(deadline - time.monotonic()))
         try:
             with closing(self._connection.cursor()) as cursor:
-                cursor.execute(
-                    sql, timeout=limit, num_statements=1, _statement_params=settings, _no_retry=True
-                )
+                execute_once(cursor, sql, self._tag, limit)
                 return fetch_rows(cursor, max_rows)
         except connector.Error as error:
-            raise _explain(error, sql, seconds) from None
+            raise explain(error, sql, seconds) from None
         except (OSError, KeyError):  # With retries off, a failed request comes back as an empty answer.
             raise failures.lost("Snowflake") from None
 
@@ -192,7 +190,7 @@ class SnowflakeWarehouse(Warehouse):
         """The relations that one SHOW lists. It also notes which are views, since DESCRIBE does not say."""
         try:
             rows = self.run(f"SHOW TERSE OBJECTS {scope}")
-        except _NoSuchObject:
+        except NoSuchObject:
             return []
         kinds = {Place(database, schema, name): kind for _, name, kind, database, schema, *_ in rows}
         self._views.update(place for place, kind in kinds.items() if kind == "VIEW")
@@ -226,25 +224,3 @@ def _family(type_name: str) -> Family:
     if re.fullmatch(r"NUMBER\(\d+, ?0\)", type_name):
         return Family.INTEGER
     return _FAMILIES.get(re.split(r"[( ]", type_name)[0], Family.OTHER)
-
-
-def _explain(error: connector.Error, sql: str, seconds: float) -> DwError:
-    """Turn the connector's error into one that quotes no row."""
-    number = error.errno
-    message = re.sub(r"^\d{6} \(\w+\): ", "", error.raw_msg or "")
-    if number == _TIMED_OUT or (number == _CANCELLED and "timeout" in message):
-        return failures.timed_out(seconds)
-    if number == _NO_WAREHOUSE:
-        return QueryError(
-            "The Snowflake session has no virtual warehouse. Name one that the role may use, with "
-            "`?warehouse=` in the URL."
-        )
-    if number == connector.errorcode.ER_FAILED_TO_CONVERT_ROW_TO_PYTHON_TYPE:
-        return failures.failed_on_data("it returned a value that Python cannot hold")
-    answered = isinstance(error, (connector.ProgrammingError, connector.IntegrityError))
-    if not answered or number < 0 or number in _CONNECTOR_ERRORS or number in _SESSION_ERRORS:
-        return failures.lost("Snowflake")
-    if number >= _FIRST_DATA_ERROR:
-        return failures.failed_on_data(f"error {number} (SQLSTATE {error.sqlstate}) in query {error.sfqid}")
-    refusal = failures.rejected(message, sql)
-    return _NoSuchObject(str(refusal)) if number in _NO_SUCH_OBJECT else refusal

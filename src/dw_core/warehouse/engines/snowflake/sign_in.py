@@ -30,8 +30,6 @@ def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
         "account": unquote(url.host).removesuffix(".snowflakecomputing.com"),
         "user": url.user,
         "login_timeout": 30,
-        # Otherwise every sign-in probes the metadata addresses of three clouds.
-        "platform_detection_timeout_seconds": 0.0,
     }
     arguments.update(zip(("database", "schema"), url.segments, strict=False))
     for name in _AS_GIVEN:

@@ -1,0 +1,30 @@
+"""What differs between the connector's major versions. The fifth is a rewrite."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from snowflake import connector
+
+_IS_REWRITE = int(connector.__version__.partition(".")[0]) >= 5
+_CLIENT_PATIENCE = 30
+"""Seconds past the limit. If the client gave up first, a slow query would look like a lost connection."""
+
+
+def version_arguments() -> dict[str, Any]:
+    """The arguments of `connect` that only some versions know."""
+    if not _IS_REWRITE:
+        # Otherwise every sign-in probes the metadata addresses of three clouds.
+        return {"platform_detection_timeout_seconds": 0.0}
+    # Here retries are turned off for the whole connection. And closing it is to end its queries.
+    return {"retry_max_attempts": 1, "enable_server_session_keep_alive_auto_detection": False}
+
+
+def execute_once(cursor: Any, sql: str, tag: str, seconds: int) -> None:
+    """Run a single statement, with a tag and a time limit that Snowflake applies to it alone."""
+    settings = {"QUERY_TAG": tag, "STATEMENT_TIMEOUT_IN_SECONDS": seconds}
+    if _IS_REWRITE:
+        cursor.execute(sql, num_statements=1, statement_parameters=settings, timeout=seconds)
+    else:
+        patience = seconds + _CLIENT_PATIENCE
+        cursor.execute(sql, num_statements=1, _statement_params=settings, timeout=patience, _no_retry=True)
