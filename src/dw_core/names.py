@@ -11,6 +11,8 @@ from dw_core.errors import UnknownName
 
 _NEEDS_QUOTES = re.compile(r'[."`]')
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|([^."`]+?))\s*(\.|\Z)')
+_DOT_AFTER_DOMAIN = re.compile(r"\.(?![^:]*:)")
+"""A BigQuery project may have a domain in front, as in example.com:shop, whose dots part nothing."""
 
 
 class Part(NamedTuple):
@@ -68,7 +70,7 @@ def split_name(name: str) -> tuple[Part, ...]:
         if double_quoted:
             parts.append(Part(double_quoted.replace('""', '"'), True))
         elif backticked:
-            parts += [Part(text, True) for text in backticked.split(".")]
+            parts += [Part(text, True) for text in _DOT_AFTER_DOMAIN.split(backticked)]
         elif bare.strip():
             parts.append(Part(bare, False))
         else:
@@ -102,6 +104,6 @@ def fold(name: str) -> tuple[str, ...]:
 def table_id(name: str, home: Collection[str]) -> str:
     """`schema.table` in lower case, with the database in front only if it is not one of `home`."""
     parts = fold(name)
-    if len(parts) == 3 and parts[0] in home:
+    if len(parts) == 3 and read_column(parts[0]).text in home:
         parts = parts[1:]
     return ".".join(parts)

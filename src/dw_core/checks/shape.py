@@ -19,6 +19,8 @@ FEWEST_ROWS_FOR_A_KEY = 100
 """In fewer rows, a foreign key is often unique by chance."""
 _MOST_CHANGES_NAMED = 20
 _SIZED_TYPE = re.compile(r"(?P<name>[^(]+?)\s*(?:\((?P<size>\d+)\s*(?:,\s*(?P<scale>\d+))?\))?")
+VALID_TO = "dbt_valid_to"
+"""The column that marks a snapshot's past rows. Keys repeat among those, so are learned from the others."""
 
 
 def watched(columns: Sequence[Column], settings: TableSettings) -> tuple[Column, ...]:
@@ -134,6 +136,8 @@ def unique(inputs: CheckInput) -> Iterator[Result]:
             rule = profile.rules.get(column)
             column_severity = rule.severity if rule else None
             result = Result("unique", Outcome.FAIL, surplus, column, high=0, detail="surplus rows")
+            if column not in declared and any(each.name.lower() == VALID_TO for each in profile.columns):
+                result = replace(result, detail="surplus rows among current ones", definition=VALID_TO)
             yield softened(result, column_severity, inputs.settings.severity)
         elif column.lower() in inputs.learned.keys:
             detail = "unique until now; declare it if it is a key"

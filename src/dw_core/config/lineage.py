@@ -27,11 +27,24 @@ class Dbt(Section):
     project: Path | None = None
     """The folder of dbt_project.yml. The default is the nearest one above the manifest."""
 
+    def manifest_from(self, root: Path) -> Path:
+        """The manifest's path, for a dw.yml in the folder `root`."""
+        return root / self.manifest.expanduser()
+
+    def folder_from(self, root: Path) -> Path | None:
+        """The folder of dbt_project.yml, if it is named or can be found."""
+        if self.project:
+            return root / self.project.expanduser()
+        for folder in self.manifest_from(root).parents:
+            if (folder / "dbt_project.yml").is_file():
+                return folder
+        return None
+
 
 class Asset(Section):
     """Something that dbt does not know, or more about something that it does."""
 
-    table: bool | Text | None = None
+    table: Annotated[bool | Text | None, Field(union_mode="left_to_right")] = None
     """The table that the name stands for, or false if it is none. A name with a slash is none by default."""
     reads: Names = ()
     aliases: Names = ()

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dw_core.dbt.entry import Entry, columns_of, config_of, distinct, parents_of
+from dw_core.dbt.entry import Entry, columns_of, config_of, distinct, parents_of, unique_key_of
+from dw_core.dbt.key_rules import ANY_REPEAT, KeyRule, read_condition
 from dw_core.lineage.dbt_project import DbtTest
 from dw_core.names import quote
 
@@ -44,25 +45,51 @@ def read_test(uid: str, entry: Entry, tested: str) -> DbtTest:
         config.get("where") or arguments.get("row_condition"),
         _referenced_node(entry, tested) if "to" in arguments else None,
         arguments.get("field"),
+        config.get("error_if"),
+        config.get("warn_if"),
+        config.get("fail_calc"),
     )
 
 
-def declared_keys(entry: Entry, tests: Iterable[DbtTest]) -> tuple[tuple[str, ...], ...]:
+def declared_keys(entry: Entry, tests: Iterable[DbtTest]) -> tuple[KeyRule, ...]:
     """What a node's tests and constraints declare unique, where that is columns and no expression.
 
-    `unique_key` is left out: it may name a partition, not a row.
+    A model's `unique_key` is left out: it may name a partition, not a row. A snapshot's names a row.
     """
-    declared = [test.columns for test in tests if test.name in _UNIQUENESS_TESTS and not test.where]
+    declared = [_rule_of(test) for test in tests if test.name in _UNIQUENESS_TESTS]
     for constraint in _unique_constraints(entry):
-        declared.append(tuple(constraint.get("columns") or ()))
+        declared.append(KeyRule(tuple(constraint.get("columns") or ())))
     for name, column in columns_of(entry).items():
         if _unique_constraints(column):
-            declared.append((name,))
-    keys = []
-    for key in declared:
-        if key and all(_COLUMN_NAME.fullmatch(column) for column in key):
-            keys.append(tuple(_spelling(entry, column) for column in key))
-    return distinct(keys)
+            declared.append(KeyRule((name,)))
+    if entry["resource_type"] == "snapshot":
+        declared.append(KeyRule(unique_key_of(entry), _current_rows(entry), of_snapshot=True))
+    rules = []
+    for rule in declared:
+        if rule.columns and all(_COLUMN_NAME.fullmatch(column) for column in rule.columns):
+            rules.append(rule._replace(columns=tuple(_spelling(entry, column) for column in rule.columns)))
+    return distinct(rules)
+
+
+def _rule_of(test: DbtTest) -> KeyRule:
+    """A test's tolerance. Where that cannot be worked out here, repeats warn and dbt's result decides."""
+    error_if = read_condition(test.error_if) if test.severity == "error" else None
+    warn_if = read_condition(test.warn_if) or ANY_REPEAT
+    counts_keys = (test.fail_calc or "count(*)").replace(" ", "").lower() == "count(*)"
+    if not counts_keys:
+        error_if, warn_if = error_if if error_if == ANY_REPEAT else None, ANY_REPEAT
+    if error_if == ANY_REPEAT:
+        warn_if = ANY_REPEAT
+    return KeyRule(test.columns, test.where, error_if, warn_if)
+
+
+def _current_rows(snapshot: Entry) -> str:
+    """The condition that a snapshot's row has not been replaced."""
+    config = config_of(snapshot)
+    valid_to = (config.get("snapshot_meta_column_names") or {}).get("dbt_valid_to") or "dbt_valid_to"
+    if open_end := config.get("dbt_valid_to_current"):
+        return f"{valid_to} IS NULL OR {valid_to} = ({open_end})"
+    return f"{valid_to} IS NULL"
 
 
 def _tested_columns(entry: Entry, arguments: Entry) -> tuple[str, ...]:

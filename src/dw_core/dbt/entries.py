@@ -18,7 +18,9 @@ from dw_core.dbt.entry import (
     names_in,
     parents_of,
     relation_of,
+    unique_key_of,
 )
+from dw_core.dbt.key_rules import KeyRule
 from dw_core.lineage.dbt_project import DbtNode, DbtTest
 
 _TABLES = ("model", "seed", "snapshot", "source")
@@ -44,8 +46,8 @@ class Entries:
         self._folders = _selectable_folders(built)
         self._tests = _generic_tests(self.all)
 
-    def keys(self, uid: str) -> tuple[tuple[str, ...], ...]:
-        """The sets of columns that dbt declares unique in a table."""
+    def keys(self, uid: str) -> tuple[KeyRule, ...]:
+        """The sets of columns that dbt declares unique in a table, each with its allowance."""
         return declared_keys(self.tables[uid], self._tests.get(uid, ()))
 
     def owners(self, entry: Entry) -> tuple[str, ...]:
@@ -81,7 +83,7 @@ class Entries:
             yaml_path=path if is_source else file_path(entry.get("patch_path")),
             materialized=config.get("materialized"),
             incremental_strategy=config.get("incremental_strategy"),
-            unique_key=_unique_key(config),
+            unique_key=unique_key_of(entry),
             full_refresh=config.get("full_refresh"),
             version=None if entry.get("version") is None else str(entry["version"]),
             source_name=entry.get("source_name"),
@@ -158,11 +160,3 @@ def _content_checksum(entry: Entry) -> str | None:
     if checksum.get("name") in ("path", "none"):
         return None
     return checksum.get("checksum")
-
-
-def _unique_key(config: Entry) -> tuple[str, ...]:
-    """A model's `unique_key`, which is a list of columns or one string with commas."""
-    columns = config.get("unique_key") or ()
-    if isinstance(columns, str):
-        columns = columns.split(",")
-    return tuple(map(str.strip, columns))

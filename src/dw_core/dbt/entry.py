@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -9,6 +10,8 @@ from dw_core.names import quote
 
 Entry = dict[str, Any]
 _Item = TypeVar("_Item")
+_PART = r"""(?:"(?:[^"]|"")+"|`[^`]+`|[^\s."`'()][^."`'()]*)"""
+_TABLE_NAME = re.compile(rf"{_PART}(?:\.{_PART})*")
 
 
 def config_of(entry: Entry) -> Entry:
@@ -41,6 +44,19 @@ def relation_of(entry: Entry) -> str | None:
     name = entry.get("alias") or entry.get("identifier") or entry["name"]
     parts = entry.get("database"), entry.get("schema"), name
     return entry.get("relation_name") or ".".join(quote(part) for part in parts if part)
+
+
+def is_table_name(relation: str) -> bool:
+    """False for what dbt-duckdb puts there for an external source: a file's path, a call or a query."""
+    return bool(_TABLE_NAME.fullmatch(relation))
+
+
+def unique_key_of(entry: Entry) -> tuple[str, ...]:
+    """The entry's `unique_key`, which is a list of columns or one string with commas."""
+    columns = config_of(entry).get("unique_key") or []
+    if not isinstance(columns, list):
+        columns = str(columns).split(",")
+    return tuple(str(column).strip() for column in columns)
 
 
 def fqn_of(entry: Entry) -> list[str]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from dw_core.dbt.column_hints import sensitive_columns_of, time_columns_of
 from dw_core.dbt.entries import Entries
-from dw_core.dbt.entry import Entry, macros_of, parents_of, relation_of
+from dw_core.dbt.entry import Entry, distinct, is_table_name, macros_of, parents_of, relation_of
+from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.versions import versions_in
 from dw_core.errors import ConfigError
@@ -34,10 +35,12 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
         edges = _edges(entries, nodes)
         versions, macros = versions_in(manifest, entries)
         times, sensitive = _column_hints(entries, nodes)
+        key_rules = _key_rules(entries, nodes)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
-    return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, times, sensitive)
+    hints = times, sensitive, key_rules
+    return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
 
 def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
@@ -148,9 +151,19 @@ def _column_hints(
     return times, sensitive
 
 
+def _key_rules(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[KeyRule]]:
+    """The keys that have an allowance, by table id."""
+    rules: dict[str, list[KeyRule]] = {}
+    for uid in entries.tables:
+        for rule in entries.keys(uid):
+            if not rule.is_strict:
+                rules.setdefault(nodes[uid].id, []).append(rule)
+    return rules
+
+
 def _node_id(uid: str, relation: str | None, home: Collection[str]) -> str:
-    """A table's id in the graph. An ephemeral model has no relation, and goes by its unique id."""
-    return table_id(relation, home) if relation else uid.lower()
+    """A table's id in the graph. An ephemeral model or a file is no table, and goes by its unique id."""
+    return table_id(relation, home) if relation and is_table_name(relation) else uid.lower()
 
 
 def _aliases(uid: str, entry: Entry) -> tuple[str, ...]:
@@ -173,6 +186,8 @@ def _table(uid: str, entries: Entries, home: Collection[str]) -> Node:
     node_id, aliases, owners = _node_id(uid, relation, home), _aliases(uid, entry), entries.owners(entry)
     if not relation:
         return Node(node_id, "ephemeral", relation, uid, aliases, owners=owners)
+    if not is_table_name(relation):
+        return Node(node_id, entry["resource_type"], None, uid, aliases, owners=owners)
     return Node(
         node_id,
         entry["resource_type"],
@@ -180,7 +195,7 @@ def _table(uid: str, entries: Entries, home: Collection[str]) -> Node:
         uid,
         aliases,
         owners=owners,
-        keys=entries.keys(uid),
+        keys=distinct(rule.columns for rule in entries.keys(uid) if rule.is_strict),
         selector=entries.selector(entry),
     )
 

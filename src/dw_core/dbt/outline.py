@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from dw_core.dbt.key_rules import KeyRule
 from dw_core.lineage.graph import Graph, Node
 
 
@@ -25,6 +26,8 @@ class Outline:
     """By table id, the columns that dbt names as its time, each with the setting that does."""
     sensitive_columns: dict[str, list[str]] = field(default_factory=dict)
     """By table id."""
+    key_rules: dict[str, list[KeyRule]] = field(default_factory=dict)
+    """By table id, the keys that have an allowance. A node has the others."""
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""

@@ -13,10 +13,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.lineage.graph import Node
 
-_FORMAT = 2
+_FORMAT = 3
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -61,7 +62,10 @@ def _read_cache(file: Path, key: str) -> Outline | None:
             nodes = tuple(Node(*map(_as_tuples, row)) for row in cache["nodes"])
             edges = tuple(map(tuple, cache["edges"]))
             home = tuple(cache["home"])
-            hints = cache["time_columns"], cache["sensitive_columns"]
+            key_rules = {}
+            for table, rows in cache["key_rules"].items():
+                key_rules[table] = [KeyRule(*_as_tuples(row)) for row in rows]
+            hints = cache["time_columns"], cache["sensitive_columns"], key_rules
             return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
     return None
 

@@ -21,6 +21,9 @@ class DbtTest:
     to: str | None = None
     """For `relationships`: the other node's unique id."""
     field: str | None = None
+    error_if: str | None = None
+    warn_if: str | None = None
+    fail_calc: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dw_core.config.tables import TableSettings
+from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.outline_cache import Stamp, cached_outline, stamp_of
 from dw_core.errors import UnknownName, did_you_mean
@@ -43,6 +44,10 @@ class Catalog:
         if self.outline is None:
             return {}
         return self.outline.versions_of(self._dbt_ancestry(table).values())
+
+    def key_rules(self, table: str) -> list[KeyRule]:
+        """The keys that dbt declares for a table with an allowance."""
+        return self.outline.key_rules.get(table, []) if self.outline else []
 
     def edited_since(self, versions: Mapping[str, str], table: str) -> frozenset[str]:
         """Those of a table and its ancestors whose code or macros differ from `versions`."""
@@ -114,20 +119,12 @@ def manifest_path(project: Project) -> Path | None:
     """Where dbt's manifest.json is, if the project has dbt."""
     if project.config.dbt is None:
         return None
-    return project.root / project.config.dbt.manifest.expanduser()
+    return project.config.dbt.manifest_from(project.root)
 
 
 def dbt_folder(project: Project) -> Path | None:
     """Where dbt_project.yml is. This does not read the manifest."""
-    settings, manifest = project.config.dbt, manifest_path(project)
-    if settings is None or manifest is None:
-        return None
-    if settings.project:
-        return project.root / settings.project
-    for folder in manifest.parents:
-        if (folder / "dbt_project.yml").is_file():
-            return folder
-    return None
+    return project.config.dbt.folder_from(project.root) if project.config.dbt else None
 
 
 def resolve(project: Project, name: str) -> Node:

@@ -84,6 +84,7 @@ def examine(
 
     `asked_as` is the name as typed, which tells apart tables whose names differ only in case.
     """
+    from dw_core.runtime.dbt_keys import DbtKeys
     from dw_core.warehouse.measure.profile import measure
     from dw_core.warehouse.measure.scope import scope_of
 
@@ -105,18 +106,21 @@ def examine(
         with project.warehouse() as warehouse, ThreadPoolExecutor(1) as background:
             relation = warehouse.describe(node.relation or node.id, asked_as=asked_as)
             scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
-            keys = (settings.key,) if settings.key else node.keys
-            candidates = () if keys else key_candidates(relation.columns, learned)
+            dbt_keys = DbtKeys(scope, settings, catalog_of(project).key_rules(node.id))
+            keys = dbt_keys.strict_keys(node.keys)
+            named_like_keys = () if keys else key_candidates(relation.columns, learned)
+            candidates = list(filter(dbt_keys.may_be_learned, named_like_keys))
             values = _values_check(project, node, scope, settings, at)
             reading = background.submit(read_history, values)  # While the warehouse is at work.
             background.submit(preload)
             cutoffs = Cutoffs.of(
                 at, window if settings.window else None, project.now(), project.config.timezone
             )
-            more = values.aggregates() if values else {}
+            more = {**dbt_keys.aggregates(), **(values.aggregates() if values else {})}
             profile = measure(
                 scope, settings, keys, candidates, partial(_relation_of, project), cutoffs, more
             )
+            of_dbt_keys = dbt_keys.results(profile)
             if values:
                 values.measure(profile)
     except (Unreachable, QueryError, UnknownName, AmbiguousName) as error:
@@ -136,7 +140,7 @@ def examine(
         window=window if settings.window else None,
         now=project.now(),
     )
-    results, outcome = tuple(excuse_masked(judge(inputs), profile, relation.masked)), None
+    results, outcome = tuple(excuse_masked(judge(inputs) + of_dbt_keys, profile, relation.masked)), None
     if values:
         outcome = values.judge(results, profile.rows, holidays)
         results += outcome.results

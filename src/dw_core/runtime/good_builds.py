@@ -125,6 +125,7 @@ def _declared_keys(catalog: Catalog, table: str) -> list[Key]:
         keys.append(settings.key)
     if node:
         keys += node.keys
+    keys += [rule.columns for rule in catalog.key_rules(table) if not rule.where]
     return keys
 
 

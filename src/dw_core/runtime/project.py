@@ -102,6 +102,8 @@ class Project:
             )
         source = self.config.warehouse if self._connection is None else self._connection
         with connected(source, self.root, self.config.warehouse) as warehouse:
+            dbt_folder = self.config.dbt.folder_from(self.root) if self.config.dbt else None
+            warehouse.read_files_from(dbt_folder or self.root)
             yield warehouse
 
     def close(self) -> None:

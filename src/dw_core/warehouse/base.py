@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dw_core.errors import AmbiguousName, QueryError, UnknownName, did_you_mean
@@ -106,6 +107,9 @@ class Warehouse(ABC):
             raise UnknownName(f"{schema} has too many parts. Write schema or database.schema.")
         places = self._narrow(self._list_schema(parts), parts, end=2)
         return sorted(self._shortest_name(place) for place in places)
+
+    def read_files_from(self, folder: Path) -> None:  # noqa: B027
+        """Look in `folder` for the files that views name by a relative path, if the engine reads files."""
 
     def generated_columns(self, relation: Relation) -> list[str]:
         """The columns that the engine computes, which an INSERT must leave out."""

@@ -151,6 +151,8 @@ def _is_due_to_lost_rows(failure: Failure, result: Result) -> bool:
 def _symptom_of(failure: Failure, result: Result, settings: TableSettings) -> Symptom | None:
     table, column = failure.table, result.column
     check = result.test or result.check
+    if check == "unique" and result.definition:
+        return None  # Unique among some rows only. The search, and its cleanup, would take in the others.
     if check == "unique" and column:
         if ", ".join(settings.key) == column:  # Not split, as a name may have a comma in it.
             return RepeatedKey(table, settings.key)

@@ -12,6 +12,7 @@ from dw_core.config.tables import TableSettings
 from dw_core.errors import AmbiguousName, QueryError, UnknownName
 from dw_core.lineage.graph import Node
 from dw_core.names import quote
+from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.column_hints import sensitive_columns, time_hints
 from dw_core.runtime.project import Project
 from dw_core.store import tables
@@ -79,7 +80,8 @@ class TableColumns:
         """What to measure of each column. `last` is the table's latest profile, if it has one."""
         settings, relation = self._settings, self.scope.relation
         key_columns = set(self._learned_keys)
-        for key in (settings.key,) if settings.key else self._node.keys:
+        allowed = [rule.columns for rule in catalog_of(self._project).key_rules(self._node.id)]
+        for key in (settings.key,) if settings.key else (*self._node.keys, *allowed):
             key_columns.update(name.strip('"`').lower() for name in key)
         columns = watched(relation.columns, settings)
         named: set[str] = set()

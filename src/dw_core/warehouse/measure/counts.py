@@ -32,14 +32,24 @@ def filled_with_json(scope: Scope, column: Column) -> exp.Expr:
     return _rows_where(scope.warehouse.engine.is_not_json_null(stored_column(column.name), column.type))
 
 
-def surplus(scope: Scope, key: Sequence[str]) -> exp.Expr:
-    """Rows beyond the first of each key. A row with a NULL in the key is no duplicate."""
+def surplus(scope: Scope, key: Sequence[str], among: exp.Expr | None = None) -> exp.Expr:
+    """Rows beyond the first of each key, of those that meet `among`. A key with a NULL is no duplicate."""
     columns: list[exp.Expr] = [stored_column(name) for name in key]
+    if among:
+        columns = [exp.case().when(among, column) for column in columns]
     if len(key) == 1:
-        return filled(key[0]) - exp.Count(this=exp.Distinct(expressions=columns))
+        return exp.Count(this=columns[0].copy()) - exp.Count(this=exp.Distinct(expressions=columns))
     complete = exp.and_(*(column.is_(exp.null()).not_() for column in columns))
     distinct = exp.Distinct(expressions=scope.warehouse.engine.distinct_key(columns, complete))
     return _rows_where(complete) - exp.Count(this=distinct)
+
+
+def repeated_keys(scope: Scope, key: Sequence[str]) -> exp.Select:
+    """A query for how many keys have more than one row, which is what dbt's tests count."""
+    columns = [stored_column(name) for name in key]
+    complete = [column.is_(exp.null()).not_() for column in columns]
+    repeats = scope.select(all_rows().as_("n")).where(*complete).group_by(*columns).having(all_rows() > 1)
+    return exp.select(all_rows()).from_(repeats.subquery("repeats"))
 
 
 def not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.Expr:

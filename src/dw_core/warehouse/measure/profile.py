@@ -9,14 +9,14 @@ from sqlglot import exp
 
 from dw_core.checks.freshness import Cutoffs
 from dw_core.checks.inputs import Column, Key, MetricValues, NotMeasured, OtherTimes, Profile
-from dw_core.checks.shape import watched
+from dw_core.checks.shape import VALID_TO, watched
 from dw_core.config.tables import ColumnSettings, Freshness, Query, Reference, TableSettings
 from dw_core.errors import QueryError
 from dw_core.warehouse.measure import counts
 from dw_core.warehouse.measure.metrics import CANNOT_MEASURE, run_queries
 from dw_core.warehouse.measure.newest import NewestTime
 from dw_core.warehouse.measure.scan import Scanned, scan
-from dw_core.warehouse.measure.scope import Scope, scope_of
+from dw_core.warehouse.measure.scope import Scope, scope_of, stored_column
 
 
 def measure(
@@ -141,17 +141,21 @@ class _Aggregates:
     def add_candidate_keys(self, candidates: Sequence[str], declared: Sequence[Key]) -> list[Key]:
         """Add and return those of `candidates` that can be compared and are not declared as keys already."""
         comparable = {column.name for column in self.columns if self.scope.relation.family(column).comparable}
+        current = None
+        for column in self.columns:
+            if column.name.lower() == VALID_TO:
+                current = stored_column(column.name).is_(exp.null())
         added = []
         for name in candidates:
             if name in comparable and (name,) not in declared:
-                added.append(self._add_key((name,)))
+                added.append(self._add_key((name,), current))
         return added
 
-    def _add_key(self, key: Key) -> Key:
+    def _add_key(self, key: Key, among: exp.Expr | None = None) -> Key:
         if any(enforced <= set(key) for enforced in self.scope.relation.unique_keys):
             self.known["unique", key] = 0  # DISTINCT costs more than all the rest together.
         else:
-            self.wanted["unique", key] = counts.surplus(self.scope, key)
+            self.wanted["unique", key] = counts.surplus(self.scope, key, among)
         return key
 
 

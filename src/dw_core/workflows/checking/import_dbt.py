@@ -14,6 +14,7 @@ from dw_core.checks.series import softened
 from dw_core.config.tables import TableSettings
 from dw_core.dbt import results as dbt
 from dw_core.dbt.builds import Build, builds_in, still_unbuilt
+from dw_core.dbt.entry import is_table_name
 from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectors import select as select_nodes
@@ -242,7 +243,10 @@ def _node(graph: Graph, uid: str, manifest: dbt.Entry) -> Node:
         return node
     sources = manifest.get("sources") or {}
     entry = manifest["nodes"].get(uid) or sources.get(uid) or {}
-    if relation := entry.get("relation_name"):
+    relation = entry.get("relation_name")
+    if relation and not is_table_name(relation):
+        return Node(uid.lower(), "source")
+    if relation:
         return graph.get(relation) or Node(table_id(relation, graph.home), relation=relation)
     raise UnknownName(f"dbt ran {uid}, which is not known here. Point `dbt.manifest` at that dbt project.")
 

@@ -150,6 +150,9 @@ class DuckDbWarehouse(Warehouse):
     def close(self) -> None:
         self._session.close()
 
+    def read_files_from(self, folder: Path) -> None:
+        self._session.execute(f"SET SESSION file_search_path = {self._literal(str(folder))}")
+
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         """DuckDB has no statement timeout, so a thread interrupts the query when its time is up."""
         done, expired = threading.Event(), threading.Event()
