@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import dw_core
 from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue
 from dw_airflow.compat.runs import run_state, running_runs
 from dw_airflow.links import incidents_behind, link_to
+from dw_airflow.polling import Answer
 from dw_airflow.run_conf import rebuilt_incident
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
+from dw_core import extension
 
 GAVE_WAY = "gave_way"
 """The kind of remark that says that a gate, and not a fault, ended a rebuild's run."""
@@ -45,13 +49,13 @@ class DwGateSensor(StoreSensor):
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         """Pass if the gate is clear, fail if waiting would block a rebuild, and otherwise wait."""
         gate = self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval)
-        clearance = gate.clearance(project)
+        clearance = dw_core.gate(project, **vars(gate.question))
         self.log.info("%s", clearance.message)
         if clearance.status == "clear":
             return PokeReturnValue(True, {"name": clearance.name, "status": clearance.status})
         if incidents := incidents_behind(clearance):
             link_to(context, incidents[0])
-        if reason := gate.obstruction(project, clearance):
+        if reason := gate.obstruction(Rebuilds(project), clearance):
             run_id = context["dag_run"].run_id
             if incident := rebuilt_incident(context["dag_run"]):
                 text = f"The gate {self.task_id} stopped the rebuild {run_id}. {reason}"
@@ -64,7 +68,7 @@ class DwGateSensor(StoreSensor):
     def trigger(self, context: Context, **common: Any) -> GateTrigger:
         return GateTrigger(
             name=self.name,
-            checked_within=self.checked_within and self.checked_within.total_seconds(),
+            checked_within=None if self.checked_within is None else self.checked_within.total_seconds(),
             dag_id=self.dag_id,
             run_id=context["dag_run"].run_id,
             max_active_runs=self.dag.max_active_runs,
@@ -75,46 +79,88 @@ class DwGateSensor(StoreSensor):
 class GateTrigger(StoreTrigger):
     """Fires when the gate is clear, or when waiting on would block a rebuild."""
 
+    @classmethod
+    def poll(cls, project: dw_core.Project, triggers: Sequence[GateTrigger]) -> list[Answer]:
+        """Answer all of a project's gates from one reading of the store."""
+        clearances = extension.gate_all(project, [trigger.question for trigger in triggers])
+        rebuilds = Rebuilds(project)
+        answers: list[Answer] = []
+        for trigger, clearance in zip(triggers, clearances, strict=True):
+            if isinstance(clearance, Exception):
+                answers.append(clearance)
+            elif clearance.status == "clear":
+                answers.append(True)
+            else:
+                answers.append(trigger._blocks_a_rebuild(rebuilds, clearance))
+        return answers
+
     def changed(self, project: dw_core.Project) -> bool:
-        clearance = self.clearance(project)
-        return clearance.status == "clear" or self.obstruction(project, clearance) is not None
+        (answer,) = self.poll(project, [self])
+        if isinstance(answer, Exception):
+            raise answer
+        return bool(answer)
 
-    def clearance(self, project: dw_core.Project) -> dw_core.Clearance:
-        """Ask the core about the gate's table or consumer."""
+    @property
+    def question(self) -> extension.GateQuestion:
+        """What the gate asks the core."""
         seconds = self.about["checked_within"]
-        within = timedelta(seconds=seconds) if seconds else None
-        return dw_core.gate(project, self.about["name"], run_id=self.about["run_id"], checked_within=within)
+        return extension.GateQuestion(
+            self.about["name"],
+            run_id=self.about["run_id"],
+            to_build=self.about.get("to_build", False),
+            checked_within=None if seconds is None else timedelta(seconds=seconds),
+        )
 
-    def obstruction(self, project: dw_core.Project, clearance: dw_core.Clearance) -> str | None:
+    def obstruction(self, rebuilds: Rebuilds, clearance: dw_core.Clearance) -> str | None:
         """Say why waiting in this run would keep a rebuild from ever starting or ending, if it would."""
-        dag_id, run_id = self.about["dag_id"], self.about["run_id"]
-        rebuilt_here = _incidents_rebuilt_by(project, dag_id)
-        under_way = [incident.active_rebuild.run_id for incident in rebuilt_here if incident.active_rebuild]
-        if run_id in under_way:
+        about = self.about
+        return rebuilds.obstruction(about["dag_id"], about["run_id"], about["max_active_runs"], clearance)
+
+    def _blocks_a_rebuild(self, rebuilds: Rebuilds, clearance: dw_core.Clearance) -> bool | Exception:
+        try:
+            return self.obstruction(rebuilds, clearance) is not None
+        except (
+            Exception
+        ) as error:  # Airflow's failure to answer about one DAG is not that of the other gates.
+            return error
+
+
+class Rebuilds:
+    """The rebuilds that waiting gates could block, at one look. Airflow is asked once about each DAG."""
+
+    def __init__(self, project: dw_core.Project) -> None:
+        self._incidents: dict[str, list[dw_core.Incident]] = defaultdict(list)
+        for incident in dw_core.list_incidents(project):
+            target = incident.plan.target
+            if target and target.orchestrator == "airflow":
+                self._incidents[target.name].append(incident)
+        self._under_way = cache(self._runs_under_way)
+        self._queued = cache(self._first_queued)
+        self._running = cache(running_runs)
+
+    def obstruction(
+        self, dag_id: str, run_id: str, max_active_runs: int, clearance: dw_core.Clearance
+    ) -> str | None:
+        """Say how a run of this DAG would block a rebuild by waiting for these holds, if it would."""
+        if run_id in self._under_way(dag_id):
             holding = incidents_behind(clearance)
-            for incident in rebuilt_here:
+            for incident in self._incidents[dag_id]:
                 if incident.id in holding:
                     return (
                         f"{incident.id} ends only after a run of this DAG, "
                         "so this rebuild cannot wait for it."
                     )
-        queued = _first_queued(dag_id, under_way)
-        if queued and running_runs(dag_id) >= self.about["max_active_runs"]:
+        queued = self._queued(dag_id)
+        if queued and self._running(dag_id) >= max_active_runs:
             return f"This run makes way for the rebuild {queued}, which max_active_runs keeps from starting."
         return None
 
+    def _runs_under_way(self, dag_id: str) -> list[str]:
+        rebuilds = [incident.active_rebuild for incident in self._incidents[dag_id]]
+        return [rebuild.run_id for rebuild in rebuilds if rebuild]
 
-def _incidents_rebuilt_by(project: dw_core.Project, dag_id: str) -> list[dw_core.Incident]:
-    incidents = []
-    for incident in dw_core.list_incidents(project):
-        target = incident.plan.target
-        if target and target.orchestrator == "airflow" and target.name == dag_id:
-            incidents.append(incident)
-    return incidents
-
-
-def _first_queued(dag_id: str, run_ids: Sequence[str]) -> str | None:
-    for run_id in run_ids:
-        if run_state(dag_id, run_id) == "queued":
-            return run_id
-    return None
+    def _first_queued(self, dag_id: str) -> str | None:
+        for run_id in self._under_way(dag_id):
+            if run_state(dag_id, run_id) == "queued":
+                return run_id
+        return None

@@ -24,9 +24,9 @@ from dw_airflow.compat import (
     Context,
     PokeReturnValue,
 )
-from dw_airflow.hook import PROJECT_FIELDS, DwHook, UsesProject
+from dw_airflow.hook import PROJECT_FIELDS, UsesProject
 from dw_airflow.links import IncidentLink
-from dw_airflow.threads import on_thread
+from dw_airflow.polling import Answer, subscribe
 
 SETTLE = 3.0
 """Seconds before a task may come back. The scheduler fails one that returns before it has seen it leave."""
@@ -51,34 +51,34 @@ class StoreTrigger(BaseTrigger):
         """Tell whether the task should look again; a dict is handed to it. Runs on a thread."""
         raise NotImplementedError
 
+    @classmethod
+    def poll(cls, project: dw_core.Project, triggers: Sequence[Any]) -> list[Answer]:
+        """Return ``changed``, or its error, for each of these triggers of one project. Runs on a thread."""
+        answers: list[Answer] = []
+        for trigger in triggers:
+            try:
+                answers.append(trigger.changed(project))
+            except Exception as error:
+                answers.append(error)
+        return answers
+
     def serialize(self) -> tuple[str, dict[str, Any]]:
         path = f"{type(self).__module__}.{type(self).__name__}"
         return path, {"hook": self.hook, "interval": self.interval, **self.about}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        """Poll until something changes. An outage is waited out, and any other error left to the task."""
+        """Wait until something changes. An outage is waited out, and any other error left to the task."""
+        await asyncio.sleep(SETTLE)
         last_error = None
-        pause = max(self.interval, SETTLE)
-        while True:
-            await asyncio.sleep(pause)
-            pause = self.interval
-            try:
-                change = await on_thread(self._poll)
-            except dw_core.Unreachable as error:
-                if str(error) != last_error:
-                    self.log.warning("Still waiting. %s", error)
-                last_error = str(error)
-                continue
-            except Exception:
-                self.log.exception("The triggerer could not look, so the task will.")
-                change = True
-            if change:
-                yield TriggerEvent(change if isinstance(change, dict) else {})  # type: ignore[no-untyped-call]
-                return
-
-    def _poll(self) -> bool | dict[str, Any]:
-        with DwHook(**self.hook).project() as project:
-            return self.changed(project)
+        with subscribe(self, delay=max(self.interval - SETTLE, 0)) as answers:
+            while isinstance(answer := await answers.get(), dw_core.Unreachable):
+                if str(answer) != last_error:
+                    self.log.warning("Still waiting. %s", answer)
+                last_error = str(answer)
+        if isinstance(answer, Exception):
+            traceback = None if isinstance(answer, dw_core.DwError) else answer
+            self.log.warning("The triggerer could not look, so the task will. %s", answer, exc_info=traceback)
+        yield TriggerEvent(answer if isinstance(answer, dict) else {})  # type: ignore[no-untyped-call]
 
 
 class StoreSensor(UsesProject, BaseSensorOperator):

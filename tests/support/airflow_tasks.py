@@ -8,6 +8,7 @@ from unittest import mock
 
 from airflow.exceptions import TaskDeferred
 
+from dw_airflow import polling
 from dw_airflow.compat import AIRFLOW_3, DAG, BaseOperator
 
 if AIRFLOW_3:
@@ -57,14 +58,13 @@ def fires(trigger, polls=3):
     """Whether the trigger, rebuilt as the triggerer would, fires within so many looks at the store."""
     _, kwargs = trigger.serialize()
     rebuilt = type(trigger)(**kwargs | {"interval": 0})
-    poll, left = rebuilt._poll, iter(range(polls))
+    look, left = polling._Poller._look, iter(range(polls))
 
-    def counted():
-        return {"gave_up": True} if next(left, None) is None else poll()
+    def counted(poller, triggers):
+        return [{"gave_up": True}] if next(left, None) is None else look(poller, triggers)
 
     async def first_event():
         return await anext(rebuilt.run())
 
-    rebuilt._poll = counted
-    with mock.patch("dw_airflow.waiting.SETTLE", 0):
+    with mock.patch("dw_airflow.waiting.SETTLE", 0), mock.patch.object(polling._Poller, "_look", counted):
         return "gave_up" not in asyncio.run(first_event()).payload

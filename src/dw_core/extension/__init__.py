@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dw_core.extension.decisions import approved_by
+    from dw_core.extension.gates import GateQuestion, gate_all
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
     from dw_core.extension.settings import get_setting, store_is_local
     from dw_core.views.summary import IncidentSummary, summarize
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "extension.decisions": ("approved_by",),
+    "extension.gates": ("GateQuestion", "gate_all"),
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
     "extension.settings": ("get_setting", "store_is_local"),
     "views.summary": ("IncidentSummary", "summarize"),
@@ -21,6 +23,7 @@ _MODULES = {
 }
 
 __all__ = [
+    "GateQuestion",
     "IncidentSummary",
     "Orchestrator",
     "PageRequest",
@@ -30,6 +33,7 @@ __all__ = [
     "Visitor",
     "advance_rebuild",
     "approved_by",
+    "gate_all",
     "get_setting",
     "respond",
     "store_is_local",

@@ -75,6 +75,20 @@ def on(connection: Connection, nodes: Sequence[str] | None) -> tuple[Hold, ...]:
     return tuple(found)
 
 
+def with_nodes(connection: Connection) -> dict[Hold, set[str]]:
+    """Every hold, in the order of `on`, with the tables and consumers that it was written out for."""
+    query = sa.select(holds.c.table_id, holds.c.incident, holds.c.detail, holds.c.node)
+    nodes: dict[tuple[Any, ...], set[str]] = {}
+    for table, number, detail, node in fetch(connection, query):
+        nodes.setdefault((table, number, detail), set()).add(node)
+    return {_hold_of(row): nodes[row] for row in sorted(nodes, key=_order)}
+
+
+def _hold_of(row: tuple[Any, ...]) -> Hold:
+    table, number, detail = row
+    return Hold(table, None if number is None else f"INC-{number}", detail)
+
+
 def _order(row: tuple[Any, ...]) -> tuple[bool, int, str, str]:
     table, number, detail = row
     return number is None, number or 0, table, detail

@@ -1,0 +1,147 @@
+"""Many gates answered from one reading of the store, for a process in which they all wait."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from sqlalchemy.engine import Connection
+
+from dw_core.checks.results import OWN_CHECKS
+from dw_core.errors import DwError, UnknownName
+from dw_core.incidents.incident import Incident
+from dw_core.lineage.graph import Graph, Node
+from dw_core.runtime.catalog import catalog_of
+from dw_core.runtime.project import Project
+from dw_core.store import holds, incidents, runs
+from dw_core.store.holds import Hold
+from dw_core.views.clearance import Clearance
+from dw_core.workflows.checking.gate import _earliest_check, _lets_through, _tables_read
+
+
+@dataclass(frozen=True)
+class GateQuestion:
+    """The arguments of one call of `dw_core.gate`."""
+
+    name: str
+    run_id: str | None = None
+    to_build: bool = False
+    checked_within: timedelta | None = None
+    checked_since: datetime | None = None
+
+
+def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Clearance | DwError]:
+    """Answer as `gate` would for each question, with as few queries for a thousand as for ten.
+
+    It never connects to the warehouse. A name that only the warehouse could confirm is an error here,
+    unless it is held: ask `gate` about it.
+
+    Args:
+        project: From `Project.load`.
+        questions: What each gate asks.
+
+    Returns:
+        For each question, in order, its answer or its own error. An error is no pass.
+
+    Raises:
+        DwError: The store does not answer, or the project's lineage cannot be read.
+    """
+    graph = catalog_of(project).graph
+    gates = [_prepare(project, graph, question) for question in questions]
+    to_be_recent = set()
+    for gate in gates:
+        if isinstance(gate, _Gate) and gate.since:
+            to_be_recent.update(gate.tables)
+
+    answers: list[Clearance | DwError] = []
+    with project.store.read() as connection:
+        snapshot = _Snapshot(connection, graph, sorted(to_be_recent))
+        for gate in gates:
+            if isinstance(gate, _Gate):
+                answers.append(_answer(gate, snapshot))
+            else:
+                answers.append(gate)
+    return answers
+
+
+@dataclass(frozen=True)
+class _Gate:
+    """A question, with what the lineage says of it."""
+
+    question: GateQuestion
+    node: Node
+    tables: list[str]
+    """The stored tables that it reads."""
+    since: datetime | None
+    in_doubt: bool
+    """Whether `gate` would look one of those tables up in the warehouse."""
+
+
+class _Snapshot:
+    """What gates need from one transaction. Each part is read once."""
+
+    def __init__(self, connection: Connection, graph: Graph, to_be_recent: Sequence[str]) -> None:
+        self._connection = connection
+        self.graph = graph
+        self.last_checked = runs.last_checked(connection, to_be_recent, OWN_CHECKS)
+        # Walking down from each hold is shorter than walking up from each gate.
+        self.holds_on: dict[str, list[Hold]] = defaultdict(list)
+        self.written_for = holds.with_nodes(connection)
+        for hold, nodes in self.written_for.items():
+            for node_id in (*nodes, *graph.downstream(*nodes)):
+                self.holds_on[node_id].append(hold)
+
+    @cached_property
+    def incidents(self) -> dict[str, Incident]:
+        return {incident.id: incident for incident in incidents.find(self._connection)}
+
+
+def _prepare(project: Project, graph: Graph, question: GateQuestion) -> _Gate | DwError:
+    try:
+        node = graph.get(question.name)
+        since = _earliest_check(project, question.checked_within, question.checked_since)
+    except DwError as error:
+        return error
+    if node is None:  # With no search for a near match, which would keep the other gates waiting.
+        return UnknownName(f'No table or consumer "{question.name}" is known. Ask `gate` about it.')
+    tables = _tables_read(graph, node)
+    confirmed = all(graph.nodes[table].confirmed and "." in table for table in tables)
+    return _Gate(question, node, tables, since, in_doubt=project.has_warehouse and not confirmed)
+
+
+def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
+    found = [hold for hold in snapshot.holds_on[gate.node.id] if _applies(hold, gate, snapshot)]
+    if gate.since:
+        for table in gate.tables:
+            last = snapshot.last_checked.get(table)
+            if last is None or last < gate.since:
+                found.append(Hold(table, None, f"no check since {gate.since:%Y-%m-%d %H:%M %Z}"))
+    if gate.in_doubt and not found:
+        return UnknownName(f"Only the warehouse can confirm the tables of {gate.node.id}. Ask `gate`.")
+    return Clearance(gate.node.id, tuple(found))
+
+
+def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
+    if gate.question.to_build and not _comes_from_upstream(hold, gate.node, snapshot):
+        return False
+    run_id = gate.question.run_id
+    if run_id and hold.incident and f"__{hold.incident}__" in run_id:
+        return not _lets_through(snapshot.incidents[hold.incident], run_id, gate.node)
+    return True
+
+
+def _comes_from_upstream(hold: Hold, node: Node, snapshot: _Snapshot) -> bool:
+    """Goes by our lineage, and by that of whoever placed the hold."""
+    written_for = snapshot.written_for[hold]
+    if node.id not in written_for or not written_for.isdisjoint(snapshot.graph.parents(node.id)):
+        return True
+    if not written_for.isdisjoint(snapshot.graph.upstream(node.id)):
+        return True
+    if hold.incident is None:
+        return hold.table != node.id
+    impact = snapshot.incidents[hold.incident].impact
+    held = {impacted.id: impacted for impacted in impact if impacted.held}
+    return any(parent in held for parent in held[node.id].parents)
