@@ -11,6 +11,7 @@ from dw_core.config.alerts import Alerts, Contact
 from dw_core.config.domains import Domain
 from dw_core.config.github import GitHub
 from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
+from dw_core.config.store import DEFAULT_TIMEOUT, StorePin, Timeout
 from dw_core.config.tables import TableSettings, ValuesMode
 from dw_core.config.values import Names, Section, Text, Zone
 
@@ -20,6 +21,9 @@ class Config(Section):
 
     store: Text = Field(default="sqlite:///.dw/store.db", repr=False)
     """Where holds and history are kept: a SQLite file, or Postgres once workers span machines."""
+    store_pin: StorePin | None = None
+    store_timeout: Timeout = DEFAULT_TIMEOUT
+    """How long a read waits for one answer from the store. A write waits three times as long."""
     warehouse: Text | None = Field(default=None, repr=False)
     """A duckdb://, postgresql://, snowflake:// or bigquery:// URL."""
     receipts: Path = Path(".dw/receipts")

@@ -43,7 +43,7 @@ class Project:
         self.now = clock
         self.policies = policies_of(config)
         self.fallback_policy = fallback_policy(config)
-        self.store = Store(config.store, self.root)
+        self.store = Store(config.store, self.root, config.store_pin, config.store_timeout)
         self.cached_catalog: Catalog | None = None
         self.cached_dbt: DbtProject | None = None
         self.alerts_deferred = False

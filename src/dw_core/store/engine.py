@@ -6,32 +6,39 @@ has a race to reason about and the audit chain cannot fork.
 
 from __future__ import annotations
 
-import threading
+import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib.util import find_spec
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.engine import URL, Connection, Engine, make_url
+from sqlalchemy.engine import Connection
 
-from dw_core.errors import ConfigError, DwError, Unreachable, missing_extra
-from dw_core.store.schema import REVISION, VERSION_TABLE
+from dw_core.config.store import DEFAULT_TIMEOUT, StorePin
+from dw_core.errors import Unreachable
+from dw_core.store import identity, postgres, sqlite
+from dw_core.store.schema import REVISION
+from dw_core.store.upgrade import require_known, revision_of, upgrade
+from dw_core.store.urls import parse_url, place_of
 
-LOCK_WAIT_SECONDS = 60
-_ADVISORY_LOCK = 0x64775F67617465  # "dw_gate"
-_MIGRATIONS = Path(__file__).parent / "migrations"
-_migrating = threading.Lock()  # Alembic keeps its context in a global.
+WRITE_PATIENCE = 3
+"""A write may wait this many times as long as a read, as it queues for the lock."""
 
 
 class Store:
-    """The database that holds dw-gate's state. It is created or migrated on first use."""
+    """The database that holds dw-gate's state. It is migrated on first use, and created unless pinned."""
 
-    def __init__(self, url: str, root: Path) -> None:
-        self._url = _parse(url, root)
-        self._sqlite = self._url.get_backend_name() == "sqlite"
-        self._engine = _sqlite_engine(self._url) if self._sqlite else _postgres_engine(self._url)
+    def __init__(
+        self, url: str, root: Path, pin: StorePin | None = None, timeout: timedelta = DEFAULT_TIMEOUT
+    ) -> None:
+        self._url = parse_url(url, root)
+        self.place = place_of(self._url)
+        self.file = Path(self.place) if self._url.get_backend_name() == "sqlite" else None
+        self.pinned_id = pin.id if pin and pin.applies_to(self.file) else None
+        self._seconds = timeout.total_seconds()
+        create_engine = sqlite.create_engine if self.file else postgres.create_engine
+        self._engine = create_engine(self._url, self._seconds)
         self._ready = False
 
     def read(self) -> AbstractContextManager[Connection]:
@@ -42,125 +49,89 @@ class Store:
         """A transaction under the store-wide lock. It commits unless it raises."""
         return self._transaction(write=True)
 
+    @contextmanager
+    def as_it_is(self, *, write: bool) -> Iterator[Connection]:
+        """A transaction on the database, which may have an old store, a moved one, or none."""
+        if self.pinned_id and self.file and not self.file.exists():
+            raise self._not_the_pinned("there is no such file")
+        begin = sqlite.begin if self.file else postgres.begin
+        seconds = self._seconds * WRITE_PATIENCE if write else self._seconds
+        try:
+            with begin(self._engine, seconds, write=write) as connection:
+                yield connection
+        except TimeoutError as error:
+            if not isinstance(error.__cause__, sa.exc.DBAPIError):
+                raise  # The caller's own, such as a task's time limit.
+            raise Unreachable(
+                f"Cannot use the store at {self.place}: it did not answer within {seconds:g} seconds. "
+                "Another session may hold a lock, or the connection has frozen. "
+                "Try again, and raise `store_timeout` if it is only slow."
+            ) from None
+        except sa.exc.DBAPIError as error:
+            if isinstance(error.orig, sqlite3.Error) != bool(self.file):
+                raise  # From the other store of a copy, which will name itself.
+            raise self._unreachable(str(error.orig)) from None
+
+    def require_pinned(self, connection: Connection) -> None:
+        """Raise Unreachable if a store is pinned and this is not it, whatever its format."""
+        if not self.pinned_id:
+            return
+        revision = revision_of(connection)
+        if revision is None:
+            raise self._not_the_pinned("the database has no store")
+        if revision < identity.FIRST_REVISION:
+            raise self._not_the_pinned("this one is from before stores had ids")
+        self._require_id(identity.read(connection).id)
+
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
-        try:
-            if not self._ready:
-                self._prepare()
-            with self._begin(write=write) as connection:
-                # A long-lived process must also notice that a newer release has upgraded the store.
-                _require_known(_revision(connection))
-                yield connection
-        except sa.exc.DBAPIError as error:
-            raise self._unreachable(str(error.orig)) from None
-
-    @contextmanager
-    def _begin(self, *, write: bool) -> Iterator[Connection]:
-        with self._engine.connect() as connection, connection.begin():
-            if self._sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-            elif write:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
-            else:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        if not self._ready:
+            self._prepare()
+        with self.as_it_is(write=write) as connection:
+            # A long-lived process must also notice that the store was upgraded, replaced or moved.
+            found = identity.read(connection)
+            require_known(found.revision)
+            self._require_id(found.id)
+            if found.moved_to:
+                raise Unreachable(
+                    f"The store at {self.place} was moved to {found.moved_to} by `dw store copy`. "
+                    "Set `store` to that database."
+                )
             yield connection
 
     def _prepare(self) -> None:
         """Create or migrate the tables."""
-        if self._sqlite:
+        if self.file and not self.pinned_id:
             try:
-                Path(str(self._url.database)).parent.mkdir(parents=True, exist_ok=True)
+                self.file.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise self._unreachable(str(error.strerror)) from None
-        with self._begin(write=False) as connection:
-            is_new = not sa.inspect(connection).has_table(VERSION_TABLE)
-            revision = None if is_new else _revision(connection)
-        _require_known(revision)
+        with self.as_it_is(write=False) as connection:
+            self.require_pinned(connection)
+            revision = revision_of(connection)
         if revision != REVISION:
-            with _migrating, self._begin(write=True) as connection:
-                _migrate(connection)
+            with self.as_it_is(write=True) as connection:
+                upgrade(connection)
         self._ready = True
 
-    def _unreachable(self, cause: str) -> Unreachable:
-        url = self._url
-        place = url.database
-        if not self._sqlite:
-            place = f"{url.host or 'localhost'}:{url.port or 5432}/{url.database}"
-        cause = cause.strip().partition("\n")[0]
-        if url.password:
-            cause = cause.replace(str(url.password), "***")
+    def _require_id(self, found: str) -> None:
+        if self.pinned_id and found != self.pinned_id:
+            raise self._not_the_pinned(f"this one's id is {found}")
+
+    def _not_the_pinned(self, cause: str) -> Unreachable:
         return Unreachable(
-            f"Cannot use the store at {place}: {cause}. Check `store` in dw.yml, and try again."
+            f"The pinned store {self.pinned_id} is not at {self.place}: {cause}. "
+            "Correct `store`, or restore a backup. "
+            "To go on without its holds and history, remove `store_pin` from dw.yml."
         )
 
-
-def _parse(text: str, root: Path) -> URL:
-    """The `store` setting as a URL with a driver that is installed."""
-    remedy = "Write sqlite:///path/to/store.db or postgresql://user:password@host/database."
-    try:
-        url = make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
-        raise ConfigError(f"`store` is not a URL. {remedy}") from None
-    backend = url.get_backend_name()
-    if backend == "sqlite" and url.database and url.database != ":memory:":
-        return url.set(database=str(root / Path(url.database).expanduser()))
-    if backend not in ("postgres", "postgresql"):
-        raise ConfigError(f"`store` must be a SQLite file or a Postgres database. {remedy}")
-    if "@" in (url.host or ""):
-        raise ConfigError(
-            "`store` has an @ in its password. Write it as %40, or pass the password as ${NAME}."
+    def _unreachable(self, cause: str) -> Unreachable:
+        cause = cause.strip().partition("\n")[0]
+        if self._url.password:
+            cause = cause.replace(str(self._url.password), "***")
+        return Unreachable(
+            f"Cannot use the store at {self.place}: {cause}. Check `store` in dw.yml, and try again."
         )
-    return url.set(drivername=f"postgresql+{_postgres_driver()}")
-
-
-def _postgres_driver() -> str:
-    # SQLAlchemy 1.4, which Airflow 2 pins, has no dialect for psycopg 3.
-    is_sqlalchemy_1 = sa.__version__.startswith("1.")
-    if not is_sqlalchemy_1 and find_spec("psycopg"):
-        return "psycopg"
-    if find_spec("psycopg2"):
-        return "psycopg2"
-    if is_sqlalchemy_1:
-        raise DwError("With SQLAlchemy 1.4 a Postgres store needs psycopg2: pip install psycopg2-binary.")
-    raise missing_extra("postgres", "A Postgres store")
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    # The driver's own transaction handling is off, so that `_begin` can say BEGIN IMMEDIATE.
-    arguments: dict[str, Any] = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
-    return sa.create_engine(url, future=True, connect_args=arguments, poolclass=sa.pool.NullPool)
-
-
-def _postgres_engine(url: URL) -> Engine:
-    arguments = {"connect_timeout": "10", "application_name": "dw-gate"}
-    unset = {name: value for name, value in arguments.items() if name not in url.query}
-    return sa.create_engine(
-        url, future=True, connect_args=unset, pool_pre_ping=True, pool_size=2, max_overflow=-1
-    )
-
-
-def _revision(connection: Connection) -> str | None:
-    revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-    return revision
-
-
-def _require_known(revision: str | None) -> None:
-    if revision and revision > REVISION:
-        raise DwError(
-            f"A newer dw-gate wrote this store (format {revision}; this release reads up to {REVISION}). "
-            "Upgrade dw-gate here. The store was not changed."
-        )
-
-
-def _migrate(connection: Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")

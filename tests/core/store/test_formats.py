@@ -11,8 +11,9 @@ from alembic import command
 from alembic.config import Config
 
 import dw_core
-from dw_core.store.engine import _MIGRATIONS, Store
+from dw_core.store.engine import Store
 from dw_core.store.schema import REVISION, VERSION_TABLE
+from dw_core.store.upgrade import MIGRATIONS
 from dw_core.workflows.reading.audit import verify_audit
 from dw_core.workflows.reading.receipt import check_receipt
 
@@ -31,7 +32,7 @@ def copy_to_postgres(dump, folder, engine):
     dump.row_factory = sqlite3.Row
     with engine.begin() as connection:
         config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(_MIGRATIONS))
+        config.set_main_option("script_location", str(MIGRATIONS))
         command.upgrade(config, folder.name)
         (tables := sa.MetaData()).reflect(connection)
         for name, table in tables.tables.items():

@@ -1,0 +1,36 @@
+"""Which store this is, and whether it is still the one in use."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sqlalchemy.engine import Connection
+
+from dw_core.errors import DwError
+from dw_core.store.schema import VERSION_TABLE, identity
+
+FIRST_REVISION = "0003"
+"""Stores of earlier formats have no id."""
+
+
+class Identity(NamedTuple):
+    """What every transaction reads first. Later formats must keep these columns."""
+
+    revision: str
+    id: str
+    """Made at random with the store. Backups and copies keep it."""
+    moved_to: str | None
+    """Where `dw store copy` has moved the store, if it has."""
+
+
+def read(connection: Connection) -> Identity:
+    query = f"SELECT version_num, id, moved_to FROM {VERSION_TABLE}, {identity.name}"
+    row = connection.exec_driver_sql(query).first()
+    if row is None:
+        raise DwError(f"The store's table {identity.name} or {VERSION_TABLE} was emptied. Restore a backup.")
+    return Identity(row.version_num, row.id, row.moved_to)
+
+
+def mark_moved(connection: Connection, place: str) -> None:
+    """Take the store out of use."""
+    connection.execute(identity.update().values(moved_to=place))
