@@ -8,10 +8,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import airflow
+from packaging.version import Version
 
-AIRFLOW_VERSION = tuple(int(part) for part in airflow.__version__.split(".")[:2])
+_RELEASE = Version(airflow.__version__).release
+# Before 3.0.3, tasks and triggers talk to Airflow by another protocol, so no repair could start.
+if _RELEASE < (2, 11) or (3, 0) <= _RELEASE < (3, 0, 3):
+    raise ImportError(
+        f"dw-gate does not work on Airflow {airflow.__version__}. Upgrade to 2.11, or to 3.0.3 or later."
+    )
+
+AIRFLOW_VERSION = _RELEASE[:2]
 AIRFLOW_3 = AIRFLOW_VERSION >= (3, 0)
 HAS_REQUIRED_ACTIONS = AIRFLOW_VERSION >= (3, 1)
+HAS_SIGN_IN_COOKIE = _RELEASE >= (3, 1, 1)
 
 if TYPE_CHECKING or AIRFLOW_VERSION >= (3, 2):
     from airflow.sdk import conf
@@ -65,6 +74,7 @@ __all__ = [
     "AIRFLOW_3",
     "DAG",
     "HAS_REQUIRED_ACTIONS",
+    "HAS_SIGN_IN_COOKIE",
     "AirflowException",
     "AirflowFailException",
     "AirflowNotFoundException",

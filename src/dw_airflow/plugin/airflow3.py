@@ -15,15 +15,17 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from dw_airflow.compat import AIRFLOW_VERSION, conf, everyone_is_anonymous
+from dw_airflow.compat import AIRFLOW_VERSION, HAS_SIGN_IN_COOKIE, conf, everyone_is_anonymous
 from dw_airflow.hook import DwHook
-from dw_airflow.plugin import MOUNT, method_on_dag, ui_path
+from dw_airflow.plugin import MOUNT, browser_token, method_on_dag, ui_path
 from dw_core import extension
 
 LARGEST_FORM = 256 * 1024
 """Bytes. A longer body is refused before the rest of it is read."""
 
 app = FastAPI(openapi_url=None)
+if not HAS_SIGN_IN_COOKIE:
+    app.middleware("http")(browser_token.cookie_as_header)
 
 
 @app.api_route("/{path:path}", methods=["GET", "POST"])
@@ -34,11 +36,9 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
     if opened_in_tab and AIRFLOW_VERSION >= (3, 3) and "/receipt." not in path:
         # From 3.3 the UI can frame any page of a plugin, so a link from an alert opens inside Airflow.
         return RedirectResponse(f"{ui_path()}/plugin/dw{_address(request)}", 303)
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > LARGEST_FORM:
-            return PlainTextResponse("The form is too large. Shorten the text.", 413)
+    form = await _read_form(request)
+    if form is None:
+        return _too_large()
     name = None if everyone_is_anonymous() else user.get_name()
     page_request = extension.PageRequest(
         request.method,
@@ -47,7 +47,7 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
         extension.Visitor(name, partial(_permits, user, "GET"), partial(_permits, user, "POST")),
         conf.get("api", "secret_key", fallback="") or conf.get("webserver", "secret_key", fallback="") or "",
         query=dict(request.query_params),
-        form=dict(parse_qsl(body.decode(errors="replace"))),
+        form=form,
         home=f"{ui_path()}/" if outside_frame else None,
     )
     answer = await run_in_threadpool(extension.respond, lambda: DwHook().project(), page_request)
@@ -57,12 +57,33 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
 @app.exception_handler(HTTPException)
 async def refuse(request: Request, error: HTTPException) -> Response:
     """Answer an HTTP error. A browser that is not signed in is sent to do so, and comes back."""
-    browsing = request.method == "GET" and "text/html" in request.headers.get("accept", "")
-    if browsing and error.status_code in (401, 403):
-        return RedirectResponse(
-            f"{ui_path()}/api/v2/auth/login?{urlencode({'next': _address(request)})}", 303
-        )
+    browsing = "text/html" in request.headers.get("accept", "")
+    if not browsing or error.status_code not in (401, 403):
+        return PlainTextResponse(error.detail, error.status_code)
+    sign_in_url = f"{ui_path()}/api/v2/auth/login?{urlencode({'next': _address(request)})}"
+    token_not_sent = not HAS_SIGN_IN_COOKIE and browser_token.COOKIE not in request.cookies
+    if request.method == "GET":
+        if token_not_sent:
+            return browser_token.repeat_with_token(sign_in_url, None)
+        return RedirectResponse(sign_in_url, 303)
+    if token_not_sent:
+        form = await _read_form(request)
+        return _too_large() if form is None else browser_token.repeat_with_token(sign_in_url, form)
     return PlainTextResponse(error.detail, error.status_code)
+
+
+async def _read_form(request: Request) -> dict[str, str] | None:
+    """Return the fields that were sent, or None if the body is too large."""
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_FORM:
+            return None
+    return dict(parse_qsl(body.decode(errors="replace")))
+
+
+def _too_large() -> Response:
+    return PlainTextResponse("The form is too large. Shorten the text.", 413)
 
 
 def _address(request: Request) -> str:
