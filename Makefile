@@ -8,7 +8,7 @@ EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
 	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
 
-.PHONY: demo setup test test-airflow test-dagster test-core quick lint programs snapshots constraints
+.PHONY: demo setup test test-airflow test-dagster test-core test-versions quick lint programs snapshots constraints
 
 demo: .venv/.demo
 	$(BIN)/dw demo $(ARGS)
@@ -27,7 +27,11 @@ test-dagster: .venv/.setup
 	$(BIN)/pytest -q tests/dagster
 
 test-core: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
-	$(BIN)/pytest -q --ignore=tests/airflow --ignore=tests/dagster
+	$(BIN)/pytest -q --ignore=tests/airflow --ignore=tests/dagster --ignore=tests/versions
+
+# Every environment of constraints/environments.toml, or those named, as in ONLY="airflow-3-1 lowest".
+test-versions: programs .venvs/bigquery/.setup .venvs/fakesnow/.setup
+	$(BIN)/python scripts/versions.py test $(ONLY)
 
 quick: .venv/.setup
 	$(BIN)/pytest -m "not slow" -n 2 -q
@@ -52,6 +56,7 @@ constraints: $(BIN)/uv
 	$(PIN) pyproject.toml --extra postgres --extra demo --group airflow2 -o constraints/airflow2.txt
 	$(PIN) --group bigquery-emulator -o constraints/bigquery.txt
 	$(PIN) --group fakesnow -o constraints/fakesnow.txt
+	$(BIN)/python scripts/versions.py lock $(ONLY)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
