@@ -35,9 +35,9 @@ dw-gate keeps its state in .dw/, beside the file. Add that to .gitignore."""
 
 def init(
     context: typer.Context,
-    project_dir: Annotated[Path, typer.Option(help="The folder of dbt_project.yml.")] = Path(),
+    project_dir: Annotated[Path | None, typer.Option(help="The folder of dbt_project.yml.")] = None,
     profiles_dir: Annotated[Path | None, typer.Option(help="The folder of profiles.yml.")] = None,
-    target: Annotated[str | None, typer.Option(help="The dbt target. The default is the profile's.")] = None,
+    target: Annotated[str | None, typer.Option(help="The dbt target. The default is dbt's own.")] = None,
     config: Annotated[Path | None, typer.Option(help="The file to write. The default is dw.yml.")] = None,
 ) -> None:
     """Write a short dw.yml from a dbt project and its profile. It starts at L1, which holds nothing."""
@@ -50,6 +50,8 @@ def init(
     )
     if started.no_warehouse:
         say(started.no_warehouse, "yellow")
+    if started.other_target:
+        say(started.other_target, "yellow")
     if started.unset:
         say(f"No secret was copied. Set these in the environment: {', '.join(started.unset)}.", "yellow")
     name = started.tables[0] if started.tables else "your_table"

@@ -15,11 +15,9 @@ from urllib.parse import quote
 
 import yaml
 
+from dw_core.config.yaml_limits import MAX_CHARACTERS, MAX_DEPTH, TooLarge, read_limited
 from dw_core.errors import ConfigError
 
-MAX_BYTES = 10_000_000
-MAX_VALUES = 1_000_000
-MAX_DEPTH = 30
 # ${NAME} or ${NAME:-default}. A second $ in front escapes it.
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
 
@@ -34,6 +32,8 @@ class Document:
     path: Path
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
+    from_environment: int = 0
+    """How many characters were read and written to expand its variables."""
 
     def where(self, place: Sequence[str | int]) -> str:
         """`dw.yml line 12`, for the nearest enclosing value that the file spells out."""
@@ -52,13 +52,14 @@ def read_document(path: Path) -> Document:
     """Read a YAML file and expand its environment variables. Raises ConfigError if that fails."""
     document = Document(path)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise document.error((), f"the file is over {MAX_BYTES // 10**6} MB. Is it the right one?")
-        root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+        root = yaml.compose(read_limited(path), Loader=yaml.SafeLoader)
     except OSError as error:
         raise ConfigError(
             f"Cannot read {path}: {error.strerror}. Check the path and its permissions."
         ) from None
+    except TooLarge as error:
+        at_line = f" line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigError(f"{path.name}{at_line}: {error.problem}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(
@@ -68,8 +69,6 @@ def read_document(path: Path) -> Document:
         ) from None
     except yaml.YAMLError:
         raise document.error((), "the file is not UTF-8 text. Save it as UTF-8.") from None
-    except RecursionError:
-        raise document.error((), f"values nest more than {MAX_DEPTH} deep. Is it the right file?") from None
     if root:
         document.data = _convert(root, (), document)
     return document
@@ -78,7 +77,7 @@ def read_document(path: Path) -> Document:
 def _convert(node: yaml.Node, place: Place, document: Document) -> Any:
     """Turn a YAML node into a list, a dict, text or None, and note its line in `document`."""
     document.lines.setdefault(place, node.start_mark.line + 1)
-    if len(place) > MAX_DEPTH or len(document.lines) > MAX_VALUES:
+    if len(place) > MAX_DEPTH:
         raise document.error(place[:2], "anchors expand without end. Write the repeated values out.")
     if isinstance(node, yaml.SequenceNode):
         return [_convert(item, (*place, index), document) for index, item in enumerate(node.value)]
@@ -127,12 +126,16 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
             raise document.error(
                 place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
             )
+        document.from_environment += len(value) + len(text)
+        if document.from_environment > MAX_CHARACTERS:
+            raise document.error(place, "the environment variables make the file too large. Use fewer.")
         # A secret with @, / or & in it would otherwise change what the URL says.
         if _is_url_part(before=text[: match.start()], after=text[match.end() :]):
             return quote(value, safe="")
         return value
 
-    return _VARIABLE.sub(value_of, text)
+    end = text.rfind("}") + 1  # Past it, every `${` would be read to the end in vain.
+    return _VARIABLE.sub(value_of, text[:end]) + text[end:]
 
 
 def _is_url_part(before: str, after: str) -> bool:

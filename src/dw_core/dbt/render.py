@@ -15,6 +15,7 @@ import yaml
 from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import SandboxedEnvironment
 
+from dw_core.config.yaml_limits import read_limited
 from dw_core.lineage.dbt_project import DbtMacro, DbtNode, DbtProject
 from dw_core.sql.query_node import EPHEMERAL
 from dw_core.warehouse.engines import traits_of
@@ -143,9 +144,9 @@ class _Renderer:
         return self.template(value).render() if isinstance(value, str) else value
 
     def _project_variables(self) -> dict[str, Any]:
-        with suppress(OSError):
+        with suppress(OSError, yaml.YAMLError):
             if self.project.folder:
-                settings = yaml.safe_load((self.project.folder / "dbt_project.yml").read_bytes())
+                settings = yaml.safe_load(read_limited(self.project.folder / "dbt_project.yml"))
                 return settings.get("vars") or {}
         return {}
 

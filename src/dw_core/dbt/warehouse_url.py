@@ -5,22 +5,22 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
 from dw_core.dbt.profiles import DbtProfile
+from dw_core.dbt.settings_jinja import variable_behind
 from dw_core.errors import ConfigError
 from dw_core.warehouse.engines import all_engines, engine_named
 
 _REFERENCE = re.compile(r"(\$\{[^}]*\})")
-_REFERENCE_WITH_DEFAULT = re.compile(r"\$\{(\w+):-(.+)\}")
-_ONLY_ENV_VAR = re.compile(r"\s*\{\{\s*env_var\(\s*['\"](\w+)['\"][^)]*\)[\s|\w]*\}\}\s*")
+_REFERENCE_WITH_DEFAULT = re.compile(r"\$\{(\w+):-([^}]+)\}")
 
 
 def warehouse_url(profile: DbtProfile, project: Path, root: Path) -> str:
     """The URL for dw.yml in the folder `root`. Raises ConfigError for a profile that no URL can stand for."""
-    adapter = profile.get("type")
+    adapter = profile.value("type") or profile.get("type")
     engine = engine_named(adapter)
     if engine is None:
         *others, last = [known.title for known in all_engines()]
@@ -39,20 +39,29 @@ class _Target:
     def get(self, *keys: str) -> str:
         return self.profile.get(*keys)
 
+    def value(self, *keys: str) -> str:
+        return self.profile.value(*keys) or ""
+
+    def each(self, key: str) -> list[_Target]:
+        listed = self.profile.fields.get(key) or []
+        entries = [entry for entry in listed if isinstance(entry, dict)]
+        return [replace(self, profile=replace(self.profile, fields=entry)) for entry in entries]
+
     def has(self, key: str) -> bool:
         return bool(self.profile.fields.get(key))
 
     def path(self, key: str) -> str:
-        return self._from_root(self.get(key))
+        path, value = self.get(key), self.value(key)
+        if path.startswith("$") and value and not _is_anchored(value) and self.project != self.root:
+            return f"{self._from_root('.')}/{path}"  # The variable's own value starts at dbt's folder.
+        return self._from_root(path)
 
     def secret(self, variable: str, *keys: str) -> str:
         for key in keys:
             if not self.has(key):
                 continue
-            # The default of an `env_var` is a secret too, so only the variable's name is copied.
-            if env_var := _ONLY_ENV_VAR.fullmatch(str(self.profile.fields[key])):
-                return f"${{{env_var[1]}}}"
-            return f"${{DW_WAREHOUSE_{variable}}}"
+            reference = variable_behind(self.profile.fields[key], self.profile.where(key))
+            return reference or f"${{DW_WAREHOUSE_{variable}}}"
         return ""
 
     def sign_in(self) -> str:
@@ -75,6 +84,10 @@ class _Target:
         if match := _REFERENCE_WITH_DEFAULT.fullmatch(path):
             variable, default = match.groups()
             return f"${{{variable}:-{self._from_root(default)}}}"
-        if not path or path.startswith(("$", "~")) or Path(path).is_absolute():
+        if not path or path.startswith("$") or _is_anchored(path):
             return path
         return Path(os.path.relpath(self.project / path, self.root)).as_posix()
+
+
+def _is_anchored(path: str) -> bool:
+    return path.startswith("~") or Path(path).is_absolute()

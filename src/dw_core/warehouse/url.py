@@ -15,7 +15,8 @@ from dw_core.warehouse.engines.base import Engine
 DEFAULT_TIMEOUT = 1800.0
 _LONGEST_TIMEOUT = 7 * 86400
 _URL = re.compile(r"([a-z]+)(?:\+\w+)?://(?:([^/?]*)@)?([^/?]*)([^?]*)(?:\?(.*))?", re.DOTALL | re.IGNORECASE)
-_SECRET = re.compile(r"password|pwd|passcode|token|secret|private_key$|credentials_base64")
+_SECRET = re.compile(r"password|pwd|passcode|token(?!_uri|s)|secret|private_key$|credentials_base64")
+_PROJECT_IN_DOMAIN = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+:[a-z][a-z0-9-]+")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -84,7 +85,7 @@ def parse_url(text: str) -> Url:
     engine = _engine_for(scheme.lower())
     user, _, password = sign_in.partition(":")
     if not engine.is_file:
-        _refuse_unencoded_password(password, host, path)
+        _refuse_unencoded_password(engine, password, host, path)
     options = _read_options(query)
     timeout = DEFAULT_TIMEOUT
     if "statement_timeout" in options:
@@ -92,9 +93,11 @@ def parse_url(text: str) -> Url:
     return Url(engine, unquote(user), unquote(password), host, path[1:], options, timeout, text.strip())
 
 
-def _refuse_unencoded_password(password: str, host: str, path: str) -> None:
+def _refuse_unencoded_password(engine: Engine, password: str, host: str, path: str) -> None:
     """Raise if part of a password may have been read as the host or the database, which errors show."""
     has_odd_port = ":" in host and not re.search(r"(:\d*|\])$", host)
+    if engine.has_project_domains and _PROJECT_IN_DOMAIN.fullmatch(host):
+        has_odd_port = False
     if has_odd_port or "@" in path or re.search("[@?]", password):
         raise ConfigError(
             "`warehouse` cannot be read as a URL. Percent-encode special characters in the password: "

@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from dw_core.config.yaml_limits import load_limited
 from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.repairs.edits.diffs import Edit
 from dw_core.repairs.edits.properties import DataTest, add_test
@@ -144,7 +145,7 @@ class ProjectFiles:
     def _settings(self) -> dict[str, Any]:
         """What dbt_project.yml says. If it cannot be read, dbt's defaults are assumed."""
         try:
-            settings = yaml.safe_load(self._read_text("dbt_project.yml"))
+            settings = load_limited(self._read_text("dbt_project.yml"))
         except (UnsafeEdit, yaml.YAMLError):
             return {}
         return settings if isinstance(settings, dict) else {}

@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from dw_core.config.yaml_limits import load_limited
 from dw_core.repairs.edits.text import UnsafeEdit, insert_lines, line_end, line_start
 
 YamlPath = list[str | int]
@@ -29,7 +30,7 @@ class _Indents:
 def load_yaml(text: str) -> Any:
     """The document's value. Raises UnsafeEdit if the text is not YAML."""
     try:
-        return yaml.safe_load(text)
+        return load_limited(text)
     except (yaml.YAMLError, ValueError):
         raise UnsafeEdit("its YAML has a layout that cannot be edited in place") from None
 

@@ -125,6 +125,8 @@ class Engine(Traits, ABC):
     """The schemes of its URLs. Messages suggest the first."""
     is_file = False
     """Whether its URL is a path, with no host and no password."""
+    has_project_domains = False
+    """Whether a colon in its URL's host may follow a domain, and so starts no port."""
     connection_classes: tuple[tuple[str, str], ...] = ()
     """The package and name of each class that `adopt` takes, so that no driver is imported to ask."""
     connection_labels: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 
@@ -11,6 +11,12 @@ class DbtTarget(Protocol):
 
     def get(self, *keys: str) -> str:
         """The first of `keys` that is set."""
+
+    def value(self, *keys: str) -> str:
+        """The same as dbt renders it here, to decide by. It may be a secret, so it never goes in the URL."""
+
+    def each(self, key: str) -> Sequence[DbtTarget]:
+        """The entries of a list, such as DuckDB's `attach`."""
 
     def has(self, key: str) -> bool:
         """Whether `key` is set, without reading its value."""

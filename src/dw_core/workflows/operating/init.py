@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dw_core.dbt.manifest import read_outline, read_project
-from dw_core.dbt.profiles import find_project, manifest_of, read_profile
+from dw_core.dbt.profiles import DbtProfile, find_project, manifest_of, read_profile
 from dw_core.dbt.starter_config import starter_text, worth_listing
 from dw_core.dbt.warehouse_url import warehouse_url
 from dw_core.errors import ConfigError, Refused
+from dw_core.lineage.dbt_project import DbtProject
+from dw_core.names import split_name
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,16 @@ class Started:
     """The environment variables that the file reads and that have no value here."""
     no_warehouse: str | None
     """Why the file names no warehouse, if it does not."""
+    other_target: str | None = None
+    """A warning, if the manifest names the tables of another target than the warehouse's."""
 
 
-def start(file: Path, project_dir: Path, profiles_dir: Path | None, target: str | None) -> Started:
+def start(file: Path, project_dir: Path | None, profiles_dir: Path | None, target: str | None) -> Started:
     """Write `file` from a dbt project's manifest and profile. An existing file is never overwritten."""
     exists = Refused(f"{file} exists, and is never overwritten. Name another file with --config.")
     if file.exists():
         raise exists
-    project, root = find_project(project_dir.absolute()), file.absolute().parent
+    project, root = find_project(project_dir), file.absolute().parent
     profile, manifest = read_profile(project, profiles_dir, target), manifest_of(project)
     if not manifest.is_file():
         raise ConfigError(f"There is no {manifest} yet. Run `dbt parse` in {project}, then this again.")
@@ -58,4 +62,33 @@ def start(file: Path, project_dir: Path, profiles_dir: Path | None, target: str 
         consumers=sum(node.consumer for node in graph.nodes.values()),
         unset=tuple(name for name in re.findall(r"\$\{(\w+)\}", url or "") if not os.environ.get(name)),
         no_warehouse=None if url else origin,
+        other_target=_other_target(profile, dbt),
     )
+
+
+def _other_target(profile: DbtProfile, dbt: DbtProject) -> str | None:
+    """A manifest does not name its target, so this goes by where its models are."""
+    if _builds_in(profile, dbt):
+        return None
+    for other in profile.others:
+        if _builds_in(other, dbt):
+            return (
+                f"The manifest names the tables of the target {other.target}, not of {profile.target}. "
+                f"Run `dbt parse --target {profile.target}` before you check anything."
+            )
+    return None
+
+
+def _builds_in(profile: DbtProfile, dbt: DbtProject) -> bool:
+    """Whether some model is in the target's database and schema, or in a schema that dbt names after it."""
+    try:
+        database = profile.value("database", "dbname", "project") or Path(profile.value("path") or "").stem
+        schema = (profile.value("schema", "dataset") or "main").lower()
+    except ConfigError:  # A target that cannot be read gives no hint.
+        return False
+    for node in dbt.nodes.values():
+        if node.resource_type == "model" and node.relation:
+            *place, _ = [part.text.lower() for part in split_name(node.relation)]
+            if place[:1] == [database.lower()] and f"{place[-1]}_".startswith(f"{schema}_"):
+                return True
+    return False

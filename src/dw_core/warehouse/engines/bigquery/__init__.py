@@ -29,6 +29,7 @@ class BigQuery(Engine):
     connection_classes = (("google.cloud.bigquery", "Client"),)
     connection_labels = ("BigQuery",)
     connection_noun = "client"
+    has_project_domains = True
 
     case = Case.AS_WRITTEN
     quote_mark = "`"
@@ -74,17 +75,27 @@ class BigQuery(Engine):
 
     def url_from_dbt(self, target: DbtTarget) -> str:
         project = target.get("project", "database")
-        if not project or target.get("impersonate_service_account"):
-            raise ConfigError("This BigQuery profile names no project, or impersonates a service account.")
+        method = target.value("method")
+        if not project or method == "external-oauth-wif":
+            raise ConfigError("This BigQuery profile names no project, or signs in by external-oauth-wif.")
         options = {
             "location": target.get("location"),
             "maximum_bytes_billed": target.get("maximum_bytes_billed"),
             "billing_project": target.get("execution_project"),
-            "credentials_path": target.path("keyfile"),
+            "quota_project": target.get("quota_project"),
+            "api_endpoint": target.get("api_endpoint"),
+            "impersonate_service_account": target.get("impersonate_service_account"),
         }
-        if target.has("keyfile_json"):
+        if method == "oauth-secrets":
+            options |= {key: target.get(key) for key in ("client_id", "token_uri")}
+            for key in ("token", "refresh_token", "client_secret"):
+                options[key] = target.secret(key.upper(), key)
+        elif target.has("keyfile_json") and method not in ("oauth", "service-account"):
             options["credentials_base64"] = "${DW_WAREHOUSE_KEY_BASE64}"
-        return f"bigquery://{project}/{target.get('dataset', 'schema')}{target.query(options)}"
+        elif method != "oauth":
+            options["credentials_path"] = target.path("keyfile")
+        place = "/".join(map(target.encode, (project, target.get("dataset", "schema"))))
+        return f"bigquery://{place}{target.query(options)}"
 
 
 ENGINE = BigQuery()

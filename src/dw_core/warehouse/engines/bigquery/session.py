@@ -40,6 +40,13 @@ _OPTIONS = (
     "api_endpoint",
     "credentials_path",
     "credentials_base64",
+    "token",
+    "refresh_token",
+    "client_id",
+    "client_secret",
+    "token_uri",
+    "impersonate_service_account",
+    "quota_project",
 )
 # The API answers in legacy SQL's names.
 _STANDARD = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}

@@ -8,13 +8,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import google.auth
+from google.auth import impersonated_credentials
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 from google.oauth2 import service_account
+from google.oauth2.credentials import Credentials as UserCredentials
 
 from dw_core.errors import ConfigError
 from dw_core.warehouse.url import Url
+
+_OAUTH_SECRETS = ("token", "refresh_token", "client_id", "client_secret", "token_uri")
+_SCOPES_TO_IMPERSONATE = [f"https://www.googleapis.com/auth/{name}" for name in ("cloud-platform", "drive")]
 
 
 def client_for(url: Url, root: Path) -> bigquery.Client:
@@ -23,12 +29,13 @@ def client_for(url: Url, root: Path) -> bigquery.Client:
         raise ConfigError(
             "`warehouse` is not a whole BigQuery URL. Write bigquery://project/dataset?credentials_path=PATH."
         )
-    endpoint = url.options.get("api_endpoint")
+    options = {"api_endpoint": url.options.get("api_endpoint")}
+    options["quota_project_id"] = url.options.get("quota_project")
     try:
         return bigquery.Client(
             url.options.get("billing_project") or unquote(url.host),
-            _credentials(url, root),
-            client_options={"api_endpoint": endpoint} if endpoint else None,
+            _impersonating(url, _credentials(url, root)),
+            client_options={name: value for name, value in options.items() if value} or None,
         )
     except GoogleAuthError:
         raise ConfigError(
@@ -37,8 +44,20 @@ def client_for(url: Url, root: Path) -> bigquery.Client:
         ) from None
 
 
+def _impersonating(url: Url, credentials: Any) -> Any:
+    """The credentials of the service account that the URL asks to act as, or else those given."""
+    account = url.options.get("impersonate_service_account")
+    if not account:
+        return credentials
+    source = credentials or google.auth.default()[0]
+    return impersonated_credentials.Credentials(source, account, _SCOPES_TO_IMPERSONATE)  # type: ignore[no-untyped-call]
+
+
 def _credentials(url: Url, root: Path) -> Any:
     """The credentials that the URL gives. None leaves it to Google's application default credentials."""
+    if url.options.get("token") or url.options.get("refresh_token"):
+        secrets = {name: url.options.get(name) or None for name in _OAUTH_SECRETS}
+        return UserCredentials(**secrets)  # type: ignore[no-untyped-call]
     encoded = url.options.get("credentials_base64")
     if encoded is None and "credentials_path" not in url.options:
         # An emulator needs no token, and one that nobody named should not travel in the clear.

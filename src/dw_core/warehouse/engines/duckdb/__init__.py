@@ -58,10 +58,20 @@ class DuckDb(Engine):
         return call("HASH", *columns)
 
     def url_from_dbt(self, target: DbtTarget) -> str:
-        path = target.get("path")
-        if not path or re.match(r":memory:|\w{2,}:", path):
+        if not _is_local_file(target):
             raise ConfigError("dw-gate reads DuckDB from a local file, and this profile names none.")
-        return f"duckdb:///{target.encode(target.path('path'))}"
+        options = {}
+        for attached in target.each("attach"):
+            name = attached.value("alias") or Path(attached.value("path")).name.partition(".")[0]
+            if not _is_local_file(attached) or attached.value("type").lower() not in ("", "duckdb"):
+                raise ConfigError("dw-gate attaches only local DuckDB files, and this profile has another.")
+            options[f"attach.{target.encode(name)}"] = attached.path("path")
+        return f"duckdb:///{target.encode(target.path('path'))}{target.query(options)}"
+
+
+def _is_local_file(target: DbtTarget) -> bool:
+    path = target.value("path") or target.get("path")
+    return bool(path) and not re.match(r":memory:|\w{2,}:", path)
 
 
 ENGINE = DuckDb()

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from sqlglot import exp
+
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, Unreachable, missing_extra
 from dw_core.names import Part
@@ -72,7 +74,8 @@ _FAMILIES = {
 
 def connect(url: Url, root: Path) -> DuckDbWarehouse:
     """Open the file that `url` names."""
-    url.allow(())
+    attached = [option for option in url.options if option.startswith("attach.")]
+    url.allow((*attached, "attach.NAME"))
     if url.host or url.user or not url.path:
         raise ConfigError(
             "`warehouse` names no DuckDB file. Write duckdb:///relative/path.duckdb, "
@@ -81,7 +84,20 @@ def connect(url: Url, root: Path) -> DuckDbWarehouse:
     path = root / Path(unquote(url.path)).expanduser()
     if not path.is_file():
         raise Unreachable(f"There is no DuckDB file at {path}. Build it, or correct `warehouse` in dw.yml.")
-    return DuckDbWarehouse(_open(path), url.timeout)
+    session = _open(path)
+    for option in attached:
+        _attach(session, option.removeprefix("attach."), root / Path(url.options[option]).expanduser())
+    return DuckDbWarehouse(session, url.timeout)
+
+
+def _attach(session: duckdb.DuckDBPyConnection, name: str, path: Path) -> None:
+    """Attach another file read-only, or else close the session."""
+    literal = exp.Literal.string(str(path)).sql("duckdb")
+    try:
+        session.execute(f"ATTACH IF NOT EXISTS {literal} AS {ENGINE.quote(name)} (READ_ONLY)")
+    except duckdb.Error as error:
+        session.close()
+        raise failures.cannot_connect("DuckDB", error) from None
 
 
 def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDbWarehouse:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from dw_core.names import Case
@@ -75,10 +76,14 @@ class Postgres(Engine):
         options = {"sslmode": target.get("sslmode")}
         for key in ("sslcert", "sslkey", "sslrootcert"):
             options[key] = target.path(key)
-        if role := target.get("role"):
-            options["options"] = f"-c role={role}"
-        host = target.encode(target.get("host"), safe=":")
-        if port:
+        options["role"] = target.get("role")
+        if search_path := target.get("search_path"):
+            options["options"] = "-c search_path=" + search_path.replace(" ", "\\ ")
+        host = target.encode(target.get("host"))
+        if re.search("[/:]", target.value("host")):  # A socket's folder, or an IPv6 address.
+            options |= {"host": target.get("host"), "port": port}
+            host = ""
+        elif port:
             host += f":{port}"
         database = target.encode(target.get("dbname", "database"))
         return f"postgresql://{target.sign_in()}@{host}/{database}{target.query(options)}"

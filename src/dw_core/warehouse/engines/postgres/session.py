@@ -17,7 +17,7 @@ from sqlglot import exp
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
-from dw_core.names import Part, quote, split_name
+from dw_core.names import Part, quote, read_column, split_name
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.postgres import ENGINE
@@ -25,6 +25,7 @@ from dw_core.warehouse.url import Url
 
 _IDLE, _FAILED = 0, 3  # libpq's transaction states
 _NAME_BYTES = 63
+_OWN_OPTIONS = ("statement_timeout=", "role=")
 _QUERY_CANCELED, _READ_ONLY = "57014", "25006"
 _RELATIONS = """
     SELECT current_database(), n.nspname, c.relname
@@ -102,7 +103,7 @@ def connect(url: Url, root: Path) -> PostgresWarehouse:
     except psycopg.Error as error:
         raise failures.cannot_connect("Postgres", error, url.secrets) from None
     try:
-        return PostgresWarehouse(connection, url.timeout, owned=True)
+        return PostgresWarehouse(connection, url.timeout, owned=True, role=url.options.get("role"))
     except DwError:
         connection.close()
         raise
@@ -114,9 +115,9 @@ def adopt(connection: Any, url: Url) -> PostgresWarehouse:
 
 
 def _for_libpq(url: Url) -> str:
-    """The URL as it was written, less the one option that is dw-gate's own."""
+    """The URL as it was written, less the options that are dw-gate's own."""
     place, _, query = url.text.partition("://")[2].partition("?")
-    options = [pair for pair in query.split("&") if pair and not pair.startswith("statement_timeout=")]
+    options = [pair for pair in query.split("&") if pair and not pair.startswith(_OWN_OPTIONS)]
     if not options:
         return f"postgresql://{place}"
     return f"postgresql://{place}?{'&'.join(options)}"
@@ -127,12 +128,16 @@ class PostgresWarehouse(Warehouse):
 
     engine = ENGINE
 
-    def __init__(self, connection: Any, timeout: float, *, owned: bool = False) -> None:
+    def __init__(
+        self, connection: Any, timeout: float, *, owned: bool = False, role: str | None = None
+    ) -> None:
         self._connection = connection
         self._owned = owned
         self._driver = sys.modules["psycopg" if hasattr(connection, "pgconn") else "psycopg2"]
         self.timeout = timeout
         self._more_settings = ""
+        if role:  # Read as dbt's SET ROLE reads it. In each transaction, as a pooler keeps nothing else.
+            self._more_settings = f" SET LOCAL ROLE {ENGINE.quote(self.case.stored(read_column(role)))};"
         # `reset_val` is what the role or the database sets. A limit set there is never loosened.
         ((self.database, schema, milliseconds, has_jit),) = self.run(
             "SELECT current_database(), current_schema(), reset_val::bigint,"
@@ -141,7 +146,7 @@ class PostgresWarehouse(Warehouse):
         )
         self.default_schema = schema or "public"
         if has_jit:  # Compiling a query with thousands of expressions takes far longer than running it.
-            self._more_settings = " SET LOCAL jit = off;"
+            self._more_settings += " SET LOCAL jit = off;"
         if milliseconds:
             self.timeout = min(timeout, milliseconds / 1000)
 

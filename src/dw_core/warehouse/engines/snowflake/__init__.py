@@ -16,6 +16,20 @@ if TYPE_CHECKING:
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
 
+_COPIED_FROM_DBT = (
+    "warehouse",
+    "role",
+    "authenticator",
+    "host",
+    "port",
+    "protocol",
+    "proxy_host",
+    "proxy_port",
+    "oauth_client_id",
+    "workload_identity_provider",
+    "workload_identity_entra_resource",
+)
+
 
 class Snowflake(Engine):
     """Snowflake, through its Python connector."""
@@ -67,16 +81,20 @@ class Snowflake(Engine):
         return call("HASH", *columns)
 
     def url_from_dbt(self, target: DbtTarget) -> str:
-        options = {
-            "warehouse": target.get("warehouse"),
-            "role": target.get("role"),
-            "authenticator": target.get("authenticator"),
+        options = {key: target.get(key) for key in _COPIED_FROM_DBT}
+        options |= {
             "private_key_file": target.path("private_key_path"),
             "private_key": target.secret("PRIVATE_KEY", "private_key"),
             "private_key_file_pwd": target.secret("KEY_PASSPHRASE", "private_key_passphrase"),
             "token": target.secret("TOKEN", "token"),
+            "oauth_client_secret": target.secret("OAUTH_CLIENT_SECRET", "oauth_client_secret"),
         }
-        place = "/".join(target.encode(target.get(key)) for key in ("account", "database", "schema"))
+        if options["authenticator"]:  # As in dbt, so that a browser or a second factor is asked for once.
+            options["cache_tokens"] = "true"
+        account = target.get("account")
+        if "${" not in account:
+            account = account.replace("_", "-")
+        place = "/".join(map(target.encode, (account, target.get("database"), target.get("schema"))))
         return f"snowflake://{target.sign_in()}@{place}{target.query(options)}"
 
 

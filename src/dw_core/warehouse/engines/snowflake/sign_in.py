@@ -11,23 +11,38 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 
 from dw_core.errors import ConfigError
+from dw_core.warehouse.engines.snowflake.oauth import access_token
+from dw_core.warehouse.engines.snowflake.versions import token_cache_arguments
 from dw_core.warehouse.url import Url
 
-_AS_GIVEN = ("warehouse", "role", "authenticator", "token", "region", "host", "protocol")
-_NUMBERS = ("port", "login_timeout")
+_AS_GIVEN = (
+    "warehouse",
+    "role",
+    "authenticator",
+    "token",
+    "region",
+    "host",
+    "protocol",
+    "proxy_host",
+    "workload_identity_provider",
+    "workload_identity_entra_resource",
+)
+_NUMBERS = ("port", "login_timeout", "proxy_port")
+_OAUTH_CLIENT = ("oauth_client_id", "oauth_client_secret")
 _KEY = ("private_key", "private_key_file", "private_key_file_pwd")
 
 
 def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
     """The keyword arguments for `snowflake.connector.connect`. Raises ConfigError if `url` cannot sign in."""
-    url.allow((*_AS_GIVEN, *_NUMBERS, *_KEY, "query_tag"))
+    url.allow((*_AS_GIVEN, *_NUMBERS, *_KEY, *_OAUTH_CLIENT, "cache_tokens", "query_tag"))
     if not url.host or len(url.segments) > 2:
         raise ConfigError(
             "`warehouse` is not a whole Snowflake URL. Write "
             "snowflake://user@account/database?warehouse=NAME&role=NAME&private_key_file=PATH."
         )
     arguments: dict[str, Any] = {
-        "account": unquote(url.host).removesuffix(".snowflakecomputing.com"),
+        # No certificate is valid for a host with an underscore. Snowflake takes a hyphen in its place.
+        "account": unquote(url.host).removesuffix(".snowflakecomputing.com").replace("_", "-"),
         "user": url.user,
         "login_timeout": 30,
     }
@@ -38,6 +53,9 @@ def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
     for name in _NUMBERS:
         if name in url.options:
             arguments[name] = url.number(name)
+    if url.options.get("cache_tokens", "").lower() == "true":
+        arguments |= token_cache_arguments()
+    arguments |= _token_arguments(url, arguments)
     if url.options.get("private_key") or url.options.get("private_key_file"):
         return {**arguments, "authenticator": "SNOWFLAKE_JWT", "private_key": _private_key(url, root)}
     if url.password:
@@ -48,6 +66,21 @@ def connect_arguments(url: Url, root: Path) -> dict[str, Any]:
             "`private_key=` to the URL, or `authenticator=` and `token=`."
         )
     return arguments
+
+
+def _token_arguments(url: Url, arguments: dict[str, Any]) -> dict[str, Any]:
+    """What replaces `authenticator` and `token`, where those are in dbt's terms."""
+    authenticator = arguments.get("authenticator", "").lower()
+    client = {name: url.options[name] for name in _OAUTH_CLIENT if url.options.get(name)}
+    if authenticator == "jwt":
+        return {"authenticator": "oauth"}
+    if authenticator == "workload_identity":
+        return {"authenticator": "WORKLOAD_IDENTITY"}
+    if authenticator != "oauth":
+        return client
+    if len(client) == len(_OAUTH_CLIENT):
+        return {"token": access_token(arguments, *client.values())}
+    return {}
 
 
 def _key_bytes(url: Url, root: Path) -> bytes:

@@ -20,6 +20,13 @@ def version_arguments() -> dict[str, Any]:
     return {"retry_max_attempts": 1, "enable_server_session_keep_alive_auto_detection": False}
 
 
+def token_cache_arguments() -> dict[str, Any]:
+    """The arguments of `connect` that keep a browser's or a second factor's token for the next sign-in."""
+    if _IS_REWRITE:
+        return {"client_store_temporary_credential": True}
+    return {"client_store_temporary_credential": True, "client_request_mfa_token": True}
+
+
 def execute_once(cursor: Any, sql: str, tag: str, seconds: int) -> None:
     """Run a single statement, with a tag and a time limit that Snowflake applies to it alone."""
     settings = {"QUERY_TAG": tag, "STATEMENT_TIMEOUT_IN_SECONDS": seconds}
