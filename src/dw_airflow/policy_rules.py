@@ -11,6 +11,7 @@ import yaml
 
 import dw_core
 from dw_airflow import settings
+from dw_core.extension import read_yaml_bytes
 
 # For each list: the key that names what to gate or check, and the key that says where.
 _KEYS = {"gates": ("name", "before"), "checks": ("table", "after")}
@@ -48,7 +49,7 @@ def read_rules() -> tuple[Rule, ...]:
 @lru_cache(maxsize=1)
 def _read(path: Path, _modified: int) -> tuple[Rule, ...]:
     """Parse the file. Its time of modification is an argument so that a change empties the cache."""
-    document = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    document = yaml.load(read_yaml_bytes(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     if not isinstance(document, dict):
         return ()
     section = document.get("airflow") or {}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dw_core.extension.decisions import approved_by
+    from dw_core.extension.files import read_yaml_bytes
     from dw_core.extension.gates import GateQuestion, gate_all
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
     from dw_core.extension.settings import get_setting, store_is_local
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "extension.decisions": ("approved_by",),
     "extension.gates": ("GateQuestion", "gate_all"),
+    "extension.files": ("read_yaml_bytes",),
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
     "extension.settings": ("get_setting", "store_is_local"),
     "views.summary": ("IncidentSummary", "summarize"),
@@ -35,6 +37,7 @@ __all__ = [
     "approved_by",
     "gate_all",
     "get_setting",
+    "read_yaml_bytes",
     "respond",
     "store_is_local",
     "summarize",
