@@ -17,6 +17,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import dw_core
 from dw_airflow.compat import Connection
+from dw_airflow.threads import asking_airflow
 
 # The rest of a Postgres connection's extras are meant for Airflow's hook, and libpq would refuse them.
 _LIBPQ_PREFIXES = ("ssl", "keepalives", "gss", "krb")
@@ -69,6 +70,11 @@ def store_url(connection: Connection) -> str:
 def warehouse_access(connection: Connection) -> Access:
     """Convert a connection of any supported type. Raises DwError for another, or an incomplete one."""
     convert = _CONVERTERS.get(connection.conn_type or "")
+    if connection.conn_type == "redshift":
+        raise dw_core.DwError(
+            f'Connection "{connection.conn_id}" is to Amazon Redshift, which dw-gate does not support. '
+            "Leave warehouse_conn_id unset, and hold tables on dbt's own tests."
+        )
     if not convert:
         raise dw_core.DwError(
             f'Connection "{connection.conn_id}" is of type "{connection.conn_type}". '
@@ -91,7 +97,7 @@ def _postgres(connection: Connection) -> Access:
     url = f"postgresql://{sign_in}{place}{_path(connection.schema)}{_query(options)}"
     if not extra.get("iam"):
         return Access(url)
-    return Access(url, lambda: closing(_hook(connection, "postgres.hooks.postgres.PostgresHook").get_conn()))
+    return Access(url, _through_hook(connection, "postgres.hooks.postgres.PostgresHook", "get_conn"))
 
 
 def _is_libpq_option(name: str) -> bool:
@@ -113,7 +119,7 @@ def _snowflake(connection: Connection) -> Access:
     authenticator = str(extra.get("authenticator", "snowflake")).lower()
     if authenticator not in ("snowflake", "snowflake_jwt") or any(map(extra.get, _SNOWFLAKE_BY_HOOK)):
         hook = "snowflake.hooks.snowflake.SnowflakeHook"
-        return Access(f"snowflake://{place}", lambda: closing(_hook(connection, hook).get_conn()))
+        return Access(f"snowflake://{place}", _through_hook(connection, hook, "get_conn"))
     options = {name: extra.get(name) for name in ("warehouse", "role", "region", "host", "port", "protocol")}
     key = {"private_key_file": extra.get("private_key_file"), "private_key": extra.get("private_key_content")}
     password = connection.password
@@ -135,10 +141,7 @@ def _bigquery(connection: Connection) -> Access:
     options = {"location": extra.get("location")}
     if any(map(extra.get, _GOOGLE_BY_HOOK)):
         hook = "google.cloud.hooks.bigquery.BigQueryHook"
-
-        def client() -> Any:
-            return closing(_hook(connection, hook).get_client(project, options["location"]))
-
+        client = _through_hook(connection, hook, "get_client", project, options["location"])
         return Access(place + _query(options), client)
     options["credentials_path"] = extra.get("key_path")
     if key:
@@ -160,6 +163,15 @@ def _service_account_key(connection: Connection, key: Any) -> dict[str, Any]:
 
 def _duckdb(connection: Connection) -> Access:
     return Access("duckdb:///" + quote(connection.host or connection.schema or ""))
+
+
+def _through_hook(connection: Connection, path: str, method: str, *arguments: object) -> Callable[[], Any]:
+    """Return a function that signs in by calling a hook's `method`, and closes the connection afterwards."""
+
+    def sign_in() -> Any:
+        return getattr(_hook(connection, path), method)(*arguments)
+
+    return lambda: closing(asking_airflow(sign_in))
 
 
 def _hook(connection: Connection, path: str) -> Any:

@@ -11,8 +11,10 @@ import dw_core
 from dw_airflow import DwCheckOperator, DwGateSensor
 from dw_airflow.compat import AirflowFailException, Connection
 from dw_airflow.connections import store_url, warehouse_access
+from dw_core.warehouse import deadlines
 from dw_core.warehouse.url import parse_url
 from tests.support.airflow_tasks import context, dag, deferral
+from tests.support.freezing_proxy import FreezingProxy
 from tests.support.stand_ins import fakesnow_server
 
 AWKWARD = "p@ss/w?rd#%+&"
@@ -69,6 +71,7 @@ def test_oauth_is_left_to_the_connections_own_provider():
     ("convert", "conn_type", "extra", "remedy"),
     [
         (warehouse_access, "mysql", {}, "one of these types"),
+        (warehouse_access, "redshift", {}, "Redshift, which dw-gate does not support"),
         (warehouse_access, "snowflake", {"database": "d"}, "has no account"),
         (warehouse_access, "gcpbigquery", {}, "Set its Project Id"),
         (warehouse_access, "gcpbigquery", {"keyfile_dict": AWKWARD}, "is not JSON"),
@@ -127,3 +130,26 @@ def test_a_snowflake_connection_reaches_a_stand_in(data, monkeypatch, tmp_path):
         )
         results = check.execute(context())["results"]
     assert {result["check"]: result["value"] for result in results}["row_count"] == 2
+
+
+@pytest.mark.slow
+def test_a_connection_that_freezes_ends_the_task_within_dw_ymls_limit(postgres, monkeypatch, tmp_path):
+    import psycopg
+
+    warehouse = postgres.database()
+    with psycopg.connect(warehouse) as database:
+        database.execute("create table orders as select 1 as id")
+    config = tmp_path / "dw.yml"
+    config.write_text(
+        "warehouse: postgresql://?statement_timeout=1s\ntables: {public.orders: {filter: id < 4242}}"
+    )
+    monkeypatch.setattr(deadlines, "GRACE", 0.5)
+    with FreezingProxy(postgres.port) as proxy:
+        monkeypatch.setenv("AIRFLOW_CONN_DWH", proxy.route(warehouse))
+        proxy.freeze(at=b"4242")
+        check = DwCheckOperator(
+            task_id="check", table="public.orders", config=config, warehouse_conn_id="dwh", dag=dag()
+        )
+        with pytest.raises(Exception, match="Postgres did not answer") as raised:
+            check.execute(context())
+    assert not isinstance(raised.value, AirflowFailException)  # Which Airflow would not retry.

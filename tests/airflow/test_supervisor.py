@@ -5,12 +5,16 @@ forgive both, so these tests put the same kind of question on every version.
 """
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from asgiref.sync import async_to_sync
 
 from dw_airflow import DwGateSensor, DwHook
 from dw_airflow.compat import Connection
+from dw_airflow.connections import warehouse_access
+from dw_airflow.threads import on_thread
+from dw_core.warehouse.connect import connected
 from tests.support.airflow_tasks import context, dag, deferral
 
 
@@ -72,3 +76,30 @@ def test_cancelling_a_trigger_leaves_no_question_without_its_answer(trigger, dat
         return waiting.cancelled()
 
     assert asyncio.run(triggerer())
+
+
+def test_a_providers_hook_signs_in_on_the_triggerers_own_loop(monkeypatch, tmp_path):
+    import duckdb
+
+    asked_on = set()
+
+    async def ask():
+        asked_on.add(asyncio.get_running_loop())
+
+    def get_conn():
+        async_to_sync(ask)()
+        return duckdb.connect()
+
+    def read():
+        access = warehouse_access(Connection(conn_id="dwh", conn_type="postgres", extra='{"iam": true}'))
+        with connected(access.connect, tmp_path) as warehouse:
+            return warehouse.run("select 1")
+
+    async def triggerer():
+        assert await on_thread(read) == [(1,)]
+        return asyncio.get_running_loop()
+
+    monkeypatch.setattr("dw_airflow.connections._hook", lambda *_: SimpleNamespace(get_conn=get_conn))
+    loop = asyncio.run(triggerer())
+
+    assert asked_on == {loop}

@@ -16,6 +16,7 @@ from dw_core.errors import ConfigError
 from dw_core.incidents.policy import fallback_policy, policies_of
 from dw_core.store.engine import Store
 from dw_core.warehouse.connect import connected
+from dw_core.warehouse.deadlines import Outage
 
 if TYPE_CHECKING:
     from dw_core.lineage.dbt_project import DbtProject
@@ -37,6 +38,7 @@ class Project:
         self, config: Config, document: Document, clock: Callable[[], datetime], connection: object
     ) -> None:
         self._connection = connection
+        self._outage = Outage()
         self.config = config
         self.document = document
         self.root: Path = document.path.parent
@@ -101,7 +103,7 @@ class Project:
                 "No warehouse is set. Add `warehouse: duckdb:///warehouse.duckdb` or the like to dw.yml."
             )
         source = self.config.warehouse if self._connection is None else self._connection
-        with connected(source, self.root, self.config.warehouse) as warehouse:
+        with connected(source, self.root, self.config.warehouse, self._outage) as warehouse:
             dbt_folder = self.config.dbt.folder_from(self.root) if self.config.dbt else None
             warehouse.read_files_from(dbt_folder or self.root)
             yield warehouse

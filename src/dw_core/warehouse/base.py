@@ -6,14 +6,15 @@ Importing this loads no sqlglot, so that an engine in a single module costs a ga
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from dw_core.errors import AmbiguousName, QueryError, UnknownName, did_you_mean
 from dw_core.names import Case, Part, best_spellings, quote, split_name
-from dw_core.warehouse.failures import QueryTimeout, TooCostly
+from dw_core.warehouse import deadlines
+from dw_core.warehouse.failures import NoAnswer, QueryTimeout, TooCostly, no_answer
 from dw_core.warehouse.family import Family
 from dw_core.warehouse.relation import Relation
 from dw_core.warehouse.values import normalize_value
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from dw_core.warehouse.engines.base import Engine
 
 __all__ = ["Family", "Place", "QueryTimeout", "Relation", "TooCostly", "Warehouse"]
+
+T = TypeVar("T")
 
 MOST_HINTS = 2000
 """How many names are read from the catalogue to suggest one for a misspelling."""
@@ -40,8 +43,8 @@ class Place(NamedTuple):
 class Warehouse(ABC):
     """An open connection to a warehouse. Each engine implements the abstract methods at the end.
 
-    A failed query raises QueryError and leaves the next unharmed. A lost connection raises Unreachable.
-    Neither carries a credential or a value from a row.
+    A failed query raises QueryError and leaves the next unharmed. A lost connection raises Unreachable,
+    and so does a frozen one. Neither carries a credential or a value from a row.
     """
 
     engine: Engine
@@ -50,6 +53,8 @@ class Warehouse(ABC):
     default_schema: str
     timeout: float
     """The most seconds that one query may take."""
+    silence: NoAnswer | None = None
+    """Set once it has failed to answer. Nothing more is then asked of this connection."""
 
     @property
     def dialect(self) -> str:
@@ -70,7 +75,8 @@ class Warehouse(ABC):
         seconds = self.timeout
         if timeout is not None:
             seconds = max(0.001, min(timeout, self.timeout))
-        return [tuple(map(normalize_value, row)) for row in self._fetch(sql, seconds, max_rows)]
+        rows = self._within(seconds, lambda: list(self._fetch(sql, seconds, max_rows)))
+        return [tuple(map(normalize_value, row)) for row in rows]
 
     def query(
         self, query: exp.Expr, *, timeout: float | None = None, max_rows: int | None = None
@@ -114,6 +120,34 @@ class Warehouse(ABC):
     def generated_columns(self, relation: Relation) -> list[str]:
         """The columns that the engine computes, which an INSERT must leave out."""
         return []
+
+    def _within(self, seconds: float, request: Callable[[], T]) -> T:
+        """Make a request of the driver that should take at most `seconds`, and give up on it soon after."""
+        if self.silence:
+            raise self.silence
+        answer = deadlines.start(request)
+        try:
+            has_answered = deadlines.ends_within(answer, seconds + deadlines.GRACE)
+        except BaseException:  # Ctrl-C, or an orchestrator that ends its task.
+            deadlines.start(self._cancel)
+            if not deadlines.ends_within(answer, deadlines.CLOSING):
+                self._cut()
+            raise
+        if not has_answered:
+            self.silence = no_answer(self.engine.title, seconds, deadlines.GRACE)
+            self._cut()
+            raise self.silence
+        try:
+            return answer.result()
+        except NoAnswer as error:
+            self.silence = error
+            raise
+
+    def _cancel(self) -> None:  # noqa: B027
+        """Ask the warehouse to stop the query that another thread waits for, if the driver has a way."""
+
+    def _cut(self) -> None:  # noqa: B027
+        """End another thread's wait on a frozen connection, if the driver has a way. It must not block."""
 
     def _refuse_case_clash(self, place: Place, name: str) -> None:
         """Raise AmbiguousName if `name` is another table, which differs from `place` only by case.

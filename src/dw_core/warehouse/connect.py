@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dw_core.errors import ConfigError, DwError, Unreachable
+from dw_core.warehouse import deadlines
+from dw_core.warehouse.deadlines import Outage
 from dw_core.warehouse.engines import all_engines
 from dw_core.warehouse.engines.base import Engine
+from dw_core.warehouse.failures import NoAnswer
 from dw_core.warehouse.url import parse_url
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
+
+log = logging.getLogger("dw_core")
+
+_NOTICEABLE_SECONDS = 1.0
+"""A connection that fails sooner costs the next table little, and so is simply tried again."""
 
 
 def home_database(url: str) -> str | None:
@@ -23,23 +36,88 @@ def home_database(url: str) -> str | None:
 
 
 @contextmanager
-def connected(source: object, root: Path, url: str | None = None) -> Iterator[Warehouse]:
-    """Open the warehouse for the length of a `with` block.
+def connected(
+    source: object, root: Path, url: str | None = None, outage: Outage | None = None
+) -> Iterator[Warehouse]:
+    """Open the warehouse for the length of a `with` block. Opening, each query and closing have a deadline.
 
     `source` is a URL, an open connection, or a function that gives either or a context manager of one.
     Only what is opened here is closed: by a URL, or by leaving a context manager. A bare connection stays
     its owner's, even when a function returned it. Such a connection takes its limits from `url`.
+    Calls that share an `outage` do not each wait for a warehouse that has frozen.
     """
+    outage = outage or Outage()
+    is_suspected = outage.is_suspected()
+    seconds = deadlines.SECOND_CHANCE if is_suspected else _opening_seconds(source, url)
+    opening = partial(_open, source, root, url, prove=is_suspected)
+    started = time.monotonic()
     with ExitStack() as stack:
-        if callable(source) and not _is_connection(source):
-            source = _call_factory(source, stack)
-        source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
-        if isinstance(source, str):
-            address = parse_url(source)
-            warehouse = address.engine.connect(address, root)
-        else:
-            warehouse = _adopt(source, url)
-        yield stack.enter_context(closing(warehouse))
+        try:
+            warehouse = stack.enter_context(_on_own_thread(opening, seconds))
+        except Unreachable as error:
+            if isinstance(error, NoAnswer) or time.monotonic() - started >= _NOTICEABLE_SECONDS:
+                outage.note(error, repeated=is_suspected)
+            raise
+        try:
+            yield warehouse
+        finally:
+            if warehouse.silence:
+                outage.note(warehouse.silence, repeated=is_suspected)
+
+
+def _opening_seconds(source: object, url: str | None) -> float:
+    text = source if isinstance(source, str) else url
+    if not text:
+        return deadlines.OPENING
+    address = parse_url(text)
+    return deadlines.OPENING + address.engine.sign_in_seconds(address)
+
+
+@contextmanager
+def _on_own_thread(opening: Callable[[ExitStack], Warehouse], seconds: float) -> Iterator[Warehouse]:
+    """Open and close on one thread, which a context manager may expect. A late opening is closed too."""
+    opened: Future[Warehouse] = Future()
+    released = threading.Event()
+
+    def keep_open() -> None:
+        with ExitStack() as stack:
+            opened.set_result(opening(stack))
+            released.wait()
+
+    closed = deadlines.start(keep_open)
+    try:
+        either: list[Future[Any]] = [opened, closed]
+        wait(either, seconds, FIRST_COMPLETED)
+        if closed.done():
+            closed.result()  # Raises what kept it from opening.
+        if not opened.done():
+            raise NoAnswer(
+                f"The warehouse did not accept a connection within {seconds:g} s. "
+                "Check `warehouse`, and that it is up."
+            )
+        yield opened.result()
+    finally:
+        released.set()
+        has_closed = opened.done() and deadlines.ends_within(closed, deadlines.CLOSING)
+        if has_closed and (error := closed.exception()):
+            # What was read stands. The message may hold a credential.
+            log.warning("Closing the warehouse connection raised %s.", type(error).__name__)
+
+
+def _open(source: object, root: Path, url: str | None, stack: ExitStack, *, prove: bool) -> Warehouse:
+    """Connect, and leave the closing to `stack`. With `prove`, the warehouse must also answer a query."""
+    if callable(source) and not _is_connection(source):
+        source = _call_factory(source, stack)
+    source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
+    if isinstance(source, str):
+        address = parse_url(source)
+        warehouse = address.engine.connect(address, root)
+    else:
+        warehouse = _adopt(source, url)
+    stack.callback(warehouse.close)
+    if prove:
+        warehouse.run("SELECT 1")
+    return warehouse
 
 
 def _adopt(connection: object, url: str | None) -> Warehouse:

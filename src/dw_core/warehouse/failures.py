@@ -26,6 +26,10 @@ class TooCostly(QueryError):
     """A query would read more than it is allowed to."""
 
 
+class NoAnswer(Unreachable):
+    """The warehouse kept dw-gate waiting until it gave up."""
+
+
 def timed_out(seconds: float, setting: str = "`statement_timeout` in the warehouse URL") -> QueryTimeout:
     """The error for a query that hit its time limit, which `setting` gave."""
     return QueryTimeout(
@@ -68,6 +72,14 @@ def in_words(class_name: str) -> str:
 def lost(engine: str) -> Unreachable:
     """The error for a connection that broke."""
     return Unreachable(f"The connection to {engine} was lost. Try again once it answers.")
+
+
+def no_answer(engine: str, seconds: float, grace: float) -> NoAnswer:
+    """The error for a query that neither ended nor was stopped."""
+    return NoAnswer(
+        f"{engine} did not answer within the query's time limit of {round(seconds, 1):g} s and "
+        f"{grace:g} s more, so the connection was given up. Try again once it answers."
+    )
 
 
 def cannot_connect(engine: str, error: BaseException, secrets: Iterable[str | None] = ()) -> Unreachable:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from dw_core.errors import ConfigError, did_you_mean
 from dw_core.warehouse.engines import all_engines
 from dw_core.warehouse.engines.base import Engine
+from dw_core.warehouse.engines.unsupported import redshift_refused
 
 DEFAULT_TIMEOUT = 1800.0
 _LONGEST_TIMEOUT = 7 * 86400
@@ -119,6 +120,8 @@ def _engine_for(scheme: str) -> Engine:
     for engine in all_engines():
         if scheme in engine.schemes:
             return engine
+    if scheme == "redshift":
+        raise redshift_refused()
     raise _unknown_scheme()
 
 

@@ -19,7 +19,8 @@ class Sqlite(Engine):
     def connect(self, url, root):
         import sqlite3
 
-        connection = sqlite3.connect(f"{(root / url.path).as_uri()}?mode=ro", uri=True)
+        address = f"{(root / url.path).as_uri()}?mode=ro"
+        connection = sqlite3.connect(address, uri=True, check_same_thread=False)
         return SqliteWarehouse(connection, url.timeout, owned=True)
 
     def adopt(self, connection, url):

@@ -96,7 +96,9 @@ def shop(tmp_path, monkeypatch):
         "values: off\n"  # SQLite has no standard deviation.
         "tables: {main.orders: {columns: {id: {unique: true}, amount: {min: 0}}}}\n"
     )
-    with closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as connection:
+    with closing(
+        sqlite3.connect(tmp_path / "shop.db", isolation_level=None, check_same_thread=False)
+    ) as connection:
         connection.execute("create table orders (id integer, amount real)")
         connection.execute("insert into orders values (1, 9.5), (2, 3)")
         yield connection

@@ -1,4 +1,5 @@
 from contextlib import closing
+from types import SimpleNamespace
 
 import psycopg
 import psycopg2.extras
@@ -238,3 +239,27 @@ def test_a_callers_failed_transaction_is_not_rolled_back_for_them(site):
         with pytest.raises(QueryError, match="Roll it back"), site.open(connection):
             pass
         assert connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR
+
+
+@pytest.mark.parametrize(
+    "host", ["shop.a1.eu-west-1.redshift.amazonaws.com", "shop.1.us-east-1.redshift-serverless.amazonaws.com"]
+)
+def test_redshift_is_refused_by_its_host(site, postgres, host):
+    url = f"postgresql://postgres@{host}:{postgres.port}/{site.database}?hostaddr=127.0.0.1"
+    with pytest.raises(ConfigError, match="Redshift, which dw-gate does not support"):
+        site.check("shop.orders", warehouse=url)
+
+
+def test_redshift_is_refused_by_its_scheme(site):
+    with pytest.raises(ConfigError, match="Redshift, which dw-gate does not support"):
+        site.check("shop.orders", warehouse="redshift://checker@127.0.0.1/shop")
+
+
+def test_redshift_is_refused_by_the_version_that_it_reports(site):
+    class Redshift(psycopg.Connection):
+        info = SimpleNamespace(server_version=80002, transaction_status=0, encoding="utf-8")
+
+    with closing(Redshift.connect(site.url, autocommit=True)) as connection:
+        with pytest.raises(ConfigError, match="Redshift, which dw-gate does not support"):
+            site.check("shop.orders", warehouse=connection)
+        assert not connection.closed

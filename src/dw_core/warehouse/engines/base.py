@@ -141,6 +141,10 @@ class Engine(Traits, ABC):
         """Work through a caller's connection, one of `connection_classes`, with the limits in `url`."""
         raise NotImplementedError
 
+    def sign_in_seconds(self, url: Url) -> float:
+        """How much longer than usual `url` allows a connection to take."""
+        return 0
+
     def home_database(self, url: Url) -> str:
         """The database that a two-part name refers to. Empty if the URL does not tell."""
         named = url.options.get("dbname") or url.options.get("database")

@@ -27,7 +27,11 @@ def explained(sql: str | None, seconds: float) -> Iterator[None]:
         raise failures.timed_out(seconds) from None
     except api.GoogleAPICallError as error:
         raise _explain(error, sql, seconds) from None
-    except (api.RetryError, TransportError, OSError):
+    except api.RetryError as error:
+        if isinstance(error.cause, api.GoogleAPICallError):
+            raise failures.lost("BigQuery") from None
+        raise failures.NoAnswer("BigQuery did not answer, after several tries. Try again later.") from None
+    except (TransportError, OSError):
         raise failures.lost("BigQuery") from None
     except GoogleAuthError:
         raise _credentials_refused() from None

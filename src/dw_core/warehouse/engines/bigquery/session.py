@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from dw_core.checks.inputs import Column
@@ -29,6 +29,8 @@ try:
     from dw_core.warehouse.engines.bigquery.sign_in import client_for
 except ImportError:
     raise missing_extra("bigquery", "A BigQuery warehouse") from None
+
+T = TypeVar("T")
 
 RETRY_SECONDS = 30.0
 _REQUEST_SECONDS = 60.0
@@ -109,6 +111,7 @@ class BigQueryWarehouse(Warehouse):
         self._location = url.options.get("location")
         self._retry = bigquery.DEFAULT_RETRY.with_deadline(RETRY_SECONDS)
         self._tables: dict[Place, bigquery.Table] = {}
+        self._job: bigquery.QueryJob | None = None
         self.timeout = url.timeout
         self.database = unquote(url.host) or client.project
         self.default_schema = url.segments[0] if url.segments else ""
@@ -120,7 +123,7 @@ class BigQueryWarehouse(Warehouse):
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         with explained(sql, seconds):
-            job = self._client.query(
+            job = self._job = self._client.query(
                 sql,
                 self._job_config(seconds),
                 location=self._location,
@@ -131,10 +134,24 @@ class BigQueryWarehouse(Warehouse):
             try:
                 rows = job.result(max_results=max_rows, retry=self._retry, job_retry=None, timeout=seconds)
                 return [tuple(row) for row in rows]
-            except (futures.TimeoutError, KeyboardInterrupt):
-                with suppress(api.GoogleAPIError, OSError):
-                    job.cancel(retry=None, timeout=10)
+            except futures.TimeoutError:
+                self._cancel()
                 raise
+
+    def _cancel(self) -> None:
+        if self._job:
+            with suppress(api.GoogleAPIError, OSError):
+                self._job.cancel(retry=None, timeout=_REQUEST_SECONDS)
+
+    def _look_up(self, request: Callable[[], T]) -> T | None:
+        """Make a request of the tables API. None if what it names does not exist."""
+
+        def ask() -> T | None:
+            with explained(None, _REQUEST_SECONDS), suppress(api.NotFound):
+                return request()
+            return None
+
+        return self._within(min(self.timeout, _REQUEST_SECONDS), ask)
 
     def _job_config(self, seconds: float) -> bigquery.QueryJobConfig:
         """A job's settings, laid over the client's own defaults, whose labels and tighter cap are kept."""
@@ -182,11 +199,10 @@ class BigQueryWarehouse(Warehouse):
     def _table(self, place: Place) -> bigquery.Table | None:
         """Fetch a table's metadata, and remember it for `_read_relation`. None if there is no such table."""
         reference = bigquery.DatasetReference(place.database, place.schema).table(place.name)
-        with explained(None, _REQUEST_SECONDS), suppress(api.NotFound):
-            table = self._client.get_table(reference, retry=self._retry, timeout=_REQUEST_SECONDS)
+        table = self._look_up(lambda: self._client.get_table(reference, self._retry, _REQUEST_SECONDS))
+        if table:
             self._tables[place] = table
-            return table
-        return None
+        return table
 
     def _list_dataset(self, place: Place, most: int | None) -> list[Place]:
         """The tables of the dataset, or failing that of those that differ from it only by case."""
@@ -194,19 +210,23 @@ class BigQueryWarehouse(Warehouse):
 
         def tables(dataset: str) -> list[Place]:
             reference = bigquery.DatasetReference(place.database, dataset)
-            found = self._client.list_tables(reference, max_results=most, page_size=1000, **request_options)
-            return [Place(place.database, dataset, table.table_id) for table in found]
+            listing = self._client.list_tables(reference, max_results=most, page_size=1000, **request_options)
+            return [Place(place.database, dataset, table.table_id) for table in self._read_pages(listing)]
 
-        with explained(None, _REQUEST_SECONDS), suppress(api.NotFound):
-            with suppress(api.NotFound):
-                if found := tables(place.schema):
-                    return found
-            found = []
-            for dataset in self._client.list_datasets(place.database, **request_options):
-                if dataset.dataset_id.lower() == place.schema.lower():
-                    found += tables(dataset.dataset_id)
+        if found := tables(place.schema):
             return found
-        return []
+        for dataset in self._read_pages(self._client.list_datasets(place.database, **request_options)):
+            if dataset.dataset_id.lower() == place.schema.lower():
+                found += tables(dataset.dataset_id)
+        return found
+
+    def _read_pages(self, listing: Any) -> list[Any]:
+        """Every item of a listing. Each page has its own deadline, as a dataset may have many."""
+        pages = listing.pages
+        items: list[Any] = []
+        while (page := self._look_up(lambda: next(pages, None))) is not None:
+            items.extend(page)
+        return items
 
     def _read_relation(self, place: Place) -> Relation:
         table = self._tables.pop(place, None) or self._table(place)

@@ -46,6 +46,10 @@ class DuckDb(Engine):
 
         return adopt(connection, url)
 
+    def sign_in_seconds(self, url: Url) -> float:
+        """Opening a file may wait for a writer, and then replays the log that it left."""
+        return 60
+
     def home_database(self, url: Url) -> str:
         return Path(unquote(url.path)).name.partition(".")[0]
 

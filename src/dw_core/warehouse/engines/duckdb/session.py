@@ -195,6 +195,9 @@ class DuckDbWarehouse(Warehouse):
             with suppress(duckdb.Error):
                 self._session.execute("ROLLBACK")
 
+    def _cancel(self) -> None:
+        self._session.interrupt()
+
     def _candidates(self, parts: Sequence[Part]) -> Iterable[Place]:
         found = self._places(f"lower(table_name) = lower({self._literal(parts[-1].text)})")
         if len(parts) == 3:

@@ -1,4 +1,4 @@
-"""Postgres's traits. `session` talks to the server."""
+"""Postgres's traits. `sign_in` connects, and `session` talks to the server."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
+
+CONNECT_SECONDS = 20
 
 
 class Postgres(Engine):
@@ -54,6 +56,14 @@ class Postgres(Engine):
         from dw_core.warehouse.engines.postgres.session import adopt
 
         return adopt(connection, url)
+
+    def sign_in_seconds(self, url: Url) -> float:
+        """libpq tries each host in turn, for `connect_timeout`."""
+        hosts = (url.options.get("host") or url.host).count(",") + 1
+        given = url.options.get("connect_timeout", "")
+        if given.isdecimal():
+            return hosts * int(given)
+        return (hosts - 1) * CONNECT_SECONDS
 
     def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
         from sqlglot import exp

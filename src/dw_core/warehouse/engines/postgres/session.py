@@ -7,8 +7,9 @@ No setting outlives it, which also suits a pooler in transaction mode.
 from __future__ import annotations
 
 import math
+import socket
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -16,16 +17,18 @@ from typing import Any
 from sqlglot import exp
 
 from dw_core.checks.inputs import Column
-from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
-from dw_core.names import Part, quote, read_column, split_name
+from dw_core.errors import DwError, QueryError, UnknownName, Unreachable
+from dw_core.names import Part, quote, split_name
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.postgres import ENGINE
+from dw_core.warehouse.engines.postgres.sign_in import open_connection
+from dw_core.warehouse.engines.unsupported import redshift_refused
 from dw_core.warehouse.url import Url
 
 _IDLE, _FAILED = 0, 3  # libpq's transaction states
 _NAME_BYTES = 63
-_OWN_OPTIONS = ("statement_timeout=", "role=")
+_REDSHIFT_VERSION = 80002  # It reports the Postgres that it grew from.
 _QUERY_CANCELED, _READ_ONLY = "57014", "25006"
 _RELATIONS = """
     SELECT current_database(), n.nspname, c.relname
@@ -83,27 +86,9 @@ _TRANSIENT = ("08", "40", "57P", "53300")
 
 def connect(url: Url, root: Path) -> PostgresWarehouse:
     """Open a connection with psycopg 3."""
+    connection, settings = open_connection(url)
     try:
-        import psycopg
-        from psycopg.conninfo import conninfo_to_dict
-    except ImportError:
-        raise missing_extra("postgres", "A Postgres warehouse") from None
-    try:
-        given: dict[str, Any] = conninfo_to_dict(_for_libpq(url))
-    except (psycopg.Error, UnicodeError):
-        # libpq's own message would repeat the URL.
-        raise ConfigError(
-            "`warehouse` is not a valid Postgres URL. Write postgresql://user:password@host:5432/database, "
-            "with special characters percent-encoded and only options that libpq knows."
-        ) from None
-    defaults = {"connect_timeout": 20, "fallback_application_name": "dw-gate", "keepalives_idle": 60}
-    options: dict[str, Any] = {**defaults, **given, "client_encoding": "UTF8"}
-    try:
-        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
-    except psycopg.Error as error:
-        raise failures.cannot_connect("Postgres", error, url.secrets) from None
-    try:
-        return PostgresWarehouse(connection, url.timeout, owned=True, role=url.options.get("role"))
+        return PostgresWarehouse(connection, url.timeout, settings, owned=True)
     except DwError:
         connection.close()
         raise
@@ -111,16 +96,7 @@ def connect(url: Url, root: Path) -> PostgresWarehouse:
 
 def adopt(connection: Any, url: Url) -> PostgresWarehouse:
     """Work through a caller's psycopg or psycopg2 connection."""
-    return PostgresWarehouse(connection, url.timeout)
-
-
-def _for_libpq(url: Url) -> str:
-    """The URL as it was written, less the options that are dw-gate's own."""
-    place, _, query = url.text.partition("://")[2].partition("?")
-    options = [pair for pair in query.split("&") if pair and not pair.startswith(_OWN_OPTIONS)]
-    if not options:
-        return f"postgresql://{place}"
-    return f"postgresql://{place}?{'&'.join(options)}"
+    return PostgresWarehouse(connection, url.timeout, {})
 
 
 class PostgresWarehouse(Warehouse):
@@ -129,26 +105,29 @@ class PostgresWarehouse(Warehouse):
     engine = ENGINE
 
     def __init__(
-        self, connection: Any, timeout: float, *, owned: bool = False, role: str | None = None
+        self, connection: Any, timeout: float, settings: Mapping[str, str], *, owned: bool = False
     ) -> None:
+        """The user's `settings` are made in each transaction."""
         self._connection = connection
         self._owned = owned
         self._driver = sys.modules["psycopg" if hasattr(connection, "pgconn") else "psycopg2"]
         self.timeout = timeout
-        self._more_settings = ""
-        if role:  # Read as dbt's SET ROLE reads it. In each transaction, as a pooler keeps nothing else.
-            self._more_settings = f" SET LOCAL ROLE {ENGINE.quote(self.case.stored(read_column(role)))};"
+        self._settings = "".join(f" SELECT {_set_config(*setting)};" for setting in settings.items())
+        if not connection.closed and connection.info.server_version == _REDSHIFT_VERSION:
+            raise redshift_refused()
+        own_limit = "0"
+        if "statement_timeout" in settings:
+            own_limit = _set_config("statement_timeout", settings["statement_timeout"])
         # `reset_val` is what the role or the database sets. A limit set there is never loosened.
-        ((self.database, schema, milliseconds, has_jit),) = self.run(
+        ((self.database, schema, milliseconds, seconds, has_jit),) = self.run(
             "SELECT current_database(), current_schema(), reset_val::bigint,"
-            " current_setting('jit', true) IS NOT NULL"
+            f" extract(epoch FROM {own_limit}::text::interval), current_setting('jit', true) IS NOT NULL"
             " FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'"
         )
         self.default_schema = schema or "public"
         if has_jit:  # Compiling a query with thousands of expressions takes far longer than running it.
-            self._more_settings += " SET LOCAL jit = off;"
-        if milliseconds:
-            self.timeout = min(timeout, milliseconds / 1000)
+            self._settings += " SET LOCAL jit = off;"
+        self.timeout = min(timeout, float(seconds) or milliseconds / 1000 or timeout)
 
     def close(self) -> None:
         if self._owned:
@@ -180,21 +159,48 @@ class PostgresWarehouse(Warehouse):
         try:
             with closing(self._cursor()) as cursor:
                 try:
-                    cursor.execute(
-                        f"{begin} SET LOCAL transaction_read_only = on; SET LOCAL TimeZone = 'UTC';"
-                        " SET LOCAL DateStyle = 'ISO'; SET LOCAL standard_conforming_strings = on;"
-                        f"{self._more_settings} SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
-                    )
-                    cursor.execute(sql)
+                    self._begin(cursor, begin, seconds)
+                    self._execute(cursor, sql)
                     return fetch_rows(cursor, max_rows)
                 finally:
                     with suppress(self._driver.Error):
                         if end:
-                            cursor.execute(end)
+                            self._execute(cursor, end)
                         else:
                             self._connection.rollback()
         except (self._driver.Error, ValueError) as error:
             raise self._explain(error, sql, seconds) from None
+
+    def _begin(self, cursor: Any, begin: str, seconds: float) -> None:
+        """Start a query's transaction. dw-gate's own settings come last, so that no other undoes them."""
+        try:
+            self._execute(
+                cursor,
+                f"{begin}{self._settings} SET LOCAL transaction_read_only = on; SET LOCAL TimeZone = 'UTC';"
+                " SET LOCAL DateStyle = 'ISO'; SET LOCAL standard_conforming_strings = on;"
+                f" SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}",
+            )
+        except (self._driver.DataError, self._driver.ProgrammingError) as error:
+            reason = error.diag.message_primary
+            raise Unreachable(f"Postgres refused a setting: {reason}. Check `warehouse`.") from None
+
+    def _execute(self, cursor: Any, sql: str) -> None:
+        """Nothing is prepared: behind a pooler, the statement would stay on another client's connection."""
+        if self._driver.__name__ == "psycopg":
+            cursor.execute(sql, prepare=False)
+        else:
+            cursor.execute(sql)
+
+    def _cancel(self) -> None:
+        getattr(self._connection, "cancel_safe", self._connection.cancel)()
+
+    def _cut(self) -> None:
+        """Even a caller's connection is cut: it is stuck within a query, and of no more use to them."""
+        with (
+            suppress(OSError, self._driver.Error),
+            socket.socket(fileno=socket.dup(self._connection.fileno())) as duplicate,
+        ):
+            duplicate.shutdown(socket.SHUT_RDWR)
 
     def _cursor(self) -> Any:
         """A cursor that gives tuples, whatever the connection's owner prefers."""
@@ -294,3 +300,9 @@ class PostgresWarehouse(Warehouse):
         for index, column in self.run(_UNIQUE.format(oid=oid)):
             indexes.setdefault(index, set()).add(column)
         return tuple(map(frozenset, indexes.values()))
+
+
+def _set_config(name: str, value: str) -> str:
+    """A call that makes a setting for the rest of the transaction, and gives its value."""
+    arguments = [exp.Literal.string(text).sql("postgres") for text in (name, value)]
+    return f"pg_catalog.set_config({', '.join(arguments)}, true)"

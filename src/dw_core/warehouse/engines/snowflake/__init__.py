@@ -29,6 +29,7 @@ _COPIED_FROM_DBT = (
     "workload_identity_provider",
     "workload_identity_entra_resource",
 )
+_NEED_A_PERSON = ("externalbrowser", "oauth_authorization_code", "username_password_mfa")
 
 
 class Snowflake(Engine):
@@ -56,6 +57,12 @@ class Snowflake(Engine):
         from dw_core.warehouse.engines.snowflake.session import adopt
 
         return adopt(connection, url)
+
+    def sign_in_seconds(self, url: Url) -> float:
+        seconds = url.number("login_timeout") if "login_timeout" in url.options else 0
+        if url.options.get("authenticator", "").lower() in _NEED_A_PERSON:
+            seconds += 120
+        return seconds
 
     def instant_in_zone(self, wall_time: exp.Expr, zone: str) -> exp.Expr:
         """It goes by way of text with an offset, as a plain cast would take the session's zone."""

@@ -122,6 +122,10 @@ class SnowflakeWarehouse(Warehouse):
                 time.sleep(pause)
         return self._attempt(sql, seconds, max_rows, deadline)
 
+    def _cancel(self) -> None:
+        """A query has no id until it is answered, but it ends with its session."""
+        self.close()
+
     def _attempt(
         self, sql: str, seconds: float, max_rows: int | None, deadline: float
     ) -> Iterable[Sequence[Any]]:
