@@ -75,10 +75,13 @@ def _arguments(name, function):
             yield f"{name}({place}{parameter.name}{'' if parameter.default is parameter.empty else '='})"
 
 
-def _commands():
-    for name, command in typer.main.get_command(build_app()).commands.items():
-        yield f"dw {name}"
-        yield from (f"dw {name} {flag}" for p in command.params for flag in p.opts if flag.startswith("-"))
+def _commands(group=None, prefix="dw"):
+    for name, command in (group or typer.main.get_command(build_app())).commands.items():
+        called = f"{prefix} {name}"
+        yield called
+        yield from (f"{called} {flag}" for p in command.params for flag in p.opts if flag.startswith("-"))
+        if hasattr(command, "commands"):
+            yield from _commands(command, called)
 
 
 def _keys(model, prefix):

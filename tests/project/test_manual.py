@@ -44,14 +44,23 @@ def test_the_schema_shows_a_mistake(text):
     assert not SCHEMA.is_valid(yaml.safe_load(text))
 
 
+def called_by(words):
+    """The command, or the one in a group, and its arguments."""
+    command, arguments = COMMANDS[words[0]], words[1:]
+    if arguments and hasattr(command, "commands"):
+        return command.commands[arguments[0]], arguments[1:]
+    return command, arguments
+
+
 @every_page
 def test_each_command_line_parses(page):
     shells = blocks(page, "sh") + re.findall(r"^\$ (.*)", "\n".join(blocks(page, "console", "")), re.M)
     for line in re.findall(r"(?:^|[;&|] )dw ((?:'.*?'|\".*?\"|[^;&|>#\n])*)", "\n".join(shells), re.M):
-        name, *arguments = shlex.split(line)
-        COMMANDS[name].make_context(name, arguments)
+        command, arguments = called_by(shlex.split(line))
+        command.make_context(command.name, arguments)
     for name, rest in re.findall(r"`dw ([a-z][a-z-]*)([^`]*)`", prose(page)):
-        known = {flag for parameter in COMMANDS[name].params for flag in parameter.opts}
+        command, _ = called_by([name, *rest.split()])
+        known = {flag for parameter in command.params for flag in parameter.opts}
         assert set(re.findall(r"--[a-z-]+", rest)) <= known, f"dw {name}{rest}"
 
 

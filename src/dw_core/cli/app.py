@@ -46,6 +46,7 @@ COMMANDS = {
         "resume": "operate:resume",
         "prune": "prune:prune",
         "tick": "operate:tick",
+        "store": "store:store",
     },
 }
 
@@ -79,7 +80,11 @@ def command_in(arguments: Sequence[str]) -> str:
 def _add_command(app: typer.Typer, panel: str, name: str) -> None:
     module_name, function_name = COMMANDS[panel][name].split(":")
     module = import_module(f"dw_core.cli.{module_name}")
-    app.command(name, rich_help_panel=panel)(getattr(module, function_name))
+    command = getattr(module, function_name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name, rich_help_panel=panel)
+    else:
+        app.command(name, rich_help_panel=panel)(command)
 
 
 def _add_integrations_commands(app: typer.Typer) -> None:

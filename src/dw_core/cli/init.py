@@ -52,6 +52,8 @@ def init(
         say(started.no_warehouse, "yellow")
     if started.other_target:
         say(started.other_target, "yellow")
+    if started.not_pinned:
+        say(started.not_pinned, "yellow")
     if started.unset:
         say(f"No secret was copied. Set these in the environment: {', '.join(started.unset)}.", "yellow")
     name = started.tables[0] if started.tables else "your_table"

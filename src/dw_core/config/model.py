@@ -11,7 +11,8 @@ from dw_core.config.alerts import Alerts, Contact
 from dw_core.config.domains import Domain
 from dw_core.config.github import GitHub
 from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
-from dw_core.config.store import DEFAULT_TIMEOUT, StorePin, Timeout
+from dw_core.config.signing import Signing
+from dw_core.config.store import DEFAULT_TIMEOUT, DEFAULT_URL, StorePin, Timeout
 from dw_core.config.tables import TableSettings, ValuesMode
 from dw_core.config.values import Names, Section, Text, Zone
 
@@ -19,7 +20,7 @@ from dw_core.config.values import Names, Section, Text, Zone
 class Config(Section):
     """A dw-gate project's configuration."""
 
-    store: Text = Field(default="sqlite:///.dw/store.db", repr=False)
+    store: Text = Field(default=DEFAULT_URL, repr=False)
     """Where holds and history are kept: a SQLite file, or Postgres once workers span machines."""
     store_pin: StorePin | None = None
     store_timeout: Timeout = DEFAULT_TIMEOUT
@@ -27,6 +28,7 @@ class Config(Section):
     warehouse: Text | None = Field(default=None, repr=False)
     """A duckdb://, postgresql://, snowflake:// or bigquery:// URL."""
     receipts: Path = Path(".dw/receipts")
+    signing: Signing | None = None
     dbt: Dbt | None = None
     holidays: Text | None = None
     """A country code such as US, whose public holidays are expected to be unusual."""

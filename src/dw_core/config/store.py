@@ -1,4 +1,4 @@
-"""The settings of the store, beside its URL."""
+"""The settings of the store."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 
 from dw_core.config.values import Duration, Section, Text
 
+DEFAULT_URL = "sqlite:///.dw/store.db"
 DEFAULT_TIMEOUT = timedelta(seconds=20)
 
 

@@ -16,6 +16,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
 from dw_core.config.alerts import Route
+from dw_core.errors import ConfigError, Refused
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
 from dw_core.notify.deliver import deliver
@@ -126,7 +127,11 @@ def _with_receipt(project: Project, message: Message) -> Message:
         return message
     from dw_core.runtime.receipts import issue_receipt
 
-    return replace(message, receipt=issue_receipt(project, message.incident).texts["html"])
+    try:
+        return replace(message, receipt=issue_receipt(project, message.incident).texts["html"])
+    except (ConfigError, Refused) as error:
+        log.warning("The alert about %s goes without its receipt. %s", message.incident, error)
+        return message
 
 
 def _retry_later(project: Project, name: str, attempts: dict[int, int], failure: Undelivered) -> None:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.incidents.records import Event
-from dw_core.store.codec import from_micros, to_micros
+from dw_core.store.codec import fetch_among, from_micros, to_micros
 from dw_core.store.named_values import AUDIT_HEAD
 from dw_core.store.named_values import Head as Head
 from dw_core.store.schema import events
@@ -84,6 +84,18 @@ def breaks(connection: Connection) -> Iterator[str]:
     expected = head(connection)
     if last != expected:
         yield f"The trail ends at event {last.seq}, which is not its recorded head (event {expected.seq})."
+
+
+def are_intact(connection: Connection, some: Sequence[Event]) -> bool:
+    """Whether each of these events still follows from the one before it in the trail."""
+    seqs = [event.seq for event in some]
+    with_previous = sorted({*seqs, *(seq - 1 for seq in seqs)})
+    rows = {row.seq: row for row in fetch_among(connection, sa.select(events), events.c.seq, with_previous)}
+    for seq in seqs:
+        previous_hash = rows[seq - 1].hash if seq - 1 in rows else ""
+        if rows[seq].hash != _hash(previous_hash, rows[seq]._mapping):
+            return False
+    return True
 
 
 def _event_of(row: Any) -> Event:

@@ -95,6 +95,11 @@ class Store:
             found = identity.read(connection)
             require_known(found.revision)
             self._require_id(found.id)
+            if found.moved_to == identity.ARRIVING:
+                raise Unreachable(
+                    f"The copy of a store into {self.place} has not finished. "
+                    "If `dw store copy` was interrupted, run it again, with `store` set to the SQLite file."
+                )
             if found.moved_to:
                 raise Unreachable(
                     f"The store at {self.place} was moved to {found.moved_to} by `dw store copy`. "

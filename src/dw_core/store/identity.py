@@ -12,6 +12,9 @@ from dw_core.store.schema import VERSION_TABLE, identity
 FIRST_REVISION = "0003"
 """Stores of earlier formats have no id."""
 
+ARRIVING = "(arriving)"
+"""In place of `moved_to`, marks a copy that must not be used until its source is out of use."""
+
 
 class Identity(NamedTuple):
     """What every transaction reads first. Later formats must keep these columns."""
@@ -31,6 +34,6 @@ def read(connection: Connection) -> Identity:
     return Identity(row.version_num, row.id, row.moved_to)
 
 
-def mark_moved(connection: Connection, place: str) -> None:
-    """Take the store out of use."""
+def set_moved_to(connection: Connection, place: str | None) -> None:
+    """Take the store out of use, or with None put it back."""
     connection.execute(identity.update().values(moved_to=place))

@@ -16,6 +16,7 @@ from sqlalchemy.engine import Connection
 from dw_core.errors import DwError, UnknownName
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident, State
+from dw_core.incidents.records import Event
 from dw_core.store import audit, holds, l1_totals
 from dw_core.store.codec import batches, decode, encode, fetch
 from dw_core.store.schema import events, incident_nodes, incidents
@@ -109,6 +110,14 @@ def discrepancies(connection: Connection) -> Iterator[str]:
             yield f"The holds of {incident_id} were altered."
     for incident_id in digests:
         yield f"The record of {incident_id} is missing."
+
+
+def matches_trail(connection: Connection, number: int, its_events: Sequence[Event]) -> bool:
+    """Whether an incident's record is the one that its events last gave the digest of."""
+    query = sa.select(incidents.c.body).where(incidents.c.number == number)
+    body: str = connection.execute(query).scalar_one()
+    digests = [event.data["record"] for event in its_events if "record" in event.data]
+    return digests[-1:] == [_digest(body)]
 
 
 def _save_row(connection: Connection, incident: Incident, body: str) -> None:

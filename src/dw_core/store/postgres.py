@@ -55,9 +55,14 @@ def begin(engine: Engine, seconds: float, *, write: bool) -> Iterator[Connection
                     watchdog.start_wait()  # For the commit, or the rollback that closing sends.
                 connection.commit()
         except sa.exc.DBAPIError as error:
-            if watchdog.expired or _code_of(error.orig) in _TIMED_OUT:
+            if watchdog.expired or code_of(error) in _TIMED_OUT:
                 raise TimeoutError from error
             raise
+
+
+def code_of(error: sa.exc.DBAPIError) -> str | None:
+    """An error's SQLSTATE, under psycopg 3's name for it or psycopg2's."""
+    return getattr(error.orig, "sqlstate", None) or getattr(error.orig, "pgcode", None)
 
 
 def _opening_statements(seconds: float, *, write: bool) -> str:
@@ -112,8 +117,3 @@ def _before_statement(connection: Connection, *_: object) -> None:
 def _after_statement(connection: Connection, *_: object) -> None:
     if watchdog := connection.get_execution_options().get("dw_watchdog"):
         watchdog.end_wait()
-
-
-def _code_of(error: object) -> str | None:
-    """The SQLSTATE, under psycopg 3's name for it or psycopg2's."""
-    return getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)

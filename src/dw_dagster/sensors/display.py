@@ -132,13 +132,12 @@ class Display:
 
     def _receipt(self, incident: dw_core.Incident) -> dict[str, Any]:
         """Write the receipt's files, and return the metadata that shows it."""
-        receipt: dict[str, Any] = {
-            "receipt": dg.MetadataValue.md(dw_core.receipt(self.project, incident.id, "md"))
-        }
+        receipt: dict[str, Any] = {}
         try:
+            receipt["receipt"] = dg.MetadataValue.md(dw_core.receipt(self.project, incident.id, "md"))
             files = dw_core.write_receipts(self.project, incident.id)
             receipt["receipt file"] = dg.MetadataValue.path(files["html"])
-        except dw_core.DwError as error:  # A code server's disk is often read-only.
+        except dw_core.DwError as error:  # A code server may have a read-only disk, or no signing key.
             receipt["receipt file"] = str(error)
         return receipt
 

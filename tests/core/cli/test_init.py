@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -58,6 +59,18 @@ def repository(built, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_deleted_store_is_noticed_here_and_another_checkout_has_its_own(repository, tmp_path_factory):
+    assert run_dw(repository, "init").status == 0
+    assert run_dw(repository, "gate", "fct_loans").status == 0
+    shutil.rmtree(repository / ".dw")
+    assert run_dw(repository, "gate", "fct_loans").status == 2
+
+    checkout = shutil.copytree(repository, tmp_path_factory.mktemp("colleague") / "checkout")
+    assert run_dw(checkout, "gate", "fct_loans").status == 0
+    assert "Not pinned here" in run_dw(checkout, "doctor").out
+
+
+@pytest.mark.slow
 def test_from_a_dbt_project_to_a_first_check(repository):
     started = run_dw(repository, "init")
     assert started.status == 0, started.err
@@ -66,6 +79,7 @@ def test_from_a_dbt_project_to_a_first_check(repository):
     assert "  fct_loans:  # dbt names lent_at as its time.\n" in text
     assert "window" not in text + started.out
     assert yaml.safe_load(text) == {
+        "store_pin": {"id": mock.ANY, "only_at": str(repository / ".dw/store.db")},
         "warehouse": "duckdb:///transform/library.duckdb",
         "dbt": {"manifest": "transform/target/manifest.json"},
         "domains": {

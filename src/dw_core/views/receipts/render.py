@@ -48,13 +48,13 @@ class _Verbatim(str):
     """Markdown that is finished, and so is not escaped again."""
 
 
-def render(receipt: Receipt, format: str) -> str:
-    """Write a receipt as `json`, `md` or `html`."""
+def render(receipt: Receipt, format: str, signer: str | None = None) -> str:
+    """Write a receipt as `json`, `md` or `html`. `signer` is the id of the key that is about to sign it."""
     if format == "json":
         text = receipt.model_dump_json(indent=2)
         return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
     environment = html_environment() if format == "html" else _markdown_environment()
-    return environment.get_template(f"receipt.{format}").render(receipt=receipt)
+    return environment.get_template(f"receipt.{format}").render(receipt=receipt, signer=signer)
 
 
 def schema() -> str:

@@ -34,6 +34,11 @@ def read_seal(text: str) -> tuple[str, Head] | None:
 
 
 def fingerprint(text: str) -> str:
-    """Hash a receipt, whatever its line endings and byte-order mark: git, mail and Windows change those."""
+    """The hash of a receipt that the audit trail records."""
+    return hashlib.sha256(normalized(text)).hexdigest()
+
+
+def normalized(text: str) -> bytes:
+    """A receipt whatever its line endings and byte-order mark: git, mail and Windows change those."""
     plain = re.sub(r"\r+\n", "\n", text.removeprefix("\ufeff"))
-    return hashlib.sha256(plain.encode(errors="surrogateescape")).hexdigest()
+    return plain.encode(errors="surrogateescape")

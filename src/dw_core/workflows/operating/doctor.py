@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dw_core.config.alerts import Route
+from dw_core.config.signing import Signing
 from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError
 from dw_core.incidents.policy import Policy
@@ -17,8 +19,10 @@ from dw_core.runtime.catalog import catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.signing_keys import private_key
 from dw_core.store import outbox
 from dw_core.views.doctor import Trial
+from dw_core.views.receipts.signature import key_id
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
@@ -29,6 +33,10 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
     yield _try("config", partial(_config, project))
     store = _try("store", partial(_store, project))
     yield store
+    if store.status == "ok":
+        yield _pin(project)
+    if project.config.signing:
+        yield _try("signing", partial(_signing, project.config.signing, project.root))
 
     if store.status == "ok":
         names = _try("manifest" if project.config.dbt else "names", partial(_names, project))
@@ -72,6 +80,19 @@ def _store(project: Project) -> str:
     if waiting:
         detail += f"; {waiting} alert(s) wait, which `dw tick` sends"
     return detail
+
+
+def _pin(project: Project) -> Trial:
+    pin = project.config.store_pin
+    if pin is None or not project.store.pinned_id:
+        advice = "Not pinned here, so a deleted or wrong store would hold nothing. Run `dw store pin`."
+        return Trial("store pin", "note", advice)
+    where = "at this path only" if pin.only_at else "wherever this dw.yml is used"
+    return Trial("store pin", "ok", f"pinned to {pin.id}, {where}")
+
+
+def _signing(settings: Signing, root: Path) -> str:
+    return f"receipts are signed with the key {key_id(private_key(settings, root).public_key())}"
 
 
 def _names(project: Project) -> str:

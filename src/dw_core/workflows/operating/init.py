@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from dw_core.config.store import DEFAULT_URL
 from dw_core.dbt.manifest import read_outline, read_project
 from dw_core.dbt.profiles import DbtProfile, find_project, manifest_of, read_profile
 from dw_core.dbt.starter_config import starter_text, worth_listing
 from dw_core.dbt.warehouse_url import warehouse_url
-from dw_core.errors import ConfigError, Refused
+from dw_core.errors import ConfigError, DwError, Refused
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.names import split_name
+from dw_core.runtime.pinning import write_pin
+from dw_core.store.engine import Store
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Started:
     """Why the file names no warehouse, if it does not."""
     other_target: str | None = None
     """A warning, if the manifest names the tables of another target than the warehouse's."""
+    not_pinned: str | None = None
+    """Why the store could not be pinned, if it could not."""
 
 
 def start(file: Path, project_dir: Path | None, profiles_dir: Path | None, target: str | None) -> Started:
@@ -63,7 +69,18 @@ def start(file: Path, project_dir: Path | None, profiles_dir: Path | None, targe
         unset=tuple(name for name in re.findall(r"\$\{(\w+)\}", url or "") if not os.environ.get(name)),
         no_warehouse=None if url else origin,
         other_target=_other_target(profile, dbt),
+        not_pinned=_pin_local_store(file),
     )
+
+
+def _pin_local_store(file: Path) -> str | None:
+    """Pin the default store at this path alone: the file will reach checkouts that have their own."""
+    try:
+        with closing(Store(DEFAULT_URL, file.absolute().parent)) as store:
+            write_pin(file, store, only_here=True)
+    except DwError as error:
+        return f"The store is not pinned. {error}"
+    return None
 
 
 def _other_target(profile: DbtProfile, dbt: DbtProject) -> str | None:

@@ -1,30 +1,20 @@
-"""Issue an incident's receipt, and check a receipt's file against the store."""
+"""Issue an incident's receipt, and check a receipt's file against the store or a public key."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from dw_core.errors import DwError
-from dw_core.incidents.records import Event
 from dw_core.runtime.ledger import alterations
 from dw_core.runtime.project import Project
+from dw_core.runtime.receipt_checks import NO_RECEIPT, ReceiptCheck, compare_with_trail, read_receipt
 from dw_core.runtime.receipts import Format, issue_receipt
-from dw_core.store import audit
-from dw_core.views.receipts.seal import ISSUED, SHORT_HASH, fingerprint, read_seal
-
-
-@dataclass(frozen=True)
-class ReceiptCheck:
-    """What checking a receipt's file found. It is genuine if there are no problems."""
-
-    incident: str | None
-    problems: tuple[str, ...]
-    later_events: int = 0
-    """How far the incident has moved on since. That is no fault."""
+from dw_core.views.receipts import signature
+from dw_core.views.receipts.seal import read_seal
 
 
 def receipt(project: Project, incident: str, format: Format = "json") -> str:
@@ -69,35 +59,27 @@ def write_receipts(project: Project, incident: str) -> dict[str, Path]:
 
 def check_receipt(project: Project, path: Path) -> ReceiptCheck:
     """Whether the file is as it was issued, and the store still has the events that it names."""
-    try:
-        text = path.read_bytes().decode(errors="surrogateescape")
-    except OSError as error:
-        raise DwError(f"Cannot read {path}: {error.strerror}. Give the path of a receipt.") from None
+    text = read_receipt(path)
+    if read_seal(text) is None:
+        return NO_RECEIPT
+    with project.store.read() as connection:
+        checked = compare_with_trail(connection, text)
+        return replace(checked, problems=(*alterations(connection), *checked.problems))
+
+
+def check_signature(path: Path, key_files: Sequence[Path]) -> ReceiptCheck:
+    """Whether the file is as one of the public keys signed it. This needs no store and no dw.yml."""
+    from dw_core.runtime.signing_keys import public_key
+
+    keys = [public_key(key_file) for key_file in key_files]
+    text = read_receipt(path)
     seal = read_seal(text)
     if seal is None:
-        return ReceiptCheck(None, ("The file is not a dw-gate receipt, or its first lines were changed.",))
-    incident_id, head = seal
-    with project.store.read() as connection:
-        problems = alterations(connection)
-        stored_hash, newest = audit.hash_at(connection, head.seq), audit.head(connection).seq
-        try:
-            events = audit.read(connection, incident=incident_id)
-        except (ValueError, TypeError, OverflowError):
-            return ReceiptCheck(incident_id, (*problems, f"The events of {incident_id} cannot be read."))
-    if stored_hash is None:
-        problems.append(
-            f"The receipt names event {head.seq}, which the store lacks; its trail ends at event {newest}. "
-            "Events were removed, an older backup was restored, or this is another store."
-        )
-    elif stored_hash != head.hash:
-        problems.append(
-            f"The store's event {head.seq} is not the one that the receipt names. "
-            "The trail was rewritten, the file was edited, or this is another store."
-        )
-    else:
-        problems += _signs_of_editing(text, events, head)
-    later = sum(event.seq > head.seq and event.kind != ISSUED for event in events)
-    return ReceiptCheck(incident_id, tuple(problems), later)
+        return NO_RECEIPT
+    incident_id, _ = seal
+    if problem := signature.problem_with(text, keys):
+        return ReceiptCheck(incident_id, (problem,))
+    return ReceiptCheck(incident_id, (), signer=signature.signer_of(text))
 
 
 def _write_whole(path: Path, text: str) -> None:
@@ -111,20 +93,3 @@ def _write_whole(path: Path, text: str) -> None:
         raise DwError(
             f"Cannot write {path}: {error.strerror}. Set `receipts` to a writable folder."
         ) from None
-
-
-def _signs_of_editing(text: str, events: list[Event], head: audit.Head) -> Iterator[str]:
-    issued = []
-    for event in events:
-        if event.kind == ISSUED and isinstance(event.data, dict) and event.data.get("head") == list(head):
-            issued.append(event.data.get("sha256", {}))
-    if any(fingerprint(text) in by_format.values() for by_format in issued):
-        return
-
-    if issued:
-        yield "The file is not as it was issued: it was edited or cut short."
-    else:
-        yield "The store has no record of issuing this file: it was edited, or the trail lost its end."
-    for event in events:
-        if event.seq <= head.seq and event.kind != ISSUED and event.hash[:SHORT_HASH] not in text:
-            yield f"The file lacks event {event.seq}: {event.text}"

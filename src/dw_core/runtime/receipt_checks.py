@@ -1,0 +1,84 @@
+"""Compare a receipt's file with the audit trail."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy.engine import Connection
+
+from dw_core.errors import DwError
+from dw_core.incidents.records import Event
+from dw_core.store import audit
+from dw_core.views.receipts.seal import ISSUED, SHORT_HASH, fingerprint, read_seal
+from dw_core.views.receipts.signature import signer_of
+
+
+@dataclass(frozen=True)
+class ReceiptCheck:
+    """What checking a receipt's file found. It is genuine if there are no problems."""
+
+    incident: str | None
+    problems: tuple[str, ...]
+    later_events: int = 0
+    """How far the incident has moved on since. That is no fault."""
+    signer: str | None = None
+    """The id of the key that its signature names, if it has one."""
+
+
+NO_RECEIPT = ReceiptCheck(None, ("The file is not a dw-gate receipt, or its first lines were changed.",))
+
+
+def read_receipt(path: Path) -> str:
+    """A file's text, whatever bytes it has."""
+    try:
+        return path.read_bytes().decode(errors="surrogateescape")
+    except OSError as error:
+        raise DwError(f"Cannot read {path}: {error.strerror}. Give the path of a receipt.") from None
+
+
+def compare_with_trail(connection: Connection, text: str) -> ReceiptCheck:
+    """Whether the trail has the receipt's head and its fingerprint. The chain itself is not walked."""
+    seal = read_seal(text)
+    if seal is None:
+        return NO_RECEIPT
+    incident_id, head = seal
+    stored_hash, newest = audit.hash_at(connection, head.seq), audit.head(connection).seq
+    try:
+        events = audit.read(connection, incident=incident_id)
+    except (ValueError, TypeError, OverflowError):
+        return ReceiptCheck(incident_id, (f"The events of {incident_id} cannot be read.",))
+
+    problems: list[str] = []
+    if stored_hash is None:
+        problems.append(
+            f"The receipt names event {head.seq}, which the store lacks; its trail ends at event {newest}. "
+            "Events were removed, an older backup was restored, or this is another store."
+        )
+    elif stored_hash != head.hash:
+        problems.append(
+            f"The store's event {head.seq} is not the one that the receipt names. "
+            "The trail was rewritten, the file was edited, or this is another store."
+        )
+    else:
+        problems += _signs_of_editing(text, events, head)
+    later = sum(event.seq > head.seq and event.kind != ISSUED for event in events)
+    return ReceiptCheck(incident_id, tuple(problems), later, signer_of(text))
+
+
+def _signs_of_editing(text: str, events: list[Event], head: audit.Head) -> Iterator[str]:
+    issued = []
+    for event in events:
+        if event.kind == ISSUED and isinstance(event.data, dict) and event.data.get("head") == list(head):
+            issued.append(event.data.get("sha256", {}))
+    if any(fingerprint(text) in by_format.values() for by_format in issued):
+        return
+
+    if issued:
+        yield "The file is not as it was issued: it was edited or cut short."
+    else:
+        yield "The store has no record of issuing this file: it was edited, or the trail lost its end."
+    for event in events:
+        if event.seq <= head.seq and event.kind != ISSUED and event.hash[:SHORT_HASH] not in text:
+            yield f"The file lacks event {event.seq}: {event.text}"

@@ -1,0 +1,25 @@
+"""Pin the store, so that no other can stand in for it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dw_core.runtime.pinning import write_pin
+from dw_core.runtime.project import Project
+from dw_core.store import audit
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """The store that dw.yml now names, with enough to tell whether it is the right one."""
+
+    id: str
+    place: str
+    events: int
+
+
+def pin_store(project: Project) -> Pinned:
+    """Write the id of the project's store into dw.yml, for every process that reads that file."""
+    with project.store.read() as connection:
+        events = audit.head(connection).seq
+    return Pinned(write_pin(project.document.path, project.store), project.store.place, events)
