@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,10 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import dw_core
-from dw_airflow.hook import DwHook
+from dw_airflow.compat.bundles import download, path_in_downloads
+from dw_airflow.connections import store_url
+from dw_airflow.hook import DwHook, find_connection
+
+log = logging.getLogger(__name__)
 
 MAX_AGE = 300
-"""Seconds after which Airflow's connections are looked up again."""
+"""Seconds after which Airflow's connections are looked up again, and a DAG bundle is refreshed."""
 
 
 class CachedProject:
@@ -25,6 +30,8 @@ class CachedProject:
         self._file: str | None = None
         self._file_version: tuple[int, ...] | None = None
         self._expires = 0.0
+        self.has_files = True
+        """False if dw.yml is out of this process's reach, so that the project is its store alone."""
 
     @contextmanager
     def use(self) -> Iterator[dw_core.Project]:
@@ -42,11 +49,35 @@ class CachedProject:
         self._stack.close()
 
     def _open(self) -> dw_core.Project:
-        hook = DwHook(**self._hook_arguments)
+        arguments = dict(self._hook_arguments)
+        if in_bundle := arguments.pop("config_in_bundle", None):
+            arguments["config"] = _from_bundle(in_bundle) or arguments["config"]
+        hook = DwHook(**arguments)
         self._file, self._file_version = hook.config, _version_of(hook.config)
         self._expires = time.monotonic() + MAX_AGE
-        self._project = self._stack.enter_context(hook.project())
+        self.has_files = hook.config is None or self._file_version is not None
+        if hook.store_conn_id and not self.has_files:
+            store = store_url(find_connection(hook, hook.store_conn_id))
+            self._project = self._stack.enter_context(dw_core.Project.load(store=store))
+        else:
+            self._project = self._stack.enter_context(hook.project())
         return self._project
+
+
+def project_arguments(hook: DwHook) -> dict[str, str | None]:
+    """Return what a triggerer needs to open the hook's project, on whichever machine it runs."""
+    in_bundle = path_in_downloads(Path(hook.config)) if hook.config else None
+    if in_bundle is None:
+        return hook.arguments
+    return {**hook.arguments, "config_in_bundle": str(in_bundle)}
+
+
+def _from_bundle(path: str) -> str | None:
+    try:
+        return str(download(Path(path)))
+    except Exception as error:  # A bundle's class may raise anything. Its text may have a URL with a token.
+        log.warning("The triggerer could not fetch the DAG bundle of %s: %s", path, type(error).__name__)
+        return None
 
 
 def _version_of(config: str | None) -> tuple[int, ...] | None:

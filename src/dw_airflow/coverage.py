@@ -10,6 +10,7 @@ from typing import Any
 import dw_core
 from dw_airflow import settings
 from dw_airflow.compat.tasks import hooks_before, parse_dags, values_given
+from dw_airflow.config_file import default_config
 from dw_airflow.gate import DwGateSensor
 from dw_airflow.guards import Guard
 from dw_airflow.policy_rules import read_rules
@@ -59,7 +60,8 @@ def _load_dags(folders: Sequence[Path], warnings: list[str]) -> dict[str, Any]:
 def _missing_from(dags: dict[str, Any]) -> list[str]:
     """Return each DAG that the cluster policy has a rule for, and that was not loaded."""
     missing = []
-    for rule in read_rules():
+    path = default_config()
+    for rule in read_rules(path) if path else ():
         if rule.dag not in dags and rule.dag not in missing:
             missing.append(rule.dag)
     return missing

@@ -36,6 +36,8 @@ class DwGateSensor(StoreSensor):
     """
 
     template_fields: Sequence[str] = ("name", *StoreSensor.template_fields)
+    _holds: Sequence[list[str | None]] = ()
+    """The table and the incident of each hold at the last look."""
 
     def __init__(self, *, name: str, checked_within: timedelta | None = None, **kwargs: Any) -> None:
         if checked_within is not None and not isinstance(checked_within, timedelta):
@@ -63,9 +65,12 @@ class DwGateSensor(StoreSensor):
             raise AirflowFailException(
                 f"{clearance.message}\n{reason} Clear this task once the hold has ended."
             )
+        self._holds = [[hold.table, hold.incident] for hold in clearance.holds]
         return WAIT
 
     def trigger(self, context: Context, **common: Any) -> GateTrigger:
+        if self._holds:
+            common["holds"] = self._holds
         return GateTrigger(
             name=self.name,
             checked_within=None if self.checked_within is None else self.checked_within.total_seconds(),
@@ -83,6 +88,25 @@ class GateTrigger(StoreTrigger):
     def poll(cls, project: dw_core.Project, triggers: Sequence[GateTrigger]) -> list[Answer]:
         """Answer all of a project's gates from one reading of the store."""
         clearances = extension.gate_all(project, [trigger.question for trigger in triggers])
+        return cls._answers(project, triggers, clearances)
+
+    @classmethod
+    def poll_store_alone(cls, store: dw_core.Project, triggers: Sequence[GateTrigger]) -> list[Answer]:
+        """Without the lineage, wait for the end of the holds that each task saw."""
+        in_force = {(hold.table, hold.incident): hold for hold in dw_core.list_holds(store)}
+        clearances = []
+        for trigger in triggers:
+            seen = map(tuple, trigger.about.get("holds", ()))
+            remaining = tuple(in_force[hold] for hold in seen if hold in in_force)
+            clearances.append(dw_core.Clearance(trigger.about["name"], remaining))
+        return cls._answers(store, triggers, clearances)
+
+    @staticmethod
+    def _answers(
+        project: dw_core.Project,
+        triggers: Sequence[GateTrigger],
+        clearances: Sequence[dw_core.Clearance | dw_core.DwError],
+    ) -> list[Answer]:
         rebuilds = Rebuilds(project)
         answers: list[Answer] = []
         for trigger, clearance in zip(triggers, clearances, strict=True):

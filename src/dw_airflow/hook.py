@@ -19,6 +19,8 @@ from dw_airflow.compat import (
     Connection,
     conf,
 )
+from dw_airflow.compat.bundles import path_in_downloads, running_dag_file
+from dw_airflow.config_file import default_config
 from dw_airflow.connections import store_url, warehouse_access
 from dw_core import extension
 
@@ -65,39 +67,56 @@ class DwHook(BaseHook):
         """
         if not self.config and not self.store_conn_id:
             raise dw_core.DwError(
-                f"There is no dw.yml in {settings.dags_folder()}. Put one there, name it with config= or "
-                "[dw] config, or do without it by setting [dw] store_conn_id and warehouse_conn_id."
+                f"There is no dw.yml in {settings.dags_folder()}, or beside the DAG's file. Put one there, "
+                "name it with config= or [dw] config, "
+                "or do without it by setting [dw] store_conn_id and warehouse_conn_id."
             )
         with self._load() as project:
-            if extension.store_is_local(project) and (executor := _executor_across_machines()):
-                raise dw_core.DwError(
-                    f"The store is a SQLite file, but {executor} runs tasks on several machines: each would "
-                    "have its own empty store, and every gate would open. Create a Postgres database and "
-                    "set [dw] store_conn_id to its connection, or `store: postgresql://...` in dw.yml."
-                )
+            if extension.store_is_local(project):
+                self._require_one_store_file(project)
             yield project
+
+    def _require_one_store_file(self, project: dw_core.Project) -> None:
+        remedy = (
+            "Create a Postgres database and set [dw] store_conn_id to its connection, "
+            "or `store: postgresql://...` in dw.yml."
+        )
+        if executor := _executor_across_machines():
+            raise dw_core.DwError(
+                f"The store is a SQLite file, but {executor} runs tasks on several machines: each would "
+                f"have its own empty store, and every gate would open. {remedy}"
+            )
+        file = Path(extension.get_setting(project, "store").partition(":///")[2]).expanduser()
+        if self.config and not file.is_absolute() and path_in_downloads(Path(self.config)):
+            raise dw_core.DwError(
+                "The store is a SQLite file inside a DAG bundle: each version of the bundle would have its "
+                f"own empty store, and every gate would open. {remedy} On one machine, an absolute path "
+                "will do, as in `store: sqlite:////var/lib/dw/store.db`."
+            )
 
     def _load(self) -> dw_core.Project:
         """Load the project. With a warehouse connection, dw.yml is read first for its limits on queries."""
-        store = self.store_conn_id and store_url(self._find(self.store_conn_id))
+        store = self.store_conn_id and store_url(find_connection(self, self.store_conn_id))
         project = dw_core.Project.load(self.config, store=store)
         if not self.warehouse_conn_id:
             return project
         with project:
-            access = warehouse_access(self._find(self.warehouse_conn_id))
+            access = warehouse_access(find_connection(self, self.warehouse_conn_id))
             url = access.url_within(extension.get_setting(project, "warehouse"))
         return dw_core.Project.load(
             self.config, store=store, warehouse=access.connect, overrides={"warehouse": url}
         )
 
-    def _find(self, conn_id: str) -> Connection:
-        try:
-            return self.get_connection(conn_id)
-        except AirflowNotFoundException:
-            # Airflow says the same when a secrets backend is down, so this is worth another try.
-            raise dw_core.Unreachable(
-                f'Airflow has no connection "{conn_id}". Add it under Admin > Connections, or correct the id.'
-            ) from None
+
+def find_connection(hook: DwHook, conn_id: str) -> Connection:
+    """Ask Airflow for a connection. Raises Unreachable if it has none of that id."""
+    try:
+        return hook.get_connection(conn_id)
+    except AirflowNotFoundException:
+        # Airflow says the same when a secrets backend is down, so this is worth another try.
+        raise dw_core.Unreachable(
+            f'Airflow has no connection "{conn_id}". Add it under Admin > Connections, or correct the id.'
+        ) from None
 
 
 class UsesProject:
@@ -125,9 +144,9 @@ def hook_for(
     dag: Any, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
 ) -> DwHook:
     """Build the hook for a task of this DAG. A path written in a DAG starts at that DAG's file."""
-    if config:
-        config = Path(dag.fileloc).parent / Path(config).expanduser()
-    return DwHook(config, store_conn_id, warehouse_conn_id)
+    dag_file = Path(dag.fileloc)
+    file = dag_file.parent / Path(config).expanduser() if config else default_config(dag_file)
+    return DwHook(file, store_conn_id, warehouse_conn_id)
 
 
 @contextmanager
@@ -145,7 +164,7 @@ def _find_config(given: str | os.PathLike[str] | None) -> str | None:
     """Return the path of dw.yml: the given one from the DAGs folder, else the default if there is one."""
     if given:
         return str(settings.dags_folder() / given)
-    if default := settings.default_config():
+    if default := default_config(running_dag_file()):
         return str(default)
     return None
 

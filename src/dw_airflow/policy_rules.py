@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 import dw_core
-from dw_airflow import settings
+from dw_airflow.config_file import default_config
 from dw_core.extension import read_yaml_bytes
 
 # For each list: the key that names what to gate or check, and the key that says where.
@@ -28,13 +28,28 @@ class Rule:
     """What to gate or check."""
     tasks: tuple[str, ...]
     """What the gate goes before, or the check after. Empty for the DAG's start or end."""
+    file: str | None = None
+    """The dw.yml that has the rule, if that is not the DAG's own."""
 
 
-def read_rules() -> tuple[Rule, ...]:
-    """Return the rules of every DAG. Raises DwError if dw.yml is missing, or the section is malformed."""
-    path = settings.default_config()
-    if path is None:
+def rules_for(dag_id: str, dag_file: Path) -> list[Rule]:
+    """Return a DAG's rules. A bundle's own dw.yml adds to those in the DAGs folder's, and cancels none.
+
+    :raises DwError: If dw.yml is missing, or the section is malformed.
+    """
+    own, common = default_config(dag_file), default_config()
+    if own is None:
         raise dw_core.DwError("[dw] cluster_policy is on, but there is no dw.yml. Name it with [dw] config.")
+    rules = [rule for rule in read_rules(own) if rule.dag == dag_id]
+    if common and common != own and common.exists():
+        for rule in read_rules(common):
+            if rule.dag == dag_id and rule not in rules:
+                rules.append(replace(rule, file=str(common)))
+    return rules
+
+
+def read_rules(path: Path) -> tuple[Rule, ...]:
+    """Return the rules of every DAG. Raises DwError if the file is missing, or the section is malformed."""
     try:
         return _read(path, path.stat().st_mtime_ns)
     except OSError as error:
@@ -46,7 +61,7 @@ def read_rules() -> tuple[Rule, ...]:
         raise dw_core.DwError(f"{path}{line} is not valid YAML. Correct it.") from None
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _read(path: Path, _modified: int) -> tuple[Rule, ...]:
     """Parse the file. Its time of modification is an argument so that a change empties the cache."""
     document = yaml.load(read_yaml_bytes(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))

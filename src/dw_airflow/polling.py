@@ -120,6 +120,8 @@ class _Poller:
 
     def _look(self, triggers: Sequence[StoreTrigger]) -> list[Answer]:
         with self._project.use() as project:
+            if not self._project.has_files:
+                return triggers[0].poll_store_alone(project, triggers)
             return triggers[0].poll(project, triggers)
 
     def _shortest_interval(self) -> float:

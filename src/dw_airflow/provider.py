@@ -17,7 +17,7 @@ def _option(description: str, default: str | None = None, *, kind: str = "string
 
 OPTIONS = {
     "config": _option(
-        "Path of dw.yml, from the DAGs folder. Default: DW_CONFIG, then dw.yml in that folder."
+        "Path of dw.yml, from the DAG's bundle or the DAGs folder. Default: DW_CONFIG, then dw.yml there."
     ),
     "store_conn_id": _option("A Postgres connection for holds and history, in place of `store` in dw.yml."),
     "warehouse_conn_id": _option("The connection to check tables with, in place of `warehouse` in dw.yml."),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Any
 
 from airflow.exceptions import AirflowClusterPolicyViolation
@@ -13,7 +14,7 @@ from dw_airflow.compat import DAG
 from dw_airflow.compat.tasks import can_skip_children
 from dw_airflow.gate import DwGateSensor
 from dw_airflow.guards import can_guard, guard
-from dw_airflow.policy_rules import Rule, read_rules
+from dw_airflow.policy_rules import Rule, rules_for
 
 # With these, one more parent that succeeds changes nothing, and the task waits for it.
 _WAITS_FOR_ALL = ("all_success", "none_failed", "none_failed_min_one_success", "none_skipped", "all_done")
@@ -25,7 +26,7 @@ def retrofit(dag: DAG) -> None:
     A rule that cannot be applied is an import error: running the DAG unprotected would be worse.
     """
     try:
-        _apply(dag, [rule for rule in read_rules() if rule.dag == dag.dag_id])
+        _apply(dag, rules_for(dag.dag_id, Path(dag.fileloc)))
     except dw_core.DwError as error:
         raise AirflowClusterPolicyViolation(f"dw-gate's cluster policy: {error}") from None
 
@@ -117,7 +118,7 @@ def _add_gate(dag: DAG, rule: Rule, readers: list[Any]) -> None:
     gate.set_upstream(parents)
     gate.set_downstream(readers)
     for task in _tasks_to_guard(readers):
-        guard(task, rule.subject)
+        guard(task, rule.subject, config=rule.file)
 
 
 def _parents_of_gate(readers: list[Any]) -> list[Any]:
@@ -162,6 +163,7 @@ def _tasks_to_guard(tasks: list[Any]) -> list[Any]:
 
 def _task_arguments(dag: DAG, rule: Rule, anchors: list[Any]) -> dict[str, Any]:
     arguments = {"task_id": _task_id(rule), "dag": dag, "start_date": anchors[0].start_date}
+    arguments["config"] = rule.file
     if rule.kind == "gates":  # A DAG's usual limit on a task's time is not meant for a wait of hours.
         arguments["execution_timeout"] = None
     return arguments

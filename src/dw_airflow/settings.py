@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from dw_airflow.compat import conf
@@ -39,14 +38,3 @@ def cluster_policy() -> bool:
 
 def dags_folder() -> Path:
     return Path(conf.get("core", "dags_folder") or ".").expanduser()
-
-
-def default_config() -> Path | None:
-    """Find dw.yml for a task that names none.
-
-    The working folder is never searched, since it differs from one Airflow process to the next.
-    """
-    if named := setting("config") or os.environ.get("DW_CONFIG"):
-        return dags_folder() / Path(named).expanduser()
-    usual = dags_folder() / "dw.yml"
-    return usual if usual.exists() else None

@@ -17,6 +17,7 @@ from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 import dw_core
 from dw_airflow import settings
+from dw_airflow.cached_project import project_arguments
 from dw_airflow.compat import (
     AirflowFailException,
     AirflowSensorTimeout,
@@ -31,6 +32,7 @@ from dw_airflow.polling import Answer, subscribe
 SETTLE = 3.0
 """Seconds before a task may come back. The scheduler fails one that returns before it has seen it leave."""
 FOREVER = timedelta(days=3650)
+NO_FILES = dw_core.DwError("It cannot read dw.yml. Give it the DAGs' files, or access to their bundle.")
 WAIT = PokeReturnValue(is_done=False)
 
 
@@ -61,6 +63,11 @@ class StoreTrigger(BaseTrigger):
             except Exception as error:
                 answers.append(error)
         return answers
+
+    @classmethod
+    def poll_store_alone(cls, store: dw_core.Project, triggers: Sequence[Any]) -> list[Answer]:
+        """As ``poll``, where the triggerer has the store's connection and not the project's files."""
+        return [NO_FILES] * len(triggers)
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
         path = f"{type(self).__module__}.{type(self).__name__}"
@@ -156,7 +163,7 @@ class StoreSensor(UsesProject, BaseSensorOperator):
         if seconds_left <= 0:
             raise AirflowSensorTimeout(f"Still waiting after {self.timeout:.0f} s.")
         return self.defer(
-            trigger=self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval),
+            trigger=self.trigger(context, hook=project_arguments(self.hook), interval=self.poke_interval),
             method_name="look_again",
             kwargs={"deadline": deadline},
             timeout=timedelta(seconds=seconds_left),
