@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 from urllib.parse import quote, urlsplit
+from uuid import uuid4
 
 from airflow.plugins_manager import AirflowPlugin
 
@@ -14,6 +15,11 @@ from dw_airflow.compat import AIRFLOW_3, base_url
 
 LABEL = "Incidents"
 MOUNT = "/dw"
+ANY_DAG = f"dw_gate_any_dag_{uuid4().hex}"
+"""An id that no grant can name, so that only a right to all DAGs covers it.
+
+Asked with no id, an auth manager tells whether the user may list DAGs, for which a right to one is enough.
+"""
 
 
 def ui_path() -> str:

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from dw_airflow.compat import conf
 from dw_airflow.hook import DwHook
-from dw_airflow.plugin import MOUNT, method_on_dag
+from dw_airflow.plugin import ANY_DAG, MOUNT, method_on_dag
 from dw_core import extension
 
 # Airflow's bar stays at the top of the window, and the decision must stop below it.
@@ -66,5 +66,5 @@ class DwPages(BaseView):
 
 def _permits(method: str, dag_id: str | None) -> bool:
     """Whether the user may see, or create, the DAG's runs. Without a DAG, those of all."""
-    ask = partial(get_auth_manager().is_authorized_dag, details=DagDetails(id=dag_id))
+    ask = partial(get_auth_manager().is_authorized_dag, details=DagDetails(id=dag_id or ANY_DAG))
     return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(method=method_on_dag(method))

@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from dw_airflow.compat import AIRFLOW_VERSION, HAS_SIGN_IN_COOKIE, conf, everyone_is_anonymous
 from dw_airflow.hook import DwHook
-from dw_airflow.plugin import MOUNT, browser_token, method_on_dag, ui_path
+from dw_airflow.plugin import ANY_DAG, MOUNT, browser_token, method_on_dag, ui_path
 from dw_core import extension
 
 LARGEST_FORM = 256 * 1024
@@ -96,8 +96,22 @@ def _address(request: Request) -> str:
 
 def _permits(user: Any, method: Any, dag_id: str | None) -> bool:
     """Whether the user may see, or create, the DAG's runs. Without a DAG, those of all."""
-    details, manager = DagDetails(id=dag_id), get_auth_manager()
+    for team in _teams_of(dag_id):
+        details = DagDetails(id=dag_id or ANY_DAG)
+        if team:
+            details.team_name = team
+        ask = partial(get_auth_manager().is_authorized_dag, details=details, user=user)
+        if not ask(method=method, access_entity=DagAccessEntity.RUN) or not ask(method=method_on_dag(method)):
+            return False
+    return True
+
+
+def _teams_of(dag_id: str | None) -> list[str | None]:
+    """The DAG's team or, without a DAG, every team. None stands for the DAGs that have no team."""
     if dag_id and hasattr(DagModel, "get_team_name"):
-        details.team_name = DagModel.get_team_name(dag_id)
-    ask = partial(manager.is_authorized_dag, details=details, user=user)
-    return ask(method=method, access_entity=DagAccessEntity.RUN) and ask(method=method_on_dag(method))
+        return [DagModel.get_team_name(dag_id)]
+    if dag_id is None and AIRFLOW_VERSION >= (3, 2) and conf.getboolean("core", "multi_team"):
+        from airflow.models.team import Team
+
+        return [None, *Team.get_all_team_names()]
+    return [None]

@@ -42,7 +42,8 @@ def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> 
     matching = [incident for incident in readable if _mentions(incident, wanted)]
     rows = slice_of(request, matching, ROWS)
     errors = [hold for hold in list_holds(project) if hold.incident is None]
-    shown_errors = errors if visitor.may_read(None) else []
+    reads_all = visitor.may_read(None)
+    shown_errors = errors if reads_all else []
     return page(
         request,
         "open.html",
@@ -51,7 +52,7 @@ def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> 
         consumers=sorted(_held_consumers(rows.items).items()),
         errors=[hold for hold in shown_errors if wanted in hold.table.lower()],
         hidden=len(everything) - len(readable) + len(errors) - len(shown_errors),
-        stopped=browse.why_stopped(project),
+        stopped=browse.why_stopped(project) if readable or reads_all else None,
         now=project.now(),
         headline=headline,
         standing=standing,
