@@ -5,12 +5,20 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 
+from dw_core.inert import inert
+
+_LONGEST_LINE = 4000
+
 
 class DwError(Exception):
     """The base of dw-gate's errors: bad input, or a system that does not answer.
 
     The message says what happened and what to do, and is complete without a traceback.
+    Each argument is one line of it, whatever text of a user's it quotes.
     """
+
+    def __str__(self) -> str:
+        return "\n".join(inert(_shortened(str(line))) for line in self.args)
 
 
 class ConfigError(DwError):
@@ -35,6 +43,13 @@ class QueryError(DwError):
 
 class Refused(DwError):
     """The request is understood, but the incident's state or its domain's rules forbid it."""
+
+
+def _shortened(line: str) -> str:
+    """The line without its middle, if it is very long. The remedy is at the end."""
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return f"{line[:500]} [{len(line) - 1000:,} characters left out] {line[-500:]}"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from dw_core.errors import UnknownName
 
+LONGEST_NAME = 3000
+"""Above the three longest parts that any engine allows."""
 _NEEDS_QUOTES = re.compile(r'[."`]')
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|([^."`]+?))\s*(\.|\Z)')
 _DOT_AFTER_DOMAIN = re.compile(r"\.(?![^:]*:)")
@@ -63,6 +65,10 @@ def read_column(name: str) -> Part:
 
 def split_name(name: str) -> tuple[Part, ...]:
     """Read `db."My Schema".orders` or `` `project.dataset.orders` ``. Raises UnknownName otherwise."""
+    if len(name) > LONGEST_NAME:
+        raise UnknownName(
+            f"The name {name[:40]!r}... is over {LONGEST_NAME:,} characters. Check what you passed."
+        )
     parts: list[Part] = []
     position = 0
     while match := _PART.match(name, position):

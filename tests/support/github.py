@@ -15,6 +15,7 @@ class GitHub:
     def __init__(self, files):
         self.objects, self.pulls, self.requests = {}, [], []
         self.refs = {"trunk": self._commit(files)}
+        self.modes = {}
         self.failures = {}
         """By (method, path), one answer to give instead. None does the work and drops the reply."""
         self._lock = threading.Lock()
@@ -82,6 +83,7 @@ class GitHub:
     def _post(self, path, body):
         if path == "/git/trees":
             files = dict(self.objects[body["base_tree"]]) if "base_tree" in body else {}
+            self.modes.update((entry["path"], entry["mode"]) for entry in body["tree"])
             files.update((entry["path"], entry.get("content")) for entry in body["tree"])
             return 201, {"sha": self._store({k: v for k, v in files.items() if v is not None})}
         if path == "/git/commits":

@@ -1,10 +1,12 @@
 """Real HTTP and SMTP servers on loopback that keep what they are sent."""
 
+import contextlib
 import email
 import email.policy
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 from types import SimpleNamespace
 
 from dw_core.demo.processes import free_port
@@ -71,3 +73,32 @@ class MailReceiver:
 
     def __exit__(self, *_):
         self.controller.stop()
+
+
+class Dawdler(ThreadingTCPServer):
+    """Takes each connection, and then says nothing, or sends `start` and one more byte at every `pause`."""
+
+    daemon_threads = True
+
+    def __init__(self, start=None, pause=0.2):
+        self.ended = threading.Event()
+        self.connections = 0
+        server = self
+
+        class Handler(BaseRequestHandler):
+            def handle(self):
+                server.connections += 1
+                with contextlib.suppress(OSError):
+                    self.request.sendall(start or b"")
+                    while not server.ended.wait(pause):
+                        self.request.sendall(b"a" if start else b"")
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.port = self.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.ended.set()
+        self.shutdown()
+        self.server_close()

@@ -118,6 +118,7 @@ def run_dw(folder, *arguments):
             main()
         except SystemExit as end:
             status = end.code or 0
-    return SimpleNamespace(
-        status=status, out=out.buffer.getvalue().decode(), err=err.buffer.getvalue().decode()
-    )
+    complaints = err.buffer.getvalue().decode()
+    if "This is a fault in dw-gate" in complaints:
+        raise RuntimeError(complaints)
+    return SimpleNamespace(status=status, out=out.buffer.getvalue().decode(), err=complaints)

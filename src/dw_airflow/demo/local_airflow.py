@@ -138,7 +138,7 @@ class LocalAirflow:
         self.wait_for(self._listening, "Airflow's web server")
         self.spawn("scheduler", "scheduler", "--skip-serve-logs")
         for error in self.api.request("GET", "/importErrors")["import_errors"]:
-            raise DwError(f"Airflow could not load {error['filename']}:\n{error['stack_trace']}")
+            raise DwError(f"Airflow could not load {error['filename']}:", *error["stack_trace"].splitlines())
 
     def _listening(self) -> bool:
         with socket.socket() as probe:

@@ -6,6 +6,9 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
+
+from dw_core.errors import DwError
 
 
 def main() -> None:
@@ -15,23 +18,38 @@ def main() -> None:
     gc.set_threshold(300_000)
     atexit.register(gc.freeze)
 
-    from dw_core.cli.app import build_app, command_in
-    from dw_core.errors import DwError
+    try:
+        _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        raise
+    except SystemExit as end:
+        from typer import Abort
 
-    if command_in(sys.argv[1:]) in ("check", "gate"):
+        # Typer itself exits 1 for a closed pipe or input, which would read as "a check failed" or "held".
+        if end.code == 1 and isinstance(end.__context__, (OSError, Abort)):
+            sys.exit(2)
+        raise
+    except BaseException as error:  # So would Python's own status.
+        with suppress(OSError):
+            _report(error)
+        sys.exit(2)
+
+
+def _run(arguments: list[str]) -> None:
+    from dw_core.cli.app import build_app, command_in
+
+    if command_in(arguments) in ("check", "gate"):
         # Pydantic would search every installed package for plugins, which only watch what it validates.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    try:
-        build_app(sys.argv[1:])()
-    except DwError as error:
-        print(f"dw: {error}", file=sys.stderr)
-        sys.exit(2)
-    except Exception as error:  # Python's own status 1 would read as "a check failed" or "held".
+    build_app(arguments)()
+
+
+def _report(error: BaseException) -> None:
+    if not isinstance(error, DwError):
         if os.environ.get("DW_DEBUG"):
-            raise
-        print(
-            f"dw: unexpected {type(error).__name__}: {error}\n"
+            sys.excepthook(type(error), error, error.__traceback__)
+        error = DwError(
+            f"unexpected {type(error).__name__}: {error}",
             "This is a fault in dw-gate. Run it again with DW_DEBUG=1, and report the output.",
-            file=sys.stderr,
         )
-        sys.exit(2)
+    print(f"dw: {error}", file=sys.stderr)

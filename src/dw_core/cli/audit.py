@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dw_core.cli.options import ConfigOption, JsonOption, open_project
-from dw_core.cli.output import print_json, say
+from dw_core.cli.output import print_json, say, say_lines
 from dw_core.views.audit import audit_problems_json, audit_trail_json
 from dw_core.workflows.reading.audit import audit_trail, verify_audit
 
@@ -41,6 +41,6 @@ def _show_problems(problems: list[str], *, as_json: bool) -> None:
     if as_json:
         print_json(audit_problems_json(problems))
     elif problems:
-        say("\n".join(problems), "red")
+        say_lines(problems, "red")
     else:
         say("The audit trail is intact.", "green")

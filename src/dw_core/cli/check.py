@@ -10,7 +10,7 @@ import typer
 from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.wording import describe
 from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
-from dw_core.cli.output import COLOURS, print_json, say
+from dw_core.cli.output import COLOURS, print_json, query_lines, say, say_lines
 from dw_core.errors import ConfigError, DwError
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
@@ -104,7 +104,8 @@ def show_report(report: Report, *, verbose: bool = False) -> None:
         if verbose or result.outcome in (Outcome.FAIL, Outcome.ERROR, Outcome.WARN):
             say(f"  {result.outcome.value:8} {describe(result)}", COLOURS.get(result.outcome))
             if result.query:
-                say(f"  {'':8} To see it: {result.query}")
+                first, *rest = query_lines(result.query)
+                say_lines(f"  {'':8} {line}" for line in (f"To see it: {first}", *rest))
     if report.incident:
         effect = "Its readers are held." if report.enforced else "Nothing new is held at this level."
         say(f"  {effect} See `dw show {report.incident}`.")

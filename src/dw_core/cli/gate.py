@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_age
-from dw_core.cli.output import print_json, say
+from dw_core.cli.output import print_json, say_lines
 from dw_core.views.clearance import clearance_json
 from dw_core.workflows.checking import gate as workflow
 
@@ -32,5 +32,5 @@ def gate(
     if as_json:
         print_json(clearance_json(clearance))
     else:
-        say(clearance.message, "green" if clearance.status == "clear" else "red")
+        say_lines(clearance.message.split("\n"), "green" if clearance.status == "clear" else "red")
     raise typer.Exit(_EXIT_STATUSES[clearance.status])

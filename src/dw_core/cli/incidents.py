@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dw_core.cli.options import ConfigOption, IncidentArgument, JsonOption, open_project
-from dw_core.cli.output import print_json, say, section
+from dw_core.cli.output import print_json, query_lines, say, section
 from dw_core.incidents.diagnosis import Diagnosis
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
@@ -34,7 +34,8 @@ def incidents(
     else:
         for incident in found:
             say(_title(incident), bold=not incident.closed)
-            say(f"  {headline(incident.failures[0].results)}\n  {standing(incident)}")
+            say(f"  {headline(incident.failures[0].results)}")
+            say(f"  {standing(incident)}")
 
 
 def show(
@@ -56,7 +57,7 @@ def _show_incident(incident: Incident) -> None:
     say(_title(incident), bold=True)
     say(summary.standing)
     section("Failed", (f"{check.table}: {check.description}" for check in summary.failed))
-    section("To see the rows", (check.query for check in summary.failed if check.query))
+    section("To see the rows", (query_lines(check.query) for check in summary.failed if check.query))
     if incident.diagnosis:
         _show_diagnosis(incident.diagnosis)
     impact_title = "Impact" if incident.holding else "Would have been held"
@@ -76,7 +77,8 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
     section("Cause", cause)
     section("What changed", diagnosis.changes)
     section("Ruled out", diagnosis.ruled_out)
-    section("To see it yourself", (finding.query for finding in diagnosis.findings if finding.query))
+    queries = [finding.query for finding in diagnosis.findings if finding.query]
+    section("To see it yourself", map(query_lines, queries))
     earlier = []
     for precedent in diagnosis.precedents:
         opening = f"{precedent.incident}, {precedent.state}: {precedent.summary}"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dw_core.cli.output import say
+from dw_core.cli.output import say, say_lines
 from dw_core.workflows.operating.init import start
 
 NEXT_STEPS = """
@@ -58,4 +58,5 @@ def init(
         say(f"No secret was copied. Set these in the environment: {', '.join(started.unset)}.", "yellow")
     name = started.tables[0] if started.tables else "your_table"
     option = "" if file == Path("dw.yml") else f" --config {shlex.quote(str(file))}"
-    say(NEXT_STEPS.format(config=option, table=shlex.quote(name), name=name, file=str(file.absolute())))
+    values = {"config": option, "table": shlex.quote(name), "name": name, "file": str(file.absolute())}
+    say_lines(line.format(**values) for line in NEXT_STEPS.split("\n"))

@@ -132,8 +132,6 @@ def _column_name(column: ColumnRef) -> str:
 
 def _say_lines(lines: Iterable[str]) -> None:
     """Print lines, with ASCII for a tree's branches where the terminal cannot draw them."""
-    text = "\n".join(lines)
     can_draw = "utf" in (sys.stdout.encoding or "utf-8").lower()
-    if not can_draw:
-        text = text.translate(str.maketrans("└├│─", "`||-"))
-    say(text)
+    for line in lines:
+        say(line if can_draw else line.translate(str.maketrans("└├│─", "`||-")))

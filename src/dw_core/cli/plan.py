@@ -10,7 +10,7 @@ import typer
 
 from dw_core.approvals.identity import Person
 from dw_core.cli.options import ConfigOption, IncidentArgument, JsonOption, open_project
-from dw_core.cli.output import print_json
+from dw_core.cli.output import code_lines, print_json, say_lines
 from dw_core.cli.plan_text import show_plan
 from dw_core.errors import DwError, Refused
 from dw_core.incidents.incident import Incident
@@ -108,6 +108,9 @@ def _pipe(incident: Incident, what: str, texts: list[str]) -> None:
     """Write one part of the plan, and nothing else, for another program to read."""
     if not texts:
         raise Refused(f"The plan of {incident.id} has no {what}. Read it with `dw plan {incident.id}`.")
+    if sys.stdout.isatty():
+        say_lines(code_lines("\n".join(texts)))
+        return
     # As bytes, since git needs the line endings and the encoding exactly.
     sys.stdout.flush()
     sys.stdout.buffer.write("\n".join(texts).encode())

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from textwrap import fill, indent
+from textwrap import wrap
 
-from dw_core.cli.output import say
+from dw_core.cli.output import code_lines, query_lines, say, say_lines
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan, Step
 from dw_core.incidents.status import standing
+from dw_core.inert import inert
 
 WIDTH = 100
 
@@ -58,10 +59,10 @@ def _show_step(incident: Incident, step: Step) -> None:
         heading += f" for {owners}"
     say(f"\n{heading} ({_progress_of(incident, step)})", bold=True)
     _say_wrapped(step.text)
-    for block in (step.link, step.body, step.query):
-        if block:
-            text = block.replace("\r\n", "\n").rstrip("\n")
-            say("\n" + indent(text, "    "))
+    for lines in ([step.link or ""], code_lines(step.body), query_lines(step.query or "")):
+        if any(lines):
+            say()
+            say_lines(f"    {line}" if line.strip() else line for line in lines)
     if step.kind == "diff":
         say(f"\n  To apply it, in the dbt project: dw plan {incident.id} --diff | git apply")
     elif step.kind == "cleanup":
@@ -104,12 +105,12 @@ def _show_rechecks(plan: Plan) -> None:
 
 def _say_wrapped(text: str, colour: str | None = None) -> None:
     """Print an indented paragraph. Names are never split, so that they can be copied."""
-    paragraph = fill(
-        text,
+    lines = wrap(
+        inert(text),
         WIDTH,
         initial_indent="  ",
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,
     )
-    say(paragraph, colour)
+    say_lines(lines, colour)

@@ -9,7 +9,7 @@ from typing import Annotated, cast
 import typer
 
 from dw_core.cli.options import ConfigOption, open_project
-from dw_core.cli.output import say
+from dw_core.cli.output import say, say_lines
 from dw_core.errors import DwError
 from dw_core.runtime.receipt_checks import ReceiptCheck
 from dw_core.runtime.receipts import Format
@@ -60,7 +60,7 @@ def receipt(
 
 def _exit_on_problems(checked: ReceiptCheck) -> None:
     if checked.problems:
-        say("\n".join(checked.problems), "red")
+        say_lines(checked.problems, "red")
         raise typer.Exit(1)
 
 

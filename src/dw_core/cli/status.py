@@ -10,7 +10,7 @@ import typer
 
 from dw_core.checks.wording import show_duration
 from dw_core.cli.options import ConfigOption, JsonOption, open_project
-from dw_core.cli.output import COLOURS, print_json, say, section
+from dw_core.cli.output import COLOURS, print_json, say, say_lines, section
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.views.status import Overview, TableStatus, WouldHaveHeld, overview_json
@@ -55,12 +55,12 @@ def _show_holds(found: Overview) -> None:
         say(f"{found.stopped} (`dw resume` ends that)", "red")
 
 
-def _incident_lines(incident: Incident) -> str:
+def _incident_lines(incident: Incident) -> list[str]:
     heading = f"{incident.id}  {short_list(incident.tables)}"
     consumers = [node.id for node in incident.impact if node.consumer and node.held]
     if consumers and incident.holding:
         heading += f", holding {short_list(consumers)}"
-    return f"{heading}\n  {standing(incident)}"
+    return [heading, f"  {standing(incident)}"]
 
 
 def _l1_line(held: WouldHaveHeld) -> str:
@@ -85,7 +85,7 @@ def _show_tables(tables: Sequence[TableStatus], now: datetime, *, everything: bo
     layouts = [f"  {table.table}: {table.new_rows}" for table in shown if table.new_rows]
     if layouts:
         say("\nWhich rows are new", bold=True)
-        say("\n".join(layouts))
+        say_lines(layouts)
 
 
 def _table_row(table: TableStatus, name_width: int, now: datetime) -> str:

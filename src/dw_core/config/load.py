@@ -73,7 +73,7 @@ def validate(model: type[Model], data: Any, document: Document) -> Model:
         return model.model_validate(data)
     except ValidationError as error:
         problems = [_explain(model, detail, document) for detail in error.errors()]
-        raise ConfigError("\n".join(problems[:MOST_PROBLEMS])) from None
+        raise ConfigError(*problems[:MOST_PROBLEMS]) from None
 
 
 def _merge(base: Any, overrides: Any) -> Any:

@@ -90,7 +90,7 @@ class Processes:
 
     def _failure(self, name: str, what: str) -> DwError:
         tail = "\n".join(self.log(name).read_text(errors="replace").splitlines()[-15:])
-        return DwError(f"{self._owner}'s {name} {what}. The end of {self.log(name)}:\n{tail}")
+        return DwError(f"{self._owner}'s {name} {what}. The end of {self.log(name)}:", *tail.splitlines())
 
 
 @contextlib.contextmanager

@@ -79,5 +79,6 @@ def run_dbt(dbt_project: Path, *arguments: str, env: Mapping[str, str] | None = 
         check=False,
     )
     if done.returncode:
-        raise DwError(f"dbt {' '.join(arguments)} failed in {dbt_project}:\n{done.stdout}{done.stderr}")
+        output = done.stdout + done.stderr
+        raise DwError(f"dbt {' '.join(arguments)} failed in {dbt_project}:", *output.splitlines())
     return done.stdout

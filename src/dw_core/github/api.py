@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import http.client
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from github import Auth, BadAttributeException, Github, GithubException, IncompletableObject
 from urllib3.util import Retry
 
 from dw_core.config.github import GitHub
+from dw_core.deadline import within
 from dw_core.errors import DwError, Unreachable
 
+T = TypeVar("T")
 TIMEOUT = 15
+DEADLINE = 30
+_LONGEST_WAIT = 3600
 _DEFAULT_WAIT = 60
 _LONGEST_MESSAGE = 300
 _REMEDIES = {
@@ -75,8 +79,21 @@ class _OneAttempt(Retry):
         raise GithubException(response.status)
 
 
+def call(settings: GitHub, requests: Callable[[Github], T]) -> T:
+    """Make `requests` with a new client, all within one deadline. They may still take effect after it."""
+
+    def work() -> T:
+        with _connect(settings) as client:
+            return requests(client)
+
+    try:
+        return within(DEADLINE, work)
+    except TimeoutError:
+        raise Unreachable(f"GitHub took over {DEADLINE} s to answer at {settings.api}.") from None
+
+
 @contextmanager
-def connect(settings: GitHub) -> Iterator[Github]:
+def _connect(settings: GitHub) -> Iterator[Github]:
     """Yield a client that never sleeps, retries or follows a redirect.
 
     Whatever fails inside the block comes out as Rejected, RateLimited or Unreachable, without the token.
@@ -117,6 +134,7 @@ def _system_certificates() -> str | bool:
 def _is_rate_limit(error: GithubException) -> bool:
     headers = error.headers or {}
     must_wait = bool(headers.get("retry-after")) or headers.get("x-ratelimit-remaining") == "0"
+    must_wait = must_wait or "rate limit" in _explanation(error).lower()  # A secondary one may set no header.
     return error.status == 429 or (error.status == 403 and must_wait)
 
 
@@ -124,7 +142,7 @@ def _as_error(error: GithubException, token: str) -> DwError:
     """Our error for GitHub's answer, on one line and with the token masked."""
     if _is_rate_limit(error):
         wait = (error.headers or {}).get("retry-after", "")
-        return RateLimited(int(wait) if wait.isdecimal() else _DEFAULT_WAIT)
+        return RateLimited(min(int(wait), _LONGEST_WAIT) if wait.isdecimal() else _DEFAULT_WAIT)
     if not is_rejection(error):
         return Unreachable(f"GitHub answered {error.status}.")
     masked = _explanation(error).replace(token, "***")

@@ -18,7 +18,7 @@ from github.Repository import Repository
 
 from dw_core.config.github import GitHub
 from dw_core.errors import DwError
-from dw_core.github.api import connect, is_rejection
+from dw_core.github.api import call, is_rejection
 from dw_core.repairs.edits.diffs import apply_patch, is_rooted, read_diff
 
 LONGEST_TITLE = 250
@@ -41,7 +41,8 @@ def open_pull(settings: GitHub, proposal: Proposal) -> str:
 
     A repeated or racing call returns the first one's address, even if that has been closed.
     """
-    with connect(settings) as client:
+
+    def requests(client: Github) -> str:
         repository = _repository(client, settings)
         if url := _find_pull(repository, settings, proposal.branch):
             return url
@@ -63,6 +64,8 @@ def open_pull(settings: GitHub, proposal: Proposal) -> str:
             raise
         return _address(pull)
 
+    return call(settings, requests)
+
 
 def pull_number(settings: GitHub, url: str) -> int | None:
     """The number in `url`, or None unless it is a pull request of the configured repository."""
@@ -76,7 +79,8 @@ def pull_number(settings: GitHub, url: str) -> int | None:
 
 def merged_into(settings: GitHub, number: int) -> str | None:
     """The base branch, once the pull request is merged into it. A merge into any other does not count."""
-    with connect(settings) as client:
+
+    def requests(client: Github) -> str | None:
         pull = _repository(client, settings).get_pull(number)
         if not pull.merged_at:
             return None
@@ -85,16 +89,21 @@ def merged_into(settings: GitHub, number: int) -> str | None:
             return None
         return base
 
+    return call(settings, requests)
+
 
 def patched_files(settings: GitHub, diff: str, ref: str) -> list[str]:
     """The text at `ref` of the files that `diff` touches. A file that is not there counts as empty."""
-    texts = []
-    with connect(settings) as client:
+
+    def requests(client: Github) -> list[str]:
+        texts = []
         repository = _repository(client, settings)
         for patch in read_diff(diff):
             path = posixpath.join(_diff_root(settings, diff), patch.path)
             texts.append(_read_file(repository, path, ref) or "")
-    return texts
+        return texts
+
+    return call(settings, requests)
 
 
 def _push(repository: Repository, settings: GitHub, proposal: Proposal, base: str) -> None:
@@ -131,8 +140,8 @@ def _tree_entries(
         after = apply_patch(patch, before)
         if patch.new_path:
             target = posixpath.join(root, patch.new_path)
-            entries.append(InputGitTreeElement(target, _PLAIN_FILE, "blob", content=after))
-        if patch.old_path and patch.old_path != patch.new_path:
+            entries.append(InputGitTreeElement(target, patch.mode or _PLAIN_FILE, "blob", content=after))
+        if patch.old_path and patch.old_path != patch.new_path and not patch.is_copy:
             entries.append(InputGitTreeElement(source, _PLAIN_FILE, "blob", sha=None))
     return entries
 

@@ -10,7 +10,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from dw_core.config.alerts import Smtp
-from dw_core.notify.message import Message, Undelivered, title_of
+from dw_core.notify.message import Message, PartlyDelivered, Undelivered, title_of
 
 TIMEOUT_SECONDS = 10
 LONGEST_SUBJECT = 200
@@ -55,15 +55,17 @@ def post(smtp: Smtp, mail: EmailMessage) -> bool:
     """Hand a mail to the server. Returns False if it is too large; any other refusal raises Undelivered."""
     try:
         with closing(connect(smtp)) as server:
-            server.send_message(mail)
-            with suppress(OSError):
-                server.quit()
+            refused = server.send_message(mail)
+            with suppress(OSError):  # The mail is taken, so it is not to fail on the wait for an answer.
+                server.putcmd("quit")
     except smtplib.SMTPResponseException as refusal:
         if refusal.smtp_code == _TOO_LARGE:
             return False
         raise Undelivered(f"the mail server answered {refusal.smtp_code}") from None
     except OSError as error:
         raise Undelivered(f"the mail server did not take the message ({type(error).__name__})") from None
+    if refused:
+        raise PartlyDelivered({address: code for address, (code, _) in refused.items()})
     return True
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from dw_core.config.alerts import Route
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
+from dw_core.inert import inert
 from dw_core.views.summary import IncidentSummary, short_list, summarize
 
 LONGEST_RETRY_SECONDS = 86400
@@ -53,6 +54,10 @@ class Message:
     receipt: str | None = None
     """The HTML receipt, for a route that can attach it."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "title", inert(self.title))
+        object.__setattr__(self, "fields", tuple((label, inert(text)) for label, text in self.fields))
+
     @property
     def text(self) -> str:
         """The whole message as plain text."""
@@ -65,13 +70,22 @@ class Message:
 
 
 class Undelivered(Exception):
-    """A route did not take a message. The reason is stored and logged, so it names no address or secret."""
+    """A route did not take a message. The reason is stored and logged, so it names no URL or secret."""
 
     def __init__(self, reason: str, retry_after: str | None = None) -> None:
         super().__init__(reason)
         self.retry_after: int | None = None
         if retry_after and retry_after.isdecimal():
             self.retry_after = min(int(retry_after), LONGEST_RETRY_SECONDS)
+
+
+class PartlyDelivered(Undelivered):
+    """A mail server took a message for some of its recipients, and refused the others."""
+
+    def __init__(self, refused: Mapping[str, int]) -> None:
+        answers = ", ".join(f"{address} ({code})" for address, code in refused.items())
+        super().__init__(f"the mail server refused {answers}")
+        self.refused = tuple(refused)
 
 
 def is_news(event: Event, *, heard_of_incident: bool) -> bool:

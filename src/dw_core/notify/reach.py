@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from dw_core.config.alerts import Route, Smtp
-from dw_core.notify.deliver import errors_as_undelivered
+from dw_core.notify.deliver import attempt
 from dw_core.notify.message import Undelivered
 
 TIMEOUT_SECONDS = 10
@@ -15,12 +15,11 @@ TIMEOUT_SECONDS = 10
 
 def reach(route: Route, smtp: Smtp | None) -> str:
     """Try as much of a route as can be tried silently, and say what worked. Raises Undelivered."""
-    with errors_as_undelivered():
-        if route.email and smtp:
-            return _reach_mail_server(smtp)
-        if route.slack_token:
-            return _try_slack_token(route)
-        return _reach_host(str(route.webhook or route.slack_webhook))
+    if route.email and smtp:
+        return attempt(lambda: _reach_mail_server(smtp))
+    if route.slack_token:
+        return attempt(lambda: _try_slack_token(route))
+    return attempt(lambda: _reach_host(str(route.webhook or route.slack_webhook)))
 
 
 def _reach_mail_server(smtp: Smtp) -> str:

@@ -7,7 +7,7 @@ its process died at once, or ran under a configuration that lacks the route.
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -16,11 +16,11 @@ from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
 from dw_core.config.alerts import Route
-from dw_core.errors import ConfigError, Refused
+from dw_core.errors import ConfigError, DwError, Refused
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
-from dw_core.notify.deliver import deliver
-from dw_core.notify.message import Message, Undelivered, compose_alert, concerns, is_news
+from dw_core.notify.deliver import deliver_all
+from dw_core.notify.message import Message, PartlyDelivered, Undelivered, compose_alert, concerns, is_news
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, outbox
@@ -39,11 +39,12 @@ log = logging.getLogger("dw_core")
 
 def deliver_due(project: Project, routes: dict[str, Route]) -> None:
     """Queue the alerts for new events, and deliver those that are due."""
-    for name in _fill_outbox(project, routes):
-        _empty_outbox(project, name, routes[name])
+    due = _fill_outbox(project, routes)
+    if due:
+        _empty_outbox(project, due)
 
 
-def _fill_outbox(project: Project, routes: dict[str, Route]) -> list[str]:
+def _fill_outbox(project: Project, routes: dict[str, Route]) -> dict[str, Route]:
     """Queue the alerts for new events. Returns the routes that have something due."""
     with project.store.read() as connection:
         cursors = ALERT_CURSORS.get(connection) or {}
@@ -53,7 +54,20 @@ def _fill_outbox(project: Project, routes: dict[str, Route]) -> list[str]:
         with project.store.write() as connection:
             _queue_alerts(connection, routes, project.now())
             backlogs = outbox.backlogs(connection)
-    return [name for name in routes if name in backlogs and backlogs[name].due_at <= project.now()]
+    due = {}
+    for name, backlog in backlogs.items():
+        route = routes.get(name) or _to_one_recipient(name, routes)
+        if route and backlog.due_at <= project.now():
+            due[name] = route
+    return due
+
+
+def _to_one_recipient(name: str, routes: dict[str, Route]) -> Route | None:
+    """The route for a backlog named `route <address>`, which has what that one recipient was refused."""
+    whole, _, address = name.removesuffix(">").rpartition(" <")
+    if whole not in routes:
+        return None
+    return routes[whole].model_copy(update={"email": (address,)})
 
 
 def _queue_alerts(connection: Connection, routes: dict[str, Route], now: datetime) -> None:
@@ -88,22 +102,40 @@ def _queue_for_route(
     return audit.head(connection).seq
 
 
-def _empty_outbox(project: Project, name: str, route: Route) -> None:
-    """Deliver one route's waiting alerts together, outside the write lock."""
+def _empty_outbox(project: Project, due: dict[str, Route]) -> None:
+    """Deliver each due route's waiting alerts together, outside the write lock."""
+    leased = _lease(project, due)
+    messages, failures = {}, {}
+    for name, attempts in leased.items():
+        try:
+            messages[name] = _messages(project, due[name], list(attempts))
+        except DwError as error:
+            failures[name] = Undelivered(f"its message could not be written ({error})")
+    failures |= deliver_all(due, project.config.alerts.smtp, messages)
+
     with project.store.write() as connection:
-        backlog = outbox.backlogs(connection).get(name)
-        if backlog is None or backlog.due_at > project.now():
-            return
-        attempts = outbox.waiting(connection, name)
-        outbox.lease(connection, name, list(attempts), project.now() + LEASE)
-    try:
-        deliver(route, project.config.alerts.smtp, _messages(project, route, list(attempts)))
-    except Undelivered as failure:
-        log.warning("The alert route %s failed, and will be tried again: %s.", name, failure)
-        _retry_later(project, name, attempts, failure)
-        return
+        for name, attempts in leased.items():
+            failure = failures.get(name)
+            if failure is None:
+                outbox.settle(connection, name, list(attempts), sent=True)
+                continue
+            log.warning("The alert route %s failed, and will be tried again: %s.", name, failure)
+            if isinstance(failure, PartlyDelivered):
+                _retry_for_refused(connection, name, attempts, failure, project.now())
+            else:
+                _retry_later(connection, name, attempts, failure, project.now())
+
+
+def _lease(project: Project, due: Iterable[str]) -> dict[str, dict[int, int]]:
+    """Take the alerts that no other sender has taken meanwhile: by route, the attempts made at each."""
+    leased = {}
     with project.store.write() as connection:
-        outbox.settle(connection, name, list(attempts), sent=True)
+        backlogs = outbox.backlogs(connection)
+        for name in due:
+            if name in backlogs and backlogs[name].due_at <= project.now():
+                leased[name] = outbox.waiting(connection, name)
+                outbox.lease(connection, name, list(leased[name]), project.now() + LEASE)
+    return leased
 
 
 def _messages(project: Project, route: Route, seqs: list[int]) -> list[Message]:
@@ -134,15 +166,29 @@ def _with_receipt(project: Project, message: Message) -> Message:
         return message
 
 
-def _retry_later(project: Project, name: str, attempts: dict[int, int], failure: Undelivered) -> None:
-    now = project.now()
+def _retry_for_refused(
+    connection: Connection, name: str, attempts: dict[int, int], failure: PartlyDelivered, now: datetime
+) -> None:
+    """Queue the alerts again for each refused recipient alone, so that the others get no repeats."""
+    outbox.settle(connection, name, list(attempts), sent=True)
+    for address in failure.refused:
+        own_backlog = f"{name} <{address}>"
+        for seq in attempts:
+            outbox.add(connection, own_backlog, seq, now)
+        outbox.postpone(connection, own_backlog, list(attempts), now + FIRST_RETRY, str(failure))
+    text = f"{len(attempts)} alert(s) to {name} reached only some of its recipients: {failure}."
+    audit.append(connection, Event("alerts_refused", now, SYSTEM, text, data={"events": list(attempts)}))
+
+
+def _retry_later(
+    connection: Connection, name: str, attempts: dict[int, int], failure: Undelivered, now: datetime
+) -> None:
     wait = min(FIRST_RETRY * 2 ** max(attempts.values()), LONGEST_RETRY)
     if failure.retry_after is not None:
         wait = timedelta(seconds=max(failure.retry_after, 1))
+    outbox.postpone(connection, name, list(attempts), now + wait, str(failure))
     given_up = [seq for seq, made in attempts.items() if made + 1 >= MOST_ATTEMPTS]
-    with project.store.write() as connection:
-        outbox.postpone(connection, name, list(attempts), now + wait, str(failure))
-        if given_up:
-            outbox.settle(connection, name, given_up, sent=False)
-            text = f"Gave up on {len(given_up)} alert(s) to {name} after {MOST_ATTEMPTS} attempts: {failure}."
-            audit.append(connection, Event("alerts_abandoned", now, SYSTEM, text, data={"events": given_up}))
+    if given_up:
+        outbox.settle(connection, name, given_up, sent=False)
+        text = f"Gave up on {len(given_up)} alert(s) to {name} after {MOST_ATTEMPTS} attempts: {failure}."
+        audit.append(connection, Event("alerts_abandoned", now, SYSTEM, text, data={"events": given_up}))

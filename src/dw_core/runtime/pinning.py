@@ -31,7 +31,7 @@ def write_pin(file: Path, store: Store, *, only_here: bool = False) -> str:
         file.write_bytes(_with_line(file.read_bytes().decode(), line).encode())
     except (OSError, ValueError, yaml.YAMLError) as error:
         cause = error.strerror if isinstance(error, OSError) else "its layout is unusual"
-        raise ConfigError(f"Cannot edit {file}: {cause}. Add this to it yourself:\n{line}") from None
+        raise ConfigError(f"Cannot edit {file}: {cause}. Add this to it yourself:", line) from None
     return store_id
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from dw_core.config.load import load_config
 from dw_core.config.model import Config
 from dw_core.errors import ConfigError
 from dw_core.incidents.policy import fallback_policy, policies_of
+from dw_core.inert import inert_record
 from dw_core.store.engine import Store
 from dw_core.warehouse.connect import connected
 from dw_core.warehouse.deadlines import Outage
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from dw_core.lineage.dbt_project import DbtProject
     from dw_core.runtime.catalog import Catalog
     from dw_core.warehouse.base import Warehouse
+
+logging.getLogger("dw_core").addFilter(inert_record)
 
 
 def _utc_now() -> datetime:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from dw_core.inert import inert
 from dw_core.store.holds import Hold
 from dw_core.views.json_values import Json
 
@@ -42,7 +43,7 @@ class Clearance:
                 lines.append(f"{self.name} waits until {hold.table} has been built: {hold.detail}")
             else:
                 lines.append(f"{self.name} waits until {hold.table} has been checked: {hold.detail}")
-        return "\n".join(lines) or f"{self.name} is clear."
+        return "\n".join(map(inert, lines or [f"{self.name} is clear."]))
 
 
 def clearance_json(clearance: Clearance) -> Json:

@@ -10,6 +10,7 @@ from datetime import datetime
 from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.score import quality_score
 from dw_core.checks.wording import describe
+from dw_core.inert import inert
 from dw_core.views.json_values import Json
 
 MOST_DESCRIBED = 20
@@ -55,7 +56,7 @@ class Report:
         problems = [
             describe(result) for result in self.results if result.outcome in (Outcome.FAIL, Outcome.ERROR)
         ]
-        return "\n".join([heading, *problems[:MOST_DESCRIBED]])
+        return "\n".join(map(inert, [heading, *problems[:MOST_DESCRIBED]]))
 
     def to_json(self) -> Json:
         """Write the report as `dw check --json` lists it.

@@ -11,7 +11,6 @@ import psycopg
 import pytest
 
 import dw_core
-from dw_core.extension import get_setting
 from dw_core.warehouse.url import parse_url
 from tests.support.dbt_project import run_dbt, write_project
 from tests.support.shop import run_dw
@@ -33,7 +32,7 @@ def start(folder, outputs, target="dev", **more):
 
 def url_in(folder):
     with dw_core.Project.load(folder) as project:
-        return parse_url(get_setting(project, "warehouse"))
+        return parse_url(project.config.warehouse)
 
 
 PLAIN = {"type": "postgres", "host": "dev", "port": 1, "user": "u", "dbname": "d", "schema": "s"}

@@ -139,6 +139,8 @@ def test_no_redirect_is_followed(github, status, path):
         ((202, {}), None),
         ((503, {}, ("Retry-After", "90")), None),
         ((429, {}, ("Retry-After", "90")), 90),
+        ((403, {"message": "Slow down"}, ("Retry-After", "9" * 30)), 3600),
+        ((403, {"message": "You have exceeded a secondary rate limit."}), 60),
         ((403, {"message": "API rate limit exceeded"}, ("X-RateLimit-Remaining", "0")), 60),
     ],
 )

@@ -20,7 +20,10 @@ _NO_FILE = "/dev/null"
 _NO_NEWLINE = "\\ No newline at end of file"
 _GIT_SECTION = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _FILE_NAMES = re.compile(r"^--- .*\n\+\+\+ ", re.MULTILINE)
-_RENAME = re.compile(r"^rename from (.+)\nrename to (.+)", re.MULTILINE)
+_RENAME_OR_COPY = re.compile(r"^(rename|copy) from (.+)\n\1 to (.+)", re.MULTILINE)
+_MODE = re.compile(r"^(new mode|new file mode|deleted file mode|index \S+) (\d{6})\r?$", re.MULTILINE)
+_BINARY = re.compile(r"^(GIT binary patch|Binary files .* differ)\r?$", re.MULTILINE)
+_AS_PULL_REQUEST = "Open a pull request, and attach its address instead."
 _REMEDY = "Make it again with `git diff`."
 
 
@@ -52,7 +55,11 @@ class Patch:
     old_path: str | None
     new_path: str | None
     hunks: tuple[Hunk, ...]
-    """Empty if the file is only renamed."""
+    """Empty if no text changes: the file is only renamed, copied or given a mode, or is empty."""
+    is_copy: bool = False
+    """Whether the old file stays."""
+    mode: str | None = None
+    """As git writes it, such as 100755, if the diff says."""
 
     @property
     def path(self) -> str:
@@ -80,17 +87,18 @@ def is_rooted(diff: str) -> bool:
 
 
 def read_diff(diff: str) -> list[Patch]:
-    """A patch for each file whose text or name the diff changes. Raises DwError if there is none."""
+    """A patch for each file that the diff changes. Raises DwError if it has none, or one that is no text."""
     patches = []
     lines_above = 0
     for section in _GIT_SECTION.split(diff):
+        if _BINARY.search(section):
+            raise DwError(f"The diff changes a binary file. {_AS_PULL_REQUEST}")
         # unidiff prefers the names on a `diff --git` line to those on `---` and `+++`, and misreads them
         # if they have spaces or the diff has CRLF endings. So it is given only what follows git's header.
         names = _FILE_NAMES.search(section)
         header = section[: names.start()] if names else section
         edited = _read_patches(section[len(header) :], lines_above + header.count("\n"))
-        patches += _bare_rename(header, edited)
-        patches += edited
+        patches += _with_header(header, edited)
         lines_above += section.count("\n")
     if not patches:
         raise DwError(f"This is not a unified diff, or it changes no text. {_REMEDY}")
@@ -198,19 +206,34 @@ def _read_patches(text: str, lines_above: int) -> list[Patch]:
         if str(error).startswith("Hunk diff line expected"):
             raise DwError(f"The diff is cut short at line {number}. {_REMEDY}") from None
         raise DwError(f"The diff cannot be read at line {number}. {_REMEDY}") from None
-    return [_as_patch(file) for file in files if not file.is_binary_file]
+    return [_as_patch(file) for file in files]
 
 
-def _bare_rename(header: str, edited: list[Patch]) -> list[Patch]:
-    """The rename in git's header, unless it comes with an edit, which has both names itself."""
-    rename = _RENAME.search(header)
-    if rename is None:
-        return []
-    old_path = _repository_path(rename[1], prefixed=False)
-    new_path = _repository_path(rename[2], prefixed=False)
-    if edited and edited[0].old_path not in (None, edited[0].path):
-        return []
-    return [Patch(old_path, new_path, ())]
+def _with_header(header: str, edited: list[Patch]) -> list[Patch]:
+    """The patches of a section, with what only git's header says: a rename, a copy, a mode, an empty file."""
+    if not header.startswith("diff --git "):
+        return edited
+    modes = dict(_MODE.findall(header))
+    if any(not mode.startswith("100") for mode in modes.values()):
+        raise DwError(f"The diff changes a link or a submodule. {_AS_PULL_REQUEST}")
+    mode = next(iter(modes.values()), None)
+    hunks = edited[0].hunks if edited else ()
+    if moved := _RENAME_OR_COPY.search(header):
+        old_path, new_path = (_repository_path(name, prefixed=False) for name in moved.group(2, 3))
+        return [Patch(old_path, new_path, hunks, moved[1] == "copy", mode), *edited[1:]]
+    if edited:
+        return [replace(edited[0], mode=mode), *edited[1:]]
+
+    # The header names the one file twice, and the name may have spaces.
+    names = header.partition("\n")[0].removeprefix("diff --git ").rstrip("\r")
+    path = _repository_path(names[len(names) // 2 + 1 :])
+    if "new file mode" in modes:
+        return [Patch(None, path, (), mode=mode)]
+    if "deleted file mode" in modes:
+        return [Patch(path, None, ())]
+    if "new mode" in modes:
+        return [Patch(path, path, (), mode=mode)]
+    raise DwError(f"The diff names {path} and has no change for it. {_REMEDY}")
 
 
 def _as_patch(file: unidiff.patch.PatchedFile) -> Patch:

@@ -35,12 +35,14 @@ def diff_step(diff: str, person: Person, dbt: DbtProject, read: Reader) -> tuple
     changed_tables = []
     has_fix = False
     for patch in patches:
+        if not patch.hunks and patch.old_path == patch.new_path:  # A file's mode changes no rows.
+            continue
         path_in_diff = PurePosixPath(patch.old_path or patch.path)
         path = _path_in_project(path_in_diff, tables, read)
         signal = _arrival_signal(patch, path, read)
-        if path in tables:
+        if path in tables and not patch.is_copy:
             changed_tables.append(tables[path])
-        elif _is_test_or_properties(path_in_diff):
+        elif _is_test_or_properties(PurePosixPath(patch.path) if patch.is_copy else path_in_diff):
             continue
         has_fix = True
         if signal:
@@ -78,7 +80,7 @@ def _arrival_signal(patch: Patch, path: str | None, read: Reader) -> Signal | No
     content = read(path)
     if content is None:
         return None
-    if not patch.hunks:
+    if patch.is_copy or not patch.hunks:
         return _rename_signal(patch, path)
     # `git diff` is made from a working copy that has the change, and that may be the copy seen here.
     before = text_before(patch, content.decode(errors="replace"))
@@ -88,9 +90,9 @@ def _arrival_signal(patch: Patch, path: str | None, read: Reader) -> Signal | No
 
 
 def _rename_signal(patch: Patch, old_path: str) -> Signal | None:
-    """A file that is only renamed shows by appearing under its new name, if that is in the project."""
+    """A file that is copied or only renamed shows under its new name, if that is in the project."""
     project_folder = (patch.old_path or "").removesuffix(old_path)
-    if not patch.path.startswith(project_folder):
+    if not (patch.old_path and patch.new_path) or not patch.path.startswith(project_folder):
         return None
     return Signal("file_changed", patch.path.removeprefix(project_folder))
 

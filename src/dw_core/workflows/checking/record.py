@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
 
@@ -17,6 +18,9 @@ from dw_core.runtime.project import Project
 from dw_core.runtime.submit import logical_time, submit
 from dw_core.store import observations
 from dw_core.views.report import Report
+
+LONGEST_LABEL = 1000
+"""In bytes. A name and a segment together must fit an entry of a Postgres index."""
 
 
 def record(
@@ -44,18 +48,21 @@ def record(
         segment: Gives the value a series of its own, such as one for each region.
 
     Raises:
-        DwError: The table is unknown, the name is empty, or the value is not a finite number.
+        DwError: The table is unknown, the name is empty, it or the segment is over 1,000 bytes, or the
+            value is not a finite number.
     """
     name, number = name.strip(), _number(value)
     if not name:
         raise DwError("The value has no name. Give it one, such as match_rate.")
+    _require_storable("name", name)
+    if segment is not None:
+        segment = str(segment)
+        _require_storable("segment", segment)
     moment, node = logical_time(project, at, window), resolve(project, table)
     settings = settings_of(project, node)
     # As dw.yml spells it, or its limits would be passed over without a word.
     if spellings := best_spellings(Part(name, False), settings.recorded, Case.IGNORED):
         name = spellings[0]
-    if segment is not None:
-        segment = str(segment)
     result = with_value(
         Result("metric", Outcome.PASS, name=name, segment=segment, definition=RECORDED), number
     )
@@ -67,6 +74,13 @@ def record(
     result = softened(judge(result, watch), watch.severity, settings.severity)
     run = Run(node.id, moment, project.now(), (result,), source, window)
     return submit(project, Examination(run, node.relation, settings))
+
+
+def _require_storable(what: str, text: str) -> None:
+    if len(text.encode(errors="replace")) > LONGEST_LABEL:
+        raise DwError(f"The {what} is over {LONGEST_LABEL:,} bytes, so nothing was recorded. Shorten it.")
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise DwError(f"The {what} has a NUL or is not Unicode, so nothing was recorded. Pass plain text.")
 
 
 def _number(value: object) -> Decimal:

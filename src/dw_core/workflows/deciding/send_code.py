@@ -11,6 +11,8 @@ from dw_core.errors import ConfigError, Unreachable
 from dw_core.incidents.decisions import authorise_for, require_unfinished
 from dw_core.incidents.incident import Incident, with_event
 from dw_core.incidents.status import standing
+from dw_core.inert import inert
+from dw_core.notify.deliver import attempt
 from dw_core.notify.message import Undelivered
 from dw_core.runtime.ledger import update_incident
 from dw_core.runtime.project import Project
@@ -57,8 +59,9 @@ def _address_of(project: Project, person: Person) -> str | None:
 
 
 def _letter(incident: Incident, person: Person, code: str) -> str:
+    heading = f"{incident.id}: {', '.join(incident.tables)}. {standing(incident)}"
     return (
-        f"{incident.id}: {', '.join(incident.tables)}. {standing(incident)}\n\nYour code: {code}\n\n"
+        f"{inert(heading)}\n\nYour code: {code}\n\n"
         f"It is good for one decision on plan {incident.plan.digest}, for 24 hours. For example:\n\n"
         f"    dw approve {incident.id} --as {person.name} --code {code}\n\n"
         "Whoever has it can decide in your name. If you did not ask for it, ignore this message.\n"
@@ -69,7 +72,7 @@ def _mail(smtp: Smtp, address: str, subject: str, body: str) -> None:
     from dw_core.notify import mail
 
     try:
-        if not mail.post(smtp, mail.letter(smtp, [address], subject, body)):
+        if not attempt(lambda: mail.post(smtp, mail.letter(smtp, [address], subject, body))):
             raise Undelivered("the mail server refused the message for its size")
     except Undelivered as failure:
         raise Unreachable(f"The code was not sent: {failure}. Check `alerts.smtp`, and ask again.") from None
