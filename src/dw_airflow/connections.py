@@ -43,6 +43,12 @@ class Access:
     connect: Callable[[], Any] | None = None
     """When set, this signs in, and the URL only names the database."""
 
+    @property
+    def place(self) -> str:
+        """The URL without its user, its password and its options."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
     def url_within(self, configured: str | None) -> str:
         """Return the URL, with the limits that dw.yml's URL sets if it is for the same kind of warehouse."""
         # Six letters tell the schemes apart, and take postgres:// for postgresql://.

@@ -103,8 +103,9 @@ class DwHook(BaseHook):
         with project:
             access = warehouse_access(find_connection(self, self.warehouse_conn_id))
             url = access.url_within(extension.get_setting(project, "warehouse"))
+        connector = access.connect and extension.Connector(access.connect, access.place)
         return dw_core.Project.load(
-            self.config, store=store, warehouse=access.connect, overrides={"warehouse": url}
+            self.config, store=store, warehouse=connector, overrides={"warehouse": url}
         )
 
 

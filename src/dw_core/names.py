@@ -113,3 +113,9 @@ def table_id(name: str, home: Collection[str]) -> str:
     if len(parts) == 3 and read_column(parts[0]).text in home:
         parts = parts[1:]
     return ".".join(parts)
+
+
+def database_in(name: str) -> str | None:
+    """The database that a name of three parts starts with, in lower case."""
+    parts = fold(name)
+    return parts[0] if len(parts) == 3 else None

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from dagster_dbt import DbtCliInvocation, DbtCliResource
 
 _ACROSS_MACHINES = ("K8s", "Ecs", "Docker", "Celery", "Cloud")
+_PLACE_FIELDS = ("account", "host", "port", "project", "database")
 
 
 class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -121,7 +123,7 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             DwError: The configuration cannot be used.
         """
         load = partial(dw_core.Project.load, self.config, store=self.store)
-        with load(overrides={"warehouse": None}) as file_alone:
+        with load(overrides={"warehouse": None, "warehouse_name": None}) as file_alone:
             overrides = overrides_for(self._bound().assets, file_alone)
         with load(warehouse=self._warehouse(), overrides=overrides) as project:
             yield project
@@ -142,8 +144,11 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             return self.warehouse
         if self.warehouse:
             raise dw_core.DwError("DwResource has both `warehouse` and `warehouse_resource`. Keep one.")
-        # Anything else is taken for a connection, which the core checks.
-        return getattr(resource, "get_connection", None) or getattr(resource, "get_client", resource)
+        connect = getattr(resource, "get_connection", None) or getattr(resource, "get_client", None)
+        if connect is None:
+            return resource  # It is taken for a connection, which the core checks.
+        address = _address_of(resource)
+        return extension.Connector(connect, address) if address else connect
 
 
 class BoundDwResource(DwResource):
@@ -165,6 +170,20 @@ class BoundDwResource(DwResource):
                 yield Guard(context, project, self.assets, self.ui_url)
         except dw_core.DwError as error:
             raise dg.Failure(str(error), allow_retries=isinstance(error, dw_core.Unreachable)) from None
+
+
+def _address_of(resource: object) -> str:
+    """Say where a warehouse resource leads, so that gates and sensors need not connect to find out."""
+    place = {}
+    for field in _PLACE_FIELDS:
+        value = getattr(resource, field, None)
+        if isinstance(value, dg.EnvVar):
+            value = value.get_value()
+        if value and isinstance(value, str | int):
+            place[field] = str(value).partition("?")[0]  # MotherDuck takes its token there.
+    if list(place) == ["database"]:  # That alone tells the place only if it is a file.
+        return str(Path(place["database"]).resolve()) if "DuckDB" in type(resource).__name__ else ""
+    return " ".join(f"{field}={value}" for field, value in place.items())
 
 
 def _require_shared_store(project: dw_core.Project, instance: dg.DagsterInstance) -> None:

@@ -27,6 +27,8 @@ class Config(Section):
     """How long a read waits for one answer from the store. A write waits three times as long."""
     warehouse: Text | None = Field(default=None, repr=False)
     """A duckdb://, postgresql://, snowflake:// or bigquery:// URL."""
+    warehouse_name: Text | None = None
+    """What the store calls this warehouse. Set it if a clone shares the store, or a warehouse has moved."""
     receipts: Path = Path(".dw/receipts")
     signing: Signing | None = None
     dbt: Dbt | None = None

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
     from dw_core.extension.settings import get_setting, store_is_local
     from dw_core.views.summary import IncidentSummary, summarize
+    from dw_core.warehouse.fingerprint import Connector
     from dw_core.web import PageRequest, PageResponse, Visitor, respond
 
 _MODULES = {
@@ -21,10 +22,12 @@ _MODULES = {
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
     "extension.settings": ("get_setting", "store_is_local"),
     "views.summary": ("IncidentSummary", "summarize"),
+    "warehouse.fingerprint": ("Connector",),
     "web": ("PageRequest", "PageResponse", "Visitor", "respond"),
 }
 
 __all__ = [
+    "Connector",
     "GateQuestion",
     "IncidentSummary",
     "Orchestrator",

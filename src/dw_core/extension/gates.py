@@ -94,8 +94,14 @@ class _Snapshot:
             for node_id in (*nodes, *graph.downstream(*nodes)):
                 self.holds_on[node_id].append(hold)
 
+    def incident(self, incident_id: str) -> Incident:
+        """An incident that holds something. One of a neighbouring warehouse is read on its own."""
+        if incident_id not in self._incidents:
+            self._incidents[incident_id] = incidents.get(self._connection, incident_id)
+        return self._incidents[incident_id]
+
     @cached_property
-    def incidents(self) -> dict[str, Incident]:
+    def _incidents(self) -> dict[str, Incident]:
         return {incident.id: incident for incident in incidents.find(self._connection)}
 
 
@@ -129,7 +135,7 @@ def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
         return False
     run_id = gate.question.run_id
     if run_id and hold.incident and f"__{hold.incident}__" in run_id:
-        return not _lets_through(snapshot.incidents[hold.incident], run_id, gate.node)
+        return not _lets_through(snapshot.incident(hold.incident), run_id, gate.node)
     return True
 
 
@@ -142,6 +148,8 @@ def _comes_from_upstream(hold: Hold, node: Node, snapshot: _Snapshot) -> bool:
         return True
     if hold.incident is None:
         return hold.table != node.id
-    impact = snapshot.incidents[hold.incident].impact
+    impact = snapshot.incident(hold.incident).impact
     held = {impacted.id: impacted for impacted in impact if impacted.held}
+    if node.id not in held:  # A neighbouring warehouse placed it, and has other ids.
+        return hold.table != node.id
     return any(parent in held for parent in held[node.id].parents)

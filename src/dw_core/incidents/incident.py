@@ -65,6 +65,7 @@ class Incident:
         rebuilds: Every attempt at a rebuild, oldest first.
         verifications: Every attempt at a proof, oldest first.
         closed_at: When it ended.
+        warehouse: The store's number for the warehouse in which it opened, or 0 if that was not known.
     """
 
     number: int
@@ -84,6 +85,7 @@ class Incident:
     rebuilds: tuple[Rebuild, ...] = ()
     verifications: tuple[Verification, ...] = ()
     closed_at: datetime | None = None
+    warehouse: int = 0
     unsaved: tuple[Event, ...] = field(default=(), compare=False, repr=False)
     """Events that the store will commit along with this state."""
 

@@ -19,6 +19,7 @@ from dw_core.lineage.graph import Graph, Node
 from dw_core.names import table_id
 from dw_core.runtime.project import Project
 from dw_core.store import tables
+from dw_core.store.scope import UNKNOWN, scope_of
 from dw_core.warehouse.connect import home_database
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Catalog:
     newest: int
     """The number of the last table that the store had seen."""
     outline: Outline | None = None
+    warehouse: int = UNKNOWN
+    """The store's number for the warehouse whose tables it has."""
 
     def versions_of(self, table: str) -> dict[str, str]:
         """The checksums of all the code and seeds that go into a table."""
@@ -77,7 +80,8 @@ def catalog_of(project: Project) -> Catalog:
         project.cached_dbt = None
     with project.store.read() as connection:
         newest = tables.newest_number(connection)
-        if cached and cached.stamp == stamp:
+        warehouse = scope_of(connection).number
+        if cached and (cached.stamp, cached.warehouse) == (stamp, warehouse):
             if cached.newest == newest:
                 return cached
             new_tables = tables.relations(connection, after=cached.newest)
@@ -94,10 +98,10 @@ def catalog_of(project: Project) -> Catalog:
             log.warning(outline.warning)
     graph = outline.graph() if outline else Graph(home)
     for table, relation in seen.items():
-        if table not in graph.nodes:
+        if table not in graph.nodes and _is_within(table, relation, graph):
             graph.add(Node(table, relation=relation))
     settings = declare(graph, project.config, project.document)
-    project.cached_catalog = Catalog(graph, settings, stamp, newest, outline)
+    project.cached_catalog = Catalog(graph, settings, stamp, newest, outline, warehouse)
     return project.cached_catalog
 
 
@@ -168,6 +172,11 @@ def policy_for(project: Project, table: str, settings: TableSettings | None = No
 
 def _all_from_dbt(table_ids: Iterable[str], graph: Graph) -> bool:
     return all(table in graph.nodes and graph.nodes[table].unique_id for table in table_ids)
+
+
+def _is_within(table: str, relation: str, graph: Graph) -> bool:
+    """False for another warehouse's table, stored before warehouses were told apart, whose id is ours too."""
+    return not graph.home or table.count(".") > 1 or table_id(relation, graph.home) == table
 
 
 def _home_databases(project: Project) -> list[str]:

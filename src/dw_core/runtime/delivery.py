@@ -25,6 +25,7 @@ from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, outbox
 from dw_core.store.named_values import ALERT_CURSORS
+from dw_core.store.scope import UNKNOWN, Scope, claim, claimant_of, stored_name, stored_names_of
 
 MOST_ATTEMPTS = 30
 FIRST_RETRY = timedelta(seconds=30)
@@ -50,7 +51,8 @@ def _fill_outbox(project: Project, routes: dict[str, Route]) -> dict[str, Route]
         cursors = ALERT_CURSORS.get(connection) or {}
         newest = audit.head(connection).seq
         backlogs = outbox.backlogs(connection)
-    if any(cursors.get(name) != newest for name in routes):
+        stored = stored_names_of(connection, list(routes))
+    if any(cursors.get(name) != newest for name in stored.values()):
         with project.store.write() as connection:
             _queue_alerts(connection, routes, project.now())
             backlogs = outbox.backlogs(connection)
@@ -74,7 +76,8 @@ def _queue_alerts(connection: Connection, routes: dict[str, Route], now: datetim
     cursors = ALERT_CURSORS.get(connection) or {}
     load_incident = cache(partial(incidents.get, connection))
     for name, route in routes.items():
-        cursors[name] = _queue_for_route(connection, name, route, cursors.get(name), load_incident, now)
+        stored = claim(connection, name)
+        cursors[stored] = _queue_for_route(connection, name, route, cursors.get(stored), load_incident, now)
     ALERT_CURSORS.put(connection, cursors)
 
 
@@ -86,13 +89,16 @@ def _queue_for_route(
     load_incident: Callable[[str], Incident],
     now: datetime,
 ) -> int:
-    """Queue the events after `cursor` that concern one route. Returns its new cursor."""
+    """Queue the events after `cursor` that concern one route, and its warehouse. Returns its new cursor."""
+    scope = Scope(claimant_of(connection, stored_name(connection, name)))
     look_back = RECENT if cursor is None else STALE
     for event in audit.read(connection, after=cursor or 0, since=now - look_back):
         heard = event.kind == "joined" and outbox.has_told(connection, name, str(event.incident))
         if not is_news(event, heard_of_incident=heard):
             continue
         incident = load_incident(event.incident) if event.incident else None
+        if not scope.covers(incident.warehouse if incident else event.data.get("warehouse", UNKNOWN)):
+            continue
         # Those who must hear of it may be the owners that its diagnosis is about to name.
         awaits_diagnosis = incident and not incident.diagnosis and not incident.closed
         if awaits_diagnosis and now - event.at < RECENT:

@@ -104,6 +104,7 @@ def examine(
         learned = tables.learned_shape(connection, node.id)
     try:
         with project.warehouse() as warehouse, ThreadPoolExecutor(1) as background:
+            project.store.recognise(warehouse)
             relation = warehouse.describe(node.relation or node.id, asked_as=asked_as)
             scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
             dbt_keys = DbtKeys(scope, settings, catalog_of(project).key_rules(node.id))

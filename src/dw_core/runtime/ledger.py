@@ -8,13 +8,15 @@ from dataclasses import replace
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
+from dw_core.errors import Refused
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.policy import policy_changes
 from dw_core.incidents.records import Event
 from dw_core.incidents.requests import up_to_date
 from dw_core.runtime.project import Project
-from dw_core.store import audit, incidents
+from dw_core.store import audit, incidents, warehouses
 from dw_core.store.named_values import DOMAIN_RULES
+from dw_core.store.scope import UNKNOWN, scope_of, use_scope
 
 
 def get_incident(project: Project, incident: str) -> Incident:
@@ -51,17 +53,45 @@ def list_incidents(
 
 def refreshed(project: Project, incident: Incident) -> Incident:
     """A stored incident under the present time and rules. If dw.yml lacks its domain, its own rules stay."""
-    return up_to_date(incident, project.policies, project.now())
+    is_ours = project.store.known_scope.covers(incident.warehouse)
+    return up_to_date(incident, project.policies if is_ours else {}, project.now())
 
 
 def update_incident(
     project: Project, incident_id: str, change: Callable[[Connection, Incident], Incident]
 ) -> Incident:
-    """Apply `change` under the store's write lock, and save the result. If it raises, nothing is written."""
+    """Apply `change` under the store's write lock, and save the result. If it raises, nothing is written.
+
+    Raises:
+        Refused: The incident is in another warehouse than the project's.
+    """
     with project.store.write() as connection:
+        stored = incidents.get(connection, incident_id)
+        require_same_warehouse(connection, stored)
+        if scope_of(connection).number == UNKNOWN:
+            use_scope(connection, warehouses.get(connection, stored.warehouse))
         audit_domain_rules(project, connection)
-        incident = refreshed(project, incidents.get(connection, incident_id))
-        return incidents.save(connection, change(connection, incident))
+        return incidents.save(connection, change(connection, refreshed(project, stored)))
+
+
+def require_same_warehouse(connection: Connection, incident: Incident) -> None:
+    """Refuse to act on an incident of another warehouse than the transaction's."""
+    scope = scope_of(connection)
+    if scope.covers(incident.warehouse):
+        return
+    theirs = warehouses.get(connection, incident.warehouse).name
+    raise Refused(
+        f"{incident.id} is in the warehouse {theirs}, and this configuration has {scope.name}. Use the one "
+        f"that opened it. If the two are the same warehouse, set `warehouse_name: {theirs}` in dw.yml."
+    )
+
+
+def may_act_on(project: Project, incident: Incident) -> bool:
+    """Whether to diagnose and rebuild it unasked. Not while the warehouse cannot be identified."""
+    scope = project.store.scope()
+    if scope.number == UNKNOWN and project.has_warehouse:
+        return incident.warehouse == UNKNOWN
+    return scope.covers(incident.warehouse)
 
 
 def audit_domain_rules(project: Project, connection: Connection) -> None:

@@ -11,6 +11,7 @@ from dw_core.approvals.reasons import clean_text
 from dw_core.errors import Refused
 from dw_core.incidents.records import Event, Note
 from dw_core.store import audit
+from dw_core.store.scope import UNKNOWN, scope_of
 
 MOST_SHOWN = 10
 _NOTED = "table_noted"
@@ -28,9 +29,9 @@ def write_note(connection: Connection, note: Note) -> None:
 
 def notes_on(connection: Connection, tables: Collection[str]) -> tuple[Note, ...]:
     """The latest notes on any of `tables`, oldest first."""
-    notes = []
+    notes, scope = [], scope_of(connection)
     for event in audit.read(connection, kind=_NOTED):
-        if event.data["table"] in tables:
+        if event.data["table"] in tables and scope.covers(event.data.get("warehouse", UNKNOWN)):
             author = Person(event.actor, Identity(event.data["identity"]))
             notes.append(Note(event.data["table"], event.data["note"], author, event.at))
     return tuple(notes[-MOST_SHOWN:])

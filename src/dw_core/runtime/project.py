@@ -16,9 +16,8 @@ from dw_core.config.model import Config
 from dw_core.errors import ConfigError
 from dw_core.incidents.policy import fallback_policy, policies_of
 from dw_core.inert import inert_record
-from dw_core.store.engine import Store
-from dw_core.warehouse.connect import connected
-from dw_core.warehouse.deadlines import Outage
+from dw_core.runtime.scoped_store import ScopedStore
+from dw_core.warehouse.source import WarehouseSource
 
 if TYPE_CHECKING:
     from dw_core.lineage.dbt_project import DbtProject
@@ -41,15 +40,17 @@ class Project:
     def __init__(
         self, config: Config, document: Document, clock: Callable[[], datetime], connection: object
     ) -> None:
-        self._connection = connection
-        self._outage = Outage()
         self.config = config
         self.document = document
         self.root: Path = document.path.parent
         self.now = clock
         self.policies = policies_of(config)
         self.fallback_policy = fallback_policy(config)
-        self.store = Store(config.store, self.root, config.store_pin, config.store_timeout)
+        self.source: WarehouseSource | None = None
+        if connection is not None or config.warehouse is not None:
+            self.source = WarehouseSource(config.warehouse, connection, self.root)
+        self.store = ScopedStore(config.store, self.root, config.store_pin, config.store_timeout)
+        self.store.work_for(self.source, config.warehouse_name)
         self.cached_catalog: Catalog | None = None
         self.cached_dbt: DbtProject | None = None
         self.alerts_deferred = False
@@ -97,17 +98,16 @@ class Project:
     @property
     def has_warehouse(self) -> bool:
         """Whether a warehouse is set. Gates, lineage and decisions work without one."""
-        return self._connection is not None or self.config.warehouse is not None
+        return self.source is not None
 
     @contextmanager
     def warehouse(self) -> Iterator[Warehouse]:
         """A connection to the warehouse, for the length of a `with` block."""
-        if not self.has_warehouse:
+        if self.source is None:
             raise ConfigError(
                 "No warehouse is set. Add `warehouse: duckdb:///warehouse.duckdb` or the like to dw.yml."
             )
-        source = self.config.warehouse if self._connection is None else self._connection
-        with connected(source, self.root, self.config.warehouse, self._outage) as warehouse:
+        with self.source.open() as warehouse:
             dbt_folder = self.config.dbt.folder_from(self.root) if self.config.dbt else None
             warehouse.read_files_from(dbt_folder or self.root)
             yield warehouse

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
@@ -18,7 +20,8 @@ from dw_core.runtime.examine import Examination
 from dw_core.runtime.ledger import audit_domain_rules, refreshed
 from dw_core.runtime.notes import notes_on
 from dw_core.runtime.project import Project
-from dw_core.store import audit, holds, incidents, observations, runs, tables
+from dw_core.store import audit, holds, incidents, observations, runs, tables, warehouses
+from dw_core.store.scope import scope_of, stored_name
 
 MOST_SERIES = 12
 MOST_POINTS = 45
@@ -41,6 +44,7 @@ class Reaction:
     def apply(self, connection: Connection) -> Incident | None:
         """Write it all in the caller's transaction. Returns the table's incident, if it has one."""
         audit_domain_rules(self.project, connection)
+        warehouses.add_home_databases(connection, self.graph.home)
         self._save_run(connection)
         self._update_error_hold(connection)
         if self.run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:
@@ -64,7 +68,8 @@ class Reaction:
     def _update_error_hold(self, connection: Connection) -> None:
         """Make readers wait while a check cannot run, and free them once it has."""
         run = self.run
-        cause = " ".join(str(part) for part in ("error", *failures.checked_rows(run)) if part)
+        rows = failures.checked_rows(run)._replace(table=stored_name(connection, run.table))
+        cause = " ".join(str(part) for part in ("error", *rows) if part)
         was_held = bool(holds.nodes_of(connection, cause))
         errors = run.having(Outcome.ERROR)
         if not errors or not self.policy.autonomy.holds:
@@ -101,6 +106,7 @@ class Reaction:
         if incident is None:
             number, notes = incidents.next_number(connection), notes_on(connection, lineage)
             incident = failures.open_incident(number, failure, self.policy, impact, notes, now)
+            incident = replace(incident, warehouse=scope_of(connection).number)
         else:
             incident = failures.join(incident, failure, self.policy, impact, now)
             if self.policy.autonomy.holds and not incident.holding:

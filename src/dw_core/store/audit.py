@@ -17,6 +17,7 @@ from dw_core.store.codec import fetch_among, from_micros, to_micros
 from dw_core.store.named_values import AUDIT_HEAD
 from dw_core.store.named_values import Head as Head
 from dw_core.store.schema import events
+from dw_core.store.scope import UNKNOWN, scope_of
 
 _HASHED = ("seq", "at", "kind", "incident", "actor", "text", "data")
 
@@ -27,7 +28,13 @@ def head(connection: Connection) -> Head:
 
 
 def append(connection: Connection, event: Event) -> Event:
-    """Add an event to the trail, and return it with its number and hash."""
+    """Add an event to the trail, and return it with its number and hash.
+
+    An event about a table or a domain is marked with the warehouse, unless it has an incident, which tells.
+    """
+    warehouse = scope_of(connection).number
+    if warehouse != UNKNOWN and ("table" in event.data or "domain" in event.data) and not event.incident:
+        event = replace(event, data={**event.data, "warehouse": warehouse})
     previous = head(connection)
     seq = previous.seq + 1
     row = {

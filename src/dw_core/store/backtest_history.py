@@ -17,6 +17,7 @@ from dw_core.store.codec import batches, fetch, to_micros
 from dw_core.store.observations import BACKTESTED, BACKTESTED_AND_ACCEPTED, point_of
 from dw_core.store.runs import BACKTEST_PREFIX
 from dw_core.store.schema import observations, runs
+from dw_core.store.scope import stored_name
 
 _is_backtested = observations.c.outcome.in_([BACKTESTED, BACKTESTED_AND_ACCEPTED])
 
@@ -59,12 +60,12 @@ def save(
             rows.append({**place, "at": to_micros(at), "value": value, "outcome": outcome})
             run_times.add((BACKTEST_PREFIX + key.source, to_micros(at)))
         connection.execute(observations.insert(), rows)
-    _add_runs(connection, table, run_times, now)
+    _add_runs(connection, stored_name(connection, table), run_times, now)
 
 
 def forget(connection: Connection, table: str) -> int:
     """Delete what backtests stored for a table. Returns how many points there were."""
-    connection.execute(runs.delete().where(_is_backtest_run(table)))
+    connection.execute(runs.delete().where(_is_backtest_run(stored_name(connection, table))))
     of_table = observations.c.table_number == tables.number_of(connection, table)
     return int(connection.execute(observations.delete().where(of_table, _is_backtested)).rowcount)
 

@@ -9,8 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from dw_core.store import neighbours
 from dw_core.store.codec import fetch, fetch_among
 from dw_core.store.schema import holds
+from dw_core.store.scope import in_scope, scope_of
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,12 @@ def put(
     table: str,
     detail: str,
     incident: int | None = None,
+    warehouse: int | None = None,
 ) -> None:
-    """Hold `nodes`, in place of whatever `cause` held before."""
+    """Hold `nodes`, in place of whatever `cause` held before. `warehouse` is by default the transaction's."""
     lift(connection, cause)
     shared = {"cause": cause, "incident": incident, "table_id": table, "detail": detail.replace("\0", " ")}
+    shared["warehouse"] = scope_of(connection).number if warehouse is None else warehouse
     connection.execute(holds.insert(), [{"node": node, **shared} for node in nodes])
 
 
@@ -55,31 +59,38 @@ def lift(connection: Connection, cause: str) -> None:
 def lift_errors(connection: Connection, table: str) -> bool:
     """End the holds for checks of a table that could not run. Returns whether there were any."""
     deletion = holds.delete().where(holds.c.table_id == table, holds.c.incident.is_(None))
-    return bool(connection.execute(deletion).rowcount)
+    return bool(connection.execute(deletion.where(in_scope(connection, holds.c.warehouse))).rowcount)
 
 
-def nodes_of(connection: Connection, cause: str) -> set[str]:
-    """The tables and consumers that `cause` holds."""
-    return set(connection.execute(sa.select(holds.c.node).where(holds.c.cause == cause)).scalars())
+def nodes_of(connection: Connection, cause: str, warehouse: int | None = None) -> set[str]:
+    """The tables and consumers that `cause` holds, in one warehouse if that is given."""
+    query = sa.select(holds.c.node).where(holds.c.cause == cause)
+    if warehouse is not None:
+        query = query.where(holds.c.warehouse == warehouse)
+    return set(connection.execute(query).scalars())
 
 
 def on(connection: Connection, nodes: Sequence[str] | None) -> tuple[Hold, ...]:
     """The holds on any of `nodes`, or all of them. Incidents' come first, oldest first."""
     query = sa.select(holds.c.table_id, holds.c.incident, holds.c.detail).distinct()
-    rows = fetch(connection, query) if nodes is None else fetch_among(connection, query, holds.c.node, nodes)
+    query = query.where(in_scope(connection, holds.c.warehouse))
+    if nodes is None:
+        rows = list(fetch(connection, query))
+    else:
+        rows = list(fetch_among(connection, query, holds.c.node, nodes))
+        if others := neighbours.hold_rows(connection):
+            wanted = set(nodes)
+            rows += [hold for *hold, node in others if node in wanted]
 
-    found = []
-    for table, number, detail in sorted(set(map(tuple, rows)), key=_order):
-        incident = None if number is None else f"INC-{number}"
-        found.append(Hold(table, incident, detail))
-    return tuple(found)
+    return tuple(map(_hold_of, sorted(set(map(tuple, rows)), key=_order)))
 
 
 def with_nodes(connection: Connection) -> dict[Hold, set[str]]:
     """Every hold, in the order of `on`, with the tables and consumers that it was written out for."""
     query = sa.select(holds.c.table_id, holds.c.incident, holds.c.detail, holds.c.node)
     nodes: dict[tuple[Any, ...], set[str]] = {}
-    for table, number, detail, node in fetch(connection, query):
+    own = fetch(connection, query.where(in_scope(connection, holds.c.warehouse)))
+    for table, number, detail, node in (*own, *neighbours.hold_rows(connection)):
         nodes.setdefault((table, number, detail), set()).add(node)
     return {_hold_of(row): nodes[row] for row in sorted(nodes, key=_order)}
 

@@ -20,6 +20,7 @@ from dw_core.incidents.records import Event
 from dw_core.store import audit, holds, l1_totals
 from dw_core.store.codec import batches, decode, encode, fetch
 from dw_core.store.schema import events, incident_nodes, incidents
+from dw_core.store.scope import UNKNOWN, in_scope, stored_name
 
 _UNFINISHED = [state.value for state in (State.OPEN, State.APPROVED, State.REBUILDING, State.VERIFYING)]
 
@@ -46,8 +47,12 @@ def find(
     touching: Sequence[str] | None = None,
     limit: int | None = None,
 ) -> list[Incident]:
-    """Incidents, oldest first. `touching` names nodes that they reach, and `limit` keeps the newest."""
+    """This warehouse's incidents, oldest first.
+
+    `touching` names nodes that they reach, and `limit` keeps the newest.
+    """
     query = sa.select(incidents.c.number, incidents.c.body).order_by(incidents.c.number.desc()).limit(limit)
+    query = query.where(in_scope(connection, incidents.c.warehouse))
     if open_only:
         query = query.where(incidents.c.state.in_(_UNFINISHED))
 
@@ -68,7 +73,14 @@ def find(
     oldest_first = sorted(bodies)
     if limit:
         oldest_first = oldest_first[-limit:]
-    return [decode(Incident, bodies[number]) for number in oldest_first]
+    found = [decode(Incident, bodies[number]) for number in oldest_first]
+    return [incident for incident in found if not is_claimed_elsewhere(connection, incident)]
+
+
+def is_claimed_elsewhere(connection: Connection, incident: Incident) -> bool:
+    """Whether its warehouse is not on record, and another than this one has the history of its table."""
+    table = incident.failures[0].table
+    return incident.warehouse == UNKNOWN and stored_name(connection, table) != table
 
 
 def failing(connection: Connection, table: str) -> Incident | None:
@@ -101,12 +113,12 @@ def save(connection: Connection, incident: Incident) -> Incident:
 def discrepancies(connection: Connection) -> Iterator[str]:
     """A sentence for each incident whose record or holds differ from what the audit trail says."""
     digests = _audited_digests(connection)
-    for number, state, body in fetch(connection, sa.select(incidents)):
+    for number, state, body, warehouse in fetch(connection, sa.select(incidents)):
         incident_id = f"INC-{number}"
         incident = _decode_if_intact(body, digests.pop(incident_id, None))
-        if incident is None or state != incident.state.value:
+        if incident is None or (state, warehouse) != (incident.state.value, incident.warehouse):
             yield f"The record of {incident_id} was altered."
-        elif _held_by(incident) != holds.nodes_of(connection, incident_id):
+        elif _held_by(incident) != holds.nodes_of(connection, incident_id, warehouse):
             yield f"The holds of {incident_id} were altered."
     for incident_id in digests:
         yield f"The record of {incident_id} is missing."
@@ -121,7 +133,7 @@ def matches_trail(connection: Connection, number: int, its_events: Sequence[Even
 
 
 def _save_row(connection: Connection, incident: Incident, body: str) -> None:
-    row = {"state": incident.state.value, "body": body}
+    row = {"state": incident.state.value, "body": body, "warehouse": incident.warehouse}
     updated = connection.execute(incidents.update().where(incidents.c.number == incident.number).values(row))
     if not updated.rowcount:
         connection.execute(incidents.insert().values(number=incident.number, **row))
@@ -148,7 +160,7 @@ def _save_holds(connection: Connection, incident: Incident) -> None:
         detail = headline(first.results)
         if first.window:
             detail += f", in the window {first.window}"
-        holds.put(connection, incident.id, held, first.table, detail, incident.number)
+        holds.put(connection, incident.id, held, first.table, detail, incident.number, incident.warehouse)
 
 
 def _audited_digests(connection: Connection) -> dict[str, str]:

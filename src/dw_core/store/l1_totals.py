@@ -13,6 +13,7 @@ from sqlalchemy.engine import Connection
 from dw_core.incidents.incident import Incident
 from dw_core.store.codec import fetch, to_micros
 from dw_core.store.schema import l1_spans, l1_totals
+from dw_core.store.scope import claim, own_names, stored_name
 
 _Span = tuple[int, int]
 """When an incident opened and ended, as the store holds times."""
@@ -32,7 +33,7 @@ def add(connection: Connection, ended: Incident) -> None:
     """Count an incident at L1 that has ended. Counting it again changes nothing."""
     assert ended.closed_at
     span = to_micros(ended.opened_at), to_micros(ended.closed_at)
-    for name in _names(ended):
+    for name in [claim(connection, name) for name in _names(ended)]:
         counted = sa.select(l1_spans).where(l1_spans.c.name == name, l1_spans.c.incident == ended.number)
         if fetch(connection, counted):
             continue
@@ -52,15 +53,16 @@ def read(
     for incident in still_open:
         for name in _names(incident):
             open_spans[name][incident.number] = to_micros(incident.opened_at), to_micros(now)
-    ended = {row.name: (row.incidents, row.micros) for row in fetch(connection, sa.select(l1_totals))}
+    stored = {row.name: (row.incidents, row.micros) for row in fetch(connection, sa.select(l1_totals))}
+    ended = {name: stored[key] for key, name in own_names(connection, list(stored)).items()}
 
     totals = {}
     for name in {*ended, *open_spans}:
         count, micros = ended.get(name, (0, 0))
-        spans = open_spans[name]
+        spans, key = open_spans[name], stored_name(connection, name)
         if spans:
-            micros += _time_not_counted(connection, name, list(spans.values()))
-        oldest = sa.select(l1_spans.c.incident).where(l1_spans.c.name == name).order_by(l1_spans.c.incident)
+            micros += _time_not_counted(connection, key, list(spans.values()))
+        oldest = sa.select(l1_spans.c.incident).where(l1_spans.c.name == key).order_by(l1_spans.c.incident)
         numbers = sorted([*connection.execute(oldest.limit(most_numbers)).scalars(), *spans])
         totals[name] = Total(count + len(spans), timedelta(microseconds=micros), numbers[:most_numbers])
     return totals

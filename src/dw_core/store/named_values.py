@@ -20,6 +20,7 @@ from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.incidents.policy import Policy
 from dw_core.store.codec import decode, encode, plain
 from dw_core.store.schema import named_values
+from dw_core.store.scope import claim, stored_name
 from dw_core.values.layout import Layout
 
 T = TypeVar("T")
@@ -33,9 +34,11 @@ class NamedValue(Generic[T]):
     type: type[T]
     as_json_string: bool = False
     """Whether the JSON is itself wrapped in a JSON string."""
+    per_warehouse: bool = False
+    """Whether each warehouse that shares the store has its own."""
 
     def get(self, connection: Connection, key: str | None = None) -> T | None:
-        query = sa.select(named_values.c.value).where(named_values.c.name == self._name(key))
+        query = sa.select(named_values.c.value).where(named_values.c.name == self._name(connection, key))
         text = connection.execute(query).scalar()
         if text is None:
             return None
@@ -45,13 +48,18 @@ class NamedValue(Generic[T]):
 
     def put(self, connection: Connection, value: T, key: str | None = None) -> None:
         document = encode(value) if self.as_json_string else plain(value)
+        if self.per_warehouse and key:
+            claim(connection, key)
         self.delete(connection, key)
-        connection.execute(named_values.insert().values(name=self._name(key), value=json.dumps(document)))
+        row = {"name": self._name(connection, key), "value": json.dumps(document)}
+        connection.execute(named_values.insert().values(row))
 
     def delete(self, connection: Connection, key: str | None = None) -> None:
-        connection.execute(named_values.delete().where(named_values.c.name == self._name(key)))
+        connection.execute(named_values.delete().where(named_values.c.name == self._name(connection, key)))
 
-    def _name(self, key: str | None) -> str:
+    def _name(self, connection: Connection, key: str | None) -> str:
+        if self.per_warehouse and key:
+            key = stored_name(connection, key)
         return self.prefix if key is None else f"{self.prefix} {key}"
 
 
@@ -79,16 +87,16 @@ ALERT_CURSORS = NamedValue("alert cursors", dict[str, int])
 STOP_NOTICE = NamedValue("stopped", str)
 """Who stopped rebuilds and why. Absent while they may run."""
 
-DOMAIN_RULES = NamedValue("rules", Policy, as_json_string=True)
+DOMAIN_RULES = NamedValue("rules", Policy, as_json_string=True, per_warehouse=True)
 """By domain: its rules as they were last put on the audit trail."""
 
-VERIFIED_REPAIRS = NamedValue("verified", int)
+VERIFIED_REPAIRS = NamedValue("verified", int, per_warehouse=True)
 """By domain and class of rebuild: how many were verified since one last failed."""
 
-GOOD_BUILD = NamedValue("good build", GoodBuild)
+GOOD_BUILD = NamedValue("good build", GoodBuild, per_warehouse=True)
 """By table: its last build whose checks passed."""
 
-SOURCE_LOG = NamedValue("source", SourceLog)
+SOURCE_LOG = NamedValue("source", SourceLog, per_warehouse=True)
 """By source: its row counts and columns at good builds downstream."""
 
 PERSONAL_CODE = NamedValue("code", StoredCode)
@@ -97,7 +105,7 @@ PERSONAL_CODE = NamedValue("code", StoredCode)
 PULL_REQUEST_FAILURE = NamedValue("pull request", PullRequestFailure)
 """By branch."""
 
-TABLE_LAYOUT = NamedValue("layout", Layout)
+TABLE_LAYOUT = NamedValue("layout", Layout, per_warehouse=True)
 """By table: how its new rows are told from its old ones."""
 
 LABEL_KEY = NamedValue("label key", str)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.store.codec import fetch, from_micros, to_micros
 from dw_core.store.schema import events, outbox
+from dw_core.store.scope import own_names, stored_name
 
 LARGEST_GROUP = 500
 _waiting = outbox.c.state == "waiting"
@@ -28,7 +29,7 @@ class Backlog(NamedTuple):
 def add(connection: Connection, route: str, event_seq: int, now: datetime) -> None:
     """Queue the alert about an audit event for a route."""
     row = {
-        "route": route,
+        "route": stored_name(connection, route),
         "event_seq": event_seq,
         "state": "waiting",
         "attempts": 0,
@@ -40,7 +41,7 @@ def add(connection: Connection, route: str, event_seq: int, now: datetime) -> No
 def has_told(connection: Connection, route: str, incident: str) -> bool:
     """Whether the route has had any alert about the incident."""
     about = sa.select(events.c.seq).where(events.c.incident == incident)
-    query = sa.select(outbox.c.number).where(outbox.c.route == route, outbox.c.event_seq.in_(about))
+    query = sa.select(outbox.c.number).where(_is(connection, route), outbox.c.event_seq.in_(about))
     return bool(fetch(connection, query.limit(1)))
 
 
@@ -48,12 +49,13 @@ def backlogs(connection: Connection) -> dict[str, Backlog]:
     """The backlog of each route that has one."""
     summary = sa.func.count(), sa.func.max(outbox.c.due_at), sa.func.max(outbox.c.detail)
     rows = fetch(connection, sa.select(outbox.c.route, *summary).where(_waiting).group_by(outbox.c.route))
-    return {route: Backlog(count, from_micros(due), detail) for route, count, due, detail in rows}
+    stored = {route: Backlog(count, from_micros(due), detail) for route, count, due, detail in rows}
+    return {route: stored[name] for name, route in own_names(connection, list(stored)).items()}
 
 
 def waiting(connection: Connection, route: str) -> dict[int, int]:
     """The route's oldest waiting alerts: for each event's number, the attempts made so far."""
-    query = sa.select(outbox.c.event_seq, outbox.c.attempts).where(_waiting, outbox.c.route == route)
+    query = sa.select(outbox.c.event_seq, outbox.c.attempts).where(_waiting, _is(connection, route))
     return dict(fetch(connection, query.order_by(outbox.c.event_seq).limit(LARGEST_GROUP)))
 
 
@@ -73,5 +75,9 @@ def settle(connection: Connection, route: str, seqs: Sequence[int], *, sent: boo
 
 
 def _update(connection: Connection, route: str, seqs: Sequence[int], **values: object) -> None:
-    which = outbox.c.route == route, outbox.c.event_seq.in_(seqs)
+    which = _is(connection, route), outbox.c.event_seq.in_(seqs)
     connection.execute(outbox.update().where(_waiting, *which).values(**values))
+
+
+def _is(connection: Connection, route: str) -> Any:
+    return outbox.c.route == stored_name(connection, route)

@@ -13,6 +13,7 @@ from dw_core.baselines.history import LOOKBACK
 from dw_core.checks.results import Outcome, Run
 from dw_core.store.codec import decode, encode, fetch, fetch_among, from_micros, to_micros
 from dw_core.store.schema import runs
+from dw_core.store.scope import claim, own_names, stored_name, stored_names_of
 
 FEWEST_RUNS, MOST_RUNS = 31, 1500
 BACKTEST_PREFIX = "kept for "
@@ -21,7 +22,8 @@ BACKTEST_PREFIX = "kept for "
 
 def save(connection: Connection, run: Run) -> bool:
     """Store a run, in place of any at its time. Returns whether it is the latest, and so no backfill."""
-    own = sa.and_(runs.c.table_id == run.table, runs.c.source == run.source)
+    table = claim(connection, run.table)
+    own = sa.and_(runs.c.table_id == table, runs.c.source == run.source)
     at = to_micros(run.at)
     newest = connection.execute(sa.select(sa.func.max(runs.c.at)).where(own)).scalar()
     is_latest = newest is None or at >= newest
@@ -30,7 +32,7 @@ def save(connection: Connection, run: Run) -> bool:
         connection.execute(runs.update().where(own, runs.c.at == newest).values(body=None))
     connection.execute(
         runs.insert().values(
-            table_id=run.table,
+            table_id=table,
             source=run.source,
             at=at,
             checked_at=to_micros(run.checked_at),
@@ -43,7 +45,7 @@ def save(connection: Connection, run: Run) -> bool:
 
 def latest(connection: Connection, table: str, source: str) -> Run | None:
     """The source's run with the latest logical time."""
-    query = sa.select(runs.c.body).where(runs.c.table_id == table, runs.c.source == source)
+    query = sa.select(runs.c.body).where(_of(connection, table), runs.c.source == source)
     body = connection.execute(query.order_by(runs.c.at.desc()).limit(1)).scalar()
     if not body:
         return None
@@ -52,7 +54,7 @@ def latest(connection: Connection, table: str, source: str) -> Run | None:
 
 def time_before(connection: Connection, table: str, source: str, at: datetime) -> datetime | None:
     """The logical time of the source's last run before `at`."""
-    own = runs.c.table_id == table, runs.c.source == source, runs.c.at < to_micros(at)
+    own = _of(connection, table), runs.c.source == source, runs.c.at < to_micros(at)
     micros = connection.execute(sa.select(sa.func.max(runs.c.at)).where(*own)).scalar()
     return None if micros is None else from_micros(micros)
 
@@ -64,8 +66,9 @@ def last_checked(connection: Connection, tables: Sequence[str], source: str) -> 
         .where(runs.c.source == source, runs.c.outcome != Outcome.ERROR.value)
         .group_by(runs.c.table_id)
     )
-    rows = fetch_among(connection, query, runs.c.table_id, tables)
-    return {table: from_micros(micros) for table, micros in rows}
+    by_stored_name = {stored: table for table, stored in stored_names_of(connection, tables).items()}
+    rows = fetch_among(connection, query, runs.c.table_id, list(by_stored_name))
+    return {by_stored_name[stored]: from_micros(micros) for stored, micros in rows}
 
 
 class LearningPeriod(NamedTuple):
@@ -89,7 +92,7 @@ def learning_period(
     """
     until = to_micros(at)
     own = runs.c.source.in_([source, BACKTEST_PREFIX + source])
-    recent = sa.select(runs.c.at).where(runs.c.table_id == table, own, runs.c.at <= until)
+    recent = sa.select(runs.c.at).where(_of(connection, table), own, runs.c.at <= until)
     recent = recent.order_by(runs.c.at.desc()).limit(most)
     oldest_recent = min(connection.execute(recent).scalars(), default=until)
 
@@ -107,18 +110,26 @@ def learning_period(
 def sources(connection: Connection) -> list[tuple[str, str]]:
     """Each table, with each source that it has runs from."""
     query = sa.select(runs.c.table_id, runs.c.source).distinct()
-    return [(table, source) for table, source in fetch(connection, query)]
+    return _own_sources(connection, query)
 
 
 def sources_with_results(connection: Connection) -> list[tuple[str, str]]:
     """Those of `sources` for which `latest` finds a run. The older runs are not read."""
     query = sa.select(runs.c.table_id, runs.c.source).where(runs.c.body.is_not(None)).distinct()
-    return [(table, source) for table, source in fetch(connection, query)]
+    return _own_sources(connection, query)
 
 
 def prune(connection: Connection, table: str, source: str, before: datetime) -> int:
     """Delete one source's runs from before a time. Returns how many."""
-    old = runs.delete().where(
-        runs.c.table_id == table, runs.c.source == source, runs.c.at < to_micros(before)
-    )
+    old = runs.delete().where(_of(connection, table), runs.c.source == source, runs.c.at < to_micros(before))
     return int(connection.execute(old).rowcount)
+
+
+def _of(connection: Connection, table: str) -> Any:
+    return runs.c.table_id == stored_name(connection, table)
+
+
+def _own_sources(connection: Connection, query: Any) -> list[tuple[str, str]]:
+    rows = fetch(connection, query)
+    tables = own_names(connection, list({stored for stored, _ in rows}))
+    return [(tables[stored], source) for stored, source in rows if stored in tables]

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "dw_version"
 
 metadata = sa.MetaData()
@@ -22,6 +22,34 @@ identity = sa.Table(
     metadata,
     _required("id", sa.Text, primary_key=True),
     sa.Column("moved_to", sa.Text),
+)
+
+# The warehouses that share this store. `databases` is a JSON list of those that table ids leave out.
+warehouses = sa.Table(
+    "dw_warehouses",
+    metadata,
+    _required("number", sa.Integer, primary_key=True, autoincrement=False),
+    _required("name", sa.Text),
+    _required("name_is_chosen", sa.Integer),
+    _required("account", sa.Text),
+    _required("databases", sa.Text),
+)
+
+# The addresses and fingerprints by which they are recognised.
+warehouse_marks = sa.Table(
+    "dw_warehouse_marks",
+    metadata,
+    _required("mark", sa.Text, primary_key=True),
+    _required("warehouse", sa.Integer),
+)
+
+# What a warehouse's table, domain or alert route is called in the tables below. See scope.py.
+stored_names = sa.Table(
+    "dw_stored_names",
+    metadata,
+    _required("stored", sa.Text, primary_key=True),
+    _required("name", sa.Text, index=True),
+    _required("warehouse", sa.Integer),
 )
 
 # Times are microseconds since 1970 in UTC: exact, quick to load, and the same in every database.
@@ -90,6 +118,7 @@ incidents = sa.Table(
     _required("number", sa.Integer, primary_key=True, autoincrement=False),
     _required("state", sa.Text, index=True),
     _required("body", sa.Text),
+    _required("warehouse", sa.Integer, server_default="0"),
 )
 
 # Which incidents, open or closed, touch a table or consumer.
@@ -127,6 +156,7 @@ holds = sa.Table(
     sa.Column("incident", sa.Integer),
     _required("table_id", sa.Text),
     _required("detail", sa.Text),
+    _required("warehouse", sa.Integer, server_default="0"),
 )
 
 events = sa.Table(

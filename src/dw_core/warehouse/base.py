@@ -16,6 +16,7 @@ from dw_core.names import Case, Part, best_spellings, quote, split_name
 from dw_core.warehouse import deadlines
 from dw_core.warehouse.failures import NoAnswer, QueryTimeout, TooCostly, no_answer
 from dw_core.warehouse.family import Family
+from dw_core.warehouse.fingerprint import Fingerprint
 from dw_core.warehouse.relation import Relation
 from dw_core.warehouse.values import normalize_value
 
@@ -116,6 +117,10 @@ class Warehouse(ABC):
 
     def read_files_from(self, folder: Path) -> None:  # noqa: B027
         """Look in `folder` for the files that views name by a relative path, if the engine reads files."""
+
+    def fingerprint(self) -> Fingerprint:
+        """What tells this warehouse from all others. With no marks, it is known by its address alone."""
+        return Fingerprint((), self.database)
 
     def generated_columns(self, relation: Relation) -> list[str]:
         """The columns that the engine computes, which an INSERT must leave out."""

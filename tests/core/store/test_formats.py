@@ -68,7 +68,8 @@ def holds_all_of(new, old):
 
 
 def test_the_record_and_its_receipts_are_intact(folder, shop):
-    incidents = dw_core.list_incidents(shop.project, open_only=False)
+    with dw_core.Project.load(shop.folder / "dw.yml", overrides={"warehouse": None}) as of_all_warehouses:
+        incidents = dw_core.list_incidents(of_all_warehouses, open_only=False)
     assert [incident.state for incident in incidents] == ["resolved", "accepted", "approved"]
     assert verify_audit(shop.project) == []
     for format in ("json", "md", "html"):

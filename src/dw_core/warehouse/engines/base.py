@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.family import Family
+    from dw_core.warehouse.fingerprint import Fingerprint
     from dw_core.warehouse.url import Url
 
 
@@ -132,6 +133,8 @@ class Engine(Traits, ABC):
     connection_labels: tuple[str, ...] = ()
     """What messages call those classes, before `connection_noun`."""
     connection_noun = "connection"
+    address_can_move = False
+    """Whether an address may come to lead to another server, so that each check asks for the fingerprint."""
 
     @abstractmethod
     def connect(self, url: Url, root: Path) -> Warehouse:
@@ -151,6 +154,14 @@ class Engine(Traits, ABC):
         if not named and url.segments:
             named = url.segments[0]
         return (named or "").strip('"')
+
+    def address(self, url: Url, root: Path) -> str:
+        """Where a URL leads, without its user or any credential."""
+        return f"{self.name}://{url.host.lower()}/{self.home_database(url)}"
+
+    def fingerprint(self, url: Url, root: Path) -> Fingerprint | None:
+        """What `Warehouse.fingerprint` would give, if the URL alone tells."""
+        return None
 
     def url_from_dbt(self, target: DbtTarget) -> str:
         """The URL for a target of a dbt profile. Raises ConfigError if no URL can stand for it."""

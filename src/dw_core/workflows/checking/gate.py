@@ -128,6 +128,8 @@ def _holds_a_parent(connection: Connection, hold: Hold, node: Node) -> bool:
         return hold.table != node.id
     impact = incidents.get(connection, hold.incident).impact
     held = {impacted.id: impacted for impacted in impact if impacted.held}
+    if node.id not in held:  # A neighbouring warehouse placed it, and has other ids.
+        return hold.table != node.id
     return any(parent in held for parent in held[node.id].parents)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,8 @@ from dw_core.runtime.examine import holidays_of
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.signing_keys import private_key
-from dw_core.store import outbox
+from dw_core.store import incidents, outbox, warehouses
+from dw_core.store.scope import UNKNOWN, Scope, scope_of, use_scope
 from dw_core.views.doctor import Trial
 from dw_core.views.receipts.signature import key_id
 
@@ -48,6 +50,8 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
         yield from _warehouse(project, with_tables=names.status == "ok")
     else:
         yield Trial("warehouse", "note", "None is set, so only lineage, gates and decisions work from here.")
+    if store.status == "ok":
+        yield from _other_warehouses(project)
 
     for policy in project.policies.values() or [project.fallback_policy]:
         for note in _notes_on(project, policy):
@@ -114,6 +118,29 @@ def _warehouse(project: Project, *, with_tables: bool) -> Iterator[Trial]:
                 yield from _tables(project, warehouse)
     except DwError as error:
         yield Trial("warehouse", "problem", str(error))
+
+
+def _other_warehouses(project: Project) -> Iterator[Trial]:
+    """One of them may be this warehouse at an earlier address, whose holds would then stop nobody."""
+    with project.store.read() as connection:
+        ours = scope_of(connection)
+        others = [other for other in warehouses.every(connection) if other != ours]
+        use_scope(connection, Scope())
+        open_incidents = Counter(incident.warehouse for incident in incidents.find(connection))
+    if ours.number == UNKNOWN:
+        if len(others) > 1:
+            names = " or ".join(other.name for other in others)
+            advice = f"The holds of every warehouse in the store apply here. Set `warehouse_name` to {names}."
+            yield Trial("warehouse", "note", advice)
+        return
+    for other in others:
+        yield Trial(
+            "warehouse",
+            "note",
+            f"The store calls this one {ours.name}. It also has {other.name}, with "
+            f"{open_incidents[other.number]} open incident(s). If that is this warehouse at another address, "
+            f"set `warehouse_name: {other.name}`.",
+        )
 
 
 def _tables(project: Project, warehouse: Warehouse) -> list[Trial]:

@@ -9,7 +9,7 @@ from dw_core.incidents import rebuilds
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import Rebuild
 from dw_core.runtime.autonomy import stop_notice, update_track_record
-from dw_core.runtime.ledger import get_incident, list_incidents, update_incident
+from dw_core.runtime.ledger import get_incident, list_incidents, may_act_on, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.advance import advance
@@ -34,6 +34,8 @@ def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None 
     for candidate in candidates:
         target = candidate.plan.target
         if candidate.closed or target is None or target.orchestrator != orchestrator:
+            continue
+        if not may_act_on(project, candidate):
             continue
         rebuild = advance(project, candidate).active_rebuild
         if rebuild and rebuild.target.orchestrator == orchestrator:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.requests import remind
-from dw_core.runtime.ledger import get_incident, refreshed, update_incident
+from dw_core.runtime.ledger import get_incident, may_act_on, refreshed, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.advance import advance
@@ -29,6 +29,8 @@ def tick(project: Project) -> None:
     with project.store.read() as connection:
         unfinished = incidents.find(connection)
     for stored in unfinished:
+        if not may_act_on(project, stored):
+            continue
         incident = _expire_and_remind(project, stored)
         if incident.diagnosis is None and project.now() - incident.request.asked_at > ABANDONED_AFTER:
             investigate(project, incident.id)

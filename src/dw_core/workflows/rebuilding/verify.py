@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy.engine import Connection
 
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, worst
-from dw_core.errors import Unreachable
+from dw_core.errors import Refused, Unreachable
 from dw_core.incidents.failures import blockers, checked_rows
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.rebuilds import after_verification, require_verifiable
@@ -16,7 +16,13 @@ from dw_core.runtime.autonomy import update_track_record
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import Examination, examine
 from dw_core.runtime.good_builds import remember_good_build
-from dw_core.runtime.ledger import get_incident, refreshed, update_incident
+from dw_core.runtime.ledger import (
+    get_incident,
+    may_act_on,
+    refreshed,
+    require_same_warehouse,
+    update_incident,
+)
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.react import Reaction, widen_plan
@@ -42,10 +48,11 @@ def verify(project: Project, incident: str) -> Incident:
         The incident: resolved, or open again for a new approval.
 
     Raises:
-        Refused: The plan has no approval, or its rebuild is under way.
+        Refused: The plan has no approval, its rebuild is under way, or it is in another warehouse.
         Unreachable: The warehouse does not answer. Nothing has changed, so try again.
     """
     seen = get_incident(project, incident)
+    _require_its_warehouse(project, seen)
     if seen.state not in (State.RESOLVED, State.RECOVERED):
         require_verifiable(seen)
     if seen.state is State.APPROVED:
@@ -69,6 +76,21 @@ def verify(project: Project, incident: str) -> Incident:
     raise Unreachable(
         f"{seen.id} kept changing while it was being verified. Try again when its builds are done."
     )
+
+
+def _require_its_warehouse(project: Project, incident: Incident) -> None:
+    """A table of the same name in another warehouse proves nothing."""
+    with project.store.read() as connection:
+        require_same_warehouse(connection, incident)
+        if incidents.is_claimed_elsewhere(connection, incident):
+            raise Refused(
+                f"The history of {incident.tables[0]} in {incident.id} is another warehouse's. "
+                "Verify it with the configuration that opened it."
+            )
+    if not may_act_on(project, incident):
+        raise Unreachable(
+            f"The warehouse does not answer, so it may not be that of {incident.id}. See `dw doctor`."
+        )
 
 
 def _repeat_checks(project: Project, incident: Incident) -> list[Examination]:

@@ -9,6 +9,7 @@ from dw_core.errors import ConfigError
 from dw_core.names import Case
 from dw_core.warehouse.engines.base import Engine, call
 from dw_core.warehouse.family import Family
+from dw_core.warehouse.fingerprint import Fingerprint
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -54,6 +55,14 @@ class BigQuery(Engine):
 
     def home_database(self, url: Url) -> str:
         return unquote(url.host)
+
+    def fingerprint(self, url: Url, root: Path) -> Fingerprint | None:
+        project = self.home_database(url)
+        return self.fingerprint_of(project) if project else None
+
+    def fingerprint_of(self, project: str) -> Fingerprint:
+        """No two projects have one id, and a query in one can read all others."""
+        return Fingerprint((f"bigquery {project.lower()}",), project, account="bigquery")
 
     def as_text(self, value: exp.Expr) -> exp.Expr:
         return call("TO_JSON_STRING", value.copy())

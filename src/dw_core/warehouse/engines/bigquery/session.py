@@ -19,6 +19,7 @@ from dw_core.errors import ConfigError, UnknownName, Unreachable, missing_extra
 from dw_core.names import Case, Part
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse
 from dw_core.warehouse.engines.bigquery import ENGINE
+from dw_core.warehouse.fingerprint import Fingerprint
 from dw_core.warehouse.url import Url
 
 try:
@@ -120,6 +121,9 @@ class BigQueryWarehouse(Warehouse):
     def close(self) -> None:
         if self._owned:
             self._client.close()  # type: ignore[no-untyped-call]
+
+    def fingerprint(self) -> Fingerprint:
+        return ENGINE.fingerprint_of(self.database)
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         with explained(sql, seconds):

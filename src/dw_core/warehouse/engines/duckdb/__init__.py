@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from dw_core.errors import ConfigError
 from dw_core.warehouse.engines.base import Engine, call
+from dw_core.warehouse.fingerprint import Fingerprint, file_address
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -52,6 +53,12 @@ class DuckDb(Engine):
 
     def home_database(self, url: Url) -> str:
         return Path(unquote(url.path)).name.partition(".")[0]
+
+    def address(self, url: Url, root: Path) -> str:
+        return file_address(root / Path(unquote(url.path)).expanduser())
+
+    def fingerprint(self, url: Url, root: Path) -> Fingerprint:
+        return Fingerprint((self.address(url, root),), self.home_database(url))
 
     def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
         from sqlglot import exp

@@ -18,6 +18,7 @@ from dw_core.names import Part
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.duckdb import ENGINE
+from dw_core.warehouse.fingerprint import Fingerprint, file_address
 from dw_core.warehouse.url import Url
 
 try:
@@ -168,6 +169,11 @@ class DuckDbWarehouse(Warehouse):
 
     def read_files_from(self, folder: Path) -> None:
         self._session.execute(f"SET SESSION file_search_path = {self._literal(str(folder))}")
+
+    def fingerprint(self) -> Fingerprint:
+        ((path,),) = self.run("SELECT path FROM duckdb_databases() WHERE database_name = current_database()")
+        mark = file_address(Path(path)) if path else f"duckdb without a file {self.database}"
+        return Fingerprint((mark,), self.database)
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         """DuckDB has no statement timeout, so a thread interrupts the query when its time is up."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 20
 
+_PLACE_OPTIONS = {
+    "host": "PGHOST",
+    "hostaddr": "PGHOSTADDR",
+    "port": "PGPORT",
+    "dbname": "PGDATABASE",
+    "service": "PGSERVICE",
+}
+
 
 class Postgres(Engine):
     """Postgres, through psycopg 3 or a caller's psycopg2 connection."""
@@ -28,6 +37,7 @@ class Postgres(Engine):
     schemes = ("postgresql", "postgres")
     connection_classes = (("psycopg", "Connection"), ("psycopg2", "connection"))
     connection_labels = ("psycopg", "psycopg2")
+    address_can_move = True
 
     case = Case.LOWER
     acting_functions = (
@@ -64,6 +74,16 @@ class Postgres(Engine):
         if given.isdecimal():
             return hosts * int(given)
         return (hosts - 1) * CONNECT_SECONDS
+
+    def address(self, url: Url, root: Path) -> str:
+        """libpq also takes the place from options, and what is left out from the environment."""
+        address = super().address(url, root)
+        for option, variable in _PLACE_OPTIONS.items():
+            if value := url.options.get(option) or os.environ.get(variable):
+                address += f" {option}={value}"
+        if not self.home_database(url):  # The database is then named after the user.
+            address += f" user={url.user}"
+        return address
 
     def is_not_json_null(self, value: exp.Expr, column_type: str) -> exp.Expr:
         from sqlglot import exp

@@ -24,6 +24,7 @@ from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehous
 from dw_core.warehouse.engines.postgres import ENGINE
 from dw_core.warehouse.engines.postgres.sign_in import open_connection
 from dw_core.warehouse.engines.unsupported import redshift_refused
+from dw_core.warehouse.fingerprint import Fingerprint
 from dw_core.warehouse.url import Url
 
 _IDLE, _FAILED = 0, 3  # libpq's transaction states
@@ -55,6 +56,9 @@ _UNIQUE = """
       ON a.attrelid = c.oid AND a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])
     WHERE c.oid = {oid} AND i.indisunique AND i.indisvalid AND i.indimmediate
       AND i.indpred IS NULL AND i.indexprs IS NULL AND (c.relkind = 'p' OR NOT c.relhassubclass)"""
+_START_AND_RIGHT = """
+    SELECT pg_postmaster_start_time()::text,
+      has_function_privilege(to_regprocedure('pg_catalog.pg_control_system()'), 'EXECUTE')"""
 _BY_OUTPUT = {
     "int2out": Family.INTEGER,
     "int4out": Family.INTEGER,
@@ -132,6 +136,15 @@ class PostgresWarehouse(Warehouse):
     def close(self) -> None:
         if self._owned:
             self._connection.close()
+
+    def fingerprint(self) -> Fingerprint:
+        """The cluster's identifier is that of its replicas too. A role that may not read it gives less."""
+        ((started, may_read_control),) = self.run(_START_AND_RIGHT)
+        marks = [f"postgres started {started} {self.database}"]
+        if may_read_control:
+            ((cluster,),) = self.run("SELECT system_identifier FROM pg_catalog.pg_control_system()")
+            marks.insert(0, f"postgres cluster {cluster} {self.database}")
+        return Fingerprint(tuple(marks), self.database)
 
     def generated_columns(self, relation: Relation) -> list[str]:
         query = exp.select("column_name").from_("information_schema.columns")

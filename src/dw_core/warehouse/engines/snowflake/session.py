@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from dw_core.checks.inputs import Column
-from dw_core.errors import ConfigError, DwError, UnknownName, Unreachable, missing_extra
+from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
 from dw_core.names import Part
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
 from dw_core.warehouse.engines.snowflake import ENGINE
+from dw_core.warehouse.fingerprint import Fingerprint
 from dw_core.warehouse.url import Url
 
 try:
@@ -109,6 +110,15 @@ class SnowflakeWarehouse(Warehouse):
         if self._owned:
             with suppress(connector.Error):
                 self._connection.close(retry=False)
+
+    def fingerprint(self) -> Fingerprint:
+        """An account has several names, and one locator in its region."""
+        try:
+            ((account,),) = self.run("SELECT CURRENT_REGION() || '.' || CURRENT_ACCOUNT()")
+        except QueryError:  # Not the service itself, but something that speaks its protocol.
+            account = self._connection.account
+        account = f"snowflake {account}".lower()
+        return Fingerprint((f"{account} {self.database}",), self.database, account)
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         """Retry a few times here: left to itself, the connector calls a dead server until time is up."""

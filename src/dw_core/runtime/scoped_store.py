@@ -1,0 +1,191 @@
+"""The store as one warehouse sees it, and how a project finds out which warehouse it has.
+
+A warehouse is recognised by its address, which takes no connection. At a new address it is asked once for
+its fingerprint, so that a pooler, another user or a replica leads to the same holds.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy.engine import Connection
+
+from dw_core.errors import ConfigError, DwError, Unreachable
+from dw_core.store import warehouses
+from dw_core.store.engine import Store
+from dw_core.store.scope import UNKNOWN, Scope, use_scope
+from dw_core.warehouse.fingerprint import FILE, Fingerprint
+
+if TYPE_CHECKING:
+    from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.source import WarehouseSource
+
+log = logging.getLogger("dw_core")
+
+ASK_AGAIN_SECONDS = 120
+"""How long a warehouse that could not be identified is left alone."""
+
+
+class ScopedStore(Store):
+    """A store whose transactions work for the project's warehouse."""
+
+    source: WarehouseSource | None = None
+    chosen_name: str | None = None
+    _scope: Scope | None = None
+    _ask_again_at = 0.0
+    _is_confirmed = False
+
+    def work_for(self, source: WarehouseSource | None, chosen_name: str | None) -> None:
+        """Say which warehouse is the project's. Nothing is asked of it, or of the store, until it matters."""
+        self.source, self.chosen_name = source, chosen_name
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return _working_for(self.scope(), super().read())
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return _working_for(self.scope(register=True), super().write())
+
+    def scope(self, *, register: bool = False) -> Scope:
+        """The project's warehouse. It is unknown if none is set, or a new address does not answer.
+
+        While the store knows no warehouse there is nothing to tell apart, so only `register` connects.
+        """
+        if self._scope is None and (self.source or self.chosen_name):
+            self._scope = self._find_scope(register=register)
+        return self.known_scope
+
+    @property
+    def known_scope(self) -> Scope:
+        """`scope` as far as it has been found. This asks nothing, and so is safe inside a transaction."""
+        return self._scope or Scope()
+
+    def recognise(self, warehouse: Warehouse) -> None:
+        """Use a connection that is open anyway to learn, or to confirm, which warehouse this is.
+
+        Raises:
+            Unreachable: Its address has come to lead to another warehouse of this store.
+        """
+        if self._is_confirmed or self.source is None:
+            return
+        with super().read() as connection:
+            before = self._scope or self._look_up(connection)
+        if before is None:
+            self._scope = self._register(warehouse.fingerprint())
+        elif warehouse.engine.address_can_move and not self.chosen_name:
+            self._scope = self._confirm(before, warehouse.fingerprint())
+            if self._scope != before:
+                raise Unreachable(
+                    f"The warehouse's address led to {before.name}, and now leads to {self._scope.name}. "
+                    "Try again. If two warehouses have one address, set `warehouse_name` for each."
+                )
+        self._is_confirmed = True
+
+    def _find_scope(self, *, register: bool) -> Scope | None:
+        with super().read() as connection:
+            if known := self._look_up(connection):
+                return known
+            names = [other.name for other in warehouses.every(connection)]
+        if self.source is None and names:
+            raise ConfigError(
+                f'The store knows no warehouse named "{self.chosen_name}". '
+                f"Set `warehouse_name` to {' or '.join(names)}, or set `warehouse`."
+            )
+        if self.source is None or time.monotonic() < self._ask_again_at or not (register or names):
+            return None
+        try:
+            fingerprint = self.source.fingerprint()
+        except DwError as error:
+            log.info("Until the warehouse can be identified, the holds of every warehouse apply: %s", error)
+            self._ask_again_at = time.monotonic() + ASK_AGAIN_SECONDS
+            return None
+        self._is_confirmed = True
+        return self._register(fingerprint)
+
+    def _look_up(self, connection: Connection) -> Scope | None:
+        if self.chosen_name:
+            return warehouses.named(connection, self.chosen_name)
+        return _first_marked(connection, self._addresses()[:1])
+
+    def _register(self, fingerprint: Fingerprint) -> Scope:
+        """Tie the project's address to the warehouse that has this fingerprint, or else to a new one."""
+        addresses = self._addresses()
+        marks = [*addresses, *fingerprint.marks]
+        with super().write() as connection:
+            scope = self._look_up(connection)
+            if scope is None and self.chosen_name:
+                scope = _name_warehouse(connection, self.chosen_name, addresses or marks, fingerprint)
+            scope = scope or _first_marked(connection, marks) or _same_file_elsewhere(connection, marks)
+            scope = scope or warehouses.add(connection, fingerprint.database, fingerprint.account)
+            warehouses.mark(connection, scope, set(marks).difference(warehouses.marked(connection, marks)))
+        return scope
+
+    def _confirm(self, scope: Scope, fingerprint: Fingerprint) -> Scope:
+        """A new fingerprint at a known address is the same warehouse, restored or upgraded."""
+        with super().read() as connection:
+            known = warehouses.marked(connection, fingerprint.marks)
+        new_marks = set(fingerprint.marks).difference(known)
+        if known and scope not in known.values():
+            scope = next(iter(known.values()))
+            new_marks.update(self._addresses())
+        if new_marks:
+            with super().write() as connection:
+                warehouses.mark(connection, scope, new_marks)
+        return scope
+
+    def _addresses(self) -> list[str]:
+        """A file is also known by its path from a SQLite store, so that both can be copied together."""
+        address = self.source.address() if self.source else ""
+        if not address:
+            return []
+        if not address.startswith(FILE) or self.file is None:
+            return [address]
+        return [address, "beside " + os.path.relpath(address.removeprefix(FILE), self.file.resolve().parent)]
+
+
+@contextmanager
+def _working_for(scope: Scope, transaction: AbstractContextManager[Connection]) -> Iterator[Connection]:
+    with transaction as connection:
+        if scope.number != UNKNOWN:
+            use_scope(connection, scope)
+        yield connection
+
+
+def _first_marked(connection: Connection, marks: list[str]) -> Scope | None:
+    return next(iter(warehouses.marked(connection, marks).values()), None)
+
+
+def _name_warehouse(
+    connection: Connection, name: str, addresses: list[str], fingerprint: Fingerprint
+) -> Scope:
+    """A new name goes to the warehouse at this address, if it has none. A clone elsewhere starts empty."""
+    scope = _first_marked(connection, addresses)
+    if scope and warehouses.has_chosen_name(connection, scope):
+        if _first_marked(connection, list(fingerprint.marks)) == scope:
+            raise ConfigError(
+                f'This warehouse is named "{scope.name}" in the store, and under another name it would '
+                f"lose its holds. Set `warehouse_name: {scope.name}`."
+            )
+        scope = None
+    scope = scope or warehouses.add(connection, fingerprint.database, fingerprint.account)
+    return warehouses.choose_name(connection, scope, name)
+
+
+def _same_file_elsewhere(connection: Connection, marks: list[str]) -> Scope | None:
+    """The warehouse whose file has this one's name, and cannot be seen: it was moved, or mounted here."""
+    names = {Path(mark).name for mark in marks if mark.startswith(FILE)}
+    if not names:
+        return None
+    namesakes: dict[int, list[str]] = {}
+    for mark, number in warehouses.marks_starting(connection, FILE).items():
+        if Path(mark).name in names:
+            namesakes.setdefault(number, []).append(mark.removeprefix(FILE))
+    for number, paths in sorted(namesakes.items()):
+        if not any(map(os.path.exists, paths)):
+            return warehouses.get(connection, number)
+    return None
