@@ -1,5 +1,6 @@
 """docs/versions.md, the floors in pyproject.toml and the tested environments say the same."""
 
+import os
 import re
 import subprocess
 import sys
@@ -16,6 +17,15 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PARTS = {"core": PROJECT["dependencies"], **PROJECT["optional-dependencies"]}
 ENVIRONMENTS = tomllib.loads((ROOT / "constraints/environments.toml").read_text())
 PYTHONS = sorted(Version(environment["python"]) for environment in ENVIRONMENTS.values())
+REFUSED_AIRFLOWS = ["2.10.5", "3.0.0", "3.0.1", "3.0.2", "3.0.2+astro.1"]
+IMPORT_AS_EACH_RELEASE = """
+import sys, airflow
+for airflow.__version__ in sys.argv[1:]:
+    try:
+        import dw_airflow.compat
+    except ImportError as error:
+        print(error)
+"""
 
 
 def locked(name):
@@ -96,12 +106,13 @@ def test_every_series_of_airflow_is_tested_up_to_the_newest():
     assert f"apache-airflow=={max(tested)}\n" in (ROOT / "constraints/main.txt").read_text()
 
 
-@pytest.mark.parametrize("release", ["2.10.5", "3.0.0", "3.0.1", "3.0.2", "3.0.2+astro.1"])
-def test_an_airflow_that_cannot_work_is_refused_by_the_extra_and_on_import(release, tmp_path):
-    # Airflow's name and version, which is all that may be looked at before refusing.
-    (tmp_path / "airflow.py").write_text(f"__version__ = {release!r}")
-    command = [sys.executable, "-c", "import dw_airflow.compat"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-
-    assert f"does not work on Airflow {release}. Upgrade to" in done.stderr.splitlines()[-1]
+@pytest.mark.parametrize("release", REFUSED_AIRFLOWS)
+def test_the_extra_refuses_an_airflow_that_cannot_work(release):
     assert release not in requirements("airflow")["apache-airflow"].specifier
+
+
+@pytest.mark.slow
+def test_an_airflow_that_cannot_work_is_refused_on_import(tmp_path):
+    command = [sys.executable, "-c", IMPORT_AS_EACH_RELEASE, *REFUSED_AIRFLOWS]
+    said = subprocess.check_output(command, env=os.environ | {"AIRFLOW_HOME": str(tmp_path)}, text=True)
+    assert re.findall(r"does not work on Airflow (\S+)\. Upgrade to", said) == REFUSED_AIRFLOWS
