@@ -81,6 +81,8 @@ def lock(environment: Environment, log: TextIO) -> None:
     """Resolve the environment. A version that is locked already stays, where it still fits."""
     compile_ = [UV, "pip", "compile", "--quiet", "--no-header", "--no-annotate", "--no-emit-package=dw-gate"]
     compile_ += ["--python", sys.executable, "--python-version", environment.python]
+    # dagster-dbt asks for the compiled sqlglot, which takes minutes to build where it has no wheel.
+    compile_ += ["--only-binary=sqlglotc"]
     constraints = []
     for part in environment.lowest:
         constraints += [f"{name}=={version}" for name, version in floors(part).items()]
