@@ -11,6 +11,7 @@ from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
 from dw_core.names import fold, table_id
 
 T = TypeVar("T")
+_MOST_CACHED = 100
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Graph:
         self._by_alias: dict[str, set[str]] = defaultdict(set)
         self._by_ending: dict[str, set[str]] = defaultdict(set)
         self._unindexed: list[Node] = []
+        self._upstream: dict[tuple[str, ...], list[str]] = {}
 
     def add(self, node: Node) -> Node:
         """Add a node, or merge it into the one that has its id already. Returns what the graph then has."""
@@ -68,6 +70,7 @@ class Graph:
         if parent != child:
             self._parents[child][parent] = None
             self._children[parent][child] = None
+            self._upstream.clear()
 
     def get(self, name: str) -> Node | None:
         """The node that a relation, dbt name, unique id or alias stands for. Raises AmbiguousName."""
@@ -99,8 +102,13 @@ class Graph:
         return tuple(self._children.get(node_id, ()))
 
     def upstream(self, *node_ids: str) -> list[str]:
-        """Every ancestor, nearest first."""
-        return _walk(node_ids, self._parents)
+        """Every ancestor, nearest first. The latest answers are cached, as a waiting gate asks again."""
+        found = self._upstream.get(node_ids)
+        if found is None:
+            if len(self._upstream) >= _MOST_CACHED:
+                self._upstream.clear()
+            found = self._upstream[node_ids] = _walk(node_ids, self._parents)
+        return found.copy()
 
     def downstream(self, *node_ids: str) -> list[str]:
         """Every descendant, nearest first."""

@@ -14,6 +14,8 @@ from dw_core.store.codec import fetch, fetch_among
 from dw_core.store.schema import holds
 from dw_core.store.scope import in_scope, scope_of
 
+_LONG_LINEAGE = 500
+
 
 @dataclass(frozen=True)
 class Hold:
@@ -77,7 +79,7 @@ def on(connection: Connection, nodes: Sequence[str] | None) -> tuple[Hold, ...]:
     if nodes is None:
         rows = list(fetch(connection, query))
     else:
-        rows = list(fetch_among(connection, query, holds.c.node, nodes))
+        rows = list(fetch_among(connection, query, holds.c.node, _narrowed(connection, nodes)))
         if others := neighbours.hold_rows(connection):
             wanted = set(nodes)
             rows += [hold for *hold, node in others if node in wanted]
@@ -98,6 +100,27 @@ def with_nodes(connection: Connection) -> dict[Hold, set[str]]:
 def _hold_of(row: tuple[Any, ...]) -> Hold:
     table, number, detail = row
     return Hold(table, None if number is None else f"INC-{number}", detail)
+
+
+def _narrowed(connection: Connection, nodes: Sequence[str]) -> Sequence[str]:
+    """Fewer nodes with the same holds between them. For a long lineage, reading what is held is quicker.
+
+    A gate names its own node first, and most holds on what is upstream are written out for that too.
+    """
+    if len(nodes) < _LONG_LINEAGE:
+        return nodes
+    first, most = nodes[0], 10 * len(nodes)
+    own = in_scope(connection, holds.c.warehouse)
+    its_causes = sa.select(holds.c.cause).where(own, holds.c.node == first).correlate(None)
+    others = sa.select(holds.c.node).where(own, holds.c.cause.not_in(its_causes)).limit(most).subquery()
+
+    # As one text, which is several times quicker to fetch than a row for each.
+    join = sa.func.group_concat if connection.dialect.name == "sqlite" else sa.func.string_agg
+    ((count, text),) = fetch(connection, sa.select(sa.func.count(), join(others.c.node, "\n")))
+    held = text.split("\n") if count else []
+    if count == most or count != len(held):  # There may be more, or a name has a line break.
+        return nodes
+    return [first, *set(held).intersection(nodes)]
 
 
 def _order(row: tuple[Any, ...]) -> tuple[bool, int, str, str]:

@@ -66,7 +66,11 @@ def find(
         if open_only:
             touches = numbers.where(incident_nodes.c.incident == incidents.c.number).exists()
         else:
-            newest = numbers.distinct().order_by(incident_nodes.c.incident.desc()).limit(limit)
+            same = incidents.alias()
+            own = numbers.where(
+                same.c.number == incident_nodes.c.incident, in_scope(connection, same.c.warehouse)
+            )
+            newest = own.distinct().order_by(incident_nodes.c.incident.desc()).limit(limit)
             touches = incidents.c.number.in_(newest)
         bodies.update(fetch(connection, query.where(touches)))
 
