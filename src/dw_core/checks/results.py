@@ -16,6 +16,8 @@ RECORDED = "recorded"
 """The definition of a series whose values are computed elsewhere."""
 DBT_BUILD = "dbt_build"
 """The check, and the source, of results that say what dbt did not build."""
+DBT_SKIPPED = "dbt skipped it"
+"""Starts the detail of such a result, for a table that is not itself at fault."""
 VALUE_CHECKS = ("new_rows", "values", "old_rows")
 """The checks that give one result for a whole table. Its `column` and `name` say what was most unusual."""
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from dw_core.checks.results import DBT_SKIPPED
 from dw_core.cli.check import (
     AtOption,
     FromOption,
@@ -17,11 +18,11 @@ from dw_core.cli.check import (
     show_report,
 )
 from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
-from dw_core.cli.output import say
+from dw_core.cli.output import COLOURS, say
 from dw_core.errors import DwError
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.views.report import Report
-from dw_core.words import count
+from dw_core.words import count, some
 
 
 def record(
@@ -91,13 +92,18 @@ def import_dbt(
 
 
 def _show_imported(reports: list[Report], *, verbose: bool) -> None:
-    """Print the tables that need attention, and count those that passed."""
+    """Print the tables that need attention, and count those that dbt skipped or that passed."""
     passed = 0
+    skipped = []
     for report in reports:
-        if verbose or report.incident or report.outcome != "pass":
+        if not verbose and all(result.detail.startswith(DBT_SKIPPED) for result in report.results):
+            skipped.append(report.table)
+        elif verbose or report.incident or report.outcome != "pass":
             show_report(report, verbose=verbose)
         else:
             passed += 1
+    if skipped:
+        say(f"dbt skipped {count(len(skipped), 'table')}: {some(skipped)}.", COLOURS["error"])
     if passed:
         noun = "table" if passed == 1 else "tables"
         say(f"{passed} {noun} passed.", "green")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from dw_core.checks.results import DBT_BUILD, Outcome, Result, Window
+from dw_core.checks.results import DBT_BUILD, DBT_SKIPPED, Outcome, Result, Window
 from dw_core.dbt.results import Entry, entries_of, parse_time
 from dw_core.errors import DwError
 
@@ -62,7 +62,7 @@ def still_unbuilt(build: Build, earlier: Iterable[Result]) -> tuple[Result, ...]
 
     errors = []
     if build.skipped:
-        errors.append(Result(DBT_BUILD, Outcome.ERROR, detail=f"dbt skipped it; {_REMEDY}"))
+        errors.append(Result(DBT_BUILD, Outcome.ERROR, detail=f"{DBT_SKIPPED}; {_REMEDY}"))
     elif not build.succeeded and not build.failed_batches:
         errors.append(Result(DBT_BUILD, Outcome.ERROR, detail=f"it broke in dbt; {_REMEDY}"))
     for batch in sorted(batches, key=lambda batch: batch.start):

@@ -36,11 +36,13 @@ class Clearance:
     def message(self) -> str:
         """The answer in words, with one line for each hold."""
         lines = []
-        for hold in self.holds:
+        # Of a long chain that dbt did not build, the table that broke is the one to read of first.
+        for hold in sorted(self.holds, key=lambda hold: hold.awaits_build and "skipped" in hold.detail):
             if hold.incident:
                 lines.append(f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}")
             elif hold.awaits_build:
-                lines.append(f"{self.name} waits until {hold.table} has been built: {hold.detail}")
+                cause = hold.detail.removeprefix("dbt_build: ")
+                lines.append(f"{self.name} waits until {hold.table} has been built: {cause}")
             else:
                 lines.append(f"{self.name} waits until {hold.table} has been checked: {hold.detail}")
         return "\n".join(map(inert, lines or [f"{self.name} is clear."]))

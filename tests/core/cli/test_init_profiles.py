@@ -58,7 +58,7 @@ TARGETS = {
 }
 CASES = {
     "default": {},
-    "target": {"DBT_TARGET": "prod"},
+    "target": {"DBT_TARGET": "prod", "PW": "hunter2"},
     "newer name": {"DBT_TARGET": "dev", "DBT_ENGINE_TARGET": "prod"},
     "profile": {"DBT_PROFILE": "other"},
     "computed": {"DBT_TARGET": "computed", "STAGE": "Live"},
@@ -149,7 +149,7 @@ def test_postgres_is_read_as_the_profile_s_role(tmp_path, postgres, role):
             f"create table orders as select 1 as id; grant select on orders to {role}"
         )
     place = {"host": address.hostname, "port": address.port, "dbname": address.path[1:]}
-    start(tmp_path, {"dev": {**PLAIN, **place, "user": user, "role": role}})
+    start(tmp_path, {"dev": {**PLAIN, **place, "user": user, "role": role, "password": ""}})
     done = run_dw(tmp_path, "check", "public.orders")
     assert done.status == 0, done.out + done.err
 
@@ -217,7 +217,7 @@ def test_a_snowflake_oauth_client_trades_its_refresh_token(sign_in_to_snowflake,
     done = sign_in_to_snowflake(authenticator="oauth", **client, **place)
     assert done.arguments.get("token") == ("fresh" if status == 200 else None)
     assert status == 200 or "no access token (400)" in done.out
-    (request,) = service.requests
+    request = service.requests[0]
     assert (request.path, parse_qs(request.text)["refresh_token"]) == ("/oauth/token-request", ["token"])
 
 

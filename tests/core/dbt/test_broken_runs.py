@@ -113,7 +113,8 @@ def test_readers_wait_for_whatever_broke_or_was_skipped_until_each_has_built(sho
     assert shop.waiting(*EVERYTHING) == ["rates", "history", "staged", "mart", "board"]
     assert done.status == 2
     assert "no_such_column" not in done.out
-    assert "board waits until main.mart has been built" in shop.dw("gate", "board").out
+    assert "dbt skipped 1 table: main.mart." in done.out
+    assert shop.dw("gate", "board").out.startswith("board waits until main.staged has been built: it broke")
 
     assert shop.take("staged_only").status == 0
     assert shop.waiting(*EVERYTHING) == ["rates", "history", "mart", "board"]
