@@ -7,13 +7,14 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.incidents.records import Event
-from dw_core.store.codec import fetch_among, from_micros, to_micros
+from dw_core.store.codec import fetch_among, from_micros, pages, to_micros
 from dw_core.store.named_values import AUDIT_HEAD
 from dw_core.store.named_values import Head as Head
 from dw_core.store.schema import events
@@ -82,7 +83,8 @@ def hash_at(connection: Connection, seq: int) -> str | None:
 def breaks(connection: Connection) -> Iterator[str]:
     """A sentence for each place at which the chain of hashes is broken."""
     last = Head()
-    for row in connection.execute(sa.select(events).order_by(events.c.seq)).mappings():
+    for stored in chain.from_iterable(pages(connection, events)):
+        row = stored._mapping
         if row["seq"] != last.seq + 1:
             yield f"Events {last.seq + 1} to {row['seq'] - 1} are missing."
         elif row["hash"] != _hash(last.hash, row):

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.engine import Connection
 from sqlalchemy.sql.expression import Executable
@@ -14,6 +15,7 @@ from sqlalchemy.sql.expression import Executable
 from dw_core.errors import DwError
 
 T = TypeVar("T")
+_PAGE_ROWS = 500
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -65,6 +67,17 @@ def fetch_among(connection: Connection, query: Any, column: Any, values: Sequenc
     for batch in batches(values):
         rows += fetch(connection, query.where(column.in_(batch)))
     return rows
+
+
+def pages(connection: Connection, table: sa.Table) -> Iterator[Sequence[Any]]:
+    """All rows in the order of the key, a few at a time, so that neither memory nor one wait grows."""
+    key = list(table.primary_key)
+    first_page = sa.select(table).order_by(*key).limit(_PAGE_ROWS)
+    query = first_page
+    while rows := fetch(connection, query):
+        yield rows
+        last = [sa.literal(rows[-1]._mapping[column], column.type) for column in key]
+        query = first_page.where(sa.tuple_(*key) > sa.tuple_(*last))
 
 
 def to_micros(moment: datetime) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -11,10 +11,9 @@ from sqlalchemy.engine import Connection
 
 from dw_core.errors import Refused
 from dw_core.store import schema
-from dw_core.store.codec import fetch
+from dw_core.store.codec import fetch, pages
 from dw_core.store.postgres import code_of
 
-_PAGE_ROWS = 500
 _FILLED_AT_CREATION = {schema.VERSION_TABLE, schema.identity.name, schema.named_values.name}
 _OVER_A_LIMIT = ("22", "54")  # Postgres's classes of error for a bad value, and for one that is too large.
 
@@ -49,7 +48,7 @@ def copy_tables(source: Connection, target: Connection) -> None:
     """
     for table in schema.metadata.sorted_tables:
         target.execute(table.delete())
-        for rows in _pages(source, table):
+        for rows in pages(source, table):
             for row in rows:
                 _require_storable(table, row)
             _insert(target, table, rows)
@@ -62,22 +61,11 @@ def contents(connection: Connection) -> dict[str, Contents]:
     found = {}
     for table in schema.metadata.sorted_tables:
         count = checksum = 0
-        for rows in _pages(connection, table):
+        for rows in pages(connection, table):
             count += len(rows)
             checksum += sum(map(_hash, rows))
         found[table.name] = Contents(count, checksum)
     return found
-
-
-def _pages(connection: Connection, table: sa.Table) -> Iterator[Sequence[Any]]:
-    """All rows in the order of the key, a few at a time, so that neither memory nor one wait grows."""
-    key = list(table.primary_key)
-    first_page = sa.select(table).order_by(*key).limit(_PAGE_ROWS)
-    query = first_page
-    while rows := fetch(connection, query):
-        yield rows
-        last = [sa.literal(rows[-1]._mapping[column], column.type) for column in key]
-        query = first_page.where(sa.tuple_(*key) > sa.tuple_(*last))
 
 
 def _hash(row: Any) -> int:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,7 +19,7 @@ from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import Event
 from dw_core.store import audit, holds, l1_totals
-from dw_core.store.codec import batches, decode, encode, fetch
+from dw_core.store.codec import batches, decode, encode, fetch, pages
 from dw_core.store.schema import events, incident_nodes, incidents
 from dw_core.store.scope import UNKNOWN, in_scope, stored_name
 
@@ -117,7 +118,7 @@ def save(connection: Connection, incident: Incident) -> Incident:
 def discrepancies(connection: Connection) -> Iterator[str]:
     """A sentence for each incident whose record or holds differ from what the audit trail says."""
     digests = _audited_digests(connection)
-    for number, state, body, warehouse in fetch(connection, sa.select(incidents)):
+    for number, state, body, warehouse in chain.from_iterable(pages(connection, incidents)):
         incident_id = f"INC-{number}"
         incident = _decode_if_intact(body, digests.pop(incident_id, None))
         if incident is None or (state, warehouse) != (incident.state.value, incident.warehouse):
@@ -170,11 +171,12 @@ def _save_holds(connection: Connection, incident: Incident) -> None:
 def _audited_digests(connection: Connection) -> dict[str, str]:
     """For each incident, the latest digest of its record on the audit trail."""
     digests = {}
-    query = sa.select(events.c.incident, events.c.data).where(events.c.incident.is_not(None))
-    for incident_id, data in fetch(connection, query.order_by(events.c.seq)):
+    for event in chain.from_iterable(pages(connection, events)):
+        if event.incident is None:
+            continue
         # Most events carry none. One that was tampered with is reported by `audit.breaks`.
         with suppress(ValueError, KeyError, TypeError):
-            digests[incident_id] = json.loads(data)["record"]
+            digests[event.incident] = json.loads(event.data)["record"]
     return digests
 
 

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 import dw_core
-from dw_core.store import copying
+from dw_core.store import codec
 from tests.core.store.release import pipeline
 from tests.core.store.release.restore import HELD, Released
 from tests.support.freezing_proxy import FreezingProxy
@@ -46,7 +46,7 @@ def assert_nothing_changed(released, url):
 
 
 def test_the_release_s_store_moves_whole_and_work_goes_on_there(released, pgbouncer, driver, monkeypatch):
-    monkeypatch.setattr(copying, "_PAGE_ROWS", 7)
+    monkeypatch.setattr(codec, "_PAGE_ROWS", 7)
     url = pgbouncer.database()
     shutil.copytree(released.saved, released.folder / ".dw/receipts")
     (released.folder / ".dw/receipts/INC-5.md").write_text("Edited.")
@@ -102,6 +102,14 @@ def test_a_target_is_refused_once_it_has_been_used(shop, postgres):
         assert (done.status, "is not empty" in done.err) == (2, True)
     assert (in_database(used, "select * from dw_runs"), shop.gate()) == (runs, "held")
     assert shop.dw("store", "copy", only_opened).status == 0
+
+
+def test_a_wrong_source_or_target_is_refused_and_nothing_is_created(shop):
+    assert "There is no store" in shop.dw("store", "copy", "postgresql://dw@127.0.0.1/dw").err
+    assert not (shop.folder / ".dw").exists()
+    shop.dw("status")
+    assert "must be a Postgres database" in shop.dw("store", "copy", "sqlite:///other.db").err
+    assert "The target has an @" in shop.dw("store", "copy", "postgresql://dw:a@b@127.0.0.1/dw").err
 
 
 def test_a_dry_run_changes_nothing(released, postgres):

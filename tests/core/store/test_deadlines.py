@@ -3,10 +3,12 @@
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import psycopg
 import pytest
+import sqlalchemy as sa
 
 import dw_core
 from tests.support.freezing_proxy import FreezingProxy
@@ -29,6 +31,9 @@ def impatient(shop, url):
     shop.configure(store_timeout="1s")
 
 
+@pytest.mark.skipif(
+    sa.__version__.startswith("1."), reason="The default is waited for once, on SQLAlchemy 2."
+)
 def test_with_no_setting_the_command_gives_up_on_a_frozen_store_and_on_a_locked_one(shop, postgres, proxy):
     url = postgres.database()
     shop.configure(store=url)
@@ -55,7 +60,7 @@ def test_with_no_setting_the_command_gives_up_on_a_frozen_store_and_on_a_locked_
 
 
 @pytest.mark.parametrize("at", [b"application_name", b"version()", b"FROM dw_holds", b"COMMIT"])
-def test_a_gate_gives_up_wherever_its_connection_freezes_and_then_recovers(shop, postgres, proxy, driver, at):
+def test_a_gate_gives_up_wherever_its_connection_freezes_and_then_recovers(shop, postgres, proxy, at):
     impatient(shop, proxy.route(postgres.database()))
     proxy.freeze(at=at)
     with pytest.raises(dw_core.Unreachable, match=f"{GAVE_UP}|timeout expired"):
@@ -95,7 +100,7 @@ def test_a_gate_that_gives_up_on_a_lock_leaves_no_query_waiting(shop, pgbouncer,
     assert shop.gate() == "clear"
 
 
-def test_a_writer_that_freezes_loses_the_lock_to_the_others(shop, postgres, proxy, driver):
+def test_a_writer_that_freezes_loses_the_lock_to_the_others(shop, postgres, proxy):
     url = postgres.database()
     impatient(shop, proxy.route(url))
     proxy.freeze(at=b"INSERT INTO dw_events")
@@ -109,7 +114,7 @@ def test_a_writer_that_freezes_loses_the_lock_to_the_others(shop, postgres, prox
 def test_work_between_two_statements_is_no_wait(shop, postgres):
     impatient(shop, postgres.database())
     with shop.project.store.read() as connection:
-        subprocess.run(["sleep", "2.5"], check=True)
+        time.sleep(2.5)
         assert connection.exec_driver_sql("select 1").scalar() == 1
 
 

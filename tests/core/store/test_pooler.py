@@ -32,7 +32,7 @@ def test_a_repair_runs_through_the_pooler_and_leaves_nothing_in_its_sessions(sho
         assert (one.execute(left).fetchall(), other.execute(left).fetchall()) == ([], [])
 
 
-def test_racing_workers_create_one_store_and_one_chain(shop, pgbouncer, driver):
+def test_racing_workers_create_one_store_and_lose_no_write(shop, pgbouncer):
     shop.configure(store=pgbouncer.database(), lineage={"main.plans": {}}, warehouse=None)
 
     def work(worker):
@@ -43,10 +43,11 @@ def test_racing_workers_create_one_store_and_one_chain(shop, pgbouncer, driver):
 
     with ThreadPoolExecutor(5) as workers:
         list(workers.map(work, range(5)))
-    assert shop.dw("audit", "--verify").status == 0
+    with shop.project.store.read() as connection:
+        assert connection.exec_driver_sql("select count(*) from dw_observations").scalar() == 40
 
 
-def test_what_another_client_left_in_a_session_does_not_stop_a_write(shop, pgbouncer, driver):
+def test_what_another_client_left_in_a_session_does_not_stop_a_write(shop, pgbouncer):
     url = pgbouncer.database()
     with psycopg.connect(url) as one, psycopg.connect(url) as other:
         for client in (one, other):

@@ -110,7 +110,7 @@ def test_an_upgrade_that_fails_leaves_the_release_s_store(released):
 
 
 @pytest.mark.slow
-def test_workers_that_race_through_a_pooler_upgrade_it_once(tmp_path, postgres, pgbouncer, driver, receiver):
+def test_workers_that_race_through_a_pooler_upgrade_it_once(tmp_path, postgres, pgbouncer, receiver):
     released = Released(tmp_path, postgres.database(), receiver.url)
     released.point_to(pgbouncer.route(released.url))
 

@@ -51,8 +51,9 @@ def copy_store(project: Project, url: str, *, dry_run: bool = False, allow_alter
         raise Refused("The store is in Postgres already. Move it with pg_dump and pg_restore.")
     if not source.file.is_file():
         raise Refused(f"There is no store at {source.place}. Correct `store` in dw.yml.")
-    if parse_url(url, project.root, "The target").get_backend_name() == "sqlite":
-        raise Refused('The target must be Postgres. To copy the file, run sqlite3 FILE ".backup COPY".')
+    if not url.startswith("postgres"):
+        raise Refused("The target must be a Postgres database. Write postgresql://user@host/database.")
+    parse_url(url, project.root, "The target")  # So that a mistake in it is not blamed on dw.yml.
 
     with closing(Store(url, project.root, timeout=project.config.store_timeout)) as target:
         try:
