@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from dw_core import claim_rebuilds
 from dw_core.workflows.reading.audit import audit_trail
@@ -29,7 +29,7 @@ def converse(shop, talk):
         server = StdioServerParameters(
             command=str(Path(sys.executable).with_name("dw")), args=["mcp"], cwd=shop.folder
         )
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
             return await talk(client)
 
     return asyncio.run(run())
