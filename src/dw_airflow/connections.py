@@ -22,6 +22,8 @@ from dw_airflow.threads import asking_airflow
 # The rest of a Postgres connection's extras are meant for Airflow's hook, and libpq would refuse them.
 _LIBPQ_PREFIXES = ("ssl", "keepalives", "gss", "krb")
 _LIBPQ_OPTIONS = ("options", "connect_timeout", "client_encoding", "channel_binding", "target_session_attrs")
+_SNOWFLAKE_OPTIONS = ("warehouse", "role", "region", "host", "port", "protocol")
+_SNOWFLAKE_PROXY = ("proxy_host", "proxy_port", "proxy_user", "proxy_password")
 _SNOWFLAKE_BY_HOOK = ("refresh_token", "azure_conn_id", "workload_identity_provider", "session_parameters")
 _GOOGLE_BY_HOOK = (
     "key_secret_name",
@@ -126,7 +128,7 @@ def _snowflake(connection: Connection) -> Access:
     if authenticator not in ("snowflake", "snowflake_jwt") or any(map(extra.get, _SNOWFLAKE_BY_HOOK)):
         hook = "snowflake.hooks.snowflake.SnowflakeHook"
         return Access(f"snowflake://{place}", _through_hook(connection, hook, "get_conn"))
-    options = {name: extra.get(name) for name in ("warehouse", "role", "region", "host", "port", "protocol")}
+    options = {name: extra.get(name) for name in (*_SNOWFLAKE_OPTIONS, *_SNOWFLAKE_PROXY)}
     key = {"private_key_file": extra.get("private_key_file"), "private_key": extra.get("private_key_content")}
     password = connection.password
     if any(key.values()):

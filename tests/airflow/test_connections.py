@@ -153,3 +153,13 @@ def test_a_connection_that_freezes_ends_the_task_within_dw_ymls_limit(postgres, 
         with pytest.raises(Exception, match="Postgres did not answer") as raised:
             check.execute(context())
     assert not isinstance(raised.value, AirflowFailException)  # Which Airflow would not retry.
+
+
+def test_a_snowflake_connections_proxy_reaches_the_connector(tmp_path):
+    pytest.importorskip("snowflake.connector")
+    from dw_core.warehouse.engines.snowflake import sign_in
+
+    proxy = {"proxy_host": "127.0.0.1", "proxy_port": 3128, "proxy_user": "dw", "proxy_password": AWKWARD}
+    url = read("snowflake", {"account": "a", "database": "d", **proxy}, login="dw", password="x")
+    assert sign_in.connect_arguments(url, tmp_path).items() >= proxy.items()
+    assert AWKWARD in url.secrets

@@ -73,7 +73,7 @@ def _serving(command, port, folder, environment):
 
 
 class Relay(ThreadingHTTPServer):
-    """Passes requests on and keeps them in `requests`.
+    """Passes requests on and keeps them in `requests`, and with their answers in `exchanges`.
 
     A function in `rules` may answer in the stand-in's place, with a status and a JSON body: that is how
     tests get the refusals that only the hosted service makes.
@@ -83,6 +83,7 @@ class Relay(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.target = target
         self.requests = []
+        self.exchanges = []
         self.rules = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -107,6 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
                 onward.request(self.command, self.path, raw, {**self.headers, "Accept-Encoding": "identity"})
                 response = onward.getresponse()
                 status, content = response.status, response.read()
+        self.server.exchanges.append((request, status, content))
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))

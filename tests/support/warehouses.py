@@ -1,11 +1,16 @@
 """An empty schema named `shop` on each engine, and a project that checks it."""
 
+import http.client
+import json
+import re
 import uuid
 from contextlib import closing
 from datetime import datetime, timezone
+from urllib.parse import quote
 
 import pytest
 import sqlglot
+from sqlglot import exp
 
 import dw_core
 from dw_core.warehouse.connect import connected
@@ -45,6 +50,26 @@ class Site:
             overrides={"tables": tables or {}, **more},
             clock=lambda: NOW,
         )
+
+    def dbt_project(self, sources, models, tables, warehouse=None, **more):
+        """A project whose manifest has these sources, and `models` as SQL by name, all in `shop`."""
+        nodes = {}
+        for name in (*sources, *models):
+            nodes[name] = {"name": name, "relation_name": f"shop.{name}", "resource_type": "source"}
+        ids = {name: f"source.p.raw.{name}" for name in sources} | {
+            name: f"model.p.{name}" for name in models
+        }
+        for name in sources:
+            nodes[name]["source_name"] = "raw"
+        for name, sql in models.items():
+            parents = [ids[other] for other in ids if re.search(rf"shop\.{other}\b", sql)]
+            nodes[name] |= {"resource_type": "model", "compiled_code": sql, "depends_on": {"nodes": parents}}
+        manifest = {
+            "sources": {ids[name]: nodes[name] for name in sources},
+            "nodes": {ids[name]: nodes[name] for name in models},
+        }
+        (self.folder / "manifest.json").write_text(json.dumps(manifest))
+        return self.project(tables, warehouse, dbt={"manifest": "manifest.json"}, **more)
 
     def check(self, table, settings=None, *, warehouse=None, **options):
         with self.project(settings and {table: settings}, warehouse) as project:
@@ -140,8 +165,9 @@ class SnowflakeSite(RelayedSite):
 class BigQuerySite(RelayedSite):
     dialect = "bigquery"
 
-    def __init__(self, folder, port):
+    def __init__(self, folder, port, zetasql):
         super().__init__(folder, port)
+        self.zetasql = zetasql
         self.database = f"project-{uuid.uuid4().hex[:12]}"
         self.url = f"bigquery://{self.database}/shop?api_endpoint=http://127.0.0.1:{self.port}"
         self.native("create schema shop")
@@ -159,6 +185,36 @@ class BigQuerySite(RelayedSite):
                 client.query(statement).result()
         self.relay.requests.clear()
 
+    def vet_queries(self):
+        """Have ZetaSQL analyze each query of dw-gate's that the emulator took, on the tables of its time."""
+        tables, seen = {}, set()
+        for request, status, content in list(self.relay.exchanges):
+            answer = json.loads(content or "{}") if status == 200 else {}
+            if "tableReference" in answer:
+                tables[self.database, "shop", answer["tableReference"]["tableId"]] = _fields_of(answer)
+            job = request.body.get("configuration", {})
+            was_taken = answer.get("status") and "errorResult" not in answer["status"]
+            if was_taken and job.get("labels", {}).get("tool") and job["query"].get("query") not in seen:
+                seen.add(job["query"]["query"])
+                self.vet(job["query"]["query"], tables)
+
+    def vet(self, script, known=None):
+        """Fail unless ZetaSQL takes each statement. Tables that are not `known` are looked up now."""
+        for sql in filter(str.strip, script.split(";\n")):
+            tables = {}
+            for name in {table.name for table in sqlglot.parse_one(sql, "bigquery").find_all(exp.Table)}:
+                fields = (known or {}).get((self.database, "shop", name)) or self._fields_now(name)
+                if fields:
+                    tables |= dict.fromkeys([(self.database, "shop", name), ("shop", name), (name,)], fields)
+            error = self.zetasql.error_in(sql, tables)
+            assert error is None, f"{error}\n{sql}"
+
+    def _fields_now(self, name):
+        path = f"/bigquery/v2/projects/{self.database}/datasets/shop/tables/{quote(name)}"
+        with closing(http.client.HTTPConnection("127.0.0.1", self.relay.target)) as emulator:
+            emulator.request("GET", path)
+            return _fields_of(json.load(emulator.getresponse()))
+
     def jobs(self):
         return [
             request.body["configuration"]
@@ -168,3 +224,11 @@ class BigQuerySite(RelayedSite):
 
     def statements(self):
         return [job["query"]["query"] for job in self.jobs()]
+
+
+def _fields_of(table):
+    fields = table.get("schema", {}).get("fields", [])
+    partitioning = table.get("timePartitioning")
+    if partitioning and not partitioning.get("field"):
+        return [*fields, {"name": "_PARTITIONTIME", "type": "TIMESTAMP", "pseudo": True}]
+    return fields

@@ -216,4 +216,6 @@ def _profile(
             metrics[name] = NotMeasured(str(TooManySegments(metric.by, settings.max_segments)))
         else:
             metrics[name] = measured(metric.value, list(by_segment), list(by_segment.values()))
-    return Profile((), rows, null_rates, measures.rules, metrics=metrics)
+    return Profile(
+        (), rows, null_rates, measures.rules, metrics=metrics, empty_as_null=measures.empty_as_null
+    )

@@ -33,6 +33,7 @@ class ReplayedAggregates:
     metrics: dict[str, Aggregate] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """By metric, the reason."""
+    empty_as_null: frozenset[str] = frozenset()
 
     def take(self, periods: Periods) -> dict[Hashable, Answers]:
         """Measure all in one query. If the engine refuses it, try each metric alone, as a check does."""
@@ -63,6 +64,7 @@ def measures_of(scope: Scope, settings: TableSettings, time: exp.Expr) -> Replay
     for name, rule in settings.columns.items():
         rules[relation.column(name)] = rule
     measures = ReplayedAggregates(rules={column.name: rule for column, rule in rules.items()})
+    measures.empty_as_null = frozenset(filter(scope.counts_empty_as_null, relation.families))
     measures.counts = {ROWS: Aggregate(all_rows()), DATED: Aggregate(exp.Count(this=time.copy()))}
     for column in (*watched(relation.columns, settings), *rules):
         if ("filled", column.name) in measures.counts:
@@ -71,7 +73,7 @@ def measures_of(scope: Scope, settings: TableSettings, time: exp.Expr) -> Replay
         if column in rules and rules[column].json_null:
             measures.counts["filled", column.name] = Aggregate(filled_with_json(scope, column))
         else:
-            measures.counts["filled", column.name] = Aggregate(filled(column.name))
+            measures.counts["filled", column.name] = Aggregate(filled(scope, column.name))
     for name, metric in settings.metrics.items():
         try:
             measures.metrics[name] = _metric_aggregate(scope, metric, cumulative=settings.window is None)

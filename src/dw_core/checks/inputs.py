@@ -82,6 +82,8 @@ class Profile:
     other_times: OtherTimes = OtherTimes()
     more: Mapping[Hashable, Any] = field(default_factory=dict)
     """The values of the further aggregates that the caller had the same pass compute."""
+    empty_as_null: frozenset[str] = frozenset()
+    """The arrays whose null rate counts the empty ones."""
 
 
 @dataclass(frozen=True)

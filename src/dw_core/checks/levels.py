@@ -53,6 +53,8 @@ def null_rates(inputs: CheckInput) -> Iterator[Result]:
             continue
         rule = profile.rules.get(column)
         definition = json_definition if rule and rule.json_null else plain_definition
+        if column in profile.empty_as_null:
+            definition = rate_definition(inputs, "empty array")
         if not profile.rows:
             yield Result("null_rate", Outcome.SKIPPED, column=column, detail="no rows", definition=definition)
             continue

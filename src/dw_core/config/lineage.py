@@ -72,5 +72,8 @@ class DiagnosisSettings(Section):
 
     max_queries: int = Field(default=200, ge=0)
     max_time: Duration = timedelta(minutes=2)
-    count_sources: bool = True
-    """Whether a passing check also counts the rows of the table's sources, to tell later which one moved."""
+    count_sources: bool | None = None
+    """Whether a passing check also counts the rows of the table's sources, to tell later which one moved.
+
+    By default it does, but on a warehouse that bills for queries it takes only counts that the catalogue has.
+    """

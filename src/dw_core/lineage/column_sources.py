@@ -63,6 +63,9 @@ def _row_sources(query_graph: QueryGraph, node: QueryNode) -> list[NodeColumn]:
     for clause_name in ("where", "group", "having", "qualify"):
         if clause := node.clause(clause_name):
             deciding.append(clause)
+            # A name that may be an alias or an input's column is left without a table.
+            bare_names = {column.name for column in clause.find_all(exp.Column) if not column.table}
+            deciding += [select for select in node.selects if select.alias in bare_names]
 
     sources = _columns_read(query_graph, node, deciding)
     for alias, source in node.inputs.items():

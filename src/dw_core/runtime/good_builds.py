@@ -48,7 +48,8 @@ def remember_good_build(project: Project, run: Run) -> None:
         return
 
     sources = []
-    if project.config.diagnosis.count_sources and project.has_warehouse and run.source == OWN_CHECKS:
+    counts_sources = project.config.diagnosis.count_sources is not False
+    if counts_sources and project.has_warehouse and run.source == OWN_CHECKS:
         sources = sources_of(catalog, run.table)
     due: dict[str, SourceLog] = {}
     with project.store.read() as connection:
@@ -147,18 +148,19 @@ def _count_sources(project: Project, catalog: Catalog, sources: Sequence[str]) -
     deadline = time.monotonic() + COUNTING_SECONDS
     try:
         with project.warehouse() as warehouse:
+            may_query = project.config.diagnosis.count_sources or not warehouse.engine.billed
             for source in sources:
                 seconds_left = deadline - time.monotonic()
                 if seconds_left <= 0:
                     break
                 name = catalog.graph.nodes[source].relation or source
-                counts[source] = _count_source(warehouse, name, seconds_left)
+                counts[source] = _count_source(warehouse, name, seconds_left, may_query=may_query)
     except DwError as error:
         log.debug("Sources were not counted: %s", error)
     return counts
 
 
-def _count_source(warehouse: Warehouse, name: str, seconds: float) -> _SourceCount:
+def _count_source(warehouse: Warehouse, name: str, seconds: float, *, may_query: bool) -> _SourceCount:
     """A view's rows are not counted, as that would run it."""
     from sqlglot import exp
 
@@ -167,7 +169,11 @@ def _count_source(warehouse: Warehouse, name: str, seconds: float) -> _SourceCou
     try:
         relation = warehouse.describe(name)
         columns = relation.columns
-        if not relation.is_view and not relation.required_filter:
+        if relation.is_view:
+            rows = None
+        elif relation.required_filter or not may_query:
+            rows = warehouse.catalogue_rows(relation)
+        else:
             query = exp.select(exp.Count(this=exp.Star())).from_(relation.table())
             rows = warehouse.query(query, timeout=seconds)[0][0]
     except (QueryError, UnknownName, AmbiguousName) as error:

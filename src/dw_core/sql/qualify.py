@@ -9,13 +9,18 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
+from dw_core.sql import as_written
 from dw_core.sql.normalize import drop_incremental_filters
 from dw_core.sql.query_node import QueryNode, Untraceable
 from dw_core.sql.references import point_at
 
 
 def qualify_model(
-    query: exp.Query, model: str, dialect: str, stored_node: Callable[[exp.Table], QueryNode]
+    query: exp.Query,
+    model: str,
+    dialect: str,
+    stored_node: Callable[[exp.Table], QueryNode],
+    first_values_column: str,
 ) -> exp.Query:
     """Point each table at the node that `stored_node` gives for it, qualify columns and spell out `*`.
 
@@ -24,10 +29,13 @@ def qualify_model(
     for clause in query.find_all(exp.With):
         if clause.args.get("recursive"):
             raise Untraceable(f"{model} has a recursive query, which is not followed.")
+    as_written.name_values_columns(query, first_values_column)
+    as_written.note_spellings(query)
     query = normalize_identifiers(query, dialect=dialect)
     cte_names = {cte.alias for cte in query.find_all(exp.CTE)}
 
     schema: dict[str, object] = {}
+    stored_columns: set[str] = set()
     self_references = []
     for table in list(query.find_all(exp.Table)):
         is_function = not isinstance(table.this, exp.Identifier)
@@ -39,17 +47,22 @@ def qualify_model(
             self_references.append(table)
         if node.columns:
             schema[node.name] = dict.fromkeys(node.columns, "unknown")
+            stored_columns.update(node.columns)
         point_at(table, node)
 
     drop_incremental_filters(self_references)
     _drop_schemas_from_columns(query, cte_names)
-    return qualify(
+    as_written.hide_ambiguous_names(query, stored_columns)
+    query = qualify(
         query,
         dialect=dialect,
         schema=MappingSchema(schema, dialect=dialect, normalize=False),
         allow_partial_qualification=True,
         validate_qualify_columns=False,
     )
+    as_written.reveal_ambiguous_names(query)
+    as_written.restore_spellings(query)
+    return query
 
 
 def _drop_schemas_from_columns(query: exp.Query, cte_names: Collection[str]) -> None:

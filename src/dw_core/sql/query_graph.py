@@ -61,8 +61,9 @@ class TableResolver(Protocol):
 class QueryGraph:
     """The query nodes of a project. Each table and model is read on first use."""
 
-    def __init__(self, resolver: TableResolver, dialect: str) -> None:
+    def __init__(self, resolver: TableResolver, dialect: str, first_values_column: str = "column1") -> None:
         self.resolver = resolver
+        self._first_values_column = first_values_column
         self.dialect = dialect
         self._nodes: dict[str, QueryNode] = {}
         """By name. A node is added after the nodes that it reads."""
@@ -110,6 +111,19 @@ class QueryGraph:
                 nodes[table.alias] = self._nodes[name]
         return nodes
 
+    def definitions_read(self) -> list[QueryNode]:
+        """The final node of each model whose SQL has been followed so far."""
+        return [node for node in self._definitions.values() if isinstance(node, QueryNode)]
+
+    def stored_nodes_in(self, expanded: exp.Expr) -> list[tuple[exp.Table, QueryNode]]:
+        """Each place where a query from `expand` reads a stored table, with that table's node."""
+        reads = []
+        for table in expanded.find_all(exp.Table):
+            node = self._nodes.get(referenced_name(table))
+            if node and node.is_stored:
+                reads.append((table, node))
+        return reads
+
     def expand(self, query: exp.Select) -> exp.Select:
         """Copy a query over nodes into one that the warehouse can run, with real table names and CTEs."""
         expanded = query.copy()
@@ -154,7 +168,9 @@ class QueryGraph:
         query = self.resolver.query_of(model)
         if query is None:
             return None
-        qualified = qualify_model(query, model, self.dialect, self._stored_node_for)
+        qualified = qualify_model(
+            query, model, self.dialect, self._stored_node_for, self._first_values_column
+        )
         return self._split(qualified, {}, model)
 
     def _stored_node_for(self, table: exp.Table) -> QueryNode:
@@ -230,6 +246,11 @@ class QueryGraph:
                 node.inputs[pivots[-1].alias] = None
             else:
                 node.inputs[source.alias] = self._nodes.get(referenced_name(source))
+        direct = {id(source) for source in sources_of(select) if not source.args.get("pivots")}
+        elsewhere = [
+            referenced_name(table) for table in select.find_all(exp.Table) if id(table) not in direct
+        ]
+        node.subquery_inputs = tuple(self._nodes[name] for name in elsewhere if name)
         normalize_joins(node)
         return node
 

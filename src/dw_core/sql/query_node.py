@@ -43,6 +43,8 @@ class QueryNode:
     """None for a stored table or view."""
     inputs: dict[str, QueryNode | None] = field(default_factory=dict)
     """What a SELECT reads, by alias and in order. None stands for UNNEST, VALUES and the like."""
+    subquery_inputs: tuple[QueryNode, ...] = ()
+    """What a SELECT reads in its subqueries and pivots."""
     branches: tuple[QueryNode, ...] = ()
     """The sides of a UNION, EXCEPT or INTERSECT."""
     table: exp.Table | None = None

@@ -83,7 +83,7 @@ class Warehouse(ABC):
         self, query: exp.Expr, *, timeout: float | None = None, max_rows: int | None = None
     ) -> list[tuple[Any, ...]]:
         """Run a sqlglot query, written in this warehouse's dialect."""
-        return self.run(query.sql(self.dialect), timeout=timeout, max_rows=max_rows)
+        return self.run(self.engine.write(query), timeout=timeout, max_rows=max_rows)
 
     def parse_query(self, sql: str) -> exp.Query:
         """Parse a user's query. Raises QueryError unless it is a single one that only reads."""
@@ -121,6 +121,10 @@ class Warehouse(ABC):
     def fingerprint(self) -> Fingerprint:
         """What tells this warehouse from all others. With no marks, it is known by its address alone."""
         return Fingerprint((), self.database)
+
+    def catalogue_rows(self, relation: Relation) -> int | None:
+        """A table's row count, if the catalogue keeps an exact one. Asking for it is not billed."""
+        return None
 
     def generated_columns(self, relation: Relation) -> list[str]:
         """The columns that the engine computes, which an INSERT must leave out."""

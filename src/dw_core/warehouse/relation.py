@@ -37,6 +37,10 @@ class Relation:
     """The partition column that every query must filter on. It may be a pseudo-column."""
     partition_column: str | None = None
     """The column by whose ranges the table is partitioned."""
+    unreadable: frozenset[str] = frozenset()
+    """The columns that the role may not read, where the catalogue tells."""
+    refusal: str | None = None
+    """Why the role may read none of it, and what to grant."""
 
     def __str__(self) -> str:
         """The full name, as it is stored. An engine that has only schemas leaves the database empty."""

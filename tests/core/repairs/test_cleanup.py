@@ -55,7 +55,7 @@ class Engine:
         graph.add(Node("t", relation=TABLE))
         (self.folder / "dw.yml").write_text(f"warehouse: {self.url}")
         with dw_core.Project.load(self.folder / "dw.yml") as project, ExitStack() as stack:
-            return WarehouseMeasures(project, graph, DbtProject(), stack).duplicates("t", key)
+            return WarehouseMeasures(project, None, graph, DbtProject(), stack).duplicates("t", key)
 
 
 @pytest.fixture(params=["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])

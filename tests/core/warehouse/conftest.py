@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import stand_ins
 from tests.support.warehouses import BigQuerySite, DuckDbSite, PostgresSite, SnowflakeSite
+from tests.support.zetasql import ZetaSql
 
 ENGINES = ("duckdb", "postgres", "snowflake", "bigquery")
 
@@ -31,9 +32,16 @@ def on_snowflake(tmp_path, fakesnow_port):
 
 
 @pytest.fixture
-def on_bigquery(tmp_path, emulator_port):
-    with closing(BigQuerySite(tmp_path, emulator_port)) as made:
+def on_bigquery(tmp_path, zetasql, emulator_port):
+    with closing(BigQuerySite(tmp_path, emulator_port, zetasql)) as made:
         yield made
+        made.vet_queries()
+
+
+@pytest.fixture(scope="session")
+def zetasql():
+    with ZetaSql() as analyzer:
+        yield analyzer
 
 
 @pytest.fixture(scope="session")

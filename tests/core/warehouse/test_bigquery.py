@@ -70,6 +70,7 @@ def test_signs_in_with_a_service_accounts_key(site, form):
     signed = parse_qs(asking.text)["assertion"][0]
     claims = jwt.decode(signed, key.public_key(), ["RS256"], options={"verify_aud": False})
     assert claims["iss"] == "checker@example.com"
+    assert "https://www.googleapis.com/auth/drive" in claims["scope"].split()  # For tables over Sheets.
     assert {call.headers["Authorization"] for call in calls} == {"Bearer granted"}
 
     grant[0] = 400, {"error": "invalid_grant"}
@@ -206,6 +207,7 @@ def test_json_null_counts_as_null_when_asked(site):
 
 
 OVER_THE_CAP = "Query exceeded limit for bytes billed: 20000000. 31457280 or higher required."
+NO_DRIVE = "Access Denied: BigQuery BigQuery: Permission denied while getting Drive credentials."
 NO_FILTER = (
     "Cannot query over table 'p.shop.events' without a filter over column(s) 'day' "
     "that can be used for partition elimination"
@@ -221,6 +223,7 @@ NO_FILTER = (
         (refusal(400, "bytesBilledLimitExceeded", OVER_THE_CAP), TooCostly, "31,457,280 bytes"),
         (refusal(500, "bytesBilledLimitExceeded", OVER_THE_CAP), TooCostly, "raise the cap"),
         (refusal(499, "stopped", "Job execution was cancelled: Job timed out"), QueryTimeout, "limit"),
+        (refusal(403, "accessDenied", NO_DRIVE), QueryError, "Share the file"),
         (refusal(403, "rateLimitExceeded", "Exceeded rate limits"), Unreachable, "Try again"),
         (refusal(503, "backendError", "Backend error"), Unreachable, "Try again"),
     ],
@@ -245,3 +248,19 @@ def test_a_service_that_does_not_answer_is_worth_a_retry(site):
     site.relay.stop()
     report = site.check("shop.orders", {"key": "id"})
     assert (report.outcome, report.retryable) == ("error", True)
+
+
+def test_an_empty_array_counts_as_null_since_none_is_ever_stored(site):
+    site.native(
+        "create table shop.posts as select 1 as id, ['a'] as tags union all select 2, array<string>[]"
+    )
+    report = site.check("shop.posts", {"columns": {"tags": {"null_rate": {"max": 0}}}})
+    assert {r.column: r.value for r in report.results if r.check == "null_rate"} == {"id": 0, "tags": 0.5}
+    assert report.outcome == "fail"
+
+
+def test_the_analyzer_refuses_what_the_emulator_forgives(site):
+    sql = "select count(*) from shop.orders where id = '1'"
+    site.native(sql)
+    with pytest.raises(AssertionError, match="No matching signature"):
+        site.vet(sql)

@@ -30,6 +30,8 @@ def test_the_cleanup_removes_the_repeats_and_its_undo_brings_them_back(site):
         assert "the first by _loaded_at is kept" in cleanup.text.lower()
         for script, rows, surplus in ((cleanup.body, 2, 0), (cleanup.undo, 3, 1)):
             run(script)
+            if site.dialect == "bigquery" and script is cleanup.body:
+                site.vet(cleanup.body + cleanup.undo)
             results = dw_core.check(project, "shop.parcels").results
             assert [r.value for r in results if r.check in ("row_count", "unique")] == [rows, surplus]
             with project.warehouse() as warehouse:

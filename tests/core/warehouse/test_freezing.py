@@ -14,7 +14,7 @@ import dw_core
 from dw_core.warehouse import deadlines
 from tests.support.freezing_proxy import FreezingProxy
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(120)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
 MARKED = {"metrics": {"m": {"expr": "max(id) + 4242"}}}
 

@@ -1,6 +1,5 @@
 """Postgres behind a real PgBouncer in transaction mode."""
 
-import json
 from contextlib import closing
 from urllib.parse import quote
 
@@ -34,16 +33,6 @@ def site(on_postgres):
         " from generate_series(1, 10) n",
         f"create table shop.orders as {MODEL}",
     )
-    seed = {"resource_type": "seed", "name": "loaded", "relation_name": "shop.loaded"}
-    model = {
-        "resource_type": "model",
-        "name": "orders",
-        "relation_name": "shop.orders",
-        "compiled_code": MODEL,
-        "depends_on": {"nodes": ["seed.p.loaded"]},
-    }
-    manifest = {"nodes": {"model.p.orders": model, "seed.p.loaded": seed}}
-    (on_postgres.folder / "manifest.json").write_text(json.dumps(manifest))
     return on_postgres
 
 
@@ -62,7 +51,7 @@ def test_a_fault_is_found_diagnosed_and_verified_and_nothing_is_left_behind(site
         "psycopg2": lambda: closing(psycopg2.connect(url)),
     }[passed]
     before = session_of_another_client(url)
-    with site.project({"orders": {"key": "id"}}, connect, dbt={"manifest": "manifest.json"}) as project:
+    with site.dbt_project(["loaded"], {"orders": MODEL}, {"orders": {"key": "id"}}, connect) as project:
         report = dw_core.check(project, "orders")
         assert report.outcome == "fail", report.summary
         (finding,) = dw_core.get_incident(project, report.incident).diagnosis.findings

@@ -39,7 +39,7 @@ def _built_at(good: GoodBuild) -> datetime:
 
 def _changes_to(probe: Probe, source: str, since: datetime, earlier_rows: int | None) -> list[str]:
     changes = []
-    loaded_at = _loaded_at(probe, source)
+    loaded_at = _loaded_at(probe, source, since)
     if loaded_at and loaded_at > since:
         changes.append(f"was loaded at {moment(loaded_at)}, after the last good build")
     if earlier_rows is not None:
@@ -49,14 +49,17 @@ def _changes_to(probe: Probe, source: str, since: datetime, earlier_rows: int | 
     return changes
 
 
-def _loaded_at(probe: Probe, source: str) -> datetime | None:
-    """The newest value of the source's `loaded_at_field`, if dbt has one for it."""
+def _loaded_at(probe: Probe, source: str, since: datetime) -> datetime | None:
+    """The newest value of the source's `loaded_at_field`, if any. Rows before `since` may go unread."""
     dbt_node = probe.dbt.nodes.get(source)
     if dbt_node is None or not dbt_node.loaded_at_field:
         return None
     node = probe.query_graph.stored(source)
-    newest = exp.Max(this=probe.warehouse.parse_expression(dbt_node.loaded_at_field))
-    (value,) = probe.aggregate(from_output(node), node, newest)
+    loaded_at = probe.warehouse.parse_expression(dbt_node.loaded_at_field)
+    rows = from_output(node)
+    if probe.warehouse.engine.billed:
+        rows = rows.where(exp.paren(loaded_at) >= exp.Literal.string(str(since.date() - timedelta(days=1))))
+    (value,) = probe.aggregate(rows, node, exp.Max(this=loaded_at))
     if not isinstance(value, datetime):
         return None
     return value if value.tzinfo else value.replace(tzinfo=timezone.utc)  # As dbt takes it.

@@ -15,6 +15,7 @@ from dw_core.diagnosis.search.incrementals import incrementals_with_duplicates
 from dw_core.diagnosis.search.position import Position, not_rebuilt_finding
 from dw_core.diagnosis.search.probe import Probe
 from dw_core.incidents.diagnosis import Finding
+from dw_core.sql.bounds import readable_bound
 from dw_core.sql.query_node import Untraceable
 from dw_core.words import count, listed
 
@@ -24,6 +25,8 @@ def source_duplicates_finding(probe: Probe, at: Position) -> Finding:
     duplicates = measure_duplicates(probe, at)
     duplicates = replace(duplicates, in_scope=surplus_at(probe, at))
     evidence = []
+    if bound := probe.reading.bound_of(at.model):
+        evidence.append(f"Only the rows where {readable_bound(bound, probe.warehouse.dialect)} were read.")
     with suppress(Untraceable):
         differing = differing_columns(probe, at)
         duplicates = replace(duplicates, differing=differing)

@@ -35,6 +35,7 @@ from dw_core.sql.fragments import from_inputs, is_unmatched
 from dw_core.sql.joins import LookupJoin, outer_join_of
 from dw_core.sql.pushdown import push_into_branch, push_into_input, push_into_select
 from dw_core.sql.query_node import Untraceable
+from dw_core.warehouse.family import Family
 from dw_core.words import count
 
 MOSTLY_NULL = 0.8
@@ -43,6 +44,9 @@ MOSTLY_NULL = 0.8
 def find_nulls(probe: Probe, symptom: ExtraNulls, scope: Conditions, list_keys: bool) -> list[Finding]:
     """The causes of a column's extra NULLs, among the rows that meet `scope`."""
     start = start_in_table(probe, symptom.table, [symptom.column], scope)
+    is_array = probe.relation(symptom.table).families.get(start.names[0]) is Family.ARRAY
+    if is_array and probe.warehouse.engine.null_arrays_are_empty:
+        raise Untraceable(f"The empty arrays in {symptom.table}.{symptom.column} are not followed upstream.")
     rows, nulls = probe.counts(start.rows_in_scope(), start.node, is_null(output_column(start.columns[0])))
     excess = nulls - symptom.usual_share * rows
     return trace_nulls(probe, start, nulls, excess, list_keys, symptom.column)

@@ -10,12 +10,10 @@ from datetime import timedelta
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.merge_subqueries import merge_subqueries
-from sqlglot.optimizer.pushdown_projections import pushdown_projections
 
 from dw_core.config.lineage import DiagnosisSettings
 from dw_core.dbt.model_sql import model_query
+from dw_core.diagnosis.search.reading import Reading
 from dw_core.errors import AmbiguousName, QueryError, UnknownName
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
@@ -54,7 +52,7 @@ class Probe:
         self.graph = graph
         self.dbt = dbt
         resolver = LineageResolver(graph, self.stored_table, self.model_sql)
-        self.query_graph = QueryGraph(resolver, warehouse.dialect)
+        self.query_graph = QueryGraph(resolver, warehouse.dialect, warehouse.engine.first_values_column)
         self.queries = 0
         """How many queries have run, counting look-ups in the catalogue."""
         self.ruled_out: list[str] = []
@@ -64,10 +62,11 @@ class Probe:
         self._deadline = clock() + limits.max_time.total_seconds()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
         self._relations: dict[str, Relation] = {}
+        self.reading = Reading(warehouse, self.query_graph, self._relations)
 
     def fetch(self, query: exp.Select, about: QueryNode) -> list[tuple[Any, ...]]:
         """The rows of a query over query nodes."""
-        sql = self.query_graph.expand(query).sql(self.warehouse.dialect, copy=False)
+        sql = self.warehouse.engine.write(self.reading.to_run(query), copy=False)
         if sql not in self._answers:
             seconds_left = self._spend_query()
             try:
@@ -88,6 +87,8 @@ class Probe:
 
     def row_count(self, node: QueryNode, scope: Conditions = ()) -> int:
         """How many rows come out of a node and meet `scope`."""
+        if not scope and (rows := self.reading.rows_from_catalogue(node)) is not None:
+            return rows
         return self.counts(from_output(node, scope), node)[0]
 
     def relation(self, name: str) -> Relation:
@@ -132,11 +133,7 @@ class Probe:
 
     def owner_query(self, query: exp.Select) -> str:
         """A query as SQL for an owner to run, without the columns and CTEs that make no difference."""
-        try:
-            short = merge_subqueries(pushdown_projections(self.query_graph.expand(query)))
-        except SqlglotError:
-            short = self.query_graph.expand(query)
-        return short.sql(self.warehouse.dialect, pretty=True, copy=False)
+        return self.warehouse.engine.write(self.reading.to_show(query), pretty=True, copy=False)
 
     def readable(self, expression: exp.Expr, node: QueryNode) -> str:
         """An expression from `node` as SQL for a sentence."""

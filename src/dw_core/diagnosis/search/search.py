@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from dw_core.checks.results import VALUE_CHECKS, Result, Window
@@ -26,6 +26,7 @@ from dw_core.diagnosis.rules.symptoms import (
     VolumeChange,
     symptoms_of,
 )
+from dw_core.diagnosis.search.bounds import window_bounds
 from dw_core.diagnosis.search.duplicates import find_duplicates
 from dw_core.diagnosis.search.incrementals import incrementals_downstream
 from dw_core.diagnosis.search.null_shares import nulls_behind_share
@@ -43,6 +44,8 @@ from dw_core.sql.expressions import Conditions
 from dw_core.sql.query_node import Untraceable
 
 MOST_SYMPTOMS = 25
+_WITHIN_WINDOW = (RepeatedKey, ExtraNulls, ShareChange, SegmentMove)
+_RECENT, _YEAR = timedelta(days=35), timedelta(days=365)
 _CAUSES_OF_EXTRA_ROWS = ("not_rebuilt", "source_duplicates", "model_duplicates", "fan_out", "rows_added")
 _CAUSES_OF_FEWER_ROWS = ("not_rebuilt", "stale")
 
@@ -75,6 +78,7 @@ class Search:
         """Add to `findings` and to the probe's `ruled_out`. Both stay valid however the search ends."""
         for symptom, case in _symptoms_in_order(cases)[:MOST_SYMPTOMS]:
             try:
+                self._set_bounds(symptom, case)
                 for finding in self._follow(symptom, case):
                     noticed = replace(finding, failed_table=symptom.table)
                     self._record(weigh_edits(noticed, case.history, self.probe.graph))
@@ -83,6 +87,18 @@ class Search:
                 break
             except (Untraceable, DwError) as reason:
                 self.probe.ruled_out.append(str(reason))
+        self.probe.reading.bounds, self.probe.reading.recent_since = {}, None
+
+    def _set_bounds(self, symptom: Symptom, case: FailureToExplain) -> None:
+        """Wrong rows are sought within the check's window. Lost or late ones take other windows to tell."""
+        reading = self.probe.reading
+        reading.bounds, reading.recent_since = {}, None
+        if not self.probe.warehouse.engine.billed:
+            return
+        if isinstance(symptom, LateData):
+            reading.recent_since = (case.failure.at - min(symptom.overdue, _YEAR) - _RECENT).date()
+        elif isinstance(symptom, _WITHIN_WINDOW):
+            reading.bounds = window_bounds(self.probe, symptom.table, self._scope(case), case.settings)
 
     def _record(self, finding: Finding) -> None:
         """Add a finding. If its cause is known already, only note which other column that has affected."""

@@ -135,8 +135,12 @@ def _newest(
 
     Raises Untraceable if they are no times.
     """
+    if newest := _newest_if_recent(probe, rows, about, column, now):
+        return newest
     (value,) = probe.aggregate(rows, about, exp.Max(this=column.copy()))
     if value is None:
+        if about.is_stored and probe.reading.bound_of(about.model):
+            raise Untraceable(f"{about.model} has no {column.name} in the partitions that were read.")
         return None
     newest = read_time(value)
     limit = now + _ZONE_ALLOWANCE
@@ -147,6 +151,21 @@ def _newest(
     if newest is None:
         raise Untraceable(f"In {about.model}, {column.name} holds no times that can be compared.")
     return newest
+
+
+def _newest_if_recent(
+    probe: Probe, rows: exp.Select, about: QueryNode, column: exp.Column, now: datetime
+) -> datetime | None:
+    """The latest time, if it lies in the last weeks. Asking for those alone spares a billed scan."""
+    since, limit = probe.reading.recent_since, now + _ZONE_ALLOWANCE
+    if since is None:
+        return None
+    recent = column >= exp.Literal.string(str(since))
+    with suppress(Untraceable):  # Times that are kept as numbers cannot be compared with a date.
+        (value,) = probe.aggregate(rows.where(recent), about, exp.Max(this=column.copy()))
+        newest = read_time(value)
+        return newest if newest and newest <= limit else None
+    return None
 
 
 def _newest_query(probe: Probe, rows: exp.Select, column: exp.Column) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dw_core.repairs.edits.duplicate_rows import DuplicateRows, all_named, named, whole_key
+from dw_core.repairs.edits.duplicate_rows import DuplicateRows, all_named, named
 from dw_core.repairs.edits.text import FILL_IN
+from dw_core.sql.expressions import OUTPUT_ALIAS, realias
 from dw_core.warehouse.engines import traits_of
 
 _LONGEST_NAME = 63
@@ -90,13 +91,14 @@ def _delete_by_key(duplicates: DuplicateRows, backup: exp.Table) -> list[Stateme
     repeated_rows = exp.select("*").from_(numbered).where("dw_copies > 1")
     same_key = [named(column, "saved").eq(named(column, "live")) for column in duplicates.key]
     is_saved = exp.Exists(this=exp.select("1").from_(backup.as_("saved")).where(exp.and_(*same_key)))
+    within_bound = [realias(condition, OUTPUT_ALIAS, "live") for condition in duplicates.bound]
     return [
         "-- Pause whatever loads the table first, and stop at the first error.",
         f"-- 1. Save all {duplicates.surplus + duplicates.keys:,} rows of the repeated keys.",
         exp.Create(this=backup, kind="TABLE", expression=repeated_rows),
         f"-- 2. Delete them, and put {duplicates.keys:,} back: one for each key.",
         "BEGIN TRANSACTION",
-        exp.delete(duplicates.table().as_("live"), where=is_saved),
+        exp.delete(duplicates.table().as_("live"), where=exp.and_(*within_bound, is_saved)),
         _restore(duplicates, backup, exp.column(_ROW_NUMBER).eq(1)),
         "COMMIT",
     ]
@@ -130,8 +132,7 @@ def _numbered(
         partition_by=all_named(duplicates.key),
         order=exp.Order(expressions=order or [named(duplicates.key[0])]),
     )
-    rows = exp.select(*columns, number.as_(_ROW_NUMBER)).from_(duplicates.table())
-    return rows.where(whole_key(duplicates.key)).subquery("numbered")
+    return duplicates.rows().select(*columns, number.as_(_ROW_NUMBER)).subquery("numbered")
 
 
 def _restore(duplicates: DuplicateRows, backup: exp.Table, condition: exp.Expr) -> str:

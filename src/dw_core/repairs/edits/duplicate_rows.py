@@ -9,6 +9,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from dw_core.repairs.edits.text import FILL_IN
+from dw_core.sql.bounds import without_alias
+from dw_core.sql.expressions import Conditions, column_names
 from dw_core.warehouse.engines import traits_of
 from dw_core.words import some
 
@@ -45,10 +47,26 @@ class DuplicateRows:
     loaded_at: str | None = None
     """The column that dbt names as `loaded_at_field`."""
     is_view: bool = False
+    bound: Conditions = ()
+    """What keeps the measuring and the cleanup to a part of the table."""
+    alias: str | None = None
+    """What the table must be called in a query, for a column of its own name to be found."""
 
     def table(self, name: str | None = None) -> exp.Table:
         """The relation, or another called `name` in the same schema."""
         return exp.table_(name or self.name, self.schema, self.database, quoted=True)
+
+    def rows(self) -> exp.Select:
+        """A query, with no columns yet, over the rows that can be duplicates."""
+        table = self.table().as_(self.alias) if self.alias else self.table()
+        rows = exp.Select().from_(table).where(whole_key(self.key))
+        return rows.where(without_alias(self.bound)) if self.bound else rows
+
+    @property
+    def can_be_cleaned(self) -> bool:
+        """Not if a pseudo-column bounds it: a row that is put back would land in another partition."""
+        columns = {column.lower() for column in self.columns}
+        return not self.is_view and all(name.lower() in columns for name in column_names(self.bound))
 
     @property
     def conflicts(self) -> tuple[str, ...]:
@@ -123,24 +141,21 @@ def whole_key(key: tuple[str, ...]) -> exp.Expr:
     return exp.and_(*filled)
 
 
-def repeats_query(table: exp.Table, key: tuple[str, ...], others: list[str], dialect: str) -> exp.Select:
+def repeats_query(duplicates: DuplicateRows, others: list[str]) -> exp.Select:
     """A query for one row: surplus rows, repeated keys, and for each of `others` 1 if copies differ in it."""
     count = exp.Count(this=exp.Star())
-    per_key = [count.as_("copies")]
-    totals = ["coalesce(sum(copies - 1), 0)", "count(*)"]
+    per_key = [count.as_("dw_copies")]
+    totals = ["coalesce(sum(dw_copies - 1), 0)", "count(*)"]
     for number, column in enumerate(others):
-        per_key.append(_differs(column, dialect).as_(f"m{number}"))
-        totals.append(f"max(m{number})")
-    key_columns = all_named(key)
-    repeated = (
-        exp.select(*per_key).from_(table).where(whole_key(key)).group_by(*key_columns).having(count > 1)
-    )
+        per_key.append(_differs(column, duplicates.dialect).as_(f"dw_m{number}"))
+        totals.append(f"max(dw_m{number})")
+    repeated = duplicates.rows().select(*per_key).group_by(*all_named(duplicates.key)).having(count > 1)
     return exp.select(*totals).from_(repeated.subquery("repeated"))
 
 
 def surplus_query(duplicates: DuplicateRows) -> str:
     """SQL for the number of surplus rows alone, which is zero once the table is clean."""
-    query = repeats_query(duplicates.table(), duplicates.key, [], duplicates.dialect)
+    query = repeats_query(duplicates, [])
     return query.select(query.selects[0], append=False).sql(duplicates.dialect)
 
 

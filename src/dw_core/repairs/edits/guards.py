@@ -89,5 +89,7 @@ def _one_row_per_key(call: str, duplicates: DuplicateRows) -> list[str]:
             "union all",
             f"select * from {call} where {keyless}",
         ]
+    if duplicates.alias:
+        call += f" as {duplicates.alias}"
     window = f"partition by {key_list} order by {', '.join(order or key[:1])}"
     return [f"select * from {call}", f"qualify row_number() over ({window}) = 1 or {keyless}"]

@@ -1,6 +1,7 @@
 """The SQL of singular tests, for what dbt has no generic test of its own.
 
 `reference` is a call such as `ref('orders')`, and columns come spelt as a model would spell them.
+The table has an alias, since on some engines its name would hide a column of the same name.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ def unique_key_test(reference: str, columns: list[str], *, warn: bool) -> str:
     is_whole = " and ".join(f"{column} is not null" for column in columns)
     query = (
         f"select {key}, count(*) as copies\n"
-        f"from {{{{ {reference} }}}}\n"
+        f"from {{{{ {reference} }}}} as dw_table\n"
         f"where {is_whole}\n"
         f"group by {key}\n"
         "having count(*) > 1\n"
@@ -29,7 +30,7 @@ def null_ceiling_test(reference: str, column: str, limit: float) -> str:
         "select all_rows, null_rows\n"
         "from (\n"
         f"    select count(*) as all_rows, count(*) - count({column}) as null_rows\n"
-        f"    from {{{{ {reference} }}}}\n"
+        f"    from {{{{ {reference} }}}} as dw_table\n"
         ") as counted\n"
         f"where null_rows > {limit:g} * all_rows\n"
     )

@@ -11,6 +11,7 @@ from dw_core.repairs.edits.guards import add_guard
 from dw_core.repairs.edits.seeds import drop_repeats
 from dw_core.repairs.plan.data_tests import suggest_unique
 from dw_core.repairs.plan.drafts import PlanDraft, seed_delimiter
+from dw_core.sql.bounds import readable_bound
 from dw_core.words import count
 
 _DUPLICATE_KINDS = ("source_duplicates", "model_duplicates", "fan_out")
@@ -129,7 +130,7 @@ def _mend_at_origin(
         return
     duplicates = draft.measures.duplicates(table, key)
     action = "stop the load from writing a key twice."
-    if duplicates and duplicates.surplus > 0 and not duplicates.is_view:
+    if duplicates and duplicates.surplus > 0 and duplicates.can_be_cleaned:
         _add_cleanup(draft, table, duplicates)
     else:
         action += " Remove the repeats before the rebuild is approved."
@@ -154,6 +155,8 @@ def _add_cleanup(draft: PlanDraft, table: str, duplicates: DuplicateRows) -> Non
         f"{opening} {count(duplicates.surplus, 'surplus row')} from {table}, "
         f"after saving a copy in {cleanup.saved}. {duplicates.choice}"
     )
+    if duplicates.bound:
+        text += f" Only the rows where {readable_bound(duplicates.bound, duplicates.dialect)} are touched."
     step = Step(
         id="cleanup",
         kind="cleanup",

@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
 
 from dw_core.errors import DwError, QueryError
+from dw_core.incidents.incident import Incident
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
 from dw_core.names import quote
-from dw_core.repairs.edits.duplicate_rows import DuplicateRows, named, repeats_query
+from dw_core.repairs.edits.duplicate_rows import DuplicateRows, repeats_query
 from dw_core.repairs.edits.project_files import Reader
 from dw_core.runtime.project import Project
+from dw_core.runtime.repair.plan_bounds import bound_for_plan
+from dw_core.sql.bounds import without_alias
+from dw_core.sql.expressions import Conditions
 from dw_core.warehouse.base import Relation, Warehouse
+from dw_core.warehouse.measure.counts import all_rows, filled
+from dw_core.warehouse.measure.scope import Scope
+
+_UNSTEADY = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Localtimestamp, exp.Anonymous)
 
 
 def reader_of(folder: Path | None) -> Reader:
@@ -51,7 +60,10 @@ def place_in_repository(folder: Path | None) -> str | None:
 class WarehouseMeasures:
     """The measurements that a plan asks for. It connects on first use, and has as long as a diagnosis."""
 
-    def __init__(self, project: Project, graph: Graph, dbt: DbtProject, stack: ExitStack) -> None:
+    def __init__(
+        self, project: Project, incident: Incident, graph: Graph, dbt: DbtProject, stack: ExitStack
+    ) -> None:
+        self._incident = incident
         self._project, self._graph, self._dbt, self._stack = project, graph, dbt, stack
         self._deadline = time.monotonic() + project.config.diagnosis.max_time.total_seconds()
         self._connection: Warehouse | None = None
@@ -71,8 +83,9 @@ class WarehouseMeasures:
         """A table's rows, and how many have NULL in a column. None if that cannot be measured."""
         try:
             relation = self._describe(table)
-            filled = exp.Count(this=named(_stored(relation, column)))
-            rows, values = self._row(exp.select("count(*)", filled).from_(relation.table()))
+            bound = self._bound(table, relation)
+            scope = Scope(self._warehouse(), relation, without_alias(bound) if bound else None)
+            rows, values = self._row(scope.select(all_rows(), filled(scope, _stored(relation, column))))
         except DwError:
             return None
         return int(rows), int(rows - values)
@@ -85,37 +98,57 @@ class WarehouseMeasures:
             return column
 
     def _measure_duplicates(self, table: str, key: tuple[str, ...]) -> DuplicateRows:
-        relation, dialect = self._describe(table), self._warehouse().dialect
-        key = tuple(_stored(relation, column) for column in key)
-        surplus, keys = self._row(repeats_query(relation.table(), key, [], dialect))
-        differing = self._differing_columns(relation, key) if surplus else []
-        generated = self._warehouse().generated_columns(relation) if surplus else []
-        return DuplicateRows(
+        relation, warehouse = self._describe(table), self._warehouse()
+        unmeasured = DuplicateRows(
             relation.database,
             relation.schema,
             relation.name,
-            dialect,
-            columns=tuple(column.name for column in relation.columns if column.name not in generated),
-            key=key,
-            surplus=int(surplus),
-            keys=int(keys),
-            differing=tuple(differing),
+            warehouse.dialect,
+            columns=tuple(column.name for column in relation.columns),
+            key=tuple(_stored(relation, column) for column in key),
+            surplus=0,
+            keys=0,
             times=tuple(column.name for column in relation.columns if relation.family(column).temporal),
             loaded_at=self._loaded_at_column(table, relation),
             is_view=relation.is_view,
+            bound=self._bound(table, relation),
+            alias=warehouse.engine.alias_for(relation.name, relation.families),
+        )
+        surplus, keys = self._row(repeats_query(unmeasured, []))
+        if not surplus:
+            return unmeasured
+        generated = warehouse.generated_columns(relation)
+        return replace(
+            unmeasured,
+            columns=tuple(column for column in unmeasured.columns if column not in generated),
+            surplus=int(surplus),
+            keys=int(keys),
+            differing=tuple(self._differing_columns(unmeasured)),
         )
 
-    def _differing_columns(self, relation: Relation, key: tuple[str, ...]) -> list[str]:
+    def _differing_columns(self, duplicates: DuplicateRows) -> list[str]:
         """The columns in which rows with the same key differ."""
-        warehouse = self._warehouse()
-        others = [column.name for column in relation.columns if column.name not in key]
-        batch_size = min(500, warehouse.max_columns - 2)
+        others = [column for column in duplicates.columns if column not in duplicates.key]
+        batch_size = min(500, self._warehouse().max_columns - 2)
         differing = []
         for start in range(0, len(others), batch_size):
             batch = others[start : start + batch_size]
-            _, _, *differs = self._row(repeats_query(relation.table(), key, batch, warehouse.dialect))
+            _, _, *differs = self._row(repeats_query(duplicates, batch))
             differing += [column for column, flag in zip(batch, differs, strict=True) if flag]
         return differing
+
+    def _bound(self, table: str, relation: Relation) -> Conditions:
+        """The part of a table that the failed checks drew on. Raises QueryError if it lacks a needed one.
+
+        A condition that may move with the clock is left out: a cleanup's statements must meet the same rows.
+        """
+        if not self._warehouse().engine.billed:
+            return ()
+        conditions = bound_for_plan(self._project, self._warehouse(), self._incident, table)
+        bound = tuple(condition for condition in conditions if not condition.find(*_UNSTEADY))
+        if relation.required_filter and not bound:
+            raise QueryError(f"{table} can only be read with a partition filter.")
+        return bound
 
     def _loaded_at_column(self, table: str, relation: Relation) -> str | None:
         """The column that dbt's `loaded_at_field` names."""

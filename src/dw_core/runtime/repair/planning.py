@@ -39,7 +39,7 @@ def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ..
 
     graph, dbt = catalog_of(project).graph, dbt_of(project)
     with ExitStack() as stack:
-        measures = WarehouseMeasures(project, graph, dbt, stack)
+        measures = WarehouseMeasures(project, incident, graph, dbt, stack)
         draft = PlanDraft(incident, graph, ProjectFiles(dbt, reader_of(dbt.folder)), measures)
         for finding in findings:
             add_remedy(draft, finding)

@@ -15,7 +15,6 @@ from dw_core.incidents.plan import Signal, Step
 from dw_core.repairs.edits.text import FILL_IN, checksum
 from dw_core.runtime.catalog import dbt_folder
 from dw_core.runtime.project import Project
-from dw_core.warehouse.engines import is_billed
 
 SLOW_SECONDS = 1.0
 PAUSE_PER_SECOND = timedelta(seconds=20)
@@ -85,6 +84,7 @@ def _look_with_backoff(project: Project, signal: Signal, look: Callable[[], bool
     started, pause = time.monotonic(), timedelta(0)
     try:
         if look():
+            _paused_until.pop(key, None)
             return True
     except DwError as error:  # What cannot be seen is not done.
         log.debug("A step's signal could not be looked at: %s", error)
@@ -93,15 +93,16 @@ def _look_with_backoff(project: Project, signal: Signal, look: Callable[[], bool
     seconds = time.monotonic() - started
     if seconds > SLOW_SECONDS:
         pause = max(pause, min(seconds * PAUSE_PER_SECOND, LONGEST_PAUSE))
-    if signal.kind == "query_is_zero" and is_billed(project.config.warehouse or ""):
-        pause = LONGEST_PAUSE
     if pause:
-        _paused_until[key] = now + pause
+        _paused_until[key] = max(now + pause, _paused_until.get(key, now))
     return False
 
 
 def _is_zero(project: Project, query: str) -> bool:
+    """Only an open connection tells whether it is billed: one that a caller passes has no URL."""
     with project.warehouse() as warehouse:
+        if warehouse.engine.billed:
+            _paused_until[project.root, query] = project.now() + LONGEST_PAUSE
         return warehouse.run(query, max_rows=1) == [(0,)]
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
+from dw_core.checks.inputs import Column
 from dw_core.checks.shape import watched
 from dw_core.config.tables import TableSettings
 from dw_core.errors import AmbiguousName, QueryError, UnknownName
@@ -53,7 +54,7 @@ class TableColumns:
         if layout and self._settings.new_rows is not None:
             return [layout.column] if layout.column else []
         times = []
-        for column in watched(relation.columns, self._settings):
+        for column in self._columns():
             if relation.family(column).temporal or column.name in self._formats:
                 times.append(column.name)
         if layout and layout.column in times:
@@ -83,12 +84,18 @@ class TableColumns:
         allowed = [rule.columns for rule in catalog_of(self._project).key_rules(self._node.id)]
         for key in (settings.key,) if settings.key else (*self._node.keys, *allowed):
             key_columns.update(name.strip('"`').lower() for name in key)
-        columns = watched(relation.columns, settings)
+        columns = self._columns()
         named: set[str] = set()
         if settings.show_labels:
             sensitive = sensitive_columns(self._project, self._node.id, relation)
             named = {column.name for column in columns if column.name not in sensitive}
         return plan_profiles(relation, columns, key_columns, last, self._label_digest, named)
+
+    def _columns(self) -> list[Column]:
+        """Those that are not ignored. One that may not be read is left to its null rate to report."""
+        relation = self.scope.relation
+        columns = watched(relation.columns, self._settings)
+        return [column for column in columns if column.name not in relation.unreadable]
 
     def _label_digest(self, column: str, label: str) -> str:
         text = f"{column}\0{label}".encode(errors="replace")

@@ -27,7 +27,7 @@ def with_evidence(
     for verdict in verdicts:
         result = verdict.result
         if result.outcome in (Outcome.FAIL, Outcome.WARN) and result.value is not None:
-            query = _query(verdict, scope, timeline).sql(scope.warehouse.dialect)
+            query = scope.warehouse.engine.write(_query(verdict, scope, timeline))
             result = replace(result, query=query)
         if result.outcome is Outcome.FAIL:
             series.append(_series(verdict, at))

@@ -34,8 +34,3 @@ def engine_named(name: str | None) -> Engine | None:
 def traits_of(name: str | None) -> Traits:
     """The traits of a dialect or a dbt adapter type. One that has no engine gets the defaults."""
     return engine_named(name) or Traits()
-
-
-def is_billed(url: str) -> bool:
-    """Whether queries cost money at the warehouse that `url` names."""
-    return any(engine.billed and url.startswith(engine.schemes) for engine in all_engines())

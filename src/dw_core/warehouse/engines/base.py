@@ -9,7 +9,7 @@ from dw_core.errors import ConfigError
 from dw_core.names import Case
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from pathlib import Path
 
     from sqlglot import exp
@@ -38,6 +38,10 @@ class Traits:
     """What starts a comment to the end of the line, besides `--`."""
     backslash_escapes = False
     """Whether a backslash in a string escapes the next character."""
+    first_values_column = "column1"
+    """What the first column of VALUES is called, if it is given no name."""
+    table_hides_column = False
+    """Whether a name that both a table and its column have means the table's whole row."""
     acting_functions: tuple[str, ...] = ()
     """Patterns for functions that have an effect, even in a read-only transaction. Users may call none."""
 
@@ -53,6 +57,8 @@ class Traits:
     """Time columns that a window may use though the catalogue does not list them, in upper case."""
     quotes_floats = False
     """Whether a number must be written as a string to be compared at a float column's own precision."""
+    null_arrays_are_empty = False
+    """Whether an array that is written as NULL is stored, and read back, as an empty one."""
     compares_every_type = False
     """Whether DISTINCT takes JSON, arrays and the like as they are."""
 
@@ -83,6 +89,20 @@ class Traits:
         from sqlglot import exp
 
         return ".".join(exp.Identifier(this=part, quoted=True).sql(self.name) for part in parts)
+
+    def write(self, query: exp.Expr, **options: Any) -> str:
+        """A query as SQL. Functions keep the case in which they were written, as a quoted name must."""
+        return query.sql(self.name, normalize_functions=False, **options)
+
+    def alias_for(self, table: str, columns: Iterable[str]) -> str | None:
+        """The alias that a table needs so that each of its `columns` can be named. None if it needs none."""
+        names = {column.lower() for column in columns}
+        if not self.table_hides_column or table.lower() not in names:
+            return None
+        alias = "dw_table"
+        while alias in names:
+            alias += "_"
+        return alias
 
     def as_text(self, value: exp.Expr) -> exp.Expr:
         """A value of any type as text, which can always be compared."""

@@ -20,8 +20,14 @@ def all_rows() -> exp.Expr:
     return exp.Count(this=exp.Star())
 
 
-def filled(column: str) -> exp.Expr:
-    """Values that are not NULL."""
+def filled(scope: Scope, column: str) -> exp.Expr:
+    """Values that are not NULL. Raises QueryError if the role may not read them."""
+    if column in scope.relation.unreadable:
+        raise QueryError(
+            f"The warehouse role may not read {column}. Grant SELECT on it, or list it under `ignore`."
+        )
+    if scope.counts_empty_as_null(column):
+        return _rows_where(scope.is_filled(column))
     return exp.Count(this=stored_column(column))
 
 

@@ -13,7 +13,8 @@ from dw_core.checks.inputs import MetricValues, NotMeasured
 from dw_core.config.tables import Query
 from dw_core.errors import AmbiguousName, QueryError, UnknownName
 from dw_core.warehouse.measure.counts import all_rows
-from dw_core.warehouse.measure.scope import Scope
+from dw_core.warehouse.measure.scope import Scope, stored_column
+from dw_core.warehouse.measure.window_edges import fill_in_edges
 
 NULL_SEGMENT = "(null)"
 CANNOT_MEASURE = (QueryError, UnknownName, AmbiguousName)
@@ -152,18 +153,25 @@ def segment_label(segment: object) -> str:
 
 def _bind(scope: Scope, tree: Any) -> Any:
     """Put the checked rows in place of the table `this`, and the window in place of its two placeholders."""
-    has_own_this = any(cte.alias.lower() == "this" for cte in tree.find_all(exp.CTE))
+    wrapper = exp.paren(tree, copy=False)  # Gives the root a parent, so that it can be replaced too.
+    fill_in_edges(scope, wrapper)
+    has_own_this = any(cte.alias.lower() == "this" for cte in wrapper.find_all(exp.CTE))
+    columns = _columns_of_this(scope, wrapper)
+    for table in list(wrapper.find_all(exp.Table)):
+        if table.name.lower() == "this" and not table.db and not has_own_this:
+            rows = scope.select(*(column.copy() for column in columns)).subquery("this")
+            for key, value in table.args.items():
+                if key != "this" and value:
+                    rows.set(key, value)
+            table.replace(rows)
+    return wrapper.this.pop()
 
-    def replace(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.Table) and node.name.lower() == "this" and not node.db and not has_own_this:
-            rows = scope.select(exp.Star()).subquery("this")
-            rows.args.update({key: value for key, value in node.args.items() if key != "this" and value})
-            return exp.maybe_copy(rows)
-        if isinstance(node, exp.Placeholder) and node.name in ("window_start", "window_end"):
-            if scope.window is None:
-                raise QueryError(f":{node.name} needs a window. Give the table a `window` in dw.yml.")
-            edge = getattr(scope.window, node.name.removeprefix("window_"))
-            return exp.cast(exp.Literal.string(str(edge)), exp.DataType.Type.TIMESTAMPTZ)
-        return node
 
-    return tree.transform(replace)
+def _columns_of_this(scope: Scope, tree: exp.Expr) -> list[exp.Expr]:
+    """All but those that are ignored or may not be read. One that the SQL names is there regardless."""
+    named = {identifier.name.lower() for identifier in tree.find_all(exp.Identifier)}
+    left_out = {name for name in scope.ignored | scope.relation.unreadable if name.lower() not in named}
+    if not left_out:
+        return [exp.Star()]
+    kept = [column.name for column in scope.relation.columns if column.name not in left_out]
+    return [*map(stored_column, kept)] or [exp.alias_(exp.Literal.number(1), "dw_one")]

@@ -68,6 +68,7 @@ def measure(
         other_times=other_times,
         metrics=metrics,
         reconciled=reconciled,
+        empty_as_null=frozenset(filter(scope.counts_empty_as_null, null_rates)),
         more={label: values[label] for label in more or ()},
     )
 
@@ -83,7 +84,7 @@ class _Aggregates:
         """What needs no query: the engine guarantees it, or it cannot be measured."""
         self.unknown_columns: dict[str, NotMeasured] = {}
         for column in columns:
-            self.wanted["filled", column.name] = counts.filled(column.name)
+            self.add(("filled", column.name), counts.filled, column.name)
 
     def add(self, label: Hashable, build: Callable[..., exp.Expr], *arguments: Any) -> None:
         """Add the aggregate `build(scope, *arguments)`, or note why it cannot be built."""
@@ -114,7 +115,7 @@ class _Aggregates:
                 self.unknown_columns[name] = NotMeasured(str(error))
                 continue
             rules[column] = rule
-            self.wanted["filled", column.name] = counts.filled(column.name)
+            self.add(("filled", column.name), counts.filled, column.name)
             if rule.json_null:
                 self.add(("filled", column.name), counts.filled_with_json, column)
             if rule.accepted_values:
@@ -145,6 +146,7 @@ class _Aggregates:
         for column in self.columns:
             if column.name.lower() == VALID_TO:
                 current = stored_column(column.name).is_(exp.null())
+        comparable -= self.scope.relation.unreadable
         added = []
         for name in candidates:
             if name in comparable and (name,) not in declared:

@@ -184,7 +184,7 @@ class _Batch:
         for number, name in enumerate(self.numbers):
             value: exp.Expr = stored_column(name)
             if self.plan.roles[name] is Role.OTHER:
-                value = exp.case().when(value.is_(exp.null()).not_(), exp.Literal.number(1))
+                value = exp.case().when(scope.is_filled(name), exp.Literal.number(1))
             columns.append(
                 _named(exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type.DOUBLE)), f"x{number}")
             )

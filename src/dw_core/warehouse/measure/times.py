@@ -41,12 +41,8 @@ class TimeColumn(ABC):
         `format` says how numbers stand for times. A column of dates or timestamps does not use it.
         """
         column, family = _find(warehouse, relation, name)
-        if family is Family.DATE:
-            return _Dates(column, family, zone, column)
-        if family is Family.TIMESTAMP:
-            return _WallTimes(column, family, zone, column)
-        if family is Family.INSTANT:
-            return _Instants(column, family, zone, column)
+        if family.temporal:
+            return TimeColumn.temporal(column, family, zone)
 
         is_text = family is Family.TEXT
         if not is_text and not family.numeric:
@@ -63,6 +59,15 @@ class TimeColumn(ABC):
             f"{column.name} holds neither dates nor timestamps, but numbers. If they stand for times, "
             "set `format` beside `column` to epoch_seconds, epoch_millis or yyyymmdd."
         )
+
+    @staticmethod
+    def temporal(column: exp.Column, family: Family, zone: ZoneInfo) -> TimeColumn:
+        """A column of the engine's own dates or timestamps."""
+        if family is Family.DATE:
+            return _Dates(column, family, zone, column)
+        if family is Family.TIMESTAMP:
+            return _WallTimes(column, family, zone, column)
+        return _Instants(column, family, zone, column)
 
     @property
     def expression(self) -> exp.Expr:

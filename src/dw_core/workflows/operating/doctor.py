@@ -8,15 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dw_core.checks.shape import watched
 from dw_core.config.alerts import Route
 from dw_core.config.signing import Signing
 from dw_core.config.tables import TableSettings
-from dw_core.errors import DwError
+from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName
 from dw_core.incidents.policy import Policy
 from dw_core.notify.deliver import deliver
 from dw_core.notify.message import Message, Undelivered
 from dw_core.notify.reach import reach
-from dw_core.runtime.catalog import catalog_of, dbt_of
+from dw_core.runtime.catalog import Catalog, catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
@@ -25,9 +26,12 @@ from dw_core.store import incidents, outbox, warehouses
 from dw_core.store.scope import UNKNOWN, Scope, scope_of, use_scope
 from dw_core.views.doctor import Trial
 from dw_core.views.receipts.signature import key_id
+from dw_core.words import some
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
+
+MOST_UPSTREAM = 100
 
 
 def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
@@ -152,7 +156,26 @@ def _tables(project: Project, warehouse: Warehouse) -> list[Trial]:
             settings = catalog.settings.get(node.id) or TableSettings()
             trials.append(_try(f"table {node.id}", partial(_table, warehouse, node.relation, settings)))
     problems = [trial for trial in trials if trial.status == "problem"]
-    return problems or [Trial("tables", "ok", f"{len(trials)} found, with the columns that dw.yml names")]
+    found = problems or [Trial("tables", "ok", f"{len(trials)} found, with the columns that dw.yml names")]
+    if project.config.diagnosis.max_queries and (closed := _closed_upstream(catalog, warehouse)):
+        note = f"It will stop at {some(closed, 5)}, which the warehouse role cannot read or find."
+        found.append(Trial("diagnosis", "note", note))
+    return found
+
+
+def _closed_upstream(catalog: Catalog, warehouse: Warehouse) -> list[str]:
+    """Of the nearest tables upstream of those that dw.yml lists, the ones that cannot be read."""
+    nodes = catalog.graph.nodes
+    upstream = catalog.graph.upstream(*catalog.settings)
+    tables = [table for table in upstream if nodes[table].relation and table not in catalog.settings]
+    closed = []
+    for table in tables[:MOST_UPSTREAM]:
+        try:
+            if warehouse.describe(nodes[table].relation or table).refusal:
+                closed.append(table)
+        except (UnknownName, AmbiguousName, QueryError):
+            closed.append(table)
+    return closed
 
 
 def _table(warehouse: Warehouse, name: str, settings: TableSettings) -> str:
@@ -170,8 +193,14 @@ def _table(warehouse: Warehouse, name: str, settings: TableSettings) -> str:
         expressions += [metric.expr, metric.filter]
     queries += [reconciliation.against for reconciliation in settings.reconcile.values()]
 
-    for column in columns:
-        relation.column(column)
+    if relation.refusal:
+        raise DwError(relation.refusal)
+    needed = [*map(relation.column, columns), *watched(relation.columns, settings)]
+    if unreadable := sorted({column.name for column in needed} & relation.unreadable):
+        raise DwError(
+            f"The warehouse role may not read {some(unreadable, 5)}. "
+            "Grant SELECT on each, or list it under `ignore` and name it in no check."
+        )
     for query in filter(None, queries):
         warehouse.parse_query(query)
     for expression in filter(None, expressions):

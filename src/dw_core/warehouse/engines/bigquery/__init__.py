@@ -38,7 +38,9 @@ class BigQuery(Engine):
     extra_line_comments = ("#",)
     backslash_escapes = True
     acting_functions = ("external_query",)
+    table_hides_column = True
     billed = True
+    null_arrays_are_empty = True
     limit_reads_less = False
     pseudo_columns = {"_PARTITIONTIME": Family.INSTANT, "_PARTITIONDATE": Family.DATE}
     dbt_types = {"integer": "INT64", "float": "FLOAT64"}

@@ -51,6 +51,11 @@ def _explain(error: api.GoogleAPICallError, sql: str | None, seconds: float) -> 
             f"{table} can only be read with a filter on its partition column "
             f"{columns}. Set `filter` or `window` on that column in dw.yml."
         )
+    if "Drive credentials" in message:
+        return QueryError(
+            "The table is kept in Google Drive, which refused BigQuery. Share the file with the account that "
+            "dw-gate signs in as. A client or a token of your own also needs the Drive scope."
+        )
     if isinstance(error, api.Unauthorized):
         return _credentials_refused()
     if reason in _TRANSIENT or isinstance(error, (api.ServerError, api.TooManyRequests)):

@@ -125,6 +125,14 @@ class BigQueryWarehouse(Warehouse):
     def fingerprint(self) -> Fingerprint:
         return ENGINE.fingerprint_of(self.database)
 
+    def catalogue_rows(self, relation: Relation) -> int | None:
+        """Rows that are being streamed in are only estimated, and those of an external table unknown."""
+        table = self._table(Place(relation.database, relation.schema, relation.name))
+        if table is None or table.table_type != "TABLE" or table.streaming_buffer:
+            return None
+        rows: int | None = table.num_rows
+        return rows
+
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         with explained(sql, seconds):
             job = self._job = self._client.query(

@@ -20,7 +20,8 @@ from dw_core.errors import ConfigError
 from dw_core.warehouse.url import Url
 
 _OAUTH_SECRETS = ("token", "refresh_token", "client_id", "client_secret", "token_uri")
-_SCOPES_TO_IMPERSONATE = [f"https://www.googleapis.com/auth/{name}" for name in ("cloud-platform", "drive")]
+_SCOPES = [f"https://www.googleapis.com/auth/{name}" for name in ("cloud-platform", "drive")]
+"""A table over Google Sheets is read from Drive, with the reader's own token."""
 
 
 def client_for(url: Url, root: Path) -> bigquery.Client:
@@ -29,13 +30,13 @@ def client_for(url: Url, root: Path) -> bigquery.Client:
         raise ConfigError(
             "`warehouse` is not a whole BigQuery URL. Write bigquery://project/dataset?credentials_path=PATH."
         )
-    options = {"api_endpoint": url.options.get("api_endpoint")}
+    options = {"api_endpoint": url.options.get("api_endpoint"), "scopes": _SCOPES}
     options["quota_project_id"] = url.options.get("quota_project")
     try:
         return bigquery.Client(
             url.options.get("billing_project") or unquote(url.host),
             _impersonating(url, _credentials(url, root)),
-            client_options={name: value for name, value in options.items() if value} or None,
+            client_options={name: value for name, value in options.items() if value},
         )
     except GoogleAuthError:
         raise ConfigError(
@@ -50,7 +51,7 @@ def _impersonating(url: Url, credentials: Any) -> Any:
     if not account:
         return credentials
     source = credentials or google.auth.default()[0]
-    return impersonated_credentials.Credentials(source, account, _SCOPES_TO_IMPERSONATE)  # type: ignore[no-untyped-call]
+    return impersonated_credentials.Credentials(source, account, _SCOPES)  # type: ignore[no-untyped-call]
 
 
 def _credentials(url: Url, root: Path) -> Any:

@@ -29,6 +29,7 @@ class DuckDb(Engine):
     connection_classes = (("duckdb", "DuckDBPyConnection"), ("_duckdb", "DuckDBPyConnection"))
     connection_labels = ("DuckDB",)
 
+    first_values_column = "col0"
     acting_functions = (
         "nextval|query|(force_)?checkpoint",
         "(postgres|mysql|sqlite)_execute",

@@ -44,7 +44,8 @@ _COLUMNS = """
         WHERE p.partrelid = a.attrelid AND p.partstrat = 'r' AND p.partattrs[0] = a.attnum),
       EXISTS (SELECT FROM pg_catalog.pg_seclabel s
         WHERE s.objoid = a.attrelid AND s.classoid = 'pg_catalog.pg_class'::regclass
-          AND s.objsubid = a.attnum AND s.label ~* '^[[:space:]]*MASKED')
+          AND s.objsubid = a.attnum AND s.label ~* '^[[:space:]]*MASKED'),
+      has_column_privilege(a.attrelid, a.attnum, 'SELECT')
     FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
     WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"""
 # An index proves nothing if it is partial, invalid, deferred or on an expression, or if the table has
@@ -279,22 +280,27 @@ class PostgresWarehouse(Warehouse):
 
     def _read_relation(self, place: Place) -> Relation:
         found = self.run(
-            "SELECT c.oid, c.relkind = 'v', c.relkind IN ('r', 'p', 'm') FROM pg_catalog.pg_class c"
+            "SELECT c.oid, c.relkind = 'v', c.relkind IN ('r', 'p', 'm'),"
+            " has_schema_privilege(n.oid, 'USAGE'), has_any_column_privilege(c.oid, 'SELECT')"
+            " FROM pg_catalog.pg_class c"
             " JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
             f" WHERE n.nspname = {self._literal(place.schema)} AND c.relname = {self._literal(place.name)}"
         )
         if not found:
             raise Unreachable(f"{self._shortest_name(place)} was dropped while it was being read. Try again.")
-        ((oid, is_view, is_stored),) = found
+        ((oid, is_view, is_stored, may_use_schema, may_select),) = found
         columns, families = [], {}
-        partition_column, masked = None, set()
-        for name, type_name, output, category, partitions, is_masked in self.run(_COLUMNS.format(oid=oid)):
+        partition_column, masked, unreadable = None, set(), set()
+        for row in self.run(_COLUMNS.format(oid=oid)):
+            name, type_name, output, category, partitions, is_masked, is_readable = row
             columns.append(Column(name, type_name))
             families[name] = _BY_OUTPUT.get(output) or _BY_CATEGORY.get(category, Family.OTHER)
             if partitions:
                 partition_column = name
             if is_masked:
                 masked.add(name)
+            if not is_readable:
+                unreadable.add(name)
         return Relation(
             *place,
             columns=tuple(columns),
@@ -305,7 +311,20 @@ class PostgresWarehouse(Warehouse):
             unique_keys=self._unique_keys(oid),
             masked=frozenset(masked),
             partition_column=partition_column,
+            unreadable=frozenset(unreadable),
+            refusal=self._refusal(place, may_use_schema=may_use_schema, may_select=may_select),
         )
+
+    def _refusal(self, place: Place, *, may_use_schema: bool, may_select: bool) -> str | None:
+        missing = []
+        if not may_use_schema:
+            missing.append(f"USAGE on the schema {self._quote_if_needed(place.schema)}")
+        if not may_select:
+            missing.append("SELECT on the table")
+        if not missing:
+            return None
+        name = self._shortest_name(place)
+        return f"The warehouse role may not read {name}. Grant it {' and '.join(missing)}."
 
     def _unique_keys(self, oid: int) -> tuple[frozenset[str], ...]:
         """The columns of each index that rules out duplicates."""

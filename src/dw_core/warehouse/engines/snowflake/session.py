@@ -35,6 +35,8 @@ RETRY_PAUSES = (0.5, 2.0)
 PAGE = 10_000
 """The most rows that SHOW gives at once."""
 _LONGEST_TAG = 2000
+_ROW_COUNT = 7
+"""Where a row of SHOW OBJECTS has the number of rows."""
 _POLICY_NAME = 10
 """Where a row of DESCRIBE TABLE has the column's masking policy."""
 _FAMILIES = {
@@ -120,6 +122,18 @@ class SnowflakeWarehouse(Warehouse):
         account = f"snowflake {account}".lower()
         return Fingerprint((f"{account} {self.database}",), self.database, account)
 
+    def catalogue_rows(self, relation: Relation) -> int | None:
+        """SHOW has no count for a view or an external table."""
+        schema = ENGINE.quote(relation.database, relation.schema)
+        for row in self.run(f"SHOW OBJECTS {self._like(relation.name)} IN SCHEMA {schema}"):
+            if row[1] == relation.name and len(row) > _ROW_COUNT and str(row[_ROW_COUNT]).isdecimal():
+                return int(row[_ROW_COUNT])
+        return None
+
+    def _like(self, name: str) -> str:
+        """LIKE ignores case here. A wildcard only finds too much."""
+        return "LIKE " + self._literal(re.sub(r"[\\%]", "_", name))
+
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         """Retry a few times here: left to itself, the connector calls a dead server until time is up."""
         deadline = time.monotonic() + seconds
@@ -151,8 +165,7 @@ class SnowflakeWarehouse(Warehouse):
             raise failures.lost("Snowflake") from None
 
     def _candidates(self, parts: Sequence[Part]) -> Iterable[Place]:
-        # LIKE ignores case here, and SHOW needs no running warehouse. A wildcard only finds too much.
-        like = "LIKE " + self._literal(re.sub(r"[\\%]", "_", parts[-1].text))
+        like = self._like(parts[-1].text)  # SHOW needs no running warehouse.
         for database in self._databases(parts):
             if len(parts) > 1:
                 exact = Place(database, *map(self.case.stored, parts[-2:]))

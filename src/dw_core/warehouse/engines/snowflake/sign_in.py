@@ -24,6 +24,8 @@ _AS_GIVEN = (
     "host",
     "protocol",
     "proxy_host",
+    "proxy_user",
+    "proxy_password",
     "workload_identity_provider",
     "workload_identity_entra_resource",
 )
