@@ -20,7 +20,13 @@ from dw_core.warehouse.url import parse_url
 CORE = Path(dw_core.__file__).parent
 SQLITE = "tests.core.warehouse.sqlite_engine"
 # The store has its own databases, and the demos choose an engine as any user does.
-MAY_NAME_ENGINES = ("warehouse/engines/", "store/", "demo/")
+MAY_NAME_ENGINES = (
+    "warehouse/engines/",
+    "store/",
+    "cli/store.py",
+    "workflows/operating/copy_store.py",
+    "demo/",
+)
 SAMPLE_SETTING = re.compile(r"`warehouse: \S+`")
 KIND_OF_STORE = '"SQLite, for one machine"'
 
