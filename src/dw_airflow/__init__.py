@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dw_airflow.approval import DwApprovalSensor as DwApprovalSensor
     from dw_airflow.check import DwCheckOperator as DwCheckOperator
+    from dw_airflow.cosmos import protect_models as protect_models
     from dw_airflow.gate import DwGateSensor as DwGateSensor
     from dw_airflow.guards import guard as guard
     from dw_airflow.hook import DwHook as DwHook
@@ -27,6 +28,7 @@ _MODULES = {
     "dbt_args": "run_conf",
     "dw_metric": "metric",
     "guard": "guards",
+    "protect_models": "cosmos",
 }
 __all__ = list(_MODULES)
 

@@ -28,6 +28,7 @@ class DwGateSensor(StoreSensor):
 
     :param name: A table or a consumer.
     :param checked_within: Also wait for a check this recent of the table, or of those the consumer reads.
+    :param to_build: Wait only for what holds the table's inputs. For a gate before the table's own build.
     :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
     :param poke_interval: The time between looks at the store. The default is ``[dw] poll_interval``.
     :param config: The path of dw.yml, from the DAG's file.
@@ -39,7 +40,9 @@ class DwGateSensor(StoreSensor):
     _holds: Sequence[list[str | None]] = ()
     """The table and the incident of each hold at the last look."""
 
-    def __init__(self, *, name: str, checked_within: timedelta | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, *, name: str, checked_within: timedelta | None = None, to_build: bool = False, **kwargs: Any
+    ) -> None:
         if checked_within is not None and not isinstance(checked_within, timedelta):
             raise dw_core.DwError(
                 f"checked_within is {checked_within!r}. Give it as, say, timedelta(hours=6)."
@@ -47,6 +50,7 @@ class DwGateSensor(StoreSensor):
         super().__init__(**kwargs)
         self.name = name
         self.checked_within = checked_within
+        self.to_build = to_build
 
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         """Pass if the gate is clear, fail if waiting would block a rebuild, and otherwise wait."""
@@ -69,6 +73,8 @@ class DwGateSensor(StoreSensor):
         return WAIT
 
     def trigger(self, context: Context, **common: Any) -> GateTrigger:
+        if self.to_build:
+            common["to_build"] = True
         if self._holds:
             common["holds"] = self._holds
         return GateTrigger(

@@ -23,6 +23,7 @@ class Guard:
     config: str | os.PathLike[str] | None = None
     store_conn_id: str | None = None
     warehouse_conn_id: str | None = None
+    to_build: bool = False
 
     def __call__(self, context: Context) -> None:
         # A task that comes back from a deferral has done its reading, and stopping it now protects nothing.
@@ -34,7 +35,7 @@ class Guard:
         given = [self.name, config, self.store_conn_id, self.warehouse_conn_id]
         name, *arguments = task.render_template(given, context)
         with task_errors(), hook_for(task.dag, *arguments).project() as project:
-            clearance = dw_core.gate(project, name, run_id=run_id)
+            clearance = dw_core.gate(project, name, run_id=run_id, to_build=self.to_build)
             if clearance.status == "clear":
                 return
             place = {"dag_id": task.dag_id, "task_id": task.task_id, "run_id": run_id}

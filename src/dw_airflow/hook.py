@@ -71,6 +71,8 @@ class DwHook(BaseHook):
                 "name it with config= or [dw] config, "
                 "or do without it by setting [dw] store_conn_id and warehouse_conn_id."
             )
+        if not self.config:
+            self.log.warning("No dw.yml was found, so no consumer, lineage or approver is declared.")
         with self._load() as project:
             if extension.store_is_local(project):
                 self._require_one_store_file(project)

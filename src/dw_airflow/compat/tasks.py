@@ -87,6 +87,15 @@ def parse_dags(folder: Path) -> tuple[dict[str, Any], list[str]]:
     return dict(bag.dags), list(bag.import_errors)
 
 
+def empty_task(**arguments: Any) -> Any:
+    """Return an EmptyOperator, which the scheduler completes by itself."""
+    if TYPE_CHECKING or AIRFLOW_3:
+        from airflow.providers.standard.operators.empty import EmptyOperator
+    else:
+        from airflow.operators.empty import EmptyOperator
+    return EmptyOperator(**arguments)
+
+
 def python_task_parts() -> tuple[Any, Any]:
     """Return the operator behind ``@task``, and the factory of such decorators."""
     if TYPE_CHECKING or AIRFLOW_3:
