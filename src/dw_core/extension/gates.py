@@ -34,7 +34,7 @@ class GateQuestion:
 
 
 def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Clearance | DwError]:
-    """Answer as `gate` would for each question, with as few queries for a thousand as for ten.
+    """Answer as `gate` would for each question, from one snapshot and a few queries in all.
 
     It never connects to the warehouse. A name that only the warehouse could confirm is an error here,
     unless it is held: ask `gate` about it.
