@@ -16,7 +16,7 @@ from tests.support.manual import ROOT, prose
 INTEGRATIONS = sorted([*ROOT.glob("src/dw_airflow/**/*.py"), *ROOT.glob("src/dw_dagster/**/*.py")])
 PUBLIC_ON_PROJECT = {"load", "close"}
 # These are no Project, and have an attribute that Project has too.
-NAMESAKES = {"self", "hook", "extension", "datetime", "example", "job"}
+NAMESAKES = {"self", "hook", "node", "extension", "datetime", "example", "job"}
 
 
 def attributes_read():
