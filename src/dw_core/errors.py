@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from dw_core.inert import inert
 
@@ -35,6 +37,10 @@ class AmbiguousName(DwError):
 
 class Unreachable(DwError):
     """The store or the warehouse did not answer. Trying again may help."""
+
+
+class StoreUnreachable(Unreachable):
+    """It is the store that cannot be used, so nothing can be recorded."""
 
 
 class QueryError(DwError):
@@ -76,3 +82,17 @@ def missing_extra(extra: str, purpose: str) -> DwError:
         f"{purpose} needs the `{extra}` extra. Install dw-gate again with it, for example: "
         f'pip install ".[{extra}]" in a checkout.'
     )
+
+
+def log_handled() -> None:
+    """In an `except` block that carries on, leave the error and its traceback in the debug log."""
+    logging.getLogger("dw_core").debug("Carrying on after an error.", exc_info=True, stacklevel=2)
+
+
+@contextmanager
+def logged_and_ignored(*kinds: type[Exception]) -> Iterator[None]:
+    """As `contextlib.suppress`, but the error is left in the debug log."""
+    try:
+        yield
+    except kinds:
+        log_handled()

@@ -35,6 +35,15 @@ class Vote:
 
 
 @dataclass(frozen=True)
+class OpenRequest:
+    """A request that is stored by itself, as it belongs to no incident. Stored as JSON."""
+
+    digest: str
+    request: ApprovalRequest
+    votes: tuple[Vote, ...] = ()
+
+
+@dataclass(frozen=True)
 class Approval:
     """A request and its votes, under one domain's rules."""
 

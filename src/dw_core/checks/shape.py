@@ -174,7 +174,9 @@ def learn(inputs: CheckInput, *, failed: bool) -> LearnedShape:
     first_seen = dict(inputs.learned.arrivals)
     still_new = {}
     for column in new_columns(inputs):
-        since = first_seen.get(column.name, inputs.at)
+        since = min(
+            first_seen.get(column.name, inputs.at), inputs.at
+        )  # A run for the future may have seen it.
         if inputs.at - since < NEW_COLUMN_PERIOD:
             still_new[column.name] = since
     accepted = tuple(column for column in inputs.profile.columns if column.name not in still_new)

@@ -11,10 +11,9 @@ from dw_core.checks.results import Outcome, Result, Window
 from dw_core.checks.wording import describe
 from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
 from dw_core.cli.output import COLOURS, print_json, query_lines, say, say_lines
-from dw_core.errors import ConfigError, DwError
+from dw_core.errors import DwError
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
-from dw_core.runtime.selection import select_tables
 from dw_core.views.report import Report, reports_json
 from dw_core.workflows.checking import check as workflow
 
@@ -52,14 +51,10 @@ def check(
         moment = project.now()  # One logical time for all the tables.
     reports = []
     with alerts_grouped(project):
-        for table in select_tables(project, tables, exclude or ()):
-            try:
-                report = workflow.check(project, table, at=moment, window=window)
-            except ConfigError:
-                raise
-            except DwError as error:
-                print(f"dw: {error}", file=sys.stderr)
-                result = Result("row_count", Outcome.ERROR, detail=str(error))
+        for table, report in workflow.check_selected(project, tables, exclude or (), moment, window):
+            if isinstance(report, DwError):
+                print(f"dw: {report}", file=sys.stderr)
+                result = Result("row_count", Outcome.ERROR, detail=str(report))
                 reports.append(Report(table, moment or project.now(), Outcome.ERROR, (result,)))
                 continue
             reports.append(report)

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from dw_core.approvals.identity import Person
-from dw_core.cli.options import AsOption, ConfigOption, IncidentArgument, open_project
+from dw_core.cli.options import AsOption, CodeOption, ConfigOption, IncidentArgument, open_project
 from dw_core.cli.output import say
 from dw_core.incidents.records import DecisionKind
 from dw_core.incidents.status import standing
 from dw_core.workflows.deciding.decide import decide, mark_done
 from dw_core.workflows.deciding.note import leave_note
-from dw_core.workflows.deciding.send_code import send_code
+from dw_core.workflows.deciding.send_code import send_code_for
 
 
 def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
@@ -31,7 +31,7 @@ def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
         note: Annotated[
             str | None, typer.Option(help="A note on the table, which later incidents show.")
         ] = None,
-        code: Annotated[str | None, typer.Option(help="Your personal code, from `dw code`.")] = None,
+        code: CodeOption = None,
         config: ConfigOption = None,
     ) -> None:
         project = open_project(context, config)
@@ -51,10 +51,18 @@ release = _command("release", "End the hold this once, with a reason. Nothing is
 
 
 def code(
-    context: typer.Context, incident: IncidentArgument, name: AsOption, config: ConfigOption = None
+    context: typer.Context,
+    incident: Annotated[
+        str,
+        typer.Argument(
+            metavar="INCIDENT", help="The incident to decide, a table to waive, or the word resume."
+        ),
+    ],
+    name: AsOption,
+    config: ConfigOption = None,
 ) -> None:
     """Have a single-use code emailed to you, to prove your name with --code."""
-    send_code(open_project(context, config), incident, name)
+    send_code_for(open_project(context, config), incident, name)
     say(f"A code was sent to {name}.")
 
 

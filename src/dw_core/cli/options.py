@@ -21,6 +21,7 @@ ConfigOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 IncidentArgument = Annotated[str, typer.Argument(metavar="INCIDENT", help="An incident's id, such as INC-7.")]
+CodeOption = Annotated[str | None, typer.Option(help="Your personal code, from `dw code`.")]
 AsOption = Annotated[str, typer.Option("--as", metavar="NAME", help="Your name, as dw.yml lists it.")]
 
 

@@ -42,8 +42,7 @@ def cached_outline(manifest: Path, home: Collection[str], folder: Path) -> Outli
     """
     stamp = stamp_of(manifest)
     key = repr((_FORMAT, _NODE_FIELDS, stamp, sorted(home)))
-    source = os.fsencode(" ".join((str(manifest), *sorted(home))))
-    file = folder / f"lineage-{hashlib.sha256(source).hexdigest()[:12]}.json"
+    file = _cache_file(manifest, home, folder)
     if cached := _read_cache(file, key):
         return cached
     from dw_core.dbt.manifest import read_outline
@@ -54,11 +53,22 @@ def cached_outline(manifest: Path, home: Collection[str], folder: Path) -> Outli
     return outline
 
 
+def last_outline(manifest: Path, home: Collection[str], folder: Path) -> Outline | None:
+    """The outline from when the manifest was last read here, for when it cannot be read now."""
+    of_any_stamp = repr((_FORMAT, _NODE_FIELDS)).removesuffix(")")
+    return _read_cache(_cache_file(manifest, home, folder), of_any_stamp)
+
+
+def _cache_file(manifest: Path, home: Collection[str], folder: Path) -> Path:
+    source = os.fsencode(" ".join((str(manifest), *sorted(home))))
+    return folder / f"lineage-{hashlib.sha256(source).hexdigest()[:12]}.json"
+
+
 def _read_cache(file: Path, key: str) -> Outline | None:
-    """The outline in `file`, unless it is missing, damaged or was written under another `key`."""
+    """The outline in `file`, unless it is missing or damaged, or its key does not start with `key`."""
     with suppress(OSError, ValueError, TypeError, KeyError):
         cache = json.loads(file.read_bytes())
-        if cache["key"] == key:
+        if str(cache["key"]).startswith(key):
             nodes = tuple(Node(*map(_as_tuples, row)) for row in cache["nodes"])
             edges = tuple(map(tuple, cache["edges"]))
             home = tuple(cache["home"])

@@ -8,10 +8,17 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dw_core.approvals.request import ApprovalRequest
+from dw_core.checks.logical_times import supersedes
 from dw_core.checks.results import Outcome, Result, Run, Window
 from dw_core.checks.wording import describe
 from dw_core.incidents.drafting import merge_impacts
 from dw_core.incidents.incident import Incident, State, with_event
+from dw_core.incidents.many_windows import (
+    position_to_fold_into,
+    step_of,
+    with_failed_window,
+    with_passing_window,
+)
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.policy import Policy
 from dw_core.incidents.records import FailedSeries, Failure, ImpactedNode, Note
@@ -106,12 +113,15 @@ def incident_to_join(
 def join(
     incident: Incident, failure: Failure, policy: Policy, impact: tuple[ImpactedNode, ...], now: datetime
 ) -> Incident:
-    """Add a failure to an incident. A check that had not failed before calls for a new diagnosis."""
+    """Add a failure to an incident.
+
+    A check that had not failed before calls for a new diagnosis, unless the failure only follows.
+    """
     others = {other.domain: other for other in (*incident.other_policies, policy)}
     others.pop(incident.policy.domain, None)
     joined = replace(
         incident,
-        failures=_with_failure(incident.failures, failure),
+        failures=_with_failure(incident.failures, failure, now),
         impact=merge_impacts(incident.impact, impact),
         other_policies=tuple(others.values()),
     )
@@ -120,7 +130,9 @@ def join(
         return with_event(joined, "failed_again", now, f"{failure.table} failed again: {summary}.")
     text = f"{failure.table} also failed: {summary}."
     reached = [node.id for node in impact]
-    return with_event(replace(joined, diagnosis=None), "joined", now, text, reached=reached)
+    if not failure.follows:
+        joined = replace(joined, diagnosis=None)
+    return with_event(joined, "joined", now, text, reached=reached)
 
 
 def blockers(failure: Failure, run: Run) -> tuple[Result, ...]:
@@ -144,8 +156,14 @@ def after_passing_run(incident: Incident, run: Run) -> Incident:
     """Take note of a later run that did not fail. Only an incident that holds nothing can end by this."""
     failures = []
     for failure in incident.failures:
-        is_later = checked_rows(failure) == checked_rows(run) and run.at >= failure.at
-        if is_later and not blockers(failure, run):
+        is_later = checked_rows(failure) == checked_rows(run) and supersedes(
+            run.at, failure.at, run.checked_at
+        )
+        if failure.repeats:
+            step = step_of(failure, run)
+            if step is not None and not blockers(failure, run):
+                failure = with_passing_window(failure, step)
+        elif is_later and not blockers(failure, run):
             failure = replace(failure, passing=True)
         failures.append(failure)
     if tuple(failures) == incident.failures:
@@ -170,15 +188,20 @@ def _shares_lineage(incident: Incident, table: str, lineage: Collection[str]) ->
     return any(name in lineage for name in faulty) or any(node.id == table for node in incident.impact)
 
 
-def _with_failure(failures: tuple[Failure, ...], new: Failure) -> tuple[Failure, ...]:
-    """Merge `new` into the failure of the same rows, or else add it at the end."""
-    for position, known in enumerate(failures):
-        if checked_rows(known) == checked_rows(new):
-            return (*failures[:position], _merged(known, new), *failures[position + 1 :])
-    return (*failures, new)
+def _with_failure(failures: tuple[Failure, ...], new: Failure, now: datetime) -> tuple[Failure, ...]:
+    """Merge `new` into the failure of the same rows or of windows like its own, or else add it at the end."""
+    rows = checked_rows(new)
+    same_rows = (position for position, known in enumerate(failures) if checked_rows(known) == rows)
+    position = next(same_rows, None)
+    if position is None:
+        position = position_to_fold_into(failures, new)
+    if position is None:
+        return (*failures, new)
+    known = with_failed_window(failures[position], step_of(failures[position], new) or 0)
+    return (*failures[:position], _merged(known, new, now), *failures[position + 1 :])
 
 
-def _merged(known: Failure, new: Failure) -> Failure:
+def _merged(known: Failure, new: Failure, now: datetime) -> Failure:
     """Each check, and its history, stays as it was first seen."""
     known_results = {result.label for result in known.results}
     known_series = {series.label for series in known.trails}
@@ -187,11 +210,11 @@ def _merged(known: Failure, new: Failure) -> Failure:
     return replace(
         known,
         first_at=min(known.first_at, new.at),
-        at=max(known.at, new.at),
+        at=new.at if supersedes(new.at, known.at, now) else known.at,
         results=known.results + new_results,
         trails=known.trails + new_series,
         times_seen=known.times_seen + 1,
-        passing=False,
+        follows=known.follows and (new.follows or not new_results),
         settings=new.settings or known.settings,
     )
 

@@ -10,7 +10,9 @@ from dw_core.config.domains import Autonomy
 from dw_core.errors import Refused
 from dw_core.incidents.decisions import require_unfinished
 from dw_core.incidents.failures import headline
+from dw_core.incidents.followers import with_new_leaders
 from dw_core.incidents.incident import Incident, State, with_event
+from dw_core.incidents.many_windows import each_window
 from dw_core.incidents.policy import Target
 from dw_core.incidents.records import Rebuild, Verification
 from dw_core.incidents.requests import ask_again
@@ -85,6 +87,9 @@ def after_verification(incident: Incident, verification: Verification) -> Incide
     if verification.outcome is not Outcome.PASS:
         worst = [each.result for each in verification.results if each.result.outcome is verification.outcome]
         text = f"Verification failed: {headline(worst)}."
+        failing = {each.table for each in verification.results if each.result.outcome is Outcome.FAIL}
+        if failing:
+            incident = with_new_leaders(incident, failing)
         return with_event(ask_again(incident, now), "verification_failed", now, text)
 
     if incident.holding:
@@ -123,7 +128,7 @@ def _approvers_of_round(incident: Incident) -> list[str]:
 
 def _next_rebuild(incident: Incident, target: Target, approvers: tuple[str, ...], now: datetime) -> Rebuild:
     plan, attempt = incident.plan, len(incident.rebuilds) + 1
-    windows = [failure.window for failure in incident.failures if failure.window]
+    windows = [failure.window for failure in each_window(incident.failures) if failure.window]
     return Rebuild(
         incident=incident.id,
         attempt=attempt,

@@ -53,6 +53,12 @@ class Failure:
     """Whether the latest run passed."""
     settings: dict[str, Any] | None = None
     """What the caller declared for the failing run, for verification to repeat."""
+    follows: bool = False
+    """Whether it lies below a fault that was diagnosed already. It then keeps no context or history."""
+    repeats: tuple[int, ...] = ()
+    """Further windows that failed these checks, each as so many lengths of `window` after it."""
+    passing_repeats: tuple[int, ...] = ()
+    """Those of `repeats` that have passed since, and 0 if `window` has."""
 
 
 @dataclass(frozen=True)

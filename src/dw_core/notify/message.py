@@ -142,7 +142,7 @@ def compose_alert(event: Event, incident: Incident | None, link: str | None) -> 
 def _fields(event: Event, incident: Incident, summary: IncidentSummary) -> Iterator[tuple[str, str]]:
     if event.kind != "opened":
         yield "What happened", event.text
-    yield "What broke", short_list([check.description for check in summary.failed], "; ")
+    yield "What broke", short_list(_what_broke(summary), "; ")
     if summary.cause is not None:
         yield "Cause", summary.cause
     yield _held_label(incident), short_list([node.id for node in summary.held])
@@ -164,3 +164,13 @@ def title_of(messages: Sequence[Message]) -> str:
     if len(messages) == 1:
         return messages[0].title
     return f"{len(messages)} updates from dw-gate"
+
+
+def _what_broke(summary: IncidentSummary) -> list[str]:
+    """Each finding once, with its tables if the incident has several."""
+    tables: dict[str, list[str]] = {}
+    for check in summary.failed:
+        tables.setdefault(check.description, []).append(check.table)
+    if len(summary.tables) == 1:
+        return list(tables)
+    return [f"{text} (in {short_list(list(dict.fromkeys(names)))})" for text, names in tables.items()]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +12,8 @@ from typing import TYPE_CHECKING
 from dw_core.config.tables import TableSettings
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
-from dw_core.dbt.outline_cache import Stamp, cached_outline, stamp_of
-from dw_core.errors import UnknownName, did_you_mean
+from dw_core.dbt.outline_cache import Stamp, cached_outline, last_outline, stamp_of
+from dw_core.errors import ConfigError, DwError, UnknownName, did_you_mean
 from dw_core.incidents.policy import Policy
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from dw_core.lineage.dbt_project import DbtProject
 
 log = logging.getLogger("dw_core")
+
+_CACHE = Path(".dw", "cache")
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ class Catalog:
 
 def catalog_of(project: Project) -> Catalog:
     """The project's catalog. It is built again only for a new manifest, or a new table outside dbt."""
+    if project.pinned_catalog:
+        return project.pinned_catalog
     manifest = manifest_path(project)
     stamp = stamp_of(manifest) if manifest else None
     cached = project.cached_catalog
@@ -93,16 +98,38 @@ def catalog_of(project: Project) -> Catalog:
     home = _home_databases(project)
     outline = None
     if manifest:
-        outline = cached_outline(manifest, home, project.root / ".dw" / "cache")
+        outline = cached_outline(manifest, home, project.root / _CACHE)
         if outline.warning and not cached:
             log.warning(outline.warning)
-    graph = outline.graph() if outline else Graph(home)
-    for table, relation in seen.items():
-        if table not in graph.nodes and _is_within(table, relation, graph):
-            graph.add(Node(table, relation=relation))
+    graph = _graph_of(outline, home, seen)
     settings = declare(graph, project.config, project.document)
     project.cached_catalog = Catalog(graph, settings, stamp, newest, outline, warehouse)
     return project.cached_catalog
+
+
+@contextmanager
+def last_known_catalog(project: Project) -> Iterator[Catalog]:
+    """Inside the block, `catalog_of` gives a copy that does without the manifest if that cannot be read."""
+    manifest, home = manifest_path(project), _home_databases(project)
+    outline = None
+    if manifest:
+        try:
+            outline = catalog_of(project).outline
+        except ConfigError as error:
+            log.debug("The lineage is taken from the last manifest that could be read: %s", error)
+            outline = last_outline(manifest, home, project.root / _CACHE)
+    with project.store.read() as connection:
+        graph = _graph_of(outline, home, tables.relations(connection))
+    try:
+        settings = declare(graph, project.config, project.document)
+    except DwError as error:
+        log.debug("The settings of tables are left out: %s", error)
+        settings, outline = {}, None
+    project.pinned_catalog = Catalog(graph, settings, None, 0, outline)
+    try:
+        yield project.pinned_catalog
+    finally:
+        project.pinned_catalog = None
 
 
 def dbt_of(project: Project) -> DbtProject:
@@ -172,6 +199,15 @@ def policy_for(project: Project, table: str, settings: TableSettings | None = No
 
 def _all_from_dbt(table_ids: Iterable[str], graph: Graph) -> bool:
     return all(table in graph.nodes and graph.nodes[table].unique_id for table in table_ids)
+
+
+def _graph_of(outline: Outline | None, home: list[str], seen: Mapping[str, str]) -> Graph:
+    """dbt's lineage, with the other tables that the store has seen."""
+    graph = outline.graph() if outline else Graph(home)
+    for table, relation in seen.items():
+        if table not in graph.nodes and _is_within(table, relation, graph):
+            graph.add(Node(table, relation=relation))
+    return graph
 
 
 def _is_within(table: str, relation: str, graph: Graph) -> bool:

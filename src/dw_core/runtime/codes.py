@@ -21,7 +21,7 @@ def redeem_code(connection: Connection, code: str, scope: CodeScope, now: dateti
     stored = PERSONAL_CODE.get(connection, scope.key)
     if stored is None or not is_valid(code, stored, scope, now):
         raise Refused(
-            "That code is wrong, used, expired or for an earlier plan. "
+            "That code is wrong, used, expired, or for an earlier plan or request. "
             f"Get a new one with `dw code {scope.record} --as {name}`."
         )
     PERSONAL_CODE.delete(connection, scope.key)

@@ -47,6 +47,8 @@ class Examination:
     """Whether the check could not run for a reason that may pass."""
     values: ValuesOutcome | None = None
     """What the checks of values leave to store."""
+    rows_are_known: bool = True
+    """False if the check stopped before its window and filter were known. Any later check makes up for it."""
 
 
 def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None = None) -> TableSettings:

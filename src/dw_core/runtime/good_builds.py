@@ -14,6 +14,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.checks.inputs import Column, Key, LearnedShape
+from dw_core.checks.logical_times import horizon, supersedes
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
 from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName
 from dw_core.runtime.catalog import Catalog, catalog_of
@@ -58,6 +59,8 @@ def remember_good_build(project: Project, run: Run) -> None:
             return
         for source in sources:
             source_log = SOURCE_LOG.get(connection, source) or SourceLog()
+            if source_log.seen_at and source_log.seen_at > horizon(run.at, run.checked_at):
+                source_log = source_log.until(run.at)
             if not source_log.seen_at or run.at - source_log.seen_at >= RECOUNT_AFTER:
                 due[source] = source_log
 
@@ -116,7 +119,9 @@ def sources_of(catalog: Catalog, table: str) -> list[str]:
 
 def _outranks(stored: GoodBuild, run: Run) -> bool:
     """A later build does. So do our checks over dbt's tests, which may pass a build that ours then fail."""
-    return stored.at > run.at or (stored.source == OWN_CHECKS and run.source != OWN_CHECKS)
+    if not supersedes(run.at, stored.at, run.checked_at):
+        return True
+    return stored.source == OWN_CHECKS and run.source != OWN_CHECKS
 
 
 def _declared_keys(catalog: Catalog, table: str) -> list[Key]:

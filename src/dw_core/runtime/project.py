@@ -53,6 +53,7 @@ class Project:
         self.store.work_for(self.source, config.warehouse_name)
         self.cached_catalog: Catalog | None = None
         self.cached_dbt: DbtProject | None = None
+        self.pinned_catalog: Catalog | None = None
         self.alerts_deferred = False
 
     @classmethod

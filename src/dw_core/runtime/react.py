@@ -7,20 +7,24 @@ from dataclasses import replace
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
-from dw_core.checks.results import Outcome
+from dw_core.checks.logical_times import current_until
+from dw_core.checks.results import OWN_CHECKS, Outcome
 from dw_core.config.domains import Autonomy
 from dw_core.incidents import failures
 from dw_core.incidents.drafting import draft_plan, impact_of
+from dw_core.incidents.followers import follows, leading_checks
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event, FailedSeries
 from dw_core.incidents.requests import REPLANNABLE, propose, start_holding
 from dw_core.lineage.graph import Graph
+from dw_core.runtime.acts import waiver_key
 from dw_core.runtime.catalog import catalog_of, policy_for
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.ledger import audit_domain_rules, refreshed
 from dw_core.runtime.notes import notes_on
 from dw_core.runtime.project import Project
 from dw_core.store import audit, holds, incidents, observations, runs, tables, warehouses
+from dw_core.store.named_values import REQUEST
 from dw_core.store.scope import scope_of, stored_name
 
 MOST_SERIES = 12
@@ -45,7 +49,8 @@ class Reaction:
         """Write it all in the caller's transaction. Returns the table's incident, if it has one."""
         audit_domain_rules(self.project, connection)
         warehouses.add_home_databases(connection, self.graph.home)
-        self._save_run(connection)
+        if self.examination.rows_are_known:
+            self._save_run(connection)
         self._update_error_hold(connection)
         if self.run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:
             return incidents.save(connection, self._open_or_join(connection))
@@ -61,7 +66,8 @@ class Reaction:
             observations.save(connection, tables.register(connection, run.table, relation), run)
         if self.examination.values:
             self.examination.values.save(connection, run)
-        is_latest = runs.save(connection, run)
+        settings = self.examination.settings
+        is_latest = runs.save(connection, run, current_until(run, settings, self.project.config.timezone))
         if is_latest and shapes:
             tables.save_shapes(connection, run.table, *shapes)
 
@@ -70,11 +76,18 @@ class Reaction:
         run = self.run
         rows = failures.checked_rows(run)._replace(table=stored_name(connection, run.table))
         cause = " ".join(str(part) for part in ("error", *rows) if part)
-        was_held = bool(holds.nodes_of(connection, cause))
+        any_rows = f"error {rows.table} on any rows"
+        was_held = False
+        if not self.examination.rows_are_known:
+            cause = any_rows
+        elif run.source == OWN_CHECKS:
+            was_held = holds.lift(connection, any_rows)
+        was_held = was_held or bool(holds.nodes_of(connection, cause))
         errors = run.having(Outcome.ERROR)
         if not errors or not self.policy.autonomy.holds:
             holds.lift(connection, cause)
             if was_held:
+                REQUEST.delete(connection, waiver_key(connection, run.table))
                 self._audit(connection, "check_ran", f"The checks of {run.table} have run again.")
             return
 
@@ -83,6 +96,7 @@ class Reaction:
             detail += f" (window {run.window})"
         holds.put(connection, cause, [run.table, *self.graph.downstream(run.table)], run.table, detail)
         if not was_held:
+            REQUEST.delete(connection, waiver_key(connection, run.table))  # Its votes were not for this.
             text = f"A check of {run.table} could not run, so its readers wait. {detail}"
             self._audit(connection, "check_error", text)
 
@@ -97,12 +111,16 @@ class Reaction:
 
     def _open_or_join(self, connection: Connection) -> Incident:
         table, now = self.run.table, self.run.checked_at
-        failure = failures.failure_of(self.run, self._failed_series(connection))
-        impact = impact_of(self.graph, table)
-        lineage = [node.id for node in impact] + list(self.graph.upstream(table))
+        impact, upstream = impact_of(self.graph, table), self.graph.upstream(table)
+        lineage = [node.id for node in impact] + upstream
         nearby = [refreshed(self.project, stored) for stored in incidents.find(connection, touching=lineage)]
 
         incident = failures.incident_to_join(nearby, table, set(lineage), self.policy)
+        failure = failures.failure_of(self.run, ())
+        if incident and follows(incident, failure, upstream):
+            failure = replace(failure, follows=True, context=())
+        else:
+            failure = replace(failure, trails=self._failed_series(connection))
         if incident is None:
             number, notes = incidents.next_number(connection), notes_on(connection, lineage)
             incident = failures.open_incident(number, failure, self.policy, impact, notes, now)
@@ -128,6 +146,6 @@ class Reaction:
 
 def widen_plan(project: Project, incident: Incident, graph: Graph) -> Incident:
     """Propose a wider plan if a check has failed that the present one does not repeat."""
-    if incident.state not in REPLANNABLE or set(incident.failing_checks) <= set(incident.plan.checks):
+    if incident.state not in REPLANNABLE or leading_checks(incident) <= set(incident.plan.checks):
         return incident
     return propose(incident, draft_plan(incident, graph), project.now())

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import hashlib
+import logging
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
-from dw_core.errors import UnknownName
+from dw_core.errors import AmbiguousName, ConfigError, UnknownName
+from dw_core.lineage.graph import Graph
 from dw_core.lineage.selectors import is_selector, select
 from dw_core.names import fold
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
 from dw_core.runtime.project import Project
+from dw_core.store.named_values import SELECTED
+
+if TYPE_CHECKING:
+    from dw_core.lineage.dbt_project import DbtProject
+
+log = logging.getLogger("dw_core")
 
 _SCHEMA_PATTERN = re.compile(r"(?<![^\s,])([\w.-]+)\.([\w]*[*?][\w*?]*)(?![^\s,])")
 
@@ -33,6 +43,60 @@ def select_tables(project: Project, wanted: Sequence[str], excluded: Sequence[st
     if not selected:
         raise UnknownName("--exclude leaves no table to check. Narrow it.")
     return selected
+
+
+def remember_selection(
+    project: Project, wanted: Sequence[str], excluded: Sequence[str], tables: list[str]
+) -> None:
+    """Store what selectors or dbt's names stood for, since the manifest may be unreadable next time."""
+    if not project.config.dbt or list(wanted) == tables:
+        return
+    if len(wanted) == len(tables) == 1 and tables[0].endswith(f".{wanted[0].lower()}"):
+        return
+    key = _selection_key(wanted, excluded)
+    with project.store.read() as connection:
+        if SELECTED.get(connection, key) == tables:
+            return
+    with project.store.write() as connection:
+        SELECTED.put(connection, tables, key)
+
+
+def last_known_tables(project: Project, wanted: Sequence[str], excluded: Sequence[str]) -> list[str]:
+    """The ids of the tables that a selection stands for, as far as is known without the warehouse.
+
+    If the manifest cannot be read either, those that it stood for last time are among them.
+    """
+    from dw_core.lineage.dbt_project import DbtProject
+
+    graph = catalog_of(project).graph
+    texts = list(wanted)
+    try:
+        dbt = dbt_of(project)
+    except ConfigError as error:
+        log.debug("Selectors are read without the manifest: %s", error)
+        dbt = DbtProject()
+        with project.store.read() as connection:
+            keys = [_selection_key(wanted, excluded), *(_selection_key([text], ()) for text in wanted)]
+            for key in keys:
+                texts += SELECTED.get(connection, key) or []
+    found = _known_matches(graph, dbt, texts) - _known_matches(graph, dbt, excluded)
+    return sorted(table for table in found if graph.nodes[table].relation and "." in table)
+
+
+def _known_matches(graph: Graph, dbt: DbtProject, texts: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for text in texts:
+        for part in text.split() if is_selector(text) else [text]:
+            try:
+                node = None if is_selector(part) else graph.get(part)
+                found |= {node.id} if node else select(graph, dbt, part)
+            except (UnknownName, AmbiguousName) as error:
+                log.debug("%s matches no known table: %s", part, error)
+    return found
+
+
+def _selection_key(wanted: Sequence[str], excluded: Sequence[str]) -> str:
+    return hashlib.sha256(repr((list(wanted), list(excluded))).encode()).hexdigest()[:16]
 
 
 def _expand(project: Project, text: str) -> list[str] | None:

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from dw_core.checks.logical_times import FURTHEST_AHEAD
 from dw_core.checks.results import Window, in_utc
+from dw_core.checks.windows import due_time, window_to_check
+from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.outbox import send_alerts
@@ -19,12 +22,32 @@ if TYPE_CHECKING:
 
 
 def logical_time(project: Project, at: datetime | None, window: Window | None = None) -> datetime:
-    """The time that a run stands for, in UTC: `at`, else the window's end, else now."""
-    if at is None:
-        return in_utc(window.end if window else project.now())
-    if at.utcoffset() is None:
+    """The time that a run stands for, in UTC: `at`, else the window's end, else now.
+
+    Raises:
+        DwError: The time has no zone, or it or the window lies over a year ahead.
+    """
+    if at is not None and at.utcoffset() is None:
         raise DwError(f"The time {at.isoformat()} has no time zone. Pass an aware datetime.")
-    return in_utc(at)
+    now = project.now()
+    for time in at, window and window.end:
+        if time and time > now + FURTHEST_AHEAD:
+            raise DwError(
+                f"{time.date()} is over a year ahead, so nothing was checked or stored. "
+                f"Correct the date, or the clock if today is not {now.date()}."
+            )
+    return in_utc(at or (window.end if window else now))
+
+
+def time_and_window(
+    project: Project, settings: TableSettings, at: datetime | None, window: Window | None
+) -> tuple[datetime, Window | None]:
+    """The logical time of a table's check, and the window that it reads."""
+    timezone = project.config.timezone
+    if at is None and window and settings.window:  # A window with no time of its own is read as given.
+        return logical_time(project, due_time(settings, window, project.now(), timezone)), window
+    moment = logical_time(project, at)
+    return moment, window_to_check(settings, window, moment, timezone)
 
 
 def submit(project: Project, examination: Examination) -> Report:

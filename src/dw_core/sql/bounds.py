@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlglot import exp
 
+from dw_core.errors import log_handled
 from dw_core.sql.expressions import (
     OUTPUT_ALIAS,
     Conditions,
@@ -54,6 +55,7 @@ def _reads_of(node: QueryNode, conditions: Conditions, own_filters: bool) -> Ite
     try:
         conditions = node.over_inputs(conditions)
     except Untraceable:  # A column that comes through a `*` which could not be spelt out.
+        log_handled()
         conditions = ()
     if own_filters:
         conditions += node.where

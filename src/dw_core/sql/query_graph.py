@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
-from dw_core.errors import DwError
+from dw_core.errors import DwError, log_handled
 from dw_core.names import quote
 from dw_core.sql.expressions import sources_of
 from dw_core.sql.normalize import normalize_joins, subqueries_to_joins
@@ -86,8 +86,10 @@ class QueryGraph:
                 self._definitions[model] = None  # A model may read its own table.
                 self._definitions[model] = self._read_model(model)
             except Untraceable as reason:
+                log_handled()
                 self._definitions[model] = reason
             except (SqlglotError, RecursionError):
+                log_handled()
                 self._definitions[model] = Untraceable(f"The SQL of {model} could not be followed.")
             except BaseException:
                 del self._definitions[model]

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.config.store import DEFAULT_TIMEOUT, StorePin
-from dw_core.errors import Unreachable
+from dw_core.errors import StoreUnreachable
 from dw_core.store import identity, postgres, sqlite
 from dw_core.store.schema import REVISION
 from dw_core.store.upgrade import require_known, revision_of, upgrade
@@ -62,7 +62,7 @@ class Store:
         except TimeoutError as error:
             if not isinstance(error.__cause__, sa.exc.DBAPIError):
                 raise  # The caller's own, such as a task's time limit.
-            raise Unreachable(
+            raise StoreUnreachable(
                 f"Cannot use the store at {self.place}: it did not answer within {seconds:g} seconds. "
                 "Another session may hold a lock, or the connection has frozen. "
                 "Try again, and raise `store_timeout` if it is only slow."
@@ -73,7 +73,7 @@ class Store:
             raise self._unreachable(str(error.orig)) from None
 
     def require_pinned(self, connection: Connection) -> None:
-        """Raise Unreachable if a store is pinned and this is not it, whatever its format."""
+        """Raise StoreUnreachable if a store is pinned and this is not it, whatever its format."""
         if not self.pinned_id:
             return
         revision = revision_of(connection)
@@ -96,12 +96,12 @@ class Store:
             require_known(found.revision)
             self._require_id(found.id)
             if found.moved_to == identity.ARRIVING:
-                raise Unreachable(
+                raise StoreUnreachable(
                     f"The copy of a store into {self.place} has not finished. "
                     "If `dw store copy` was interrupted, run it again, with `store` set to the SQLite file."
                 )
             if found.moved_to:
-                raise Unreachable(
+                raise StoreUnreachable(
                     f"The store at {self.place} was moved to {found.moved_to} by `dw store copy`. "
                     "Set `store` to that database."
                 )
@@ -126,17 +126,17 @@ class Store:
         if self.pinned_id and found != self.pinned_id:
             raise self._not_the_pinned(f"this one's id is {found}")
 
-    def _not_the_pinned(self, cause: str) -> Unreachable:
-        return Unreachable(
+    def _not_the_pinned(self, cause: str) -> StoreUnreachable:
+        return StoreUnreachable(
             f"The pinned store {self.pinned_id} is not at {self.place}: {cause}. "
             "Correct `store`, or restore a backup. "
             "To go on without its holds and history, remove `store_pin` from dw.yml."
         )
 
-    def _unreachable(self, cause: str) -> Unreachable:
+    def _unreachable(self, cause: str) -> StoreUnreachable:
         cause = cause.strip().partition("\n")[0]
         if self._url.password:
             cause = cause.replace(str(self._url.password), "***")
-        return Unreachable(
+        return StoreUnreachable(
             f"Cannot use the store at {self.place}: {cause}. Check `store` in dw.yml, and try again."
         )

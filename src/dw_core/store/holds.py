@@ -53,9 +53,9 @@ def put(
     connection.execute(holds.insert(), [{"node": node, **shared} for node in nodes])
 
 
-def lift(connection: Connection, cause: str) -> None:
-    """End all that `cause` holds."""
-    connection.execute(holds.delete().where(holds.c.cause == cause))
+def lift(connection: Connection, cause: str) -> bool:
+    """End all that `cause` holds. Returns whether there was anything."""
+    return bool(connection.execute(holds.delete().where(holds.c.cause == cause)).rowcount)
 
 
 def lift_errors(connection: Connection, table: str) -> bool:

@@ -31,11 +31,16 @@ def next_number(connection: Connection) -> int:
     return (connection.execute(sa.select(sa.func.max(incidents.c.number))).scalar() or 0) + 1
 
 
-def get(connection: Connection, incident_id: str) -> Incident:
-    """The incident as it was stored. Its id may be typed as INC-7, inc7 or 7."""
+def number_in(incident_id: str) -> int | None:
+    """The number in an id that is typed as INC-7, inc7 or 7. None for any other text."""
     match = re.fullmatch(r"(?:inc-?)?(\d{1,9})", incident_id.strip().lower())
-    if match:
-        query = sa.select(incidents.c.body).where(incidents.c.number == int(match[1]))
+    return int(match[1]) if match else None
+
+
+def get(connection: Connection, incident_id: str) -> Incident:
+    """The incident as it was stored."""
+    if number := number_in(incident_id):
+        query = sa.select(incidents.c.body).where(incidents.c.number == number)
         if body := connection.execute(query).scalar():
             return decode(Incident, body)
     raise UnknownName(f'No incident "{incident_id}". `dw incidents --all` lists them.')

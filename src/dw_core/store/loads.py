@@ -48,9 +48,12 @@ class LoadHistory:
         query = self._select(connection).where(~_FAILED, sa.or_(loads.c.at < to_micros(at), accepted_now))
         return [_stored(row) for row in reversed(fetch(connection, query.limit(most)))]
 
-    def latest_time(self, connection: Connection) -> datetime | None:
-        """The logical time of the newest load."""
-        micros = connection.execute(sa.select(sa.func.max(loads.c.at)).where(self._own(connection))).scalar()
+    def latest_time(self, connection: Connection, until: datetime) -> datetime | None:
+        """The logical time of the newest load up to `until`."""
+        query = sa.select(sa.func.max(loads.c.at)).where(
+            self._own(connection), loads.c.at <= to_micros(until)
+        )
+        micros = connection.execute(query).scalar()
         return None if micros is None else from_micros(micros)
 
     def save(self, connection: Connection, stored: StoredLoad) -> None:

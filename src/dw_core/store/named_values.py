@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from pydantic import PlainSerializer
 from sqlalchemy.engine import Connection
 
+from dw_core.approvals.approval import OpenRequest
 from dw_core.approvals.codes import StoredCode
 from dw_core.checks.builds import GoodBuild, SourceLog
 from dw_core.incidents.policy import Policy
@@ -107,6 +108,12 @@ PULL_REQUEST_FAILURE = NamedValue("pull request", PullRequestFailure)
 
 TABLE_LAYOUT = NamedValue("layout", Layout, per_warehouse=True)
 """By table: how its new rows are told from its old ones."""
+
+SELECTED = NamedValue("selected", list[str], per_warehouse=True)
+"""By a digest of a selector: the tables that it stood for when it was last checked."""
+
+REQUEST = NamedValue("request", OpenRequest)
+"""By `Act.key`: the votes for a waiver or a resumption that still lacks its quorum."""
 
 LABEL_KEY = NamedValue("label key", str)
 """The store's own random key, in hexadecimal, for the digests that stand for labels."""

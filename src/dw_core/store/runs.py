@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from dw_core.baselines.history import LOOKBACK
+from dw_core.checks.logical_times import FURTHEST_AHEAD, horizon
 from dw_core.checks.results import Outcome, Run
 from dw_core.store.codec import decode, encode, fetch, fetch_among, from_micros, to_micros
 from dw_core.store.schema import runs
@@ -20,22 +21,26 @@ BACKTEST_PREFIX = "kept for "
 """Leads the source of a backtest's runs. Baselines learn from those, and nothing takes them for checks."""
 
 
-def save(connection: Connection, run: Run) -> bool:
-    """Store a run, in place of any at its time. Returns whether it is the latest, and so no backfill."""
+def save(connection: Connection, run: Run, current_until: datetime | None = None) -> bool:
+    """Store a run, in place of any at its time. Returns whether it is the latest, and so no backfill.
+
+    A run that was made after `current_until` counts as made then, so that no gate takes it for a recent one.
+    """
     table = claim(connection, run.table)
     own = sa.and_(runs.c.table_id == table, runs.c.source == run.source)
     at = to_micros(run.at)
-    newest = connection.execute(sa.select(sa.func.max(runs.c.at)).where(own)).scalar()
+    due = runs.c.at <= to_micros(horizon(run.at, run.checked_at))
+    newest = connection.execute(sa.select(sa.func.max(runs.c.at)).where(own, due)).scalar()
     is_latest = newest is None or at >= newest
     connection.execute(runs.delete().where(own, runs.c.at == at))
     if is_latest:
-        connection.execute(runs.update().where(own, runs.c.at == newest).values(body=None))
+        connection.execute(runs.update().where(own, runs.c.at >= (newest or at)).values(body=None))
     connection.execute(
         runs.insert().values(
             table_id=table,
             source=run.source,
             at=at,
-            checked_at=to_micros(run.checked_at),
+            checked_at=to_micros(min(run.checked_at, current_until or run.checked_at)),
             outcome=run.outcome.value,
             body=encode(run) if is_latest else None,
         )
@@ -44,8 +49,10 @@ def save(connection: Connection, run: Run) -> bool:
 
 
 def latest(connection: Connection, table: str, source: str) -> Run | None:
-    """The source's run with the latest logical time."""
+    """The source's latest run. One that an earlier release took for a time years ahead is passed over."""
+    plausible = runs.c.at <= runs.c.checked_at + FURTHEST_AHEAD // timedelta(microseconds=1)
     query = sa.select(runs.c.body).where(_of(connection, table), runs.c.source == source)
+    query = query.where(runs.c.body.is_not(None), plausible)
     body = connection.execute(query.order_by(runs.c.at.desc()).limit(1)).scalar()
     if not body:
         return None
@@ -60,7 +67,7 @@ def time_before(connection: Connection, table: str, source: str, at: datetime) -
 
 
 def last_checked(connection: Connection, tables: Sequence[str], source: str) -> dict[str, datetime]:
-    """When each table's checks last ran to the end."""
+    """When each table's checks last ran to the end. A backfill counts as made when it was current."""
     query = (
         sa.select(runs.c.table_id, sa.func.max(runs.c.checked_at))
         .where(runs.c.source == source, runs.c.outcome != Outcome.ERROR.value)

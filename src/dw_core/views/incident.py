@@ -49,6 +49,7 @@ def failure_json(failure: Failure) -> Json:
     return {
         "table": failure.table,
         "at": failure.at.isoformat(),
+        "more_windows": len(failure.repeats),
         "results": [result.to_json() for result in failure.results],
     }
 

@@ -119,5 +119,8 @@ def _failed_checks(failure: Failure) -> list[FailedCheck]:
     for result in failure.results:
         history = tuple(point.value for point in points_by_label.get(result.label, ()))
         measure = measure_name(result.check, result.column, result.name) if result.query else None
-        checks.append(FailedCheck(failure.table, describe(result), history, measure, result.query))
+        description = describe(result)
+        if failure.repeats:
+            description += f" (and in {len(failure.repeats):,} more windows)"
+        checks.append(FailedCheck(failure.table, description, history, measure, result.query))
     return checks

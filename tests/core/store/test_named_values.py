@@ -21,6 +21,12 @@ MORE_ROWS = {
     "code INC-3 sales_lead": (
         '{"hash": "54a3583a36cdf62e7c3c42609bce56fe006cbe620c195384c129f8fab9567a36", "until": 1772517600.0}'
     ),
+    "selected 0a1b2c3d4e5f6a7b": '["main.orders"]',
+    "request resume": (
+        '{"digest": "0a1b2c3d4e5f6a7b", "request": {"round": 0, "asked_at": "2026-03-02T06:00:00Z",'
+        ' "expired": false, "rejected": false, "reminders": 0}, "votes": [{"choice": "yes",'
+        ' "person": {"name": "sales_lead", "identity": "personal_code"}, "round": 0}]}'
+    ),
     "pull request dw-gate/inc-3-0a1b2c3d": '{"retry_at": "2026-03-02T06:15:00+00:00", "error": "No."}',
 }
 

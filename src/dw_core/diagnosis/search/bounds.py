@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from contextlib import suppress
 
 from dw_core.config.tables import TableSettings
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import logged_and_ignored
 from dw_core.sql.bounds import either, on_one_column, stored_reads
 from dw_core.sql.expressions import Conditions
 from dw_core.sql.query_node import Untraceable
@@ -32,7 +32,7 @@ def window_bounds(
         followed = set()
         if bound:
             bounds[model] = bound
-            with suppress(Untraceable):
+            with logged_and_ignored(Untraceable):
                 if definition := probe.query_graph.definition(model):
                     for source, conditions in stored_reads(definition, bound):
                         ways[source.model].append(conditions)

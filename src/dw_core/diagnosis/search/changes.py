@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
 from sqlglot import exp
@@ -11,7 +10,7 @@ from sqlglot import exp
 from dw_core.checks.builds import GoodBuild
 from dw_core.diagnosis.rules.history import BuildHistory
 from dw_core.diagnosis.search.probe import Probe
-from dw_core.errors import QueryError
+from dw_core.errors import QueryError, logged_and_ignored
 from dw_core.sql.fragments import from_output
 from dw_core.sql.query_node import Untraceable
 from dw_core.words import count, moment
@@ -25,7 +24,7 @@ def source_changes(probe: Probe, sources: Iterable[str], history: BuildHistory) 
         return
     since = _built_at(history.good)
     for source in sources:
-        with suppress(Untraceable, QueryError):
+        with logged_and_ignored(Untraceable, QueryError):
             if changes := _changes_to(probe, source, since, history.last_count(source)):
                 yield f"{source} {', and '.join(changes)}."
 

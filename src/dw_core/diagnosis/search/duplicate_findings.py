@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
 from dw_core.diagnosis.search.duplicate_counts import (
@@ -14,6 +13,7 @@ from dw_core.diagnosis.search.duplicate_counts import (
 from dw_core.diagnosis.search.incrementals import incrementals_with_duplicates
 from dw_core.diagnosis.search.position import Position, not_rebuilt_finding
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import Finding
 from dw_core.sql.bounds import readable_bound
 from dw_core.sql.query_node import Untraceable
@@ -27,7 +27,7 @@ def source_duplicates_finding(probe: Probe, at: Position) -> Finding:
     evidence = []
     if bound := probe.reading.bound_of(at.model):
         evidence.append(f"Only the rows where {readable_bound(bound, probe.warehouse.dialect)} were read.")
-    with suppress(Untraceable):
+    with logged_and_ignored(Untraceable):
         differing = differing_columns(probe, at)
         duplicates = replace(duplicates, differing=differing)
         comparison = f"differ only in {listed(differing)}" if differing else "are identical"

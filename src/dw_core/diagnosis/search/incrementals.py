@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from dw_core.diagnosis.rules.history import Key
 from dw_core.diagnosis.search.duplicate_counts import count_surplus, current_version_filter
 from dw_core.diagnosis.search.probe import OverBudget, Probe
+from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import AffectedIncremental
 from dw_core.lineage.columns import ColumnRef
 from dw_core.sql.expressions import output_column
@@ -41,7 +41,7 @@ def incrementals_with_duplicates(probe: Probe, origin: str, key: Key) -> tuple[A
         if table != origin and may_have_duplicates.isdisjoint(graph.parents(table)):
             continue
         surplus = None
-        with suppress(Untraceable, OverBudget):
+        with logged_and_ignored(Untraceable, OverBudget):
             if table_key := _key_in(probe, table, keys):
                 keys[table] = table_key
                 surplus = _surplus_of_current_rows(probe, table, table_key)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import Join
 from dw_core.sql.expressions import aliases_in, column_names, columns_in, over_output_of
 from dw_core.sql.joins import LookupJoin
@@ -33,7 +33,7 @@ def lookup_levels(probe: Probe, join: LookupJoin) -> list[LookupLevel]:
     levels = [LookupLevel(join.node.input(join.alias), over_output_of(join.alias, join.lookup_keys))]
     if not join.keys:
         return levels
-    with suppress(Untraceable):
+    with logged_and_ignored(Untraceable):
         while upstream := _next_level(probe, levels):
             levels.append(upstream)
     return levels

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import partial
 
 from sqlglot import Dialect, exp
 
 from dw_core.dbt.model_sql import model_query
+from dw_core.errors import logged_and_ignored
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
 from dw_core.lineage.resolver import LineageResolver
@@ -29,7 +29,7 @@ def query_graph_from_manifest(graph: Graph, dbt: DbtProject, table: str) -> Quer
     def describe(name: str) -> StoredTable:
         # A YAML file may list only some columns, so a source's are left unknown.
         columns: tuple[str, ...] = ()
-        with suppress(Untraceable):
+        with logged_and_ignored(Untraceable):
             definition = query_graph.definition(name)
             if definition and "*" not in definition.columns:
                 columns = definition.columns
@@ -38,6 +38,6 @@ def query_graph_from_manifest(graph: Graph, dbt: DbtProject, table: str) -> Quer
     query_graph = QueryGraph(LineageResolver(graph, describe, query_of), dialect)
     # Parents first, so that a long chain is not read by recursion.
     for ancestor in graph.in_build_order(graph.upstream(table)):
-        with suppress(Untraceable):
+        with logged_and_ignored(Untraceable):
             query_graph.definition(ancestor)
     return query_graph

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import date
 
 from sqlglot import exp
@@ -11,6 +10,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.merge_subqueries import merge_subqueries
 from sqlglot.optimizer.pushdown_projections import pushdown_projections
 
+from dw_core.errors import logged_and_ignored
 from dw_core.sql.as_written import can_drop_columns
 from dw_core.sql.bounds import apply_bound, either, on_one_column, stored_reads
 from dw_core.sql.expressions import Conditions, output_column, sources_of
@@ -54,7 +54,7 @@ class Reading:
         """The query for an owner to run, without the columns and CTEs that make no difference."""
         expanded = self._bounded(query)
         if can_drop_columns(expanded):
-            with suppress(SqlglotError):
+            with logged_and_ignored(SqlglotError):
                 return merge_subqueries(pushdown_projections(expanded.copy()))
         return expanded
 
@@ -126,6 +126,6 @@ def _without_unused_columns(query: exp.Select) -> exp.Select:
         sources = sources_of(column.parent_select) if column.parent_select else []
         if not column.table and len(sources) == 1 and isinstance(sources[0], exp.Subquery):
             column.set("table", sources[0].args["alias"].this.copy())
-    with suppress(SqlglotError):
+    with logged_and_ignored(SqlglotError):
         return pushdown_projections(pruned)
     return query

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dw_core.diagnosis.rules.row_flow import RowFlow, RowSource, Stage, StageKind
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import log_handled
 from dw_core.sql.expressions import Conditions, aliases_in, column_names, not_reading, over_output_of
 from dw_core.sql.fragments import from_inputs
 from dw_core.sql.pushdown import push_into_branch
@@ -72,6 +73,7 @@ class _FlowCounter:
                 elif feed.node.inputs:
                     self._visit_select(feed)
             except Untraceable as reason:
+                log_handled()
                 self.probe.ruled_out.append(str(reason))
                 self.flow.is_complete = False
 
@@ -82,6 +84,7 @@ class _FlowCounter:
         try:
             definition = probe.query_graph.definition(table.model)
         except Untraceable as reason:
+            log_handled()
             probe.ruled_out.append(str(reason))
             definition = None
         if definition is None:

@@ -13,6 +13,7 @@ from dw_core.checks.inputs import Column
 from dw_core.diagnosis.rules.history import BuildHistory
 from dw_core.diagnosis.rules.symptoms import SchemaChange
 from dw_core.diagnosis.search.probe import OverBudget, Probe
+from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.column_sources import ROWS
 from dw_core.lineage.columns import ColumnLineage, ColumnRef
@@ -52,6 +53,7 @@ def find_schema_changes(probe: Probe, symptom: SchemaChange, history: BuildHisto
             else:
                 cause = _cause_of_loss(probe, failed, history)
         except Untraceable as reason:
+            log_handled()
             probe.ruled_out.append(str(reason))
         else:
             yield _finding(probe, failed, before.type, new_type, cause)
@@ -174,6 +176,7 @@ def _dependents(probe: Probe, origin: ColumnRef, is_lost: bool) -> tuple[str, ..
     try:
         _, *downstream = ColumnLineage(probe.graph, query_graph).downstream(origin)
     except OverBudget:
+        log_handled()
         return ()
     names = []
     for ref in downstream[:MOST_DEPENDENTS]:

@@ -37,7 +37,7 @@ from dw_core.diagnosis.search.scope import WindowScopes, check_scope, earlier_wi
 from dw_core.diagnosis.search.segment_moves import find_move_to_null, segment_move_finding
 from dw_core.diagnosis.search.staleness import find_staleness
 from dw_core.diagnosis.search.volume import find_volume_change
-from dw_core.errors import DwError, Unreachable
+from dw_core.errors import DwError, Unreachable, log_handled
 from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.records import Failure
 from dw_core.sql.expressions import Conditions
@@ -83,9 +83,11 @@ class Search:
                     noticed = replace(finding, failed_table=symptom.table)
                     self._record(weigh_edits(noticed, case.history, self.probe.graph))
             except (OverBudget, Unreachable) as reason:
+                log_handled()
                 self.probe.ruled_out.append(str(reason))
                 break
             except (Untraceable, DwError) as reason:
+                log_handled()
                 self.probe.ruled_out.append(str(reason))
         self.probe.reading.bounds, self.probe.reading.recent_since = {}, None
 

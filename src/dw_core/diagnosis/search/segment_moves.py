@@ -12,6 +12,7 @@ from dw_core.diagnosis.rules.symptoms import SegmentMove
 from dw_core.diagnosis.search.nulls import count_nulls, trace_nulls
 from dw_core.diagnosis.search.position import Position, start_in_table, upstream_of_table
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.column_sources import ROWS
 from dw_core.lineage.columns import ColumnLineage, ColumnRef
@@ -35,6 +36,7 @@ def find_move_to_null(
         excess = nulls * shift.gained / shift.target_size
         findings = trace_nulls(probe, at, nulls, excess, list_keys, symptom.column)
     except Untraceable:
+        log_handled()
         return []
     if not went_to_default:
         return findings

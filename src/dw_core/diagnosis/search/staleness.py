@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -13,6 +12,7 @@ from dw_core.diagnosis.rules.symptoms import LateData
 from dw_core.diagnosis.search.position import Position, is_view_of, start_in_table, upstream_of_table
 from dw_core.diagnosis.search.probe import Probe
 from dw_core.diagnosis.search.time_values import constant_like, read_time
+from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import Finding
 from dw_core.sql.expressions import free_columns, output_column
 from dw_core.sql.fragments import from_inputs, from_output
@@ -115,7 +115,7 @@ def _freshest(probe: Probe, inputs: list[Position], now: datetime) -> Position:
         return inputs[0]
     timed = []
     for position in inputs:
-        with suppress(Untraceable):
+        with logged_and_ignored(Untraceable):
             if newest := _newest_at(probe, position, now):
                 timed.append((newest, position))
     if not timed:
@@ -161,7 +161,7 @@ def _newest_if_recent(
     if since is None:
         return None
     recent = column >= exp.Literal.string(str(since))
-    with suppress(Untraceable):  # Times that are kept as numbers cannot be compared with a date.
+    with logged_and_ignored(Untraceable):  # Times that are kept as numbers cannot be compared with a date.
         (value,) = probe.aggregate(rows.where(recent), about, exp.Max(this=column.copy()))
         newest = read_time(value)
         return newest if newest and newest <= limit else None

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dw_core.diagnosis.search.probe import Probe
-from dw_core.errors import DwError
+from dw_core.errors import DwError, log_handled, logged_and_ignored
 from dw_core.sql.expressions import free_columns, is_aggregate
 from dw_core.sql.query_node import NodeColumn, QueryNode, Untraceable
 
@@ -34,6 +33,7 @@ def read_other_side(probe: Probe, against: str) -> OtherSide:
             if known := probe.graph.get(name):
                 tables.append(known.id)
     except DwError:
+        log_handled()
         return OtherSide()
     if query.find(exp.Distinct, exp.Window):  # It may be leaving out duplicates that the table has taken in.
         return OtherSide()
@@ -56,7 +56,7 @@ def summing_nodes(probe: Probe, table: str, expr: str) -> list[QueryNode]:
         if reached in seen:
             continue
         seen.add(reached)
-        with suppress(Untraceable):
+        with logged_and_ignored(Untraceable):
             if _is_sum(reached):
                 summing.append(reached.node)
             queue.extend(_made_from(probe, reached))

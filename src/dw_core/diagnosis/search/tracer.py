@@ -10,6 +10,7 @@ from dataclasses import replace
 from dw_core.diagnosis.rules.suspects import MATERIAL_SHARE, Suspect
 from dw_core.diagnosis.search.position import Position, is_view_of, upstream_of_table
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import log_handled
 from dw_core.sql.query_node import Untraceable
 
 Destinations = Iterator[Position | Suspect]
@@ -54,6 +55,7 @@ class Tracer(ABC):
                 return list(self.through_union(at))
             return list(self.through_select(at))
         except Untraceable as reason:
+            log_handled()
             self.probe.ruled_out.append(str(reason))
             return [Suspect(at.wrong_rows, f"followed as far as {at.model}")]
 

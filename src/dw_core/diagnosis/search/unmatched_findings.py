@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +10,7 @@ from dw_core.diagnosis.rules.suspects import Suspect
 from dw_core.diagnosis.search.lookups import describe_join
 from dw_core.diagnosis.search.probe import Probe
 from dw_core.diagnosis.search.unmatched_keys import DroppedKeys, UnmatchedKeys
+from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import Finding, Join
 from dw_core.sql.expressions import Conditions, none_null, not_reading
 from dw_core.sql.fragments import from_inputs, is_unmatched
@@ -76,7 +76,7 @@ class UnmatchedJoin:
         is_seed = root is not None and root.kind == "seed"
         if is_seed and self.list_keys and len(described.root_keys) == len(self.join.keys):
             described = replace(described, missing_keys=unmatched.missing_values(MOST_KEYS))
-        with suppress(Untraceable):
+        with logged_and_ignored(Untraceable):
             if near_misses := unmatched.near_misses():
                 evidence += (f"{near_misses:,} of the missing keys would match but for case or spaces.",)
 

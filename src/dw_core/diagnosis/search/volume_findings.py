@@ -10,6 +10,7 @@ from dw_core.diagnosis.search.duplicate_counts import surplus_in
 from dw_core.diagnosis.search.duplicates import find_duplicates, find_fan_out
 from dw_core.diagnosis.search.nulls import find_rows_dropped_by_join
 from dw_core.diagnosis.search.probe import Probe
+from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Finding, Kind
 from dw_core.sql.expressions import Conditions, columns_in, count_star, count_where
 from dw_core.sql.fragments import from_inputs, row_count_query
@@ -93,6 +94,7 @@ def source_findings(
             if abs(surplus - change.difference) <= _SURPLUS_TOLERANCE * change.difference:
                 return find_duplicates(probe, source.table, [likely_key], (), history)
         except Untraceable as reason:
+            log_handled()
             probe.ruled_out.append(str(reason))
 
     which = "extra" if change.difference > 0 else "lost"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from dw_core.errors import DwError
+from dw_core.errors import DwError, log_handled
 from dw_core.repairs.edits.text import lines_of, newline_of
 
 if TYPE_CHECKING:
@@ -153,6 +153,7 @@ def _try_patch(patch: Patch, text: str) -> str | None:
     try:
         return apply_patch(patch, text)
     except DwError:
+        log_handled()
         return None
 
 

@@ -8,6 +8,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dw_core.errors import log_handled
 from dw_core.repairs.edits.conditions import Condition, find_conditions
 from dw_core.repairs.edits.text import UnsafeEdit, line_end, line_start
 from dw_core.repairs.edits.tokens import Token, tokens_of, without_jinja
@@ -74,6 +75,7 @@ def _parse(sql: str, dialect: str) -> exp.Expr | None:
     try:
         return sqlglot.parse_one(sql, dialect=dialect).unnest()
     except SqlglotError:
+        log_handled()
         return None
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from dw_core.config.yaml_limits import load_limited
+from dw_core.errors import log_handled
 from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.repairs.edits.diffs import Edit
 from dw_core.repairs.edits.properties import DataTest, add_test
@@ -147,6 +148,7 @@ class ProjectFiles:
         try:
             settings = load_limited(self._read_text("dbt_project.yml"))
         except (UnsafeEdit, yaml.YAMLError):
+            log_handled()
             return {}
         return settings if isinstance(settings, dict) else {}
 

@@ -7,6 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dw_core.checks.results import Outcome, Result
+from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Finding, Join
 from dw_core.incidents.records import Failure
 from dw_core.lineage.dbt_project import DbtNode
@@ -130,6 +131,7 @@ def _compares_bare_columns(draft: PlanDraft, join: Join) -> bool:
     try:
         condition = sqlglot.parse_one(join.condition, dialect=draft.files.dbt.adapter)
     except (SqlglotError, ValueError):
+        log_handled()
         return False
     for equality in condition.find_all(exp.EQ):
         left, right = equality.left.unnest(), equality.right.unnest()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Signal, Step
@@ -79,6 +80,7 @@ class PlanDraft:
         try:
             changed = self.files.edit(self._require_node(table), change)
         except UnsafeEdit as reason:
+            log_handled()
             self.ask(table, f"{text} The diff cannot do this, as {reason}.", also_watch=also_watch)
             return
         if not changed:
@@ -102,6 +104,7 @@ class PlanDraft:
         try:
             changed = edit(node)
         except UnsafeEdit as reason:
+            log_handled()
             _add_once(self._failed_suggestions, f"{text} The diff cannot do this, as {reason}.")
             return False
         if changed:

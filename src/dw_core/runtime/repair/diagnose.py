@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,9 @@ from dw_core.config.tables import TableSettings
 from dw_core.diagnosis.rules.conclusion import conclude, widen_impact
 from dw_core.diagnosis.rules.history import code_changes
 from dw_core.diagnosis.rules.precedents import precedents
-from dw_core.errors import DwError
+from dw_core.errors import DwError, logged_and_ignored
 from dw_core.incidents.diagnosis import Finding
+from dw_core.incidents.followers import leading
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
 from dw_core.runtime.catalog import catalog_of, dbt_of
@@ -25,6 +26,8 @@ from dw_core.words import moment
 
 if TYPE_CHECKING:
     from dw_core.diagnosis.search.search import FailureToExplain
+
+log = logging.getLogger("dw_core")
 
 MOST_EARLIER = 50
 
@@ -42,13 +45,14 @@ class _SearchNotes:
 def diagnose(project: Project, incident: Incident) -> Incident:
     """The incident with its `diagnosis` set, and its `impact` widened to the origins. Nothing is stored."""
     graph = catalog_of(project).graph
-    cases = [_case(project, failure) for failure in incident.failures if failure.table in graph.nodes]
+    cases = [_case(project, failure) for failure in leading(incident) if failure.table in graph.nodes]
     notes = _SearchNotes()
     for case in cases:
         notes.changes += _known_changes(project, case, incident.tables)
     try:
         _search(project, incident, cases, notes)
     except DwError as error:
+        log.warning("The diagnosis of %s could not go on: %s", incident.id, error)
         notes.ruled_out.append(f"The search could not go on. {error}")
 
     origins = [finding.table for finding in notes.findings]
@@ -76,7 +80,7 @@ def _search(project: Project, incident: Incident, cases: list[FailureToExplain],
         notes.findings, notes.ruled_out = search.findings, probe.ruled_out
         search.run(cases)
         # What the sources did is an extra, for as long as the budget lasts.
-        with suppress(OverBudget):
+        with logged_and_ignored(OverBudget):
             for case in cases:
                 for line in source_changes(probe, sources_of(catalog, case.failure.table), case.history):
                     notes.changes.append(line)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import logging
+import traceback
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from sqlalchemy.engine import Connection
 
 from dw_core.incidents.diagnosis import Diagnosis
 from dw_core.incidents.drafting import merge_impacts
+from dw_core.incidents.followers import leading_checks
 from dw_core.incidents.incident import Incident, with_event
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.requests import REPLANNABLE, propose
@@ -32,18 +35,26 @@ def investigate(project: Project, incident_id: str) -> Incident:
         seen = diagnose(project, seen)
         plan = plan_repair(project, seen)
     except Exception as error:  # Whatever goes wrong here, the check's own result must still get out.
-        log.debug("The diagnosis of %s stopped early.", seen.id, exc_info=True)
+        _log_crash(seen.id, error)
         why = f"The search stopped early ({type(error).__name__})."
         seen = replace(seen, diagnosis=seen.diagnosis or Diagnosis(ruled_out=(why,)))
 
     def change(_: Connection, incident: Incident) -> Incident:
         # If more has failed meanwhile, whoever recorded that is investigating the whole.
-        if incident.closed or incident.failing_checks != seen.failing_checks:
+        if incident.closed or leading_checks(incident) != leading_checks(seen):
             return incident
         now = project.now()
         return _with_plan(_with_diagnosis(incident, seen, now), plan, now)
 
     return open_pull_request(project, update_incident(project, incident_id, change))
+
+
+def _log_crash(incident_id: str, error: Exception) -> None:
+    """The warning has the stack without the message, which may quote a row. The debug log has both."""
+    frames = traceback.extract_tb(error.__traceback__)
+    stack = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    log.warning("The diagnosis of %s stopped early, with %s at %s.", incident_id, type(error).__name__, stack)
+    log.debug("The diagnosis of %s stopped early.", incident_id, exc_info=error)
 
 
 def _with_diagnosis(incident: Incident, diagnosed: Incident, now: datetime) -> Incident:

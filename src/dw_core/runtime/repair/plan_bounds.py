@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from dw_core.diagnosis.search.bounds import window_bounds
 from dw_core.diagnosis.search.probe import OverBudget, Probe
 from dw_core.diagnosis.search.scope import check_scope
+from dw_core.errors import logged_and_ignored
 from dw_core.incidents.incident import Incident
 from dw_core.runtime.catalog import catalog_of, dbt_of
 from dw_core.runtime.examine import settings_of
@@ -22,7 +21,7 @@ def bound_for_plan(project: Project, warehouse: Warehouse, incident: Incident, t
     graph = catalog_of(project).graph
     probe = Probe(warehouse, graph, dbt_of(project), project.config.diagnosis)
     ways = []
-    with suppress(Untraceable, OverBudget):
+    with logged_and_ignored(Untraceable, OverBudget):
         for failure in incident.failures:
             node = graph.nodes.get(failure.table)
             if node and node.relation and table in (node.id, *graph.upstream(node.id)):

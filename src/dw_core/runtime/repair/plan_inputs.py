@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from dw_core.errors import DwError, QueryError
+from dw_core.errors import DwError, QueryError, log_handled
 from dw_core.incidents.incident import Incident
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
@@ -41,6 +41,7 @@ def reader_of(folder: Path | None) -> Reader:
                 return None
             return file.read_bytes()
         except (OSError, ValueError):
+            log_handled()
             return None
 
     return read
@@ -76,6 +77,7 @@ class WarehouseMeasures:
             try:
                 self._duplicates[table, key] = self._measure_duplicates(table, key) if key else None
             except DwError:
+                log_handled()
                 self._duplicates[table, key] = None
         return self._duplicates[table, key]
 
@@ -87,6 +89,7 @@ class WarehouseMeasures:
             scope = Scope(self._warehouse(), relation, without_alias(bound) if bound else None)
             rows, values = self._row(scope.select(all_rows(), filled(scope, _stored(relation, column))))
         except DwError:
+            log_handled()
             return None
         return int(rows), int(rows - values)
 
@@ -95,6 +98,7 @@ class WarehouseMeasures:
         try:
             return _stored(self._describe(table), column)
         except DwError:
+            log_handled()
             return column
 
     def _measure_duplicates(self, table: str, key: tuple[str, ...]) -> DuplicateRows:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy.engine import Connection
 
-from dw_core.errors import DwError, Unreachable
+from dw_core.errors import DwError, Unreachable, log_handled
 from dw_core.incidents.incident import Incident, State, with_event
 from dw_core.incidents.plan import Step
 from dw_core.runtime.ledger import update_incident
@@ -38,6 +38,7 @@ def open_pull_request(project: Project, incident: Incident) -> Incident:
     try:
         url = open_pull(settings, Proposal(branch, title, description, step.body))
     except DwError as error:
+        log_handled()
         return _postpone(project, incident, branch, error)
 
     def change(connection: Connection, fresh: Incident) -> Incident:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from dw_core.config.domains import Autonomy
-from dw_core.errors import DwError, Refused
+from dw_core.errors import DwError, Refused, log_handled
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.plan import Signal, Step
 from dw_core.repairs.edits.text import FILL_IN, checksum
@@ -124,4 +124,5 @@ def _read(project: Project, path: str) -> bytes | None:
         folder = dbt_folder(project)
         return (folder / path).read_bytes() if folder else None
     except OSError:
+        log_handled()
         return None

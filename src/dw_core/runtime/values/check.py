@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 from sqlglot import exp
 
 from dw_core.checks.inputs import Profile
+from dw_core.checks.logical_times import horizon
 from dw_core.checks.results import OWN_CHECKS, Outcome, Result
 from dw_core.checks.windows import load_definition
 from dw_core.config.tables import TableSettings
@@ -50,7 +51,7 @@ class ValuesCheck:
         self._earlier: list[StoredLoad] = []
         self._measured: Measured | QueryError | None = None
         with project.store.read() as connection:
-            self._newest_load = self._history.latest_time(connection)
+            self._newest_load = self._history.latest_time(connection, horizon(at, project.now()))
             failing_since = _failing_since(connection, node.id)
             self._previous = self._history.previous(connection, at, failing_since)
             failed = self._history.last_failed(connection, failing_since, at) if failing_since else None

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from dw_core.checks.results import Result
 from dw_core.incidents import records
 from dw_core.incidents.incident import Incident, mark_of
+from dw_core.incidents.many_windows import each_window
 from dw_core.incidents.plan import Step
 from dw_core.incidents.status import standing
 from dw_core.store.audit import Head
@@ -54,7 +55,8 @@ def _fill(part: type[P], source: object, **given: Any) -> P:
 
 
 def _failure(failure: records.Failure) -> doc.Failure:
-    return _fill(doc.Failure, failure, last_at=failure.at, history=failure.trails)
+    more = [each.window for each in each_window([failure]) if each.window != failure.window]
+    return _fill(doc.Failure, failure, last_at=failure.at, history=failure.trails, more_windows=more)
 
 
 def _step(incident: Incident, step: Step) -> doc.Step:

@@ -100,6 +100,8 @@ class Failure(Part):
     context: tuple[Measurement, ...]
     """Related checks of the same run that did not fail."""
     history: tuple[History, ...]
+    more_windows: tuple[Window, ...] = ()
+    """Further windows that failed the same checks. Their values are not recorded."""
 
 
 class Finding(Part):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
-from dw_core.errors import UnknownName
+from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.project import Project
@@ -39,6 +39,7 @@ def gate(
             the checks have passed again.
         to_build: Ask whether the table may be built, which its own failure does not forbid.
         checked_within: Also ask for a check this recent, of the table or of those that a consumer reads.
+            A backfill of an old window is none.
         checked_since: The same, as a time with its zone.
 
     Returns:
@@ -90,10 +91,15 @@ def _require_known_inputs(project: Project, node: Node) -> None:
 def _earliest_check(project: Project, within: timedelta | None, since: datetime | None) -> datetime | None:
     """The time from which on a check counts as recent, if one is asked for."""
     limits = []
-    if since:
+    if since is not None:
+        if not isinstance(since, datetime) or since.utcoffset() is None:
+            raise DwError(f"checked_since is {since}, which is no time with a zone. Pass an aware datetime.")
         limits.append(since)
-    if within:
-        limits.append(project.now() - within)
+    if within is not None:
+        age = within or timedelta(0)
+        if not isinstance(age, timedelta) or age < timedelta(0):
+            raise DwError(f"checked_within is {within!r}. Pass a timedelta of zero or more.")
+        limits.append(project.now() - age)
     return max(limits, default=None)
 
 

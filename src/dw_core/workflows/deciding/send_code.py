@@ -5,18 +5,25 @@ from __future__ import annotations
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.codes import CodeScope, new_code, stored_form
-from dw_core.approvals.identity import Identity, Person
+from dw_core.approvals.identity import SYSTEM, Identity, Person
+from dw_core.approvals.rules import authorise
 from dw_core.config.alerts import Smtp
 from dw_core.errors import ConfigError, Unreachable
 from dw_core.incidents.decisions import authorise_for, require_unfinished
 from dw_core.incidents.incident import Incident, with_event
+from dw_core.incidents.records import Event
 from dw_core.incidents.status import standing
 from dw_core.inert import inert
 from dw_core.notify.deliver import attempt
 from dw_core.notify.message import Undelivered
+from dw_core.runtime import acts
 from dw_core.runtime.ledger import update_incident
 from dw_core.runtime.project import Project
+from dw_core.runtime.unchecked import require_waiting, waiver_for
+from dw_core.store import audit, incidents
 from dw_core.store.named_values import PERSONAL_CODE
+
+_CAUTION = "Whoever has it can decide in your name. If you did not ask for it, ignore this message.\n"
 
 
 def send_code(project: Project, incident: str, name: str) -> None:
@@ -33,11 +40,7 @@ def send_code(project: Project, incident: str, name: str) -> None:
         DwError: dw.yml has no mail server, or no address for the person.
     """
     person = Person(name, Identity.PERSONAL_CODE)
-    smtp, address = project.config.alerts.smtp, _address_of(project, person)
-    if smtp is None or address is None:
-        raise ConfigError(
-            f"A code goes by email. Set `alerts.smtp` and `people.{person.name}.email` in dw.yml."
-        )
+    smtp, address = _mailbox_of(project, person)
     code = new_code()
 
     def change(connection: Connection, found: Incident) -> Incident:
@@ -51,11 +54,38 @@ def send_code(project: Project, incident: str, name: str) -> None:
     _mail(smtp, address, f"Your code for {found.id}", _letter(found, person, code))
 
 
-def _address_of(project: Project, person: Person) -> str | None:
+def send_code_for(project: Project, subject: str, name: str) -> None:
+    """`send_code` for an incident, for resuming rebuilds, or for waiving the checks of a table."""
+    if incidents.number_in(subject) is not None:
+        return send_code(project, subject, name)
+    is_resume = subject.strip().lower() == acts.RESUME
+    act = acts.resumption(project) if is_resume else waiver_for(project, subject)
+    person = Person(name, Identity.PERSONAL_CODE)
+    smtp, address = _mailbox_of(project, person)
+    authorise(person, act.rules, escalated=False)
+    code, now = new_code(), project.now()
+    command = "dw resume" if is_resume else f"dw waive {inert(act.subject)}"
+    with project.store.write() as connection:
+        if not is_resume:
+            require_waiting(connection, act.subject)
+        scope = acts.code_scope(connection, act, person, now)
+        PERSONAL_CODE.put(connection, stored_form(code, scope, now), scope.key)
+        text = f"A personal code was issued to {person.name}, for `{command}`."
+        audit.append(connection, Event("code_issued", now, SYSTEM, text))
+    letter = (
+        f"Your code: {code}\n\nIt is good for one use, for 24 hours:\n\n"
+        f"    {command} --as {person.name} --code {code} --reason TEXT\n\n{_CAUTION}"
+    )
+    return _mail(smtp, address, f"Your code for {command}", letter)
+
+
+def _mailbox_of(project: Project, person: Person) -> tuple[Smtp, str]:
+    """The mail server and the person's address. Raises ConfigError if dw.yml lacks either."""
+    smtp = project.config.alerts.smtp
     for name, contact in project.config.people.items():
-        if person.is_among((name,)):
-            return contact.email
-    return None
+        if smtp and person.is_among((name,)):
+            return smtp, contact.email
+    raise ConfigError(f"A code goes by email. Set `alerts.smtp` and `people.{person.name}.email` in dw.yml.")
 
 
 def _letter(incident: Incident, person: Person, code: str) -> str:
@@ -63,8 +93,7 @@ def _letter(incident: Incident, person: Person, code: str) -> str:
     return (
         f"{inert(heading)}\n\nYour code: {code}\n\n"
         f"It is good for one decision on plan {incident.plan.digest}, for 24 hours. For example:\n\n"
-        f"    dw approve {incident.id} --as {person.name} --code {code}\n\n"
-        "Whoever has it can decide in your name. If you did not ask for it, ignore this message.\n"
+        f"    dw approve {incident.id} --as {person.name} --code {code}\n\n{_CAUTION}"
     )
 
 

@@ -4,31 +4,38 @@ from __future__ import annotations
 
 from dw_core.approvals.identity import Person
 from dw_core.approvals.reasons import require_reason
-from dw_core.approvals.rules import authorise
-from dw_core.errors import Refused
-from dw_core.incidents.policy import approval_rules
 from dw_core.incidents.records import Event
-from dw_core.runtime.catalog import policy_for, resolve
+from dw_core.runtime import acts
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.unchecked import require_waiting, waiver_for
 from dw_core.store import audit, holds
 
 
-def waive(project: Project, table: str, person: Person, reason: str) -> None:
-    """Free the readers that wait for a table's check, on an approver's word.
+def waive(project: Project, table: str, person: Person, reason: str, code: str | None = None) -> int:
+    """Agree to free the readers that wait for a table's check. Returns how many more approvers must.
 
     An incident's hold is untouched, and the next check that cannot run makes readers wait again.
     """
-    node = resolve(project, table)
-    policy = policy_for(project, node.id)
-    authorise(person, approval_rules(policy), escalated=False)
+    act = waiver_for(project, table)
     reason = require_reason(reason)
-    text = f"{person.name} ({person.identity}) waived the checks of {node.id} that could not run: {reason}"
-    data = {"table": node.id, "domain": policy.domain, "identity": person.identity.value, "reason": reason}
     with project.store.write() as connection:
-        if not holds.lift_errors(connection, node.id):
-            raise Refused(
-                f"Nothing waits for a check of {node.id}. To end an incident's hold, use `dw release`."
-            )
-        audit.append(connection, Event("waived", project.now(), person.name, text, data=data))
+        tally = acts.vote(connection, act, person, code, project.now())
+        require_waiting(connection, act.subject)
+        kind, verb = "waive_vote", "agreed to waive"
+        if not tally.needed:
+            kind, verb = "waived", "waived"
+            holds.lift_errors(connection, act.subject)
+        voter = tally.voter
+        text = (
+            f"{voter.name} ({voter.identity}) {verb} the checks of {act.subject} that could not run: {reason}"
+        )
+        data = {
+            "table": act.subject,
+            "domain": act.rules.domain,
+            "identity": voter.identity.value,
+            "reason": reason,
+        }
+        audit.append(connection, Event(kind, project.now(), voter.name, text + tally.remainder, data=data))
     send_alerts(project)
+    return tally.needed

@@ -6,10 +6,12 @@ from datetime import datetime
 
 from sqlalchemy.engine import Connection
 
+from dw_core.checks.logical_times import FURTHEST_AHEAD, supersedes
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, worst
 from dw_core.errors import Refused, Unreachable
-from dw_core.incidents.failures import blockers, checked_rows
+from dw_core.incidents.failures import CheckedRows, blockers, checked_rows
 from dw_core.incidents.incident import Incident, State
+from dw_core.incidents.many_windows import each_window
 from dw_core.incidents.rebuilds import after_verification, require_verifiable
 from dw_core.incidents.records import Failure, Rechecked, Verification
 from dw_core.runtime.autonomy import update_track_record
@@ -96,12 +98,14 @@ def _require_its_warehouse(project: Project, incident: Incident) -> None:
 def _repeat_checks(project: Project, incident: Incident) -> list[Examination]:
     """Check each table again at its latest logical time, and each window that failed at its own."""
     examinations = []
-    for failure in incident.failures:
+    for failure in each_window(incident.failures):
         if failure.source != OWN_CHECKS:
             continue
         with project.store.read() as connection:
             latest = runs.latest(connection, failure.table, OWN_CHECKS)
         at = latest.at if latest and latest.window == failure.window else failure.at
+        if at > project.now() + FURTHEST_AHEAD:  # An earlier release took such a time.
+            at = project.now()
         node = resolve(project, failure.table)
         examination = examine(project, node, at, failure.window, failure.settings)
         if examination.retryable:
@@ -143,10 +147,14 @@ def _verification(
 ) -> Verification:
     """What stands in the way of each failure's proof, and how the checks that failed did this time."""
     rechecked = []
-    for failure in incident.failures:
-        run = _run_to_judge(connection, failure, repeated, now)
-        labels = {result.label for result in failure.results}
-        same_checks = [result for result in run.results if result.label in labels]
+    by_rows = {checked_rows(run): run for run in repeated}
+    recorded_in_full = {checked_rows(failure) for failure in incident.failures}
+    for failure in each_window(incident.failures):
+        run = _run_to_judge(connection, failure, by_rows, now)
+        same_checks = []
+        if checked_rows(failure) in recorded_in_full:
+            labels = {result.label for result in failure.results}
+            same_checks = [result for result in run.results if result.label in labels]
         for result in dict.fromkeys((*blockers(failure, run), *same_checks)):
             rechecked.append(Rechecked(failure.table, result))
 
@@ -156,11 +164,14 @@ def _verification(
     return Verification(now, outcome, tuple(rechecked))
 
 
-def _run_to_judge(connection: Connection, failure: Failure, repeated: list[Run], now: datetime) -> Run:
+def _run_to_judge(
+    connection: Connection, failure: Failure, repeated: dict[CheckedRows, Run], now: datetime
+) -> Run:
     if failure.source == OWN_CHECKS:
-        return next(run for run in repeated if checked_rows(run) == checked_rows(failure))
+        return repeated[checked_rows(failure)]
     # Results from elsewhere cannot be measured again here: the latest that arrived must have passed.
     latest = runs.latest(connection, failure.table, failure.source)
-    if latest and latest.at >= failure.at and (failure.passing or latest.window == failure.window):
+    is_later = latest and supersedes(latest.at, failure.at, now)
+    if latest and is_later and (failure.passing or latest.window == failure.window):
         return latest
     return Run(failure.table, failure.at, now, failure.results)
