@@ -1,13 +1,12 @@
-"""What a gate costs in a running process with 10,000 tables upstream, beside one with 10.
+"""A gate's CPU time in a running process, on SQLite, with 10,000 tables upstream, beside one with 10.
 
-Usage: python benchmarks/long_lineage.py [postgresql://... of an empty database]
+Usage: python benchmarks/long_lineage.py
 """
 
 from __future__ import annotations
 
 import random
 import statistics
-import sys
 import tempfile
 import time
 
@@ -35,9 +34,9 @@ def medians(project: dw_core.Project, status: str) -> list[float]:
     timings: dict[str, list[float]] = {"near": [], "far": []}
     for _ in range(ROUNDS):
         for name, taken in timings.items():
-            started = time.perf_counter()
+            started = time.process_time()
             answer = dw_core.gate(project, name)
-            taken.append((time.perf_counter() - started) * 1000)
+            taken.append((time.process_time() - started) * 1000)
             assert answer.status == status
     return [statistics.median(taken) for taken in timings.values()]
 
@@ -45,7 +44,7 @@ def medians(project: dw_core.Project, status: str) -> list[float]:
 def main() -> None:
     random.seed(1)
     with tempfile.TemporaryDirectory() as folder:
-        project = build(sys.argv[1] if sys.argv[1:] else f"sqlite:///{folder}/store.db")
+        project = build(f"sqlite:///{folder}/store.db")
         everything = list(catalog_of(project).graph.nodes)
         rows = {"Nothing is held": medians(project, "clear")}
 
