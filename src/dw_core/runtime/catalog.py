@@ -107,6 +107,11 @@ def catalog_of(project: Project) -> Catalog:
     return project.cached_catalog
 
 
+def resolved_catalog(project: Project) -> Catalog:
+    """The catalog as `resolve` or `catalog_of` has just left it, which spares a look at the store."""
+    return project.pinned_catalog or project.cached_catalog or catalog_of(project)
+
+
 @contextmanager
 def last_known_catalog(project: Project) -> Iterator[Catalog]:
     """Inside the block, `catalog_of` gives a copy that does without the manifest if that cannot be read."""

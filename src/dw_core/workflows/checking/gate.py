@@ -11,7 +11,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
-from dw_core.runtime.catalog import catalog_of, resolve
+from dw_core.runtime.catalog import resolve, resolved_catalog
 from dw_core.runtime.project import Project
 from dw_core.store import holds
 from dw_core.store.holds import Hold
@@ -50,7 +50,7 @@ def gate(
     """
     node = resolve(project, name)
     _require_known_inputs(project, node)
-    graph = catalog_of(project).graph
+    graph = resolved_catalog(project).graph
     since = _earliest_check(project, checked_within, checked_since)
     with project.store.read() as connection:
         upstream = graph.upstream(node.id)
@@ -78,7 +78,7 @@ def _require_known_inputs(project: Project, node: Node) -> None:
     """A consumer that reads a misspelt table would never be held, so what it reads must exist."""
     if not project.has_warehouse:
         return
-    graph = catalog_of(project).graph
+    graph = resolved_catalog(project).graph
     for table in _tables_read(graph, node):
         if graph.nodes[table].confirmed:
             continue
