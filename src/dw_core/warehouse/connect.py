@@ -98,10 +98,10 @@ def _on_own_thread(opening: Callable[[ExitStack], Warehouse], seconds: float) ->
         yield opened.result()
     finally:
         released.set()
-        has_closed = opened.done() and deadlines.ends_within(closed, deadlines.CLOSING)
-        if has_closed and (error := closed.exception()):
+        has_closed = deadlines.ends_within(closed, deadlines.CLOSING if opened.done() else 0)
+        if opened.done() and has_closed and (error := closed.exception()):
             # What was read stands. The message may hold a credential.
-            log.warning("Closing the warehouse connection raised %s.", type(error).__name__)
+            log.info("Closing the warehouse connection raised %s.", type(error).__name__)
 
 
 def _open(source: object, root: Path, url: str | None, stack: ExitStack, *, prove: bool) -> Warehouse:

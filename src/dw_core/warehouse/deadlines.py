@@ -27,6 +27,8 @@ SECOND_CHANCE = 5.0
 REMEMBERED = 60.0
 """For how many seconds a failure to answer counts."""
 
+_left_behind: set[Future[Any]] = set()
+
 
 def start(work: Callable[[], T]) -> Future[T]:
     """Begin `work` on a thread that sees the caller's context variables, and keeps no process alive."""
@@ -44,8 +46,17 @@ def start(work: Callable[[], T]) -> Future[T]:
 
 
 def ends_within(outcome: Future[Any], seconds: float) -> bool:
-    """Wait for work to end, well or badly."""
-    return bool(wait([outcome], seconds).done)
+    """Wait for work to end, well or badly. If it does not, it is left behind."""
+    if wait([outcome], seconds).done:
+        return True
+    _left_behind.add(outcome)
+    outcome.add_done_callback(_left_behind.discard)
+    return False
+
+
+def wait_for_left_behind(seconds: float) -> None:
+    """Give work that missed its deadline this much longer to end."""
+    wait(list(_left_behind), seconds)
 
 
 class Outage:

@@ -88,12 +88,6 @@ def test_late_data_is_followed_through_recent_partitions(partitioned):
     assert [sql for sql in partitioned.statements() if unfiltered_reads(sql)] == []
 
 
-def test_lost_rows_are_sought_with_no_query_that_would_be_refused(partitioned):
-    incident = incident_of(partitioned, {"window": "day", "row_count": {"min": 50}})
-    assert incident.diagnosis.queries > 4
-    assert [sql for sql in partitioned.statements() if unfiltered_reads(sql)] == []
-
-
 def test_on_snowflake_the_window_reaches_the_source_and_spares_a_lookup(on_snowflake):
     site = on_snowflake
     model = (
@@ -167,3 +161,12 @@ def test_an_owners_step_is_looked_for_rarely_through_a_callers_connection(on_big
         for _ in range(3):
             dw_core.tick(project)
     assert len(site.statements()) == 1
+
+
+def test_lost_rows_are_traced_to_a_source_that_demands_a_filter(partitioned):
+    site = partitioned
+    week_before = "select n, 'a', date '2026-02-22' from unnest(generate_array(100, 199)) as n"
+    site.native(f"insert into shop.events {week_before}")
+    incident = incident_of(site, {"window": "day", "row_count": {"min": 100}})
+    assert [finding.table for finding in incident.diagnosis.findings] == ["shop.events"], incident.diagnosis
+    assert [sql for sql in site.statements() if unfiltered_reads(sql)] == []

@@ -189,3 +189,12 @@ def test_an_interrupted_query_is_cancelled_and_its_connection_lives(on_postgres,
         cursor = connection.cursor()
         cursor.execute("select count(*) from pg_stat_activity where wait_event = 'PgSleep'")
         assert cursor.fetchone() == (0,)
+
+
+def test_work_that_was_left_behind_can_be_waited_for_at_exit():
+    released = threading.Event()
+    work = deadlines.start(released.wait)
+    assert not deadlines.ends_within(work, 0)
+    threading.Timer(0.1, released.set).start()
+    deadlines.wait_for_left_behind(5)
+    assert work.done()

@@ -44,7 +44,7 @@ def measure_duplicates(probe: Probe, at: Position) -> Duplicates:
     if not node.is_stored and probe.graph.nodes[at.model].relation:
         node = probe.query_graph.stored(at.model)
         columns = tuple(node.find(name) or name for name in at.names)
-    rows = probe.row_count(node)
+    (rows,) = probe.counts(from_output(node), node)  # Not the catalogue's count, which no bound narrows.
     surplus = surplus_in(probe, node, columns)
     return Duplicates(at.names, rows, surplus, path=at.path_downstream)
 

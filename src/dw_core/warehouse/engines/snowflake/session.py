@@ -70,7 +70,9 @@ def connect(url: Url, root: Path) -> SnowflakeWarehouse:
     }
     arguments = connect_arguments(url, root)
     try:
-        connection = connector.connect(**arguments, **version_arguments(), session_parameters=session)
+        connection = connector.connect(
+            **arguments, **version_arguments(url.timeout), session_parameters=session
+        )
     except Exception as error:  # Its sign-in lets errors of several libraries through.
         raise failures.cannot_connect("Snowflake", error, url.secrets) from None
     connection.telemetry_enabled = False

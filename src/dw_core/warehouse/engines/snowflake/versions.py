@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
+import atexit
+import math
 from typing import Any
 
 from snowflake import connector
+
+from dw_core.warehouse import deadlines
 
 _IS_REWRITE = int(connector.__version__.partition(".")[0]) >= 5
 _CLIENT_PATIENCE = 30
 """Seconds past the limit. If the client gave up first, a slow query would look like a lost connection."""
 
+_LONGEST_NATIVE_WAIT = 75
+"""Seconds past a deadline of ours by which the fifth version has given up too."""
 
-def version_arguments() -> dict[str, Any]:
-    """The arguments of `connect` that only some versions know."""
+if _IS_REWRITE:  # A thread that still waits in its native code can crash the interpreter as that exits.
+    atexit.register(deadlines.wait_for_left_behind, _LONGEST_NATIVE_WAIT)
+
+
+def version_arguments(timeout: float) -> dict[str, Any]:
+    """The arguments of `connect` that only some versions know. No query will have over `timeout` seconds."""
     if not _IS_REWRITE:
         # Otherwise every sign-in probes the metadata addresses of three clouds.
         return {"platform_detection_timeout_seconds": 0.0}
     # Here retries are turned off for the whole connection. And closing it is to end its queries.
-    return {"retry_max_attempts": 1, "enable_server_session_keep_alive_auto_detection": False}
+    return {
+        "retry_max_attempts": 1,
+        "query_timeout": math.ceil(timeout + deadlines.GRACE) + 1,
+        "enable_server_session_keep_alive_auto_detection": False,
+    }
 
 
 def token_cache_arguments() -> dict[str, Any]:
