@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -20,8 +20,10 @@ from dw_core.store.schema import observations
 if TYPE_CHECKING:
     from dw_core.incidents.records import Point
 
-# A very wide table that is checked hourly judges its null rates on two weeks, not two months.
-MOST_RATES, FEWEST_RATE_RUNS = 200_000, 360
+# A table that is checked hourly judges very many null rates, or segments, on two weeks and not two months.
+MOST_POINTS, FEWEST_RUNS_OF_MANY = 200_000, 360
+_IS_NO_NULL_RATE = schema.series.c.check_kind != "null_rate"
+_IS_NO_SEGMENT = schema.series.c.segment.is_(None)
 
 # Besides a check's own outcomes, a stored point can have these. An accepted one begins a new level.
 _ACCEPTED = "accepted"
@@ -48,12 +50,14 @@ def history(connection: Connection, table: str, source: str, at: datetime) -> di
     )
     if source != OWN_CHECKS:
         query = query.where(_series.in_(list(numbers.values())))
-    elif (most_runs := _most_runs_of_null_rates(numbers)) < runs.MOST_RUNS:
-        shorter = runs.learning_period(connection, table, source, at, most_runs)
-        not_null_rates = sa.select(schema.series.c.number).where(
-            schema.series.c.table_number == table_number, schema.series.c.check_kind != "null_rate"
-        )
-        query = query.where(sa.or_(shorter.contains(_at), _series.in_(not_null_rates)))
+    else:
+        null_rates = sum(key.check == "null_rate" for key in numbers)
+        segments = sum(key.segment is not None for key in numbers)
+        for count, is_other in (null_rates, _IS_NO_NULL_RATE), (segments, _IS_NO_SEGMENT):
+            if (most_runs := _most_runs_for(count)) < runs.MOST_RUNS:
+                shorter = runs.learning_period(connection, table, source, at, most_runs)
+                others = sa.select(schema.series.c.number).where(schema.series.c.table_number == table_number)
+                query = query.where(sa.or_(shorter.contains(_at), _series.in_(others.where(is_other))))
 
     histories = _read_histories(connection, query.order_by(_at), to_micros(at))
     return {key: histories[number] for key, number in numbers.items() if number in histories}
@@ -171,11 +175,10 @@ def _numbers_of_source(connection: Connection, table_number: int | None, source:
     return {key: number for key, number in numbers.items() if key.source == source}
 
 
-def _most_runs_of_null_rates(keys: Mapping[Series, int]) -> int:
-    null_rates = sum(key.check == "null_rate" for key in keys)
-    if not null_rates:
+def _most_runs_for(many_series: int) -> int:
+    if not many_series:
         return runs.MOST_RUNS
-    return max(FEWEST_RATE_RUNS, MOST_RATES // null_rates)
+    return max(FEWEST_RUNS_OF_MANY, MOST_POINTS // many_series)
 
 
 def _read_histories(connection: Connection, query: Any, until: int) -> dict[int, SeriesHistory]:

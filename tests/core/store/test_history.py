@@ -42,13 +42,21 @@ def test_old_history_is_not_read(shop):
 
 
 def test_a_long_fault_neither_hides_the_healthy_runs_nor_is_read_whole(shop, monkeypatch):
-    monkeypatch.setattr(observations, "MOST_RATES", 0)
-    monkeypatch.setattr(observations, "FEWEST_RATE_RUNS", 40)
+    monkeypatch.setattr(observations, "MOST_POINTS", 0)
+    monkeypatch.setattr(observations, "FEWEST_RUNS_OF_MANY", 40)
     nulls = Result("null_rate", Outcome.PASS, 0.0, "region")
     fill(shop, range(200, 150, -1), Result("row_count", Outcome.PASS, 1000), nulls)
     fill(shop, range(150, 0, -1), Result("row_count", Outcome.FAIL, 10), nulls)
     found = history(shop)
     assert (len(found[ROWS].points), len(found[NULLS].points)) == (50, 80)
+
+
+def test_the_history_that_is_read_does_not_grow_with_the_number_of_segments(shop):
+    segments = [Result("metric", Outcome.PASS, 5, name="revenue", segment=str(store)) for store in range(560)]
+    total = Result("metric", Outcome.PASS, 5, name="revenue")
+    fill(shop, [hour / 24 for hour in range(420, 0, -1)], total, *segments)
+    found = history(shop)
+    assert (len(found[total.series].points), len(found[segments[0].series].points)) == (420, 360)
 
 
 def test_pruning_keeps_what_baselines_need_and_every_record(shop, store_url):

@@ -23,7 +23,10 @@ def test_a_hold_reaches_the_readers_in_another_database_of_the_account(tmp_path,
             assert dw_core.check(project, "shop.orders", declared={"key": "id"}).incident
 
         theirs = f"{raw.database}.shop.orders".lower()
-        consumers = {"of_theirs": {"reads": [theirs]}, "of_ours": {"reads": ["shop.orders"]}}
+        consumers = {
+            "of_theirs": {"reads": [theirs]},
+            "of_ours": {"reads": [f"{marts.database}.shop.orders"]},
+        }
         with dw_core.Project.load(
             store=store, warehouse=marts.url, overrides={"consumers": consumers}
         ) as project:
