@@ -23,11 +23,13 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
 from tests.support.postgres import Postgres  # noqa: E402
-from tests.support.waiting_gates import WaitingGates, store_traffic  # noqa: E402
+from tests.support.waiting_gates import WaitingGates, start, store_traffic  # noqa: E402
 
 RELEASE = "257fb90"
-GATES, INCIDENTS = 1000, 20
-INTERVAL, INTERVALS = 15, 3
+GATES, INCIDENTS = 1000, 10
+NAMES = 30, 1000
+"""How many different tables and consumers the gates wait for, and so how long dw.yml is."""
+INTERVAL, INTERVALS = 15, 2
 
 
 def count_answers() -> list[int]:
@@ -59,7 +61,7 @@ async def durations(action: Callable[[], Awaitable[Any]], seconds: float, pause:
 
 async def measure(gates: WaitingGates) -> dict[str, float]:
     answered = count_answers()
-    waiting = gates.start(INTERVAL)
+    waiting = [start(gates.trigger(number % gates.gates, INTERVAL)) for number in range(GATES)]
     await asyncio.sleep(INTERVAL - 1)
     seconds, cpu = INTERVAL * INTERVALS, time.process_time()
     with store_traffic() as traffic:
@@ -67,14 +69,20 @@ async def measure(gates: WaitingGates) -> dict[str, float]:
             durations(lambda: asyncio.sleep(0.05), seconds, pause=0),
             durations(lambda: asyncio.to_thread(int), seconds, pause=0.5),
         )
+        on_time = sum(answered) / GATES
+        assert not any(task.done() for task in waiting)
+        # Polls that are under way finish, so that all the work counted belongs to a poll that is counted.
+        for task in waiting:
+            task.cancel()
+        await asyncio.wait(waiting)
+        await asyncio.get_running_loop().shutdown_default_executor()
     cpu, rounds = time.process_time() - cpu, sum(answered) / GATES
-    assert not any(task.done() for task in waiting)
     lags = [(slept - 0.05) * 1000 for slept in sleeps]
     return {
-        "Share of the polls that were due and got done, %": 100 * rounds / INTERVALS,
+        "Gates polled in an interval": GATES * on_time / INTERVALS,
         "CPU seconds to poll every gate once": cpu / rounds,
         "Queries to poll every gate once": traffic.queries / rounds,
-        "Connections opened to poll every gate once": traffic.connections / rounds,
+        "Connections opened": traffic.connections,
         "Most connections at a time": traffic.most_open,
         "Event-loop lag, 99th percentile, ms": statistics.quantiles(lags, n=100, method="inclusive")[-1],
         "Event-loop lag, worst, ms": max(lags),
@@ -82,10 +90,10 @@ async def measure(gates: WaitingGates) -> dict[str, float]:
     }
 
 
-def run_with(source: Path, store: str, folder: Path) -> dict[str, float]:
+def run_with(source: Path, store: str, folder: Path, names: int) -> dict[str, float]:
     """Measure in a new process, which imports dw-gate from `source`."""
     environment = os.environ | {"PYTHONPATH": str(source), "AIRFLOW_HOME": str(folder / "airflow")}
-    command = [sys.executable, __file__, "--measure", store, str(folder)]
+    command = [sys.executable, __file__, "--measure", store, str(folder), str(names)]
     output = subprocess.check_output(command, env=environment, text=True)
     return dict(json.loads(output.splitlines()[-1]))
 
@@ -95,12 +103,16 @@ def main(revision: str = RELEASE) -> None:
         folder = Path(name)
         archive = subprocess.check_output(["git", "archive", revision, "src"], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-        before = run_with(folder / "src", postgres.database(), folder / "before")
-        after = run_with(ROOT / "src", postgres.database(), folder / "after")
-    print(f"| {GATES:,} gates | A poll for each | One shared poll | Ratio |")
-    print("|---|---|---|---|")
-    for figure, value in after.items():
-        print(f"| {figure} | {show(before[figure])} | {show(value)} | {value / before[figure]:.2g} |")
+        for names in NAMES:
+            before = run_with(folder / "src", postgres.database(), folder / f"before{names}", names)
+            after = run_with(ROOT / "src", postgres.database(), folder / f"after{names}", names)
+            print(f"| {GATES:,} gates on {names:,} names | A poll for each | One shared poll | Ratio |")
+            print("|---|---|---|---|")
+            for figure, value in after.items():
+                print(
+                    f"| {figure} | {show(before[figure])} | {show(value)} | {show(value / before[figure])} |"
+                )
+            print(flush=True)
 
 
 def show(value: float) -> str:
@@ -109,7 +121,7 @@ def show(value: float) -> str:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
-        project = WaitingGates(Path(sys.argv[3]), sys.argv[2], GATES, INCIDENTS)
+        project = WaitingGates(Path(sys.argv[3]), sys.argv[2], int(sys.argv[4]), INCIDENTS)
         print(json.dumps(asyncio.run(measure(project))))
     else:
         main(*sys.argv[1:])

@@ -91,6 +91,13 @@ def test_it_can_ask_for_a_recent_check(data):
     assert fires(trigger)
 
 
+def test_a_limit_of_zero_is_a_limit_in_the_task_and_in_the_triggerer(data):
+    with data.project() as project:
+        dw_core.check(project, "main.orders")
+    sensor = gate(data, checked_within=timedelta(0))
+    assert not fires(deferral(lambda: sensor.execute(context())).trigger)
+
+
 def test_a_hold_lets_only_its_own_rebuild_through(data):
     rebuild = claim(data)
     assert gate(data, "main.orders").execute(context(run_id=rebuild.run_id))["status"] == "clear"
