@@ -18,6 +18,7 @@ from dw_airflow.compat import (
     BaseHook,
     Connection,
     conf,
+    get_connection,
 )
 from dw_airflow.compat.bundles import path_in_downloads, running_dag_file
 from dw_airflow.config_file import default_config
@@ -114,12 +115,13 @@ class DwHook(BaseHook):
 def find_connection(hook: DwHook, conn_id: str) -> Connection:
     """Ask Airflow for a connection. Raises Unreachable if it has none of that id."""
     try:
-        return hook.get_connection(conn_id)
+        connection: Connection = get_connection(hook, conn_id)
     except AirflowNotFoundException:
         # Airflow says the same when a secrets backend is down, so this is worth another try.
         raise dw_core.Unreachable(
             f'Airflow has no connection "{conn_id}". Add it under Admin > Connections, or correct the id.'
         ) from None
+    return connection
 
 
 class UsesProject:

@@ -5,6 +5,7 @@ This module has the versions, the classes that moved and the settings. Its sibli
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import airflow
@@ -103,6 +104,17 @@ def base_url() -> str:
     section = "api" if AIRFLOW_3 else "webserver"
     url = conf.get(section, "base_url", fallback="") or ""
     return url.rstrip("/")
+
+
+def get_connection(hook: BaseHook, conn_id: str) -> Any:
+    """Look up a connection, in a task, a trigger or the web server."""
+    task_runner = sys.modules.get("airflow.sdk.execution_time.task_runner")
+    # On 3.1.0 a hook can only ask a supervisor, and the API server has none.
+    if _RELEASE == (3, 1, 0) and not hasattr(task_runner, "SUPERVISOR_COMMS"):
+        from airflow.models.connection import Connection as StoredConnection
+
+        return StoredConnection.get_connection_from_secrets(conn_id)
+    return hook.get_connection(conn_id)
 
 
 def read_xcom(ti_key: Any, key: str) -> Any:
