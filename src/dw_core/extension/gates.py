@@ -19,7 +19,7 @@ from dw_core.runtime.project import Project
 from dw_core.store import holds, incidents, runs
 from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
-from dw_core.workflows.checking.gate import _earliest_check, _lets_through, _tables_read
+from dw_core.workflows.checking.gate import earliest_check, lets_through, tables_read
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,12 @@ class _Snapshot:
 def _prepare(project: Project, graph: Graph, question: GateQuestion) -> _Gate | DwError:
     try:
         node = graph.get(question.name)
-        since = _earliest_check(project, question.checked_within, question.checked_since)
+        since = earliest_check(project, question.checked_within, question.checked_since)
     except DwError as error:
         return error
     if node is None:  # With no search for a near match, which would keep the other gates waiting.
         return UnknownName(f'No table or consumer "{question.name}" is known. Ask `gate` about it.')
-    tables = _tables_read(graph, node)
+    tables = tables_read(graph, node)
     confirmed = all(graph.nodes[table].confirmed and "." in table for table in tables)
     return _Gate(question, node, tables, since, in_doubt=project.has_warehouse and not confirmed)
 
@@ -135,7 +135,7 @@ def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
         return False
     run_id = gate.question.run_id
     if run_id and hold.incident and f"__{hold.incident}__" in run_id:
-        return not _lets_through(snapshot.incident(hold.incident), run_id, gate.node)
+        return not lets_through(snapshot.incident(hold.incident), run_id, gate.node)
     return True
 
 

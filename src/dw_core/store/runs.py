@@ -31,6 +31,8 @@ def save(connection: Connection, run: Run, current_until: datetime | None = None
     at = to_micros(run.at)
     due = runs.c.at <= to_micros(horizon(run.at, run.checked_at))
     newest = connection.execute(sa.select(sa.func.max(runs.c.at)).where(own, due)).scalar()
+    # No earlier than this, or `latest` would take the run for one that was made years ahead.
+    current_until = max(current_until or run.checked_at, run.at - FURTHEST_AHEAD)
     is_latest = newest is None or at >= newest
     connection.execute(runs.delete().where(own, runs.c.at == at))
     if is_latest:
@@ -40,7 +42,7 @@ def save(connection: Connection, run: Run, current_until: datetime | None = None
             table_id=table,
             source=run.source,
             at=at,
-            checked_at=to_micros(min(run.checked_at, current_until or run.checked_at)),
+            checked_at=to_micros(min(run.checked_at, current_until)),
             outcome=run.outcome.value,
             body=encode(run) if is_latest else None,
         )

@@ -53,6 +53,13 @@ def test_a_window_counts_as_recent_until_the_next_is_due(shop, settings, days, s
     assert is_recent(shop) is counts
 
 
+def test_a_window_of_years_ago_that_is_checked_for_today_is_still_shown(shop):
+    add_times(shop)
+    shop.check(window=dw_core.Window(MONDAY - 900 * DAY, MONDAY - 899 * DAY), at=shop.now)
+    (status,) = json.loads(shop.dw("status", "--json").out)["tables"]
+    assert status["outcome"] == "fail"
+
+
 @pytest.mark.parametrize(("behind", "counts"), [(6 * HOUR, True), (400 * DAY, False)])
 def test_a_whole_table_counts_unless_it_is_judged_as_of_long_ago(shop, behind, counts):
     shop.check(at=shop.now - behind)

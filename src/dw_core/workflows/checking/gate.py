@@ -51,7 +51,7 @@ def gate(
     node = resolve(project, name)
     _require_known_inputs(project, node)
     graph = resolved_catalog(project).graph
-    since = _earliest_check(project, checked_within, checked_since)
+    since = earliest_check(project, checked_within, checked_since)
     with project.store.read() as connection:
         upstream = graph.upstream(node.id)
         found = holds.on(connection, [node.id, *upstream])
@@ -60,7 +60,7 @@ def gate(
         if run_id:
             found = _without_own_rebuild(connection, found, node, run_id)
         if since:
-            found += _not_checked_since(connection, _tables_read(graph, node), since)
+            found += _not_checked_since(connection, tables_read(graph, node), since)
     return Clearance(node.id, found)
 
 
@@ -79,7 +79,7 @@ def _require_known_inputs(project: Project, node: Node) -> None:
     if not project.has_warehouse:
         return
     graph = resolved_catalog(project).graph
-    for table in _tables_read(graph, node):
+    for table in tables_read(graph, node):
         if graph.nodes[table].confirmed:
             continue
         try:
@@ -88,7 +88,7 @@ def _require_known_inputs(project: Project, node: Node) -> None:
             raise UnknownName(f"{node.id} reads a table that is not known. {error}") from None
 
 
-def _earliest_check(project: Project, within: timedelta | None, since: datetime | None) -> datetime | None:
+def earliest_check(project: Project, within: timedelta | None, since: datetime | None) -> datetime | None:
     """The time from which on a check counts as recent, if one is asked for."""
     limits = []
     if since is not None:
@@ -103,7 +103,7 @@ def _earliest_check(project: Project, within: timedelta | None, since: datetime 
     return max(limits, default=None)
 
 
-def _tables_read(graph: Graph, node: Node) -> list[str]:
+def tables_read(graph: Graph, node: Node) -> list[str]:
     """The node itself if it is a stored table, else the nearest stored tables above it."""
     tables, seen = [], {node.id}
     queue = deque([node.id])
@@ -149,13 +149,14 @@ def _without_own_rebuild(
             from dw_core.store import incidents
 
             incident = incidents.get(connection, hold.incident)
-            if _lets_through(incident, run_id, node):
+            if lets_through(incident, run_id, node):
                 continue
         remaining.append(hold)
     return tuple(remaining)
 
 
-def _lets_through(incident: Incident, run_id: str, node: Node) -> bool:
+def lets_through(incident: Incident, run_id: str, node: Node) -> bool:
+    """Whether the run is the incident's own rebuild, and may build this node."""
     rebuild = incident.active_rebuild
     if rebuild is None or rebuild.run_id != run_id:
         return False
