@@ -7,21 +7,28 @@ EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 # Airflow 2 also pins SQLAlchemy 1.4, so the store's tests run there too.
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
 	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
+# The longest come first.
+LANES := test-core test-airflow test-dagster test-airflow-2 test-airflow-3-1
 
-.PHONY: demo setup test test-airflow test-dagster test-core test-versions quick lint programs snapshots constraints
+.PHONY: demo setup test $(LANES) test-versions quick lint programs snapshots constraints
 
 demo: .venv/.demo
 	$(BIN)/dw demo $(ARGS)
 
 setup: .venv/.setup
 
-# Three lanes fill two cores, as the orchestrators' tests spend much of their time waiting.
+# Three lanes at a time fill two cores, as the orchestrators' tests spend much of their time waiting.
 test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
-	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-airflow test-dagster test-core
+	@$(MAKE) --no-print-directory --keep-going --jobs=3 $(LANES)
 
 test-airflow: .venv/.setup .venvs/airflow2/.setup .venvs/fakesnow/.setup
 	$(BIN)/pytest -q tests/airflow
+
+test-airflow-2: .venv/.setup .venvs/airflow2/.setup .venvs/fakesnow/.setup
 	.venvs/airflow2/bin/python -m pytest -q $(ON_AIRFLOW_2)
+
+test-airflow-3-1: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
+	$(BIN)/python scripts/versions.py test airflow-3-1
 
 test-dagster: .venv/.setup
 	$(BIN)/pytest -q tests/dagster
