@@ -22,8 +22,10 @@ from dw_core.dbt.entry import (
 )
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.lineage.dbt_project import DbtNode, DbtTest
+from dw_core.lineage.selectable import SelectableNode
 
 _TABLES = ("model", "seed", "snapshot", "source")
+_HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook")
 _SECTIONS = ("nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries", "functions")
 
 
@@ -67,26 +69,47 @@ class Entries:
             return f"{'.'.join(fqn)},file:{file_name}"
         return ".".join(fqn)
 
-    def node(self, uid: str) -> DbtNode:
-        """All that dbt knows of one table."""
+    def selectable(self, uid: str) -> SelectableNode:
+        """What selectors see of one table. Hooks are left out: it is cached, and they may hold secrets."""
         entry = self.tables[uid]
-        config = config_of(entry)
+        config = {}
+        for key, value in config_of(entry).items():
+            if value not in (None, [], {}) and key not in _HOOKS:
+                config[key] = value
         is_source = entry["resource_type"] == "source"
         path = file_path(entry.get("original_file_path"))
-        return DbtNode(
-            unique_id=uid,
+        return SelectableNode(
             name=entry["name"],
             resource_type=entry["resource_type"],
             package=entry.get("package_name") or "",
             own=entry.get("package_name", self.project) == self.project,
             path=path,
             yaml_path=path if is_source else file_path(entry.get("patch_path")),
+            source_name=entry.get("source_name"),
+            fqn=fqn_of(entry),
+            tags=list(distinct(names_in([entry.get("tags"), config.get("tags")]))),
+            group=group_of(entry),
+            config=config,
+        )
+
+    def node(self, uid: str) -> DbtNode:
+        """All that dbt knows of one table."""
+        entry, selectable = self.tables[uid], self.selectable(uid)
+        config = config_of(entry)
+        return DbtNode(
+            unique_id=uid,
+            name=selectable.name,
+            resource_type=selectable.resource_type,
+            package=selectable.package,
+            own=selectable.own,
+            path=selectable.path,
+            yaml_path=selectable.yaml_path,
             materialized=config.get("materialized"),
             incremental_strategy=config.get("incremental_strategy"),
             unique_key=unique_key_of(entry),
             full_refresh=config.get("full_refresh"),
             version=None if entry.get("version") is None else str(entry["version"]),
-            source_name=entry.get("source_name"),
+            source_name=selectable.source_name,
             loader=entry.get("loader") or None,
             loaded_at_field=entry.get("loaded_at_field") or config.get("loaded_at_field"),
             selector=self.selector(entry),
@@ -101,9 +124,9 @@ class Entries:
             parents=parents_of(entry),
             macros=macros_of(entry),
             config=config,
-            fqn=tuple(fqn_of(entry)),
-            tags=distinct(names_in([entry.get("tags"), config.get("tags")])),
-            group=group_of(entry),
+            fqn=tuple(selectable.fqn),
+            tags=tuple(selectable.tags),
+            group=selectable.group,
         )
 
 

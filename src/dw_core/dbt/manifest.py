@@ -18,6 +18,7 @@ from dw_core.dbt.versions import versions_in
 from dw_core.errors import ConfigError
 from dw_core.lineage.dbt_project import DbtMacro, DbtProject
 from dw_core.lineage.graph import Node
+from dw_core.lineage.selectable import SelectableProject
 from dw_core.names import table_id
 
 KNOWN_VERSIONS = range(7, 13)
@@ -36,10 +37,11 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
         versions, macros = versions_in(manifest, entries)
         times, sensitive = _column_hints(entries, nodes)
         key_rules = _key_rules(entries, nodes)
+        selectable = _selectable(entries, nodes)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
-    hints = times, sensitive, key_rules
+    hints = times, sensitive, key_rules, selectable
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
 
@@ -159,6 +161,12 @@ def _key_rules(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[KeyRu
             if not rule.is_strict:
                 rules.setdefault(nodes[uid].id, []).append(rule)
     return rules
+
+
+def _selectable(entries: Entries, nodes: dict[str, Node]) -> SelectableProject:
+    """Sources go first, so that a model replaces any source that names its table."""
+    sources_first = sorted(entries.tables, key=lambda uid: uid in entries.built)
+    return SelectableProject({nodes[uid].id: entries.selectable(uid) for uid in sources_first})
 
 
 def _node_id(uid: str, relation: str | None, home: Collection[str]) -> str:

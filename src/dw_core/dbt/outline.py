@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.selectable import SelectableProject
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Outline:
     """By table id."""
     key_rules: dict[str, list[KeyRule]] = field(default_factory=dict)
     """By table id, the keys that have an allowance. A node has the others."""
+    selectable: SelectableProject = field(default_factory=SelectableProject)
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""

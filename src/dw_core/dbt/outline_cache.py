@@ -16,8 +16,9 @@ from typing import Any
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.lineage.graph import Node
+from dw_core.lineage.selectable import SelectableNode, SelectableProject
 
-_FORMAT = 3
+_FORMAT = 4
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -66,7 +67,7 @@ def _cache_file(manifest: Path, home: Collection[str], folder: Path) -> Path:
 
 def _read_cache(file: Path, key: str) -> Outline | None:
     """The outline in `file`, unless it is missing or damaged, or its key does not start with `key`."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
+    with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
         cache = json.loads(file.read_bytes())
         if str(cache["key"]).startswith(key):
             nodes = tuple(Node(*map(_as_tuples, row)) for row in cache["nodes"])
@@ -75,7 +76,7 @@ def _read_cache(file: Path, key: str) -> Outline | None:
             key_rules = {}
             for table, rows in cache["key_rules"].items():
                 key_rules[table] = [KeyRule(*_as_tuples(row)) for row in rows]
-            hints = cache["time_columns"], cache["sensitive_columns"], key_rules
+            hints = cache["time_columns"], cache["sensitive_columns"], key_rules, _read_selectable(cache)
             return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
     return None
 
@@ -87,8 +88,27 @@ def _write_cache(file: Path, key: str, outline: Outline) -> None:
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
-        draft.write_text(json.dumps({**vars(outline), "nodes": rows, "key": key}))
+        selectable = _selectable_rows(outline.selectable)
+        draft.write_text(json.dumps({**vars(outline), **selectable, "nodes": rows, "key": key}))
         draft.replace(file)
+
+
+def _selectable_rows(project: SelectableProject) -> dict[str, Any]:
+    """Most nodes have the same config as many others, so a row has the number of its config."""
+    numbers: dict[str, int] = {}
+    rows = {}
+    for table, node in project.nodes.items():
+        number = numbers.setdefault(json.dumps(node.config), len(numbers))
+        rows[table] = [*node[:-1], number]
+    return {"selectable": rows, "configs": [json.loads(config) for config in numbers]}
+
+
+def _read_selectable(cache: dict[str, Any]) -> SelectableProject:
+    nodes = {}
+    for table, row in cache["selectable"].items():
+        row[-1] = cache["configs"][row[-1]]
+        nodes[table] = SelectableNode._make(row)
+    return SelectableProject(nodes)
 
 
 def _as_tuples(value: Any) -> Any:

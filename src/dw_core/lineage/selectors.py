@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
+import fnmatch
 import re
-from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
 
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.lineage.graph import Graph, Node
-
-if TYPE_CHECKING:
-    from dw_core.lineage.dbt_project import DbtNode, DbtProject
+from dw_core.lineage.selectable import AnyDbtNode, AnyDbtProject
 
 _TERM = re.compile(
     r"(?P<at>@)?(?:(?P<up>\d*)\+)?(?:(?P<method>[\w.]+):)?(?P<value>[^+]+)(?:\+(?P<down>\d*))?"
@@ -26,31 +22,92 @@ def is_selector(text: str) -> bool:
     return bool(re.search(r"[+@:,*?/]|\S\s+\S|\.(sql|py|csv)$", text))
 
 
-def select(graph: Graph, dbt: DbtProject, selector: str) -> set[str]:
+def select(graph: Graph, dbt: AnyDbtProject, selector: str) -> set[str]:
     """The ids of the nodes that a selector picks. A space joins terms, and a comma intersects them.
 
     Raises UnknownName for a term that matches nothing, since it may be misspelt.
     """
-    selected: set[str] = set()
-    for group in selector.split():
-        first, *others = [_select_term(graph, dbt, term) for term in group.split(",")]
-        selected |= first.intersection(*others)
-    return selected
+    parsed = Selector(graph, dbt, selector)
+    parsed.require_matches()
+    return parsed.selected()
 
 
-def _select_term(graph: Graph, dbt: DbtProject, text: str) -> set[str]:
-    """What one term matches, with the ancestors and descendants that its `+` or `@` asks for."""
-    term = _TERM.fullmatch(text)
-    if not term:
-        raise UnknownName(f'"{text}" is not a selector. Write it as in dbt, such as +orders or tag:finance.')
-    matched = _matching(graph, dbt, term["method"], term["value"])
-    if not matched:
-        hint = did_you_mean(term["value"], graph.nodes) or " Check it against `dbt ls --select`."
-        raise UnknownName(f'"{text}" matches nothing.{hint}')
-    if term["at"]:
-        matched.update(graph.downstream(*matched))
-        return matched.union(graph.upstream(*matched))
-    return _expand(matched, graph.parents, term["up"]) | _expand(matched, graph.children, term["down"])
+class Selector:
+    """A selector over one graph. Making one only reads its text, and raises UnknownName for bad syntax."""
+
+    def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str) -> None:
+        self._graph = graph
+        self._groups: list[list[_Term]] = []
+        for group in text.split():
+            self._groups.append([_Term(graph, dbt, term) for term in group.split(",")])
+
+    def selected(self) -> set[str]:
+        """The ids of the nodes that it picks, which may be none."""
+        found: set[str] = set()
+        for first, *others in self._groups:
+            found |= first.selected().intersection(*(term.selected() for term in others))
+        return found
+
+    def picks(self, node: Node) -> bool:
+        """Whether it picks this node. Only a `+` or an `@` makes it look at the others."""
+        return any(all(term.picks(node) for term in group) for group in self._groups)
+
+    def require_matches(self) -> None:
+        """Raise UnknownName for the first term that matches nothing."""
+        for group in self._groups:
+            for term in group:
+                if not term.selected():
+                    hint = did_you_mean(term.value, self._graph.nodes)
+                    advice = hint or " Check it against `dbt ls --select`."
+                    raise UnknownName(f'"{term.text}" matches nothing.{advice}')
+
+
+class _Term:
+    """`method:value`, with the ancestors and descendants that its `+` or `@` asks for."""
+
+    def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str) -> None:
+        parts = _TERM.fullmatch(text)
+        if not parts:
+            raise UnknownName(
+                f'"{text}" is not a selector. Write it as in dbt, such as +orders or tag:finance.'
+            )
+        _require_known_method(parts["method"])
+        self.text, self.value = text, parts["value"]
+        self._graph, self._dbt = graph, dbt
+        self._method, self._at, self._up, self._down = parts.group("method", "at", "up", "down")
+        pattern = self.value.lower().removeprefix("./").rstrip("/")
+        self._pattern = re.compile(fnmatch.translate(pattern))
+        self._selected: set[str] | None = None
+
+    def selected(self) -> set[str]:
+        if self._selected is None:
+            self._selected = self._with_relatives(self._matching())
+        return self._selected
+
+    def picks(self, node: Node) -> bool:
+        if self._at or self._up is not None or self._down is not None or self._is_plain_name():
+            return node.id in self.selected()
+        return self._matches(node)
+
+    def _is_plain_name(self) -> bool:
+        return self._method is None and not re.search(r"[*?]", self.value)
+
+    def _matching(self) -> set[str]:
+        """A plain name that the graph knows means that node alone."""
+        if self._is_plain_name() and (named := self._graph.get(self.value)):
+            return {named.id}
+        return {node.id for node in self._graph.nodes.values() if self._matches(node)}
+
+    def _matches(self, node: Node) -> bool:
+        names = _names(node, self._dbt.nodes.get(node.id), self._method)
+        return any(self._pattern.match(name.lower()) for name in names)
+
+    def _with_relatives(self, matched: set[str]) -> set[str]:
+        graph = self._graph
+        if self._at:
+            matched.update(graph.downstream(*matched))
+            return matched.union(graph.upstream(*matched))
+        return _expand(matched, graph.parents, self._up) | _expand(matched, graph.children, self._down)
 
 
 def _expand(start: set[str], neighbours: Callable[[str], Iterable[str]], depth: str | None) -> set[str]:
@@ -70,32 +127,21 @@ def _expand(start: set[str], neighbours: Callable[[str], Iterable[str]], depth: 
     return reached
 
 
-def _matching(graph: Graph, dbt: DbtProject, method: str | None, value: str) -> set[str]:
-    """The nodes that `method:value` matches. A plain name that the graph knows means that node alone."""
-    if method is None and not re.search(r"[*?]", value):
-        named = graph.get(value)
-        if named:
-            return {named.id}
-    pattern = value.lower().removeprefix("./").rstrip("/")
-    matched = set()
-    for node in graph.nodes.values():
-        names = _names(node, dbt.nodes.get(node.id), method)
-        if any(fnmatchcase(name.lower(), pattern) for name in names):
-            matched.add(node.id)
-    return matched
+def _require_known_method(method: str | None) -> None:
+    methods = [*_DBT_METHODS, "consumer", "exposure", "owner"]
+    if method is not None and method not in methods and not method.startswith("config."):
+        known = ", ".join(sorted([*methods, "config.KEY"]))
+        raise UnknownName(f"dw-gate has no selector method `{method}`. It knows {known}.")
 
 
-def _names(node: Node, dbt_node: DbtNode | None, method: str | None) -> Iterable[str]:
-    """What `method` compares its value with. Raises UnknownName if there is no such method."""
+def _names(node: Node, dbt_node: AnyDbtNode | None, method: str | None) -> Iterable[str]:
+    """What `method` compares its value with."""
     if method is None:
         return _default_names(node, dbt_node)
     if method in ("exposure", "consumer"):
         return node.aliases if node.consumer else ()
     if method == "owner":
         return node.owners
-    if method not in _DBT_METHODS and not method.startswith("config."):
-        known = ", ".join(sorted([*_DBT_METHODS, "config.KEY", "consumer", "exposure", "owner"]))
-        raise UnknownName(f"dw-gate has no selector method `{method}`. It knows {known}.")
     if dbt_node is None:
         return ()
     if method in _DBT_METHODS:
@@ -103,7 +149,7 @@ def _names(node: Node, dbt_node: DbtNode | None, method: str | None) -> Iterable
     return _config_values(dbt_node, method.split(".")[1:])
 
 
-def _default_names(node: Node, dbt_node: DbtNode | None) -> list[str]:
+def _default_names(node: Node, dbt_node: AnyDbtNode | None) -> list[str]:
     """What a term with no method is compared with: a table's names, and dbt's fqn, path and file."""
     names = []
     if node.relation:
@@ -113,18 +159,18 @@ def _default_names(node: Node, dbt_node: DbtNode | None) -> list[str]:
     return names
 
 
-def _config_values(dbt_node: DbtNode, keys: list[str]) -> list[str]:
+def _config_values(dbt_node: AnyDbtNode, keys: list[str]) -> list[str]:
     """The value or values under nested keys of a node's config."""
-    value: object = dict(dbt_node.config)
+    value: object = dbt_node.config
     for key in keys:
-        if not isinstance(value, dict):
+        if not isinstance(value, Mapping):
             return []
         value = value.get(key)
     values = value if isinstance(value, list) else [value]
     return [str(item) for item in values if item is not None]
 
 
-def _fqns(dbt_node: DbtNode) -> list[str]:
+def _fqns(dbt_node: AnyDbtNode) -> list[str]:
     """Each folder that the node is in, with and without its package, and then its bare name."""
     if dbt_node.source_name:
         return []
@@ -135,36 +181,39 @@ def _fqns(dbt_node: DbtNode) -> list[str]:
     return [*names, *dbt_node.fqn[-1:]]
 
 
-def _paths(dbt_node: DbtNode) -> list[str]:
+def _paths(dbt_node: AnyDbtNode) -> list[str]:
     """The node's file and each folder above it. A node from an installed package has none."""
     if not dbt_node.own or not dbt_node.path:
         return []
-    file = PurePosixPath(dbt_node.path)
-    return [str(path) for path in (file, *file.parents)]
+    paths, path = ["."], dbt_node.path
+    while path:
+        paths.append(path)
+        path = path.rpartition("/")[0]
+    return paths
 
 
-def _files(dbt_node: DbtNode) -> list[str]:
+def _files(dbt_node: AnyDbtNode) -> list[str]:
     if not dbt_node.path:
         return []
-    return [PurePosixPath(dbt_node.path).name]
+    return [dbt_node.path.rpartition("/")[2]]
 
 
-def _sources(dbt_node: DbtNode) -> list[str]:
+def _sources(dbt_node: AnyDbtNode) -> list[str]:
     source = dbt_node.source_name
     if not source:
         return []
     return [source, f"{source}.{dbt_node.name}", f"{dbt_node.package}.{source}.{dbt_node.name}"]
 
 
-def _groups(dbt_node: DbtNode) -> list[str]:
+def _groups(dbt_node: AnyDbtNode) -> list[str]:
     return [dbt_node.group] if dbt_node.group else []
 
 
-def _packages(dbt_node: DbtNode) -> list[str]:
+def _packages(dbt_node: AnyDbtNode) -> list[str]:
     return [dbt_node.package, "this"] if dbt_node.own else [dbt_node.package]
 
 
-_DBT_METHODS: dict[str, Callable[[DbtNode], Iterable[str]]] = {
+_DBT_METHODS: dict[str, Callable[[AnyDbtNode], Iterable[str]]] = {
     "file": _files,
     "fqn": _fqns,
     "group": _groups,

@@ -17,6 +17,7 @@ from dw_core.errors import ConfigError, DwError, UnknownName, did_you_mean
 from dw_core.incidents.policy import Policy
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.selectable import SelectableProject
 from dw_core.names import table_id
 from dw_core.runtime.project import Project
 from dw_core.store import tables
@@ -44,6 +45,11 @@ class Catalog:
     outline: Outline | None = None
     warehouse: int = UNKNOWN
     """The store's number for the warehouse whose tables it has."""
+
+    @property
+    def selectable(self) -> SelectableProject:
+        """dbt's nodes as `lineage.selectors.select` needs them, without parsing the manifest."""
+        return self.outline.selectable if self.outline else SelectableProject()
 
     def versions_of(self, table: str) -> dict[str, str]:
         """The checksums of all the code and seeds that go into a table."""

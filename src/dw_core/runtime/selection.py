@@ -7,18 +7,15 @@ import logging
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 from dw_core.errors import AmbiguousName, ConfigError, UnknownName
 from dw_core.lineage.graph import Graph
+from dw_core.lineage.selectable import AnyDbtProject
 from dw_core.lineage.selectors import is_selector, select
 from dw_core.names import fold
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
 from dw_core.runtime.project import Project
 from dw_core.store.named_values import SELECTED
-
-if TYPE_CHECKING:
-    from dw_core.lineage.dbt_project import DbtProject
 
 log = logging.getLogger("dw_core")
 
@@ -66,15 +63,14 @@ def last_known_tables(project: Project, wanted: Sequence[str], excluded: Sequenc
 
     If the manifest cannot be read either, those that it stood for last time are among them.
     """
-    from dw_core.lineage.dbt_project import DbtProject
-
     graph = catalog_of(project).graph
     texts = list(wanted)
+    dbt: AnyDbtProject
     try:
         dbt = dbt_of(project)
     except ConfigError as error:
         log.debug("Selectors are read without the manifest: %s", error)
-        dbt = DbtProject()
+        dbt = catalog_of(project).selectable
         with project.store.read() as connection:
             keys = [_selection_key(wanted, excluded), *(_selection_key([text], ()) for text in wanted)]
             for key in keys:
@@ -83,7 +79,7 @@ def last_known_tables(project: Project, wanted: Sequence[str], excluded: Sequenc
     return sorted(table for table in found if graph.nodes[table].relation and "." in table)
 
 
-def _known_matches(graph: Graph, dbt: DbtProject, texts: Sequence[str]) -> set[str]:
+def _known_matches(graph: Graph, dbt: AnyDbtProject, texts: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for text in texts:
         for part in text.split() if is_selector(text) else [text]:
@@ -101,16 +97,17 @@ def _selection_key(wanted: Sequence[str], excluded: Sequence[str]) -> str:
 
 def _expand(project: Project, text: str) -> list[str] | None:
     """The tables that a selector stands for, parents first. None for a plain name."""
-    graph = catalog_of(project).graph
     if is_selector(text):
         _discover(project, text)
-        graph = catalog_of(project).graph
-        found = select(graph, dbt_of(project), text)
+    catalog = catalog_of(project)
+    graph = catalog.graph
+    if is_selector(text):
+        found = select(graph, catalog.selectable, text)
     elif not project.config.dbt or re.search('["`]', text) or graph.get(text):
         return None
     else:
         try:  # In dbt a bare word may also be a folder or a package.
-            found = select(graph, dbt_of(project), f"fqn:{text}")
+            found = select(graph, catalog.selectable, f"fqn:{text}")
         except UnknownName:
             return None
     tables = [table for table in graph.in_build_order(found) if graph.nodes[table].relation]

@@ -9,6 +9,7 @@ import dw_core
 from dw_core.dbt import manifest as reader
 from dw_core.errors import ConfigError
 from dw_core.runtime.catalog import catalog_of, dbt_of
+from dw_core.runtime.selection import select_tables
 
 
 def node(uid, *parents, **more):
@@ -175,3 +176,16 @@ def test_a_broken_manifest_is_an_error_with_a_remedy(load, tmp_path, text):
     os.utime(tmp_path / "manifest.json", (time.time() - 600,) * 2)
     with pytest.raises(ConfigError, match="Run `dbt parse`"):
         dw_core.gate(load(), "b")
+
+
+def test_selectors_are_answered_from_the_cached_outline(write, load, monkeypatch, tmp_path):
+    config = {"materialized": "table", "meta": {"tier": 1}, "post-hook": [{"sql": "copy with key 'hush'"}]}
+    mart = {"original_file_path": "models/marts/c.sql", "fqn": ["shop", "marts", "c"], "tags": ["daily"]}
+    write(CHAIN | node("model.shop.c", "model.shop.b", config=config, **mart))
+    catalog_of(load())
+    monkeypatch.setattr(reader, "_load", lambda path: pytest.fail("The manifest was parsed again."))
+    project = load()
+    for selector in ("path:models/marts", "tag:daily", "marts", "config.meta.tier:1", "a+,file:c.sql"):
+        assert select_tables(project, [selector]) == ["main.c"]
+    (cache,) = (tmp_path / ".dw/cache").iterdir()
+    assert "hush" not in cache.read_text()
