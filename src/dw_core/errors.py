@@ -27,6 +27,10 @@ class ConfigError(DwError):
     """The configuration cannot be used as written."""
 
 
+class CredentialNotSet(ConfigError):
+    """The warehouse is needed, and a variable that signs in to it is not set."""
+
+
 class UnknownName(DwError):
     """A name matches no table, consumer or incident."""
 

@@ -205,6 +205,9 @@ def _windows(folder, outputs):
         outputs.mcp(shop, ("monitor_metrics", {"table": "orders"}))
         shop.decide("INC-1", "accept")
         outputs.dw(shop, "backtest", "orders", "--forget")
+        outputs.dw(
+            shop, "backtest", "main.ord*", "main.stores", "--from", "2026-02-20", "--to", "2026-03-02T06:00"
+        )
         for day in range(9):
             start = shop.now + timedelta(days=day)
             window = dw_core.Window(start, start + timedelta(days=1))

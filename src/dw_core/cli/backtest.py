@@ -5,21 +5,24 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
 
 import typer
 
 from dw_core.checks.wording import describe
 from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_period, parse_time
 from dw_core.cli.output import MOST_LINES, print_json, say, section
-from dw_core.errors import DwError
+from dw_core.errors import ConfigError, DwError, Unreachable
 from dw_core.words import some
 
 if TYPE_CHECKING:
     from dw_core.backtest.history import Period
     from dw_core.backtest.report import Backtest
-    from dw_core.workflows.operating.backtest import Track
+    from dw_core.runtime.project import Project
+    from dw_core.workflows.operating.backtest import BacktestOptions, Track
 
 MOST_REASONS = 3
 
@@ -30,9 +33,11 @@ def _option(metavar: str, help: str, *names: str) -> object:
 
 def backtest(
     context: typer.Context,
-    table: Annotated[
-        str | None, typer.Argument(metavar="[TABLE]", help="A relation or dbt name. Optional with --csv.")
+    tables: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TABLE]...", help="Relations, dbt names or selectors. Optional with --csv."),
     ] = None,
+    exclude: Annotated[list[str] | None, _option("SELECTOR", "Leave these out.")] = None,
     time_column: Annotated[str | None, _option("NAME", "The column that says when a row arrived.")] = None,
     start: Annotated[
         str | None, _option("TIME", "The default is 180 days back; 28 for hours.", "--from")
@@ -52,27 +57,29 @@ def backtest(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Show what would have been held in a table's past. Exits 2 if --keep is refused."""
+    """Show what would have been held in tables' pasts. Exits 2 if one cannot be replayed, or kept."""
     from dw_core.backtest.from_csv import CsvFile
     from dw_core.runtime.project import Project
     from dw_core.workflows.operating import backtest as workflow
 
-    if forget:
-        if not table or any((time_column, start, end, every, html, keep, csv)):
-            raise DwError("--forget takes a table and no other option. Write `dw backtest TABLE --forget`.")
-        _show_forgotten(workflow.forget(open_project(context, config), table), as_json=as_json)
-        return
+    if forget and (not tables or any((time_column, start, end, every, html, keep, csv))):
+        raise DwError("--forget takes a table and no other option. Write `dw backtest TABLE --forget`.")
     if (date_order or decimal) and not csv:
         raise DwError("--date-order and --decimal describe a file. Give it with --csv.")
     if html and (not html.parent.is_dir() or html.suffix.lower() not in (".html", ".htm")):
         raise DwError(
             f"The report cannot be {html}. Give a name that ends in .html, in a folder that exists."
         )
-    if table:
+    if tables:
         project = open_project(context, config)
     else:
         # A file alone needs no dw.yml, and no store is opened for it.
         project = Project.load(config or context.obj, store="sqlite:///-")
+    selected = workflow.several_tables(project, tables or (), exclude or ())
+    table = tables[0] if tables else None
+    if forget:
+        _show_forgotten(workflow.forget(project, *(selected or tables or ())), as_json=as_json)
+        return
     options = workflow.BacktestOptions(
         table=table,
         file=CsvFile(csv, _lower(date_order), _lower(decimal)) if csv else None,
@@ -82,6 +89,9 @@ def backtest(
         every=parse_period(every, "--every") if every else None,
         keep=keep,
     )
+    if selected:
+        _backtest_each(project, selected, options, html, as_json=as_json)
+        return
     with _progress(f"Reading {csv or table}") as track:
         found = workflow.backtest(project, options, track)
     if as_json:
@@ -94,6 +104,52 @@ def backtest(
             say(f"\nWrote {html}.")
     if found.keeping and found.keeping.refusal:
         raise DwError(found.kept)
+
+
+def _backtest_each(
+    project: Project, tables: Sequence[str], options: BacktestOptions, html: Path | None, *, as_json: bool
+) -> None:
+    """A table that cannot be replayed stops no other. Each has a report of its own."""
+    from dw_core.workflows.operating import backtest as workflow
+
+    if options.file:
+        raise DwError("A --csv file is the history of one table. Name that table alone.")
+    documents, held = [], []
+    problems: dict[str, str] = {}
+    for table in tables:
+        try:
+            with _progress(f"Reading {table}") as track:
+                found = workflow.backtest(project, replace(options, table=table), track)
+        except (ConfigError, Unreachable):
+            raise
+        except DwError as error:
+            problems[table] = str(error)
+            continue
+        documents.append(found.to_json())
+        if found.replay.holds:
+            held.append(table)
+        if found.keeping and found.keeping.refusal:
+            problems[table] = str(found.kept)
+        if html:
+            _write_page(found, _page_of(table, html))
+        if not as_json:
+            _show(found)
+            if html:
+                say(f"Wrote {_page_of(table, html)}.")
+            say()
+    if as_json:
+        listed = [{"table": table, "detail": detail} for table, detail in problems.items()]
+        print_json({"tables": documents, "problems": listed})
+    else:
+        replayed = f"Tables replayed: {len(documents):,} of {len(tables):,}."
+        say(f"{replayed} Would have been held: {some(held, 8) or 'none'}.", bold=True)
+    if problems:
+        raise DwError(*(f"{table}: {detail}" for table, detail in problems.items()))
+
+
+def _page_of(table: str, html: Path) -> Path:
+    """`past.html` becomes `past.marts.orders.html`."""
+    return html.with_stem(f"{html.stem}.{quote(table, safe='')}")
 
 
 def _lower(text: str | None) -> str | None:

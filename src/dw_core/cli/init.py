@@ -44,7 +44,7 @@ def init(
     file = config or context.obj or Path("dw.yml")
     started = start(file, project_dir, profiles_dir, target)
     say(
-        f"Wrote {file} at L1. Tables listed: {len(started.tables)}. Consumers: {started.consumers}.",
+        f"Wrote {file} at L1. Marts covered: {len(started.tables)}. Consumers: {started.consumers}.",
         "green",
         bold=True,
     )

@@ -13,8 +13,9 @@ from dw_core.cli.options import ConfigOption, JsonOption, open_project
 from dw_core.cli.output import COLOURS, print_json, say, say_lines, section
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
-from dw_core.views.status import Overview, TableStatus, WouldHaveHeld, overview_json
+from dw_core.views.status import NotCovered, Overview, TableStatus, WouldHaveHeld, overview_json
 from dw_core.views.summary import MOST_LISTED, short_list
+from dw_core.words import some
 from dw_core.workflows.reading.status import overview
 
 MOST_TABLES = 30
@@ -26,7 +27,7 @@ def status(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Show holds, waiting decisions, each table's score, and what is still learning."""
+    """Show holds, waiting decisions, each table's score, what is still learning and what is not covered."""
     project = open_project(context, config)
     found = overview(project, most_ids=None if as_json else MOST_LISTED)
     if as_json:
@@ -41,6 +42,7 @@ def status(
         backlogs.append(f"{route}: {backlog.messages} ({backlog.detail or 'queued'})")
     section("Undelivered alerts", backlogs)
     _show_tables(found.tables, project.now(), everything=everything)
+    section("Not covered", _not_covered_lines(found.not_covered, everything=everything))
 
 
 def _show_holds(found: Overview) -> None:
@@ -68,6 +70,19 @@ def _l1_line(held: WouldHaveHeld) -> str:
     if held.count > len(held.incidents):
         line += f", and {held.count - len(held.incidents)} more"
     return line
+
+
+def _not_covered_lines(gaps: NotCovered, *, everything: bool) -> list[str]:
+    kinds = {
+        "Neither under `tables` nor ever checked": gaps.unlisted,
+        "Listed, but never checked": gaps.never_checked,
+        "Selectors that match no known table": gaps.selectors,
+    }
+    lines = []
+    for label, names in kinds.items():
+        if names:
+            lines.append(f"{label}: {some(names, len(names) if everything else MOST_LISTED)}")
+    return lines
 
 
 def _show_tables(tables: Sequence[TableStatus], now: datetime, *, everything: bool) -> None:

@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 import yaml
 
+from dw_core.config import credentials
 from dw_core.config.yaml_limits import MAX_CHARACTERS, MAX_DEPTH, TooLarge, read_limited
 from dw_core.errors import ConfigError
 
@@ -122,7 +123,15 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
         if escaped:
             return match.group()[1:]
         value = os.environ.get(name) or default
+        before, after = text[: match.start()], text[match.end() :]
         if value is None:
+            # Most commands never connect, so a missing credential is an error only for those that do.
+            if (
+                place[-1:] == ("warehouse",)
+                and _is_url_part(before, after)
+                and credentials.is_credential(before)
+            ):
+                return credentials.stand_in(name)
             raise document.error(
                 place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
             )
@@ -130,7 +139,7 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
         if document.from_environment > MAX_CHARACTERS:
             raise document.error(place, "the environment variables make the file too large. Use fewer.")
         # A secret with @, / or & in it would otherwise change what the URL says.
-        if _is_url_part(before=text[: match.start()], after=text[match.end() :]):
+        if _is_url_part(before, after):
             return quote(value, safe="")
         return value
 

@@ -45,7 +45,7 @@ class Config(Section):
     values: ValuesMode = "fail"
     """The checks of values, for every table that does not say: `fail`, `warn` or `off`."""
     tables: dict[Text, TableSettings] = {}
-    """What to check beyond the defaults. A table that is not listed gets those alone."""
+    """What to check beyond the defaults, by a table's name, a dbt selector or a pattern."""
     consumers: dict[Text, Consumer] = {}
     """Dashboards, models, jobs and agents that read tables, and that a gate can name."""
     lineage: dict[Text, Asset] = {}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
+from dw_core.config.dbt_meta import Meta
 from dw_core.names import quote
 
 Entry = dict[str, Any]
@@ -25,6 +26,18 @@ def columns_of(entry: Entry) -> dict[str, Entry]:
 def group_of(entry: Entry) -> str | None:
     group: str | None = entry.get("group") or config_of(entry).get("group")
     return group
+
+
+def dw_meta_of(uid: str, entry: Entry) -> list[Meta]:
+    """What stands under `dw` in the `meta` of the entry's source, in its own, and in that of its config."""
+    found: list[Any] = []
+    for meta in (entry.get("source_meta"), entry.get("meta"), config_of(entry).get("meta")):
+        if isinstance(meta, dict) and "dw" in meta and meta["dw"] not in found[-1:]:
+            found.append(meta["dw"])
+    files = [file_path(entry.get(key)) for key in ("original_file_path", "patch_path")]
+    named = ", ".join(filter(None, files))
+    origin = f"{uid} ({named})" if named else uid
+    return [Meta(origin, written) for written in found]
 
 
 def parents_of(entry: Mapping[str, Any]) -> tuple[str, ...]:

@@ -9,9 +9,10 @@ from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
+from dw_core.config.dbt_meta import Meta
 from dw_core.dbt.column_hints import sensitive_columns_of, time_columns_of
 from dw_core.dbt.entries import Entries
-from dw_core.dbt.entry import Entry, distinct, is_table_name, macros_of, parents_of, relation_of
+from dw_core.dbt.entry import Entry, distinct, dw_meta_of, is_table_name, macros_of, parents_of, relation_of
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.versions import versions_in
@@ -37,11 +38,11 @@ def read_outline(path: Path, home: Collection[str]) -> Outline:
         versions, macros = versions_in(manifest, entries)
         times, sensitive = _column_hints(entries, nodes)
         key_rules = _key_rules(entries, nodes)
-        selectable = _selectable(entries, nodes)
+        selectable, meta = _selectable(entries, nodes), _meta(entries, nodes)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
-    hints = times, sensitive, key_rules, selectable
+    hints = times, sensitive, key_rules, selectable, meta
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
 
@@ -164,9 +165,21 @@ def _key_rules(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[KeyRu
 
 
 def _selectable(entries: Entries, nodes: dict[str, Node]) -> SelectableProject:
-    """Sources go first, so that a model replaces any source that names its table."""
-    sources_first = sorted(entries.tables, key=lambda uid: uid in entries.built)
-    return SelectableProject({nodes[uid].id: entries.selectable(uid) for uid in sources_first})
+    return SelectableProject({nodes[uid].id: entries.selectable(uid) for uid in _sources_first(entries)})
+
+
+def _meta(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[Meta]]:
+    """What stands under `meta.dw`, by table id. A folder's `meta` also reaches what is no table."""
+    found: dict[str, list[Meta]] = {}
+    for uid in _sources_first(entries):
+        if nodes[uid].relation and (meta := dw_meta_of(uid, entries.tables[uid])):
+            found.setdefault(nodes[uid].id, []).extend(meta)
+    return found
+
+
+def _sources_first(entries: Entries) -> list[str]:
+    """In this order, a model wins over any source that names its table."""
+    return sorted(entries.tables, key=lambda uid: uid in entries.built)
 
 
 def _node_id(uid: str, relation: str | None, home: Collection[str]) -> str:

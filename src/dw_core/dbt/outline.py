@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from dw_core.config.dbt_meta import Meta
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectable import SelectableProject
@@ -30,6 +31,8 @@ class Outline:
     key_rules: dict[str, list[KeyRule]] = field(default_factory=dict)
     """By table id, the keys that have an allowance. A node has the others."""
     selectable: SelectableProject = field(default_factory=SelectableProject)
+    meta: dict[str, list[Meta]] = field(default_factory=dict)
+    """By table id, what stands under `meta.dw`. A later one wins."""
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""

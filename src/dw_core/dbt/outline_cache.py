@@ -13,12 +13,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from dw_core.config.dbt_meta import Meta
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.lineage.graph import Node
 from dw_core.lineage.selectable import SelectableNode, SelectableProject
 
-_FORMAT = 4
+_FORMAT = 5
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -76,7 +77,14 @@ def _read_cache(file: Path, key: str) -> Outline | None:
             key_rules = {}
             for table, rows in cache["key_rules"].items():
                 key_rules[table] = [KeyRule(*_as_tuples(row)) for row in rows]
-            hints = cache["time_columns"], cache["sensitive_columns"], key_rules, _read_selectable(cache)
+            meta = {table: list(map(Meta._make, rows)) for table, rows in cache["meta"].items()}
+            hints = (
+                cache["time_columns"],
+                cache["sensitive_columns"],
+                key_rules,
+                _read_selectable(cache),
+                meta,
+            )
             return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
     return None
 

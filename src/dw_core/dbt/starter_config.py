@@ -10,45 +10,47 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dw_core.dbt.column_hints import time_columns_of
+from dw_core.dbt.marts import mart_folders, marts_of
 from dw_core.errors import AmbiguousName
-from dw_core.lineage.dbt_project import DbtNode, DbtProject
+from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.selectors import Selector
 
 MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
-class ListedTable:
+class Entry:
     """An entry under `tables`."""
 
     name: str
-    key: tuple[str, ...]
-    domain: str | None
-    time_column: str | None = None
-    """The one that dbt names."""
+    """A table's name, or a selector."""
+    domain: str | None = None
 
 
-def worth_listing(graph: Graph, dbt: DbtProject) -> list[ListedTable]:
-    """The models that consumers read, then those at the end of a chain: where a fault leaves the project."""
+def mart_names(graph: Graph, dbt: DbtProject) -> list[str]:
+    """The name of each mart. Those that consumers read come first."""
+    return [_listed_name(graph, node) for node in marts_of(graph, dbt)]
 
-    def readers(node: Node) -> int:
-        return sum(graph.nodes[child].consumer for child in graph.children(node.id))
 
-    models = [node for node in graph.nodes.values() if node.kind == "model" and dbt.nodes[node.id].own]
-    ends = [node for node in models if readers(node) or not graph.children(node.id)] or models
-    ends.sort(key=lambda node: (-readers(node), node.id))
-    tables = []
-    for node in ends[:MOST_LISTED]:
-        key = node.keys[0] if len(node.keys) == 1 else ()
-        model = dbt.nodes[node.id]
-        tables.append(ListedTable(_listed_name(graph, node), key, model.group, _time_column(model)))
-    return tables
+def _entries(graph: Graph, dbt: DbtProject) -> list[Entry]:
+    """A selector for each folder of marts and for each of their groups, then the marts that lie elsewhere."""
+    marts = marts_of(graph, dbt)
+    selectors = [f"path:{_as_pattern(folder)}" for folder in mart_folders(graph, dbt)]
+    in_folders = Selector(graph, dbt, " ".join(selectors))
+    entries = [Entry(selector) for selector in selectors]
+    for group in _owners_by_domain(marts, dbt):
+        if group != "default":
+            entries.append(Entry(f"group:{_as_pattern(group)}", domain=group))
+    for node in marts:
+        if not in_folders.picks(node):
+            entries.append(Entry(_listed_name(graph, node)))
+    return entries
 
 
 def starter_text(graph: Graph, dbt: DbtProject, manifest: str, warehouse: str | None, origin: str) -> str:
     """The text of dw.yml. `origin` says where `warehouse` came from, or why there is none."""
-    tables = worth_listing(graph, dbt)
+    marts = marts_of(graph, dbt)
     consumers = [node for node in graph.nodes.values() if node.consumer and node.id != node.unique_id]
     reads = {}
     for consumer in consumers:
@@ -65,25 +67,25 @@ def starter_text(graph: Graph, dbt: DbtProject, manifest: str, warehouse: str | 
         warehouse=warehouse,
         origin=" ".join(origin.split()),
         manifest=manifest,
-        domains=_owners_by_domain(graph, tables),
-        tables=tables,
+        domains=_owners_by_domain(marts, dbt),
+        tables=_entries(graph, dbt),
+        example=_listed_name(graph, marts[0]) if marts else "orders",
         consumers=consumers[:MOST_LISTED],
         reads=reads,
     )
 
 
-def _time_column(model: DbtNode) -> str | None:
-    """The first that dbt names, unless it is an expression."""
-    names = time_columns_of({"config": model.config})
-    return next((name for name in names if name.isidentifier()), None)
+def _as_pattern(name: str) -> str:
+    """The name with a wildcard for each character that means something else in a selector."""
+    return re.sub(r"""[\s,+\["`]""", "?", name)
 
 
-def _owners_by_domain(graph: Graph, tables: Sequence[ListedTable]) -> dict[str, list[str]]:
-    """The owners of each domain's tables. The default domain comes first, even if it has none."""
+def _owners_by_domain(marts: Sequence[Node], dbt: DbtProject) -> dict[str, list[str]]:
+    """The owners of each domain's marts. The default domain comes first, even if it has none."""
     domains: dict[str, list[str]] = {"default": []}
-    for table in tables:
-        owners = domains.setdefault(table.domain or "default", [])
-        for owner in graph.find(table.name).owners:
+    for node in marts:
+        owners = domains.setdefault(dbt.nodes[node.id].group or "default", [])
+        for owner in node.owners:
             if owner not in owners:
                 owners.append(owner)
     return domains
@@ -102,5 +104,5 @@ def _as_yaml(value: str | Sequence[str]) -> str:
     """A string or a list of them as YAML on one line, quoted only where it must be."""
     if not isinstance(value, str):
         return f"[{', '.join(map(_as_yaml, value))}]"
-    is_plain = re.fullmatch(r"\w[\w./@-]*", value) and value.lower() != "null"
+    is_plain = re.fullmatch(r"((path|group):)?\w[\w./@-]*", value) and value.lower() != "null"
     return value if is_plain else json.dumps(value, ensure_ascii=False)

@@ -5,46 +5,53 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dw_core.config.document import Document, Place
+from dw_core.config.layers import Layer
 from dw_core.config.lineage import Asset
 from dw_core.config.model import Config
-from dw_core.config.tables import TableSettings
 from dw_core.errors import AmbiguousName, UnknownName
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.selectable import SelectableProject
+from dw_core.lineage.selectors import Selector
+from dw_core.lineage.table_keys import TableKeys
+from dw_core.lineage.table_settings import TableEntries
 from dw_core.names import table_id
 
 
-def declare(graph: Graph, config: Config, document: Document) -> dict[str, TableSettings]:
-    """Add the declared nodes and edges to `graph`, and return the tables' settings by id.
+def declare(graph: Graph, config: Config, document: Document, dbt: SelectableProject) -> TableEntries:
+    """Add the declared nodes and edges to `graph`, and return the entries under `tables`.
 
     A mistake raises an error that points at its place in `document`.
     """
-    declarations = _Declarations(graph, config, document)
+    declarations = _Declarations(graph, config, document, dbt)
     # Qualified names go first, so that a bare name finds the table that they declare.
     declarations.add_qualified_tables()
     asset_ids = declarations.add_assets()
-    settings = declarations.add_checked_tables()
+    entries = TableEntries(declarations.add_checked_tables(), declarations.selectors())
     # Tables are looked up before any consumer is added, as a consumer may be named after what it reads.
     edges = declarations.edges(asset_ids)
     declarations.add_consumers()
     for parent, child in edges:
         graph.link(parent, child)
-    return settings
+    return entries
 
 
 class _Declarations:
     """Adds the sections of dw.yml to a graph. An asset is an entry under `lineage`."""
 
-    def __init__(self, graph: Graph, config: Config, document: Document) -> None:
+    def __init__(self, graph: Graph, config: Config, document: Document, dbt: SelectableProject) -> None:
         self.graph = graph
         self.config = config
         self.document = document
+        self._dbt = dbt
+        self._selector_keys = list(filter(TableKeys(graph, config, dbt).is_selector, config.tables))
+        self._table_names = [key for key in config.tables if key not in self._selector_keys]
         self._consumer_ids = {name.lower() for name in config.consumers}
         self._assets_by_name: dict[str, str] = {}
         """Node ids by lower-case name. Within dw.yml, an asset's name outranks dbt's names."""
 
     def add_qualified_tables(self) -> None:
         """Add the entries under `tables` that name their schema."""
-        for name in self.config.tables:
+        for name in self._table_names:
             if "." in name and name not in self.config.lineage:
                 self._find_or_add_table(name, ("tables", name))
 
@@ -67,16 +74,26 @@ class _Declarations:
             self._add_asset_details(ids[name], name, asset)
         return ids
 
-    def add_checked_tables(self) -> dict[str, TableSettings]:
-        """Add every entry under `tables` as a confirmed node, and return their settings by id."""
-        settings: dict[str, TableSettings] = {}
-        for name, table_settings in self.config.tables.items():
+    def add_checked_tables(self) -> dict[str, Layer]:
+        """Add each table that `tables` names as a confirmed node, and return their entries by id."""
+        layers: dict[str, Layer] = {}
+        for name in self._table_names:
             place = ("tables", name)
             node = self.graph.add(Node(self._find_or_add_table(name, place)))
-            if node.id in settings:
+            if node.id in layers:
                 raise self.document.error(place, f"{node.id} is listed twice, by two names. Keep one.")
-            settings[node.id] = table_settings
-        return settings
+            layers[node.id] = self._layer(name)
+        return layers
+
+    def selectors(self) -> list[tuple[Selector, Layer]]:
+        """The other entries under `tables`. Only bad syntax is a mistake: a folder may be empty for now."""
+        selectors = []
+        for key in self._selector_keys:
+            try:
+                selectors.append((Selector(self.graph, self._dbt, key), self._layer(key)))
+            except UnknownName as error:
+                raise self.document.error(("tables", key), str(error)) from None
+        return selectors
 
     def edges(self, asset_ids: dict[str, str]) -> list[tuple[str, str]]:
         """A parent and a child for each `reads` of an asset or a consumer."""
@@ -112,6 +129,10 @@ class _Declarations:
             node = self.graph.add(declared)
             default_kind = known.kind if known else "consumer"
             self.graph.nodes[node.id] = replace(node, kind=consumer.kind or default_kind, consumer=True)
+
+    def _layer(self, key: str) -> Layer:
+        written = (self.document.data or {}).get("tables") or {}
+        return Layer.of(self.config.tables[key], written.get(key))
 
     def _parent_id(self, name: str, reader: str, place: Place) -> str:
         """The id for a name under `reads`: an asset, or else another consumer, or else a table."""

@@ -86,6 +86,11 @@ class Graph:
         (node_id,) = matches
         return self.nodes[node_id]
 
+    def has_name(self, name: str) -> bool:
+        """Whether `name` is a node's id or alias. Unlike `get`, this does not read it as a relation."""
+        key = name.strip().lower()
+        return key in self.nodes or key in self._by_alias
+
     def find(self, name: str) -> Node:
         """As `get`, but raises UnknownName if no node has the name."""
         if node := self.get(name):

@@ -6,7 +6,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from dw_core.errors import UnknownName, did_you_mean
+from dw_core.errors import AmbiguousName, UnknownName, did_you_mean, logged_and_ignored
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectable import AnyDbtNode, AnyDbtProject
 
@@ -36,6 +36,7 @@ class Selector:
     """A selector over one graph. Making one only reads its text, and raises UnknownName for bad syntax."""
 
     def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str) -> None:
+        self.text = text
         self._graph = graph
         self._groups: list[list[_Term]] = []
         for group in text.split():
@@ -52,11 +53,19 @@ class Selector:
         """Whether it picks this node. Only a `+` or an `@` makes it look at the others."""
         return any(all(term.picks(node) for term in group) for group in self._groups)
 
+    def part_without_tables(self) -> str | None:
+        """The first of the parts that spaces join which picks no table."""
+        tables = [node for node in self._graph.nodes.values() if node.relation]
+        for group in self._groups:
+            if not any(all(term.picks(node) for term in group) for node in tables):
+                return ",".join(term.text for term in group)
+        return None
+
     def require_matches(self) -> None:
-        """Raise UnknownName for the first term that matches nothing."""
+        """Raise UnknownName for the first term that matches nothing, and AmbiguousName for a doubtful one."""
         for group in self._groups:
             for term in group:
-                if not term.selected():
+                if not term.named_node() and not term.selected():
                     hint = did_you_mean(term.value, self._graph.nodes)
                     advice = hint or " Check it against `dbt ls --select`."
                     raise UnknownName(f'"{term.text}" matches nothing.{advice}')
@@ -89,17 +98,29 @@ class _Term:
             return node.id in self.selected()
         return self._matches(node)
 
+    def named_node(self) -> Node | None:
+        """The node of which the value is a name, if any. Raises AmbiguousName."""
+        is_path = "/" in self.value and not self._graph.has_name(self.value)
+        if is_path or not self._is_plain_name():
+            return None
+        with logged_and_ignored(UnknownName):  # It need not be written as a table's name.
+            return self._graph.get(self.value)
+        return None
+
     def _is_plain_name(self) -> bool:
         return self._method is None and not re.search(r"[*?]", self.value)
 
     def _matching(self) -> set[str]:
         """A plain name that the graph knows means that node alone."""
-        if self._is_plain_name() and (named := self._graph.get(self.value)):
-            return {named.id}
+        with logged_and_ignored(AmbiguousName):  # Then it means them all, as in dbt.
+            if named := self.named_node():
+                return {named.id}
         return {node.id for node in self._graph.nodes.values() if self._matches(node)}
 
     def _matches(self, node: Node) -> bool:
         names = _names(node, self._dbt.nodes.get(node.id), self._method)
+        if self._method is None and node.relation and self.value.count(".") == 2:
+            names = [*names, *(f"{database}.{node.id}" for database in self._graph.home)]
         return any(self._pattern.match(name.lower()) for name in names)
 
     def _with_relatives(self, matched: set[str]) -> set[str]:
@@ -182,20 +203,25 @@ def _fqns(dbt_node: AnyDbtNode) -> list[str]:
 
 
 def _paths(dbt_node: AnyDbtNode) -> list[str]:
-    """The node's file and each folder above it. A node from an installed package has none."""
+    """The node's file, each folder above it, and its YAML file. A node of an installed package has none."""
     if not dbt_node.own or not dbt_node.path:
         return []
     paths, path = ["."], dbt_node.path
     while path:
         paths.append(path)
         path = path.rpartition("/")[0]
-    return paths
+    return [*paths, dbt_node.yaml_path] if dbt_node.yaml_path else paths
 
 
 def _files(dbt_node: AnyDbtNode) -> list[str]:
     if not dbt_node.path:
         return []
     return [dbt_node.path.rpartition("/")[2]]
+
+
+def _files_and_stems(dbt_node: AnyDbtNode) -> list[str]:
+    files = _files(dbt_node)
+    return [*files, *(file.rpartition(".")[0] for file in files)]
 
 
 def _sources(dbt_node: AnyDbtNode) -> list[str]:
@@ -214,7 +240,7 @@ def _packages(dbt_node: AnyDbtNode) -> list[str]:
 
 
 _DBT_METHODS: dict[str, Callable[[AnyDbtNode], Iterable[str]]] = {
-    "file": _files,
+    "file": _files_and_stems,
     "fqn": _fqns,
     "group": _groups,
     "package": _packages,

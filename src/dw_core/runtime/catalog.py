@@ -18,6 +18,7 @@ from dw_core.incidents.policy import Policy
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectable import SelectableProject
+from dw_core.lineage.table_settings import SettingsByTable, TableEntries
 from dw_core.names import table_id
 from dw_core.runtime.project import Project
 from dw_core.store import tables
@@ -37,7 +38,7 @@ class Catalog:
     """The lineage graph, and the settings of the tables in it."""
 
     graph: Graph
-    settings: dict[str, TableSettings]
+    settings: SettingsByTable
     stamp: Stamp
     """Tells whether the manifest has changed since."""
     newest: int
@@ -108,7 +109,7 @@ def catalog_of(project: Project) -> Catalog:
         if outline.warning and not cached:
             log.warning(outline.warning)
     graph = _graph_of(outline, home, seen)
-    settings = declare(graph, project.config, project.document)
+    settings = _declare(project, graph, outline)
     project.cached_catalog = Catalog(graph, settings, stamp, newest, outline, warehouse)
     return project.cached_catalog
 
@@ -132,10 +133,10 @@ def last_known_catalog(project: Project) -> Iterator[Catalog]:
     with project.store.read() as connection:
         graph = _graph_of(outline, home, tables.relations(connection))
     try:
-        settings = declare(graph, project.config, project.document)
+        settings = _declare(project, graph, outline)
     except DwError as error:
         log.debug("The settings of tables are left out: %s", error)
-        settings, outline = {}, None
+        settings, outline = SettingsByTable(graph, TableEntries(), {}, ()), None
     project.pinned_catalog = Catalog(graph, settings, None, 0, outline)
     try:
         yield project.pinned_catalog
@@ -206,6 +207,13 @@ def policy_for(project: Project, table: str, settings: TableSettings | None = No
         hint = did_you_mean(domain, project.policies) or " Add it under `domains` in dw.yml."
         raise UnknownName(f'No domain "{domain}".{hint}')
     return project.policies[domain.lower()]
+
+
+def _declare(project: Project, graph: Graph, outline: Outline | None) -> SettingsByTable:
+    """Add what dw.yml declares to the graph, and return the settings from there and from dbt's `meta`."""
+    dbt = outline.selectable if outline else SelectableProject()
+    entries = declare(graph, project.config, project.document, dbt)
+    return SettingsByTable(graph, entries, outline.meta if outline else {}, project.config.domains)
 
 
 def _all_from_dbt(table_ids: Iterable[str], graph: Graph) -> bool:

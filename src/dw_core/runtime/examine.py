@@ -21,7 +21,7 @@ from dw_core.checks.shape import key_candidates, learn, learn_if_accepted
 from dw_core.config.document import Document
 from dw_core.config.load import validate
 from dw_core.config.tables import TableSettings
-from dw_core.errors import AmbiguousName, QueryError, UnknownName, Unreachable
+from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName, Unreachable
 from dw_core.lineage.graph import Node
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.preload import preload
@@ -52,12 +52,15 @@ class Examination:
 
 
 def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None = None) -> TableSettings:
-    """A table's entry in dw.yml, with what the caller `declared` laid over it."""
+    """A table's settings from dw.yml and dbt's `meta`, with what the caller `declared` laid over them."""
     if node.relation is None:
         raise UnknownName(
             f"{node.id} is not a table in the warehouse, so it cannot be checked. Check what it reads."
         )
-    settings = catalog_of(project).settings.get(node.id) or TableSettings()
+    by_table = catalog_of(project).settings
+    if mistakes := by_table.mistakes(node.id):
+        raise DwError(*mistakes)  # A ConfigError would stop the checks of the other tables too.
+    settings = by_table.get(node.id) or TableSettings()
     if not declared:
         return settings
     merged = {**settings.model_dump(exclude_unset=True), **declared}

@@ -12,6 +12,7 @@ from dw_core.errors import AmbiguousName, ConfigError, UnknownName
 from dw_core.lineage.graph import Graph
 from dw_core.lineage.selectable import AnyDbtProject
 from dw_core.lineage.selectors import is_selector, select
+from dw_core.lineage.table_keys import TableKeys
 from dw_core.names import fold
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
 from dw_core.runtime.project import Project
@@ -40,6 +41,16 @@ def select_tables(project: Project, wanted: Sequence[str], excluded: Sequence[st
     if not selected:
         raise UnknownName("--exclude leaves no table to check. Narrow it.")
     return selected
+
+
+def names_one_table(project: Project, wanted: Sequence[str]) -> bool:
+    """Whether `wanted` is one plain name. A selector is not, even if it picks one table today."""
+    if len(wanted) != 1:
+        return False
+    if not is_selector(wanted[0]):
+        return _expand(project, wanted[0]) is None
+    catalog = catalog_of(project)
+    return not TableKeys(catalog.graph, project.config, catalog.selectable).is_selector(wanted[0])
 
 
 def remember_selection(
@@ -98,7 +109,7 @@ def _selection_key(wanted: Sequence[str], excluded: Sequence[str]) -> str:
 def _expand(project: Project, text: str) -> list[str] | None:
     """The tables that a selector stands for, parents first. None for a plain name."""
     if is_selector(text):
-        _discover(project, text)
+        discover(project, text)
     catalog = catalog_of(project)
     graph = catalog.graph
     if is_selector(text):
@@ -116,7 +127,7 @@ def _expand(project: Project, text: str) -> list[str] | None:
     return tables
 
 
-def _discover(project: Project, text: str) -> None:
+def discover(project: Project, text: str) -> None:
     """Add to the catalog the tables that match a `schema.pattern` and that only the warehouse knows."""
     if not project.has_warehouse:
         return

@@ -15,7 +15,15 @@ from sqlalchemy.engine import Connection
 
 from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Window
 from dw_core.config.tables import TableSettings
-from dw_core.errors import AmbiguousName, DwError, Refused, StoreUnreachable, UnknownName, Unreachable
+from dw_core.errors import (
+    AmbiguousName,
+    CredentialNotSet,
+    DwError,
+    Refused,
+    StoreUnreachable,
+    UnknownName,
+    Unreachable,
+)
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectors import is_selector
 from dw_core.names import table_id
@@ -27,6 +35,7 @@ from dw_core.runtime.project import Project
 from dw_core.runtime.selection import last_known_tables
 from dw_core.runtime.submit import time_and_window
 from dw_core.store import holds
+from dw_core.store.scope import UNKNOWN
 
 log = logging.getLogger("dw_core")
 
@@ -47,6 +56,8 @@ def hold_unchecked(project: Project, asked: Asked, error: DwError) -> None:
     """Record that `error` kept these checks from starting. The caller goes on to raise it."""
     if not project.has_warehouse or isinstance(error, StoreUnreachable):
         return
+    if isinstance(error, CredentialNotSet) and project.store.known_scope.number == UNKNOWN:
+        return  # Nothing says which warehouse was meant, so the readers of every one would wait.
     from dw_core.runtime.react import Reaction
 
     try:

@@ -42,6 +42,18 @@ class WouldHaveHeld:
 
 
 @dataclass(frozen=True)
+class NotCovered:
+    """Where a fault would go unseen."""
+
+    unlisted: tuple[str, ...] = ()
+    """dbt's models, and the tables that consumers read, which have no entry and were never checked."""
+    never_checked: tuple[str, ...] = ()
+    """The tables that have an entry, and no check yet. dbt's own tests are none."""
+    selectors: tuple[str, ...] = ()
+    """Those under `tables` that match no known table."""
+
+
+@dataclass(frozen=True)
 class Overview:
     """All that `dw status` shows."""
 
@@ -55,6 +67,7 @@ class Overview:
     would_have_held: tuple[WouldHaveHeld, ...]
     undelivered: dict[str, outbox.Backlog]
     """The alerts that wait, by route."""
+    not_covered: NotCovered = NotCovered()
 
 
 def overview_json(overview: Overview) -> Json:
@@ -66,6 +79,11 @@ def overview_json(overview: Overview) -> Json:
         "tables": [table_status_json(status) for status in overview.tables],
         "would_have_held": [_would_have_held_json(held) for held in overview.would_have_held],
         "undelivered_alerts": {route: backlog.messages for route, backlog in overview.undelivered.items()},
+        "not_covered": {
+            "unlisted": list(overview.not_covered.unlisted),
+            "never_checked": list(overview.not_covered.never_checked),
+            "selectors": list(overview.not_covered.selectors),
+        },
     }
 
 

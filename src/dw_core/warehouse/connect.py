@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dw_core.config.credentials import require_credentials
 from dw_core.errors import ConfigError, DwError, Unreachable
 from dw_core.warehouse import deadlines
 from dw_core.warehouse.deadlines import Outage
@@ -110,6 +111,7 @@ def _open(source: object, root: Path, url: str | None, stack: ExitStack, *, prov
         source = _call_factory(source, stack)
     source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
     if isinstance(source, str):
+        require_credentials(source)
         address = parse_url(source)
         warehouse = address.engine.connect(address, root)
     else:

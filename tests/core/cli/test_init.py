@@ -13,6 +13,7 @@ from dw_core.dbt.profiles import DbtProfile
 from dw_core.dbt.warehouse_url import warehouse_url
 from dw_core.errors import ConfigError
 from dw_core.warehouse.url import parse_url
+from tests.support.manifests import model, write_manifest
 from tests.support.shop import run_dw
 
 LIBRARY = {
@@ -76,7 +77,6 @@ def test_from_a_dbt_project_to_a_first_check(repository):
     assert started.status == 0, started.err
     assert "DwCheckOperator(task_id=\"check\", table='fct_loans')" in started.out
     text = (repository / "dw.yml").read_text()
-    assert "  fct_loans:  # dbt names lent_at as its time.\n" in text
     assert "window" not in text + started.out
     assert yaml.safe_load(text) == {
         "store_pin": {"id": mock.ANY, "only_at": str(repository / ".dw/store.db")},
@@ -86,7 +86,7 @@ def test_from_a_dbt_project_to_a_first_check(repository):
             "default": {"autonomy": "L1"},
             "lending": {"autonomy": "L1", "approvers": ["lending_lead"]},
         },
-        "tables": {"fct_loans": {"domain": "lending", "key": ["loan_id"]}, "by_branch": None},
+        "tables": {"path:models/marts": None, "group:lending": {"domain": "lending"}},
         "consumers": {"loans_board": {"kind": "dashboard", "reads": ["fct_loans"], "owner": ["Desk: east"]}},
     }
     for command in ("doctor", "check fct_loans", "gate loans_board"):
@@ -141,6 +141,32 @@ def test_selectors_choose_what_dbt_chooses(repository):
         "+",
     ):
         assert run_dw(repository, "check", selector).status == 2, selector
+
+
+@pytest.mark.parametrize(
+    ("chain", "keys"),
+    [
+        ("staging/stg_a marts/fct_a marts/sales/daily", ["path:models/marts"]),
+        ("shop/staging/a shop/marts/fct_a reports/b", ["path:models/reports", "path:models/shop/marts"]),
+        ("marts/intermediate/a marts/int_rates", ["path:models/marts"]),
+        ("staging/stg_a orders daily", ["daily", "orders"]),
+        ("orders reports/daily", ["path:models"]),
+        ("1_staging/a 2_sales,eu/orders", ["path:models/2_sales?eu"]),
+        ("staging/stg_a", ["stg_a"]),
+    ],
+)
+def test_init_covers_every_mart_and_not_only_the_last_of_a_chain(tmp_path, chain, keys):
+    models = []
+    for path in chain.split():
+        models.append(model(path, *(earlier["name"] for earlier in models[-1:])))
+    write_manifest(tmp_path / "target/manifest.json", *models)
+    for name in ("dbt_project.yml", "profiles.yml"):
+        (tmp_path / name).write_text(LIBRARY[name])
+    assert run_dw(tmp_path, "init").status == 0
+    assert list(yaml.safe_load((tmp_path / "dw.yml").read_text())["tables"]) == keys
+    not_covered = json.loads(run_dw(tmp_path, "status", "--json").out)["not_covered"]
+    assert f"main.{models[-1]['name']}" in not_covered["never_checked"]
+    assert not not_covered["selectors"]
 
 
 def test_a_pattern_finds_tables_that_only_the_warehouse_knows(shop):

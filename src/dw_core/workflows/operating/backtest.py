@@ -28,6 +28,7 @@ from dw_core.names import quote
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import holidays_of, settings_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.selection import names_one_table, select_tables
 from dw_core.store import audit, backtest_history, incidents, rebuilt_loads, tables
 from dw_core.store.loads import LoadHistory
 from dw_core.values.layout import Layout
@@ -94,17 +95,28 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
     return found
 
 
-def forget(project: Project, table: str) -> int:
-    """Delete what backtests kept for a table. Returns how many values there were."""
-    node = resolve(project, table)
+def several_tables(project: Project, wanted: Sequence[str], excluded: Sequence[str]) -> list[str] | None:
+    """The tables that names and selectors stand for. None if no table, or one by its name, was asked for."""
+    if not wanted or (not excluded and names_one_table(project, wanted)):
+        return None
+    return select_tables(project, wanted, excluded)
+
+
+def forget(project: Project, *names: str) -> int:
+    """Delete what backtests kept for tables, for all of them or for none. Returns how many values."""
+    table_ids = [resolve(project, name).id for name in names]
     with project.store.write() as connection:
-        _require_no_incident(connection, node.id)
-        values = backtest_history.forget(connection, node.id)
-        loads = rebuilt_loads.forget(connection, node.id)
-        if values or loads:
-            text = f"The history that backtests kept for {node.id} was deleted."
-            data = {"table": node.id, "values": values}
-            audit.append(connection, Event("history_forgotten", project.now(), SYSTEM, text, data=data))
+        return sum(_forget(connection, table, project.now()) for table in table_ids)
+
+
+def _forget(connection: Connection, table: str, now: datetime) -> int:
+    _require_no_incident(connection, table)
+    values = backtest_history.forget(connection, table)
+    loads = rebuilt_loads.forget(connection, table)
+    if values or loads:
+        text = f"The history that backtests kept for {table} was deleted."
+        data = {"table": table, "values": values}
+        audit.append(connection, Event("history_forgotten", now, SYSTEM, text, data=data))
     return values
 
 

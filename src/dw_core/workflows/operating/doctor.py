@@ -12,7 +12,7 @@ from dw_core.checks.shape import watched
 from dw_core.config.alerts import Route
 from dw_core.config.signing import Signing
 from dw_core.config.tables import TableSettings
-from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName
+from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName, logged_and_ignored
 from dw_core.incidents.policy import Policy
 from dw_core.notify.deliver import deliver
 from dw_core.notify.message import Message, Undelivered
@@ -21,6 +21,7 @@ from dw_core.runtime.catalog import Catalog, catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.selection import discover
 from dw_core.runtime.signing_keys import private_key
 from dw_core.store import incidents, outbox, warehouses
 from dw_core.store.scope import UNKNOWN, Scope, scope_of, use_scope
@@ -54,6 +55,9 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
         yield from _warehouse(project, with_tables=names.status == "ok")
     else:
         yield Trial("warehouse", "note", "None is set, so only lineage, gates and decisions work from here.")
+    if names.status == "ok":
+        yield from _selectors(project)
+        yield from _meta(project)
     if store.status == "ok":
         yield from _other_warehouses(project)
 
@@ -111,6 +115,26 @@ def _names(project: Project) -> str:
     if project.config.dbt:
         return f"dbt {dbt_of(project).dbt_version}; {detail}"
     return detail
+
+
+def _selectors(project: Project) -> Iterator[Trial]:
+    """A problem for each selector under `tables` that picks no table, in dbt or in the warehouse."""
+    for key in catalog_of(project).settings.idle_selectors():
+        with logged_and_ignored(DwError):  # The trial of the warehouse says why it does not answer.
+            discover(project, key)
+    for key, part in catalog_of(project).settings.idle_selectors().items():
+        where = project.document.where(("tables", key))
+        advice = "Correct it, or remove it if those tables are gone."
+        yield Trial(
+            "tables", "problem", f'{where}: "{part}" matches no table, so it protects nothing. {advice}'
+        )
+
+
+def _meta(project: Project) -> Iterator[Trial]:
+    settings = catalog_of(project).settings
+    for table in settings:
+        for mistake in settings.mistakes(table):
+            yield Trial(f"table {table}", "problem", mistake)
 
 
 def _warehouse(project: Project, *, with_tables: bool) -> Iterator[Trial]:

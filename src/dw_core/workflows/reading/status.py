@@ -8,6 +8,7 @@ from dw_core.checks.results import Outcome, Result, Run, worst
 from dw_core.checks.score import quality_score
 from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.catalog import catalog_of, resolve
+from dw_core.runtime.coverage import not_covered
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
 from dw_core.store import holds, l1_totals, outbox, runs
@@ -31,6 +32,7 @@ def overview(project: Project, *, most_ids: int | None = None) -> Overview:
         tables=table_statuses(project),
         would_have_held=_would_have_held(totals),
         undelivered=undelivered,
+        not_covered=not_covered(project),
     )
 
 
@@ -46,9 +48,9 @@ def table_statuses(project: Project, table: str | None = None) -> tuple[TableSta
             run = runs.latest(connection, name, source)
             if run and run.results:  # A build that succeeded has none.
                 latest.setdefault(name, []).append(run)
-        layouts = {name: TABLE_LAYOUT.get(connection, name) for name in latest}
+        layouts = {name: TABLE_LAYOUT.get(connection, name) for name, found in latest.items() if found}
 
-    statuses = [_status(name, its_runs, layouts[name]) for name, its_runs in latest.items()]
+    statuses = [_status(name, its_runs, layouts.get(name)) for name, its_runs in latest.items()]
     worst_first = [*Outcome, None]
     return tuple(sorted(statuses, key=lambda status: (worst_first.index(status.outcome), status.table)))
 
