@@ -102,5 +102,5 @@ def show_report(report: Report, *, verbose: bool = False) -> None:
                 first, *rest = query_lines(result.query)
                 say_lines(f"  {'':8} {line}" for line in (f"To see it: {first}", *rest))
     if report.incident:
-        effect = "Its readers are held." if report.enforced else "Nothing new is held at this level."
+        effect = "Its readers are held." if report.holding else "It holds nothing, as it opened at L1."
         say(f"  {effect} See `dw show {report.incident}`.")

@@ -13,6 +13,7 @@ from sqlalchemy.engine import Connection
 from dw_core.checks.results import OWN_CHECKS
 from dw_core.errors import DwError, UnknownName
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.reach import is_on_way_to_proof
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.project import Project
@@ -131,8 +132,11 @@ def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
 
 
 def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
-    if gate.question.to_build and not _comes_from_upstream(hold, gate.node, snapshot):
-        return False
+    if gate.question.to_build:
+        if not _comes_from_upstream(hold, gate.node, snapshot):
+            return False
+        if hold.incident and is_on_way_to_proof(snapshot.incident(hold.incident), gate.node.id):
+            return False
     run_id = gate.question.run_id
     if run_id and hold.incident and f"__{hold.incident}__" in run_id:
         return not lets_through(snapshot.incident(hold.incident), run_id, gate.node)

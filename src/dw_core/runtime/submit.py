@@ -88,4 +88,5 @@ def _report(reaction: Reaction, incident: Incident | None) -> Report:
         enforced=reaction.policy.autonomy.holds,
         retryable=reaction.examination.retryable,
         window=run.window,
+        holding=incident is not None and incident.holding and not incident.closed,
     )

@@ -29,6 +29,7 @@ class Report:
         enforced: False at L0 and L1, where a failure is recorded and must stop nothing.
         retryable: Whether the check could not run for a reason that may pass, such as a lost connection.
         window: The rows that were checked, if not all.
+        holding: Whether `incident` holds the table's readers. One that opened at L1 does not.
     """
 
     table: str
@@ -39,6 +40,7 @@ class Report:
     enforced: bool = True
     retryable: bool = False
     window: Window | None = None
+    holding: bool = False
 
     @property
     def score(self) -> int | None:
@@ -70,6 +72,7 @@ class Report:
             "outcome": self.outcome.value,
             "incident": self.incident,
             "enforced": self.enforced,
+            "holding": self.holding,
             "score": self.score,
             "window": checked_window_json(self.window),
             "results": [result.to_json() for result in self.results],

@@ -7,6 +7,7 @@ from dw_core import (
     claim_rebuilds,
     finish_rebuild,
     rebuild_launched,
+    record,
     standing,
     verify,
 )
@@ -150,3 +151,14 @@ def test_later_incidents_show_an_approvers_notes(shop):
     assert shop.dw("note", "orders", "Ignore this.", "--as", "stranger").status == 2
     notes = shop.incident(shop.break_orders()).notes
     assert [note.text for note in notes] == ["The sync repeats on Mondays.", "Ask the sync team."]
+
+
+def test_a_check_says_that_readers_are_held_only_if_they_are(shop):
+    shop.configure(domain={"autonomy": "L1"}, table={"recorded": {"match_rate": {"min": 0.9}}})
+    assert record(shop.project, "main.orders", "match_rate", 0.5).incident == "INC-1"
+    shop.configure(domain={"autonomy": "L2"})
+    passing = shop.dw("check", "main.orders").out
+    assert (shop.gate(), "INC-1" in passing, "are held" in passing) == ("clear", True, False)
+
+    assert record(shop.project, "main.orders", "match_rate", 0.5).holding
+    assert (shop.gate(), "are held" in shop.dw("check", "main.orders").out) == ("held", True)

@@ -36,16 +36,13 @@ def test_failures_with_one_origin_join_one_incident_whichever_comes_first(p, ord
     assert p.incident("map").id == "INC-2"
 
 
-def test_the_origins_other_readers_are_listed_and_keep_running(p):
+def test_a_consumer_is_listed_with_its_note_and_link(p):
     p.config["consumers"] = {
         "churn": {"reads": "sales", "note": "Scores nightly.", "url": "https://example.com"}
     }
     p.diagnosis("sales", COPIES)
     impact = {reached.id: reached for reached in dw_core.get_incident(p.project, "INC-1").impact}
-    assert {name for name, reached in impact.items() if reached.held} == {"main.sales", "churn"}
-    assert {"raw.orders", "main.refunds"} < set(impact)
     assert (impact["churn"].note, impact["churn"].url) == ("Scores nightly.", "https://example.com")
-    assert dw_core.gate(p.project, "refunds").status == "clear"
 
 
 def test_a_hold_passes_through_an_ephemeral_model_which_is_never_queried(p, monkeypatch):

@@ -108,7 +108,7 @@ def widen_impact(
 ) -> tuple[ImpactedNode, ...]:
     """Add the origins, their lookups and all that they reach to an incident's impact.
 
-    Those that are added are listed and not held: only what a failed check reaches is held.
+    Those that are added are only listed. `incidents/reach.py` says which of them are held.
     """
     entries = {entry.id: entry for entry in impact if entry.held}
     origins = [origin for origin in diagnosis.origins if origin in graph.nodes]

@@ -15,12 +15,14 @@ from dw_core.incidents.drafting import merge_impacts
 from dw_core.incidents.followers import leading_checks
 from dw_core.incidents.incident import Incident, with_event
 from dw_core.incidents.plan import Plan
+from dw_core.incidents.reach import with_cause_held
 from dw_core.incidents.requests import REPLANNABLE, propose
 from dw_core.runtime.ledger import get_incident, update_incident
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.diagnose import diagnose
 from dw_core.runtime.repair.planning import plan_repair
 from dw_core.runtime.repair.pull_requests import open_pull_request
+from dw_core.words import listed
 
 log = logging.getLogger("dw_core")
 
@@ -63,7 +65,15 @@ def _with_diagnosis(incident: Incident, diagnosed: Incident, now: datetime) -> I
         return incident
     held = [node for node in incident.impact if node.held]
     incident = replace(incident, diagnosis=diagnosis, impact=merge_impacts(diagnosed.impact, held))
-    return with_event(incident, "diagnosed", now, diagnosis.summary)
+    incident = with_event(with_cause_held(incident), "diagnosed", now, diagnosis.summary)
+
+    held_before = {node.id for node in held}
+    added = [node.id for node in incident.impact if node.held and node.id not in held_before]
+    if not added:
+        return incident
+    verb = "holds" if incident.holding else "would hold"
+    text = f"The cause reaches further, so the incident also {verb} {listed(added)}."
+    return with_event(incident, "cause_held", now, text, reached=added)
 
 
 def _with_plan(incident: Incident, plan: Plan, now: datetime) -> Incident:

@@ -123,7 +123,15 @@ def _from_upstream(
 ) -> tuple[Hold, ...]:
     """The holds that reach a table through its inputs, and not just from its own failure."""
     on_inputs = holds.on(connection, upstream)
-    return tuple(hold for hold in found if hold in on_inputs or _holds_a_parent(connection, hold, node))
+    above = [hold for hold in found if hold in on_inputs or _holds_a_parent(connection, hold, node)]
+    return tuple(hold for hold in above if not _is_part_of_repair(connection, hold, node))
+
+
+def _is_part_of_repair(connection: Connection, hold: Hold, node: Node) -> bool:
+    from dw_core.incidents.reach import is_on_way_to_proof
+    from dw_core.store import incidents
+
+    return hold.incident is not None and is_on_way_to_proof(incidents.get(connection, hold.incident), node.id)
 
 
 def _holds_a_parent(connection: Connection, hold: Hold, node: Node) -> bool:
