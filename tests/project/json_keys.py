@@ -15,7 +15,7 @@ from dw_core.cli.app import build_app
 from dw_core.mcp.server import build_server
 from tests.support.depot import LEAD, NEW_HUB, REPEATS, Depot
 from tests.support.receivers import HttpReceiver
-from tests.support.shop import Shop
+from tests.support.shop import DUPLICATES, Shop
 
 KEYED_BY_NAME = ("undelivered_alerts", "protected", "kept.left_out")
 """Objects whose keys are the user's own names."""
@@ -76,6 +76,7 @@ def collect(folder):
         _windows,
         _observing,
         _wrong_values,
+        _routine_change,
         _dbt_results,
         _long_lists,
     ):
@@ -117,6 +118,16 @@ def _wrong_values(folder, outputs):
         outputs.dw(shop, "backtest", "orders", "--to", "2026-03-02T06:00:00Z")
         outputs.dw(shop, "check", "orders", "--at", "2026-03-02T06:00:00Z")
         outputs.incident(shop, "INC-1", "orders")
+
+
+def _routine_change(folder, outputs):
+    """A planned change, and a check that is accepted by itself."""
+    with Shop(folder) as shop:
+        shop.break_orders(f"{DUPLICATES}; alter table orders drop column amount")
+        shop.decide("INC-1", "accept", only=["schema"])
+        shop.dw("expect", "stores", "--until", "1d", "--as", "sales_lead", "--reason", "A backfill.")
+        for command in (("show", "INC-1"), ("incidents",), ("status",)):
+            outputs.dw(shop, *command)
 
 
 def _missing_keys(folder, outputs):

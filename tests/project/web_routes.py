@@ -10,6 +10,7 @@ from tests.support.depot import LEAD, NEW_HUB, Depot
 
 PATHS = (
     "/",
+    "/decisions",
     "/receipts",
     "/tables",
     "/history",

@@ -98,13 +98,22 @@ class Baseline:
         accepted_timestamps = frozenset(map(_timestamp, accepted))
         return cls(points, holidays or None, zone, kind, accepted_timestamps, settings)
 
-    def judge(self, at: datetime, value: float, *, rows: int | None = None) -> Verdict:
+    def judge(
+        self,
+        at: datetime,
+        value: float,
+        *,
+        rows: int | None = None,
+        left_out: tuple[datetime, float] | None = None,
+    ) -> Verdict:
         """Compare a value with what the points before its time predict.
 
         Args:
             at: The value's time, as an aware datetime.
             value: The value to judge.
             rows: For a share, how many rows it was taken over. Few rows widen the band.
+            left_out: A point since the history's last that was right, and is not to be learned from.
+                A total that only grows may go on from there.
 
         Returns:
             The status, with the expected value and the bounds.
@@ -124,6 +133,9 @@ class Baseline:
             self._fitted[earlier_points] = fitted
         known_rows = rows if rows and rows > 0 else None
         bands = fitted.bands(timestamp, self._settings.width, known_rows)
+        if left_out and isinstance(fitted.model, GrowthModel):
+            start, total = _timestamp(left_out[0]), left_out[1]
+            bands = fitted.model.bands_from(start, total, timestamp, self._settings.width) + bands
         return self._settings.verdict(float(value), bands, fitted.scale)
 
     def _fit_model(self, past: RecentHistory) -> _Fitted:

@@ -90,9 +90,10 @@ class GrowthModel:
     def bands(self, timestamp: float, width: float) -> list[Band]:
         """The likeliest band, then any that an accepted jump leaves open."""
         last = len(self._past.values) - 1
-        bands = self._bands_from(last, timestamp, width)
+        timestamps, values = self._past.timestamps, self._past.values
+        bands = self.bands_from(timestamps[last], values[last], timestamp, width)
         if last in self._past.accepted:  # what was accepted may be undone by the next run
-            bands += self._bands_from(last - 1, timestamp, width)[-1:]
+            bands += self.bands_from(timestamps[last - 1], values[last - 1], timestamp, width)[-1:]
         return bands
 
     def _single_loads(self, added: dict[int, float]) -> dict[int, float]:
@@ -120,9 +121,8 @@ class GrowthModel:
         accepted = frozenset(index for index, run in enumerate(loads) if run in past.accepted)
         return LevelModel(timeline, amounts, ratio_scale(amounts, counted=counted), accepted)
 
-    def _bands_from(self, run: int, end: float, width: float) -> list[Band]:
-        """The bands for the total at the time `end`, counted up from its value at `run`."""
-        start, total = self._past.timestamps[run], self._past.values[run]
+    def bands_from(self, start: float, total: float, end: float, width: float) -> list[Band]:
+        """The bands for the total at the time `end`, counted up from what it was at `start`."""
         due = self._scheduled_loads(start, end) if self._scheduled else [self._unscheduled_load(start, end)]
         bands_by_load = []
         for load in due:

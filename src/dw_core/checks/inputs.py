@@ -108,6 +108,8 @@ class SeriesHistory:
     """The times of the points that a person accepted as the new normal."""
     accepted_now: float | None = None
     """The value that a person accepted for the very time being judged."""
+    left_out: tuple[datetime, float] | None = None
+    """The last point, if that was a planned change which is not to be learned from."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ DBT_SKIPPED = "dbt skipped it"
 """Starts the detail of such a result, for a table that is not itself at fault."""
 VALUE_CHECKS = ("new_rows", "values", "old_rows")
 """The checks that give one result for a whole table. Its `column` and `name` say what was most unusual."""
+CHECK_KINDS = (
+    *("row_count", "null_rate", "unique", "schema", "freshness", "metric", "reconcile", "dbt_test"),
+    *("accepted_values", "range", "references", *VALUE_CHECKS),
+)
+"""Every kind of check that can fail."""
 
 
 class Outcome(str, Enum):

@@ -56,7 +56,9 @@ class Judge:
         if past.accepted_now is not None and math.isclose(past.accepted_now, result.value, rel_tol=0.01):
             return replace(result, outcome=Outcome.PASS, detail="accepted as normal")
 
-        verdict = self._baseline(past, watch, kind).judge(self._rows_time(self.at), result.value, rows=rows)
+        left_out = past.left_out and (self._rows_time(past.left_out[0]), past.left_out[1])
+        baseline = self._baseline(past, watch, kind)
+        verdict = baseline.judge(self._rows_time(self.at), result.value, rows=rows, left_out=left_out)
         if kind != "share" and self._is_excused(result.value, verdict, past):
             return replace(result, outcome=Outcome.PASS, detail="no load is due on a day off")
         if verdict.status == "learning" and (watch.min is not None or watch.max is not None):

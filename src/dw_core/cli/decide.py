@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dw_core.approvals.identity import Person
 from dw_core.cli.options import AsOption, CodeOption, ConfigOption, IncidentArgument, open_project
 from dw_core.cli.output import say
+from dw_core.errors import Refused
+from dw_core.incidents.partial_decisions import last_partial_decision
 from dw_core.incidents.records import DecisionKind
 from dw_core.incidents.status import standing
-from dw_core.workflows.deciding.decide import decide, mark_done
+from dw_core.words import listed
+from dw_core.workflows.deciding.decide import Ballot, decide, decide_all, mark_done
 from dw_core.workflows.deciding.note import leave_note
+from dw_core.workflows.deciding.pick_incidents import pick_incidents
 from dw_core.workflows.deciding.send_code import send_code_for
 
 
@@ -22,7 +26,12 @@ def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
 
     def command(
         context: typer.Context,
-        incident: IncidentArgument,
+        incidents: Annotated[
+            list[str],
+            typer.Argument(
+                metavar="INCIDENT...", help="Ids such as INC-7, or tables and selectors for their incidents."
+            ),
+        ],
         name: AsOption,
         reason: Annotated[str | None, typer.Option(help="Why. It goes on the receipt.")] = None,
         plan: Annotated[
@@ -31,14 +40,29 @@ def _command(kind: DecisionKind, summary: str) -> Callable[..., None]:
         note: Annotated[
             str | None, typer.Option(help="A note on the table, which later incidents show.")
         ] = None,
+        only: Annotated[
+            list[str] | None,
+            typer.Option(
+                metavar="CHECK",
+                help="With accept or release: only this failed check, by its id, table or name.",
+            ),
+        ] = None,
         code: CodeOption = None,
         config: ConfigOption = None,
     ) -> None:
-        project = open_project(context, config)
-        decided = decide(
-            project, incident, kind, Person(name), reason=reason, plan=plan, note=note, code=code
-        )
-        say(f"{decided.id} (plan {decided.plan.digest}): {standing(decided)}")
+        project, person = open_project(context, config), Person(name)
+        ids = pick_incidents(project, incidents, kind)
+        if len(ids) == 1:
+            options: dict[str, Any] = {"plan": plan, "code": code, "only": only or ()}
+            decided = [decide(project, ids[0], kind, person, reason=reason, note=note, **options)]
+        elif plan or code or only:
+            raise Refused(f"--plan, --code and --only are for one incident, and these are {listed(ids)}.")
+        else:
+            decided = decide_all(project, [Ballot(each, kind, person, reason, note=note) for each in ids])
+        for incident in decided:
+            if only and (outcome := last_partial_decision(incident)):
+                say(outcome)
+            say(f"{incident.id} (plan {incident.plan.digest}): {standing(incident)}")
 
     command.__doc__ = summary
     return command
@@ -55,7 +79,7 @@ def code(
     incident: Annotated[
         str,
         typer.Argument(
-            metavar="INCIDENT", help="The incident to decide, a table to waive, or the word resume."
+            metavar="INCIDENT", help="The incident to decide, a table to waive, or the word resume or expect."
         ),
     ],
     name: AsOption,

@@ -12,11 +12,11 @@ from dw_core.incidents.diagnosis import Diagnosis
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Step
-from dw_core.incidents.records import Decision, ImpactedNode, Note
+from dw_core.incidents.records import Decision, ImpactedNode, Note, Settled
 from dw_core.incidents.status import standing
 from dw_core.runtime.ledger import get_incident, list_incidents
 from dw_core.views.incident import incident_json, incidents_json
-from dw_core.views.summary import consumers_first, summarize
+from dw_core.views.summary import FailedCheck, consumers_first, summarize
 
 
 def incidents(
@@ -56,7 +56,8 @@ def _show_incident(incident: Incident) -> None:
     summary = summarize(incident)
     say(_title(incident), bold=True)
     say(summary.standing)
-    section("Failed", (f"{check.table}: {check.description}" for check in summary.failed))
+    section("Failed", map(_failed_line, summary.failed))
+    section("Decided by themselves", map(_settled_line, incident.settled))
     section("To see the rows", (query_lines(check.query) for check in summary.failed if check.query))
     if incident.diagnosis:
         _show_diagnosis(incident.diagnosis)
@@ -68,6 +69,19 @@ def _show_incident(incident: Incident) -> None:
     say(f"\nThe plan in full: dw plan {incident.id}")
     if incident.awaits_decision:
         say(f"To approve: dw approve {incident.id} --as NAME --plan {incident.plan.digest}")
+    if len(summary.failed) > 1 and not incident.closed:
+        say(f"To dismiss one check: dw release {incident.id} --only ID --as NAME --reason TEXT")
+
+
+def _failed_line(check: FailedCheck) -> str:
+    rows = f"{check.table}, {check.window}" if check.window else check.table
+    return f"[{check.id}] {rows}: {check.description}"
+
+
+def _settled_line(settled: Settled) -> str:
+    failure = settled.failure
+    rows = f"{failure.table}, {failure.window}" if failure.window else failure.table
+    return f"{rows}: {headline(failure.results)}. {_decision_line(settled.decision)}"
 
 
 def _show_diagnosis(diagnosis: Diagnosis) -> None:

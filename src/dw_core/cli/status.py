@@ -36,6 +36,7 @@ def status(
     _show_holds(found)
     section("Incidents", (_incident_lines(incident) for incident in found.incidents))
     section("Checks that could not run", (f"{hold.table}: {hold.detail}" for hold in found.unchecked))
+    section("Planned changes", (f"{each.id}: {each.terms}. {each.reason}" for each in found.planned))
     section("At L1, these would have been held so far", (_l1_line(held) for held in found.would_have_held))
     backlogs = []
     for route, backlog in found.undelivered.items():

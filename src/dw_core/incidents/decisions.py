@@ -17,7 +17,7 @@ from dw_core.incidents.plan import Plan
 from dw_core.incidents.policy import approval_rules
 from dw_core.incidents.records import Decision, DecisionKind, StepDone
 
-_PAST_TENSE = {"approve": "approved", "reject": "rejected", "accept": "accepted", "release": "released"}
+PAST_TENSE = {"approve": "approved", "reject": "rejected", "accept": "accepted", "release": "released"}
 _ON_THE_PLAN = ("approve", "reject")
 
 
@@ -38,11 +38,7 @@ def decide(
     if kind not in get_args(DecisionKind):
         raise Refused(f'"{kind}" is not a decision. Choose approve, reject, accept or release.')
     authorise_for(incident, kind, person)
-    if plan is not None and not as_subject(incident.plan).has_digest(plan):
-        raise Refused(
-            f"{incident.id}'s plan is {incident.plan.digest}, not {plan}. "
-            f"Read it with `dw show {incident.id}`, then decide again."
-        )
+    require_plan(incident, plan)
     if _is_repeat(incident, kind, person):
         return incident
     reason = clean_text(reason)
@@ -52,8 +48,17 @@ def decide(
     incident = replace(incident, decisions=(*incident.decisions, decision))
     if incident.lacking(kind) or _is_approved_already(incident, kind):
         return _with_decision_event(incident, "vote", decision)
-    incident = _with_decision_event(incident, _PAST_TENSE[kind], decision)
+    incident = _with_decision_event(incident, PAST_TENSE[kind], decision)
     return _take_effect(incident, kind, now)
+
+
+def require_plan(incident: Incident, seen: str | None) -> None:
+    """Refuse a decision by someone who says that they saw another plan."""
+    if seen is not None and not as_subject(incident.plan).has_digest(seen):
+        raise Refused(
+            f"{incident.id}'s plan is {incident.plan.digest}, not {seen}. "
+            f"Read it with `dw show {incident.id}`, then decide again."
+        )
 
 
 def as_subject(plan: Plan) -> Subject:
@@ -108,7 +113,7 @@ def _is_repeat(incident: Incident, kind: DecisionKind, person: Person) -> bool:
     if not any(person.is_among(incident.agreeing(kind, policy)) for policy in incident.policies_for(kind)):
         return False
     if incident.closed:
-        return incident.state.value == _PAST_TENSE[kind]
+        return incident.state.value == PAST_TENSE[kind]
     # With the quorum lowered since, saying it again must be able to take effect.
     return bool(incident.lacking(kind)) or _is_approved_already(incident, kind)
 
@@ -134,7 +139,7 @@ def _with_decision_event(incident: Incident, event_kind: str, decision: Decision
     person = decision.person
     subject = f"plan {decision.plan}" if decision.kind in _ON_THE_PLAN else "the data"
     ending = f": {decision.reason}" if decision.reason else "."
-    text = f"{person.name} ({person.identity}) {_PAST_TENSE[decision.kind]} {subject}{ending}"
+    text = f"{person.name} ({person.identity}) {PAST_TENSE[decision.kind]} {subject}{ending}"
     for domain, needed in incident.lacking(decision.kind).items():
         text += f" ({needed} more in domain {domain} must agree.)"
     return with_event(
@@ -155,4 +160,4 @@ def _take_effect(incident: Incident, kind: DecisionKind, now: datetime) -> Incid
         return replace(incident, state=State.APPROVED, request=replace(incident.request, rejected=False))
     if kind == "reject":
         return replace(incident, state=State.OPEN, request=after_rejection(incident.request, now))
-    return replace(incident, state=State(_PAST_TENSE[kind]), closed_at=now)
+    return replace(incident, state=State(PAST_TENSE[kind]), closed_at=now)

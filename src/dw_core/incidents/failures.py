@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dw_core.approvals.request import ApprovalRequest
 from dw_core.checks.logical_times import supersedes
-from dw_core.checks.results import Outcome, Result, Run, Window
+from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Window
 from dw_core.checks.wording import describe
 from dw_core.incidents.drafting import merge_impacts
 from dw_core.incidents.incident import Incident, State, with_event
@@ -21,7 +21,7 @@ from dw_core.incidents.many_windows import (
 )
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.policy import Policy
-from dw_core.incidents.records import FailedSeries, Failure, ImpactedNode, Note
+from dw_core.incidents.records import BY_HAND, FailedSeries, Failure, ImpactedNode, Note
 
 MOST_CONTEXT = 50
 
@@ -159,7 +159,10 @@ def after_passing_run(incident: Incident, run: Run) -> Incident:
         is_later = checked_rows(failure) == checked_rows(run) and supersedes(
             run.at, failure.at, run.checked_at
         )
-        if failure.repeats:
+        if failure.source == BY_HAND:
+            if incident.active_rebuild and _is_full_check(run, failure.table):
+                failure = replace(failure, passing=True)
+        elif failure.repeats:
             step = step_of(failure, run)
             if step is not None and not blockers(failure, run):
                 failure = with_passing_window(failure, step)
@@ -179,6 +182,10 @@ def after_passing_run(incident: Incident, run: Run) -> Incident:
         return with_event(incident, "passing", now, text)
     incident = replace(incident, state=State.RECOVERED, closed_at=now)
     return with_event(incident, "recovered", now, "The checks pass again.")
+
+
+def _is_full_check(run: Run, table: str) -> bool:
+    return (run.table, run.source) == (table, OWN_CHECKS) and run.outcome is not Outcome.ERROR
 
 
 def _shares_lineage(incident: Incident, table: str, lineage: Collection[str]) -> bool:

@@ -22,6 +22,7 @@ from dw_core.incidents.records import (
     ImpactedNode,
     Note,
     Rebuild,
+    Settled,
     StepDone,
     Verification,
 )
@@ -66,6 +67,8 @@ class Incident:
         verifications: Every attempt at a proof, oldest first.
         closed_at: When it ended.
         warehouse: The store's number for the warehouse in which it opened, or 0 if that was not known.
+        partial_decisions: Every decision on single failed checks, oldest first.
+        settled: The failed checks that such decisions have taken out of `failures`.
     """
 
     number: int
@@ -86,6 +89,8 @@ class Incident:
     verifications: tuple[Verification, ...] = ()
     closed_at: datetime | None = None
     warehouse: int = 0
+    partial_decisions: tuple[Decision, ...] = ()
+    settled: tuple[Settled, ...] = ()
     unsaved: tuple[Event, ...] = field(default=(), compare=False, repr=False)
     """Events that the store will commit along with this state."""
 
@@ -166,6 +171,10 @@ class Incident:
         if self.state in (State.REBUILDING, State.VERIFYING) and self.rebuilds:
             return self.rebuilds[-1]
         return None
+
+    def was_decided_by(self, once: str) -> bool:
+        """Whether the act that `once` names has been recorded as a decision."""
+        return any(decision.once == once for decision in (*self.decisions, *self.partial_decisions))
 
     def _approval(self, policy: Policy) -> Approval:
         votes = tuple(Vote(decision.kind, decision.person, decision.round) for decision in self.decisions)

@@ -14,7 +14,7 @@ from dw_core.lineage.graph import Graph
 
 
 def with_cause_held(incident: Incident) -> Incident:
-    """The incident, also holding the tables that its diagnosis shows to carry the fault, and their readers."""
+    """The incident, also holding what its diagnosis shows to carry the fault, and the readers of that."""
     carrying = _carrying_the_cause(incident, _lineage(incident))
     impact = tuple(replace(node, held=node.held or node.id in carrying) for node in incident.impact)
     return replace(incident, impact=impact)
@@ -58,6 +58,9 @@ def _carrying_the_cause(incident: Incident, graph: Graph) -> set[str]:
         return set()
     carriers: list[str] = []
     for finding in incident.diagnosis.findings:
+        # It began where it was noticed, and a person has since let that table go.
+        if finding.table == finding.failed_table and finding.table not in incident.tables:
+            continue
         if finding.table in incident.diagnosis.origins and _leads_to(graph, finding.table, incident):
             carriers += _carriers(finding, graph)
     return {*carriers, *graph.downstream(*carriers)}

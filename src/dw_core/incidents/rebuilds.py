@@ -14,7 +14,7 @@ from dw_core.incidents.followers import with_new_leaders
 from dw_core.incidents.incident import Incident, State, with_event
 from dw_core.incidents.many_windows import each_window
 from dw_core.incidents.policy import Target
-from dw_core.incidents.records import Rebuild, Verification
+from dw_core.incidents.records import BY_HAND, Rebuild, Verification
 from dw_core.incidents.requests import ask_again
 
 
@@ -107,6 +107,8 @@ def _automatic_grounds(incident: Incident, verified_repairs: int) -> str | None:
     if incident.rebuilds or incident.verifications or plan.proposers:
         return None
     if any(decision.kind == "reject" for decision in incident.decisions):
+        return None
+    if any(failure.source == BY_HAND for failure in incident.failures):
         return None
 
     if policy.autonomy is Autonomy.L4 and plan.rebuild_only:

@@ -11,6 +11,8 @@ from dw_core.checks.results import Outcome, Result, Window
 from dw_core.incidents.policy import Target
 
 DecisionKind = Literal["approve", "reject", "accept", "release"]
+BY_HAND = "a person"
+"""The source of a failure that no check has found."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,16 @@ class Decision:
     round: int
     reason: str = ""
     once: str | None = None
+    only: tuple[str, ...] = ()
+    """The ids of the failed checks that it is about, if not the whole incident."""
+
+
+@dataclass(frozen=True)
+class Settled:
+    """Failed checks that were accepted or released by themselves, with the decision that made the quorum."""
+
+    decision: Decision
+    failure: Failure
 
 
 @dataclass(frozen=True)

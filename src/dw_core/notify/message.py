@@ -30,6 +30,11 @@ TITLES = {
     "recovered": "recovered",
     "accepted": "accepted",
     "released": "released",
+    "partly_decided": "was decided in part",
+    "change_planned": "A change is planned",
+    "change_vote": "A planned change needs another approver",
+    "changed_as_planned": "A table changed as planned",
+    "change_cancelled": "A planned change was cancelled",
     "check_error": "A check could not run",
     "waived": "Readers go on without a check",
     "check_ran": "A check has run again",
@@ -94,6 +99,8 @@ def is_news(event: Event, *, heard_of_incident: bool) -> bool:
         return not heard_of_incident
     if event.kind == "plan_proposed":
         return bool(event.data.get("asks_again"))
+    if event.kind == "changed_as_planned":
+        return bool(event.data.get("first"))
     if event.kind == "rebuild_queued":
         return bool(event.data.get("automatic"))
     return event.kind in TITLES

@@ -20,6 +20,7 @@ from dw_core.store.named_values import REQUEST
 from dw_core.store.scope import stored_name
 
 RESUME = "resume"
+EXPECT = "expect"
 _YES = "yes"
 
 
@@ -81,6 +82,11 @@ def resumption(project: Project) -> Act:
 def code_scope(connection: Connection, act: Act, person: Person, now: datetime) -> CodeScope:
     """What a personal code for this act is tied to. Once the act is done or has changed, none is valid."""
     return CodeScope(act.subject, _open_request(connection, act, now).digest, person)
+
+
+def planning_scope(connection: Connection, person: Person) -> CodeScope:
+    """What a personal code for one planned change is tied to. It is asked for before the change is named."""
+    return CodeScope(EXPECT, stored_name(connection, EXPECT), person)
 
 
 def vote(connection: Connection, act: Act, person: Person, code: str | None, now: datetime) -> Tally:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlalchemy.engine import Connection
@@ -17,6 +17,8 @@ from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, warehouses
 from dw_core.store.named_values import DOMAIN_RULES
 from dw_core.store.scope import UNKNOWN, scope_of, use_scope
+
+Change = Callable[[Connection, Incident], Incident]
 
 
 def get_incident(project: Project, incident: str) -> Incident:
@@ -57,21 +59,38 @@ def refreshed(project: Project, incident: Incident) -> Incident:
     return up_to_date(incident, project.policies if is_ours else {}, project.now())
 
 
-def update_incident(
-    project: Project, incident_id: str, change: Callable[[Connection, Incident], Incident]
-) -> Incident:
+def update_incident(project: Project, incident_id: str, change: Change) -> Incident:
     """Apply `change` under the store's write lock, and save the result. If it raises, nothing is written.
 
     Raises:
         Refused: The incident is in another warehouse than the project's.
     """
+    return update_incidents(project, [(incident_id, change)])[0]
+
+
+def update_incidents(project: Project, changes: Sequence[tuple[str, Change]]) -> list[Incident]:
+    """`update_incident` for several, in one transaction. With several, a refusal names its incident."""
+    updated = []
     with project.store.write() as connection:
-        stored = incidents.get(connection, incident_id)
-        require_same_warehouse(connection, stored)
-        if scope_of(connection).number == UNKNOWN:
-            use_scope(connection, warehouses.get(connection, stored.warehouse))
-        audit_domain_rules(project, connection)
-        return incidents.save(connection, change(connection, refreshed(project, stored)))
+        own_scope = scope_of(connection)
+        for incident_id, change in changes:
+            use_scope(connection, own_scope)
+            try:
+                updated.append(_update(project, connection, incident_id, change))
+            except Refused as error:
+                if len(changes) == 1:
+                    raise
+                raise Refused(f"Nothing was recorded, as {incident_id} was refused. {error}") from None
+    return updated
+
+
+def _update(project: Project, connection: Connection, incident_id: str, change: Change) -> Incident:
+    stored = incidents.get(connection, incident_id)
+    require_same_warehouse(connection, stored)
+    if scope_of(connection).number == UNKNOWN:
+        use_scope(connection, warehouses.get(connection, stored.warehouse))
+    audit_domain_rules(project, connection)
+    return incidents.save(connection, change(connection, refreshed(project, stored)))
 
 
 def require_same_warehouse(connection: Connection, incident: Incident) -> None:

@@ -8,18 +8,21 @@ from sqlalchemy.engine import Connection
 
 from dw_core.approvals.identity import SYSTEM
 from dw_core.checks.logical_times import current_until
-from dw_core.checks.results import OWN_CHECKS, Outcome
+from dw_core.checks.results import OWN_CHECKS, Outcome, Result
 from dw_core.config.domains import Autonomy
 from dw_core.incidents import failures
 from dw_core.incidents.drafting import draft_plan, impact_of
 from dw_core.incidents.followers import follows, leading_checks
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.incidents.records import Event, FailedSeries
 from dw_core.incidents.requests import REPLANNABLE, propose, start_holding
 from dw_core.lineage.graph import Graph
 from dw_core.runtime.acts import waiver_key
 from dw_core.runtime.catalog import catalog_of, policy_for
 from dw_core.runtime.examine import Examination
+from dw_core.runtime.excuses import excuse, is_first_seen
+from dw_core.runtime.learning import learn
 from dw_core.runtime.ledger import audit_domain_rules, refreshed
 from dw_core.runtime.notes import notes_on
 from dw_core.runtime.project import Project
@@ -41,7 +44,8 @@ class Reaction:
     def __init__(self, project: Project, examination: Examination) -> None:
         self.project = project
         self.examination = examination
-        self.run = examination.run
+        self.excused = excuse(project, examination.run)
+        self.run = self.excused.run
         self.graph = catalog_of(project).graph
         self.policy = policy_for(project, self.run.table, examination.settings)
 
@@ -62,14 +66,33 @@ class Reaction:
 
     def _save_run(self, connection: Connection) -> None:
         run, relation, shapes = self.run, self.examination.relation, self.examination.shapes
+        as_measured = self.examination.run  # What was only excused must not be learned as a warning is.
         if relation:  # An ephemeral model has dbt tests, and no relation.
-            observations.save(connection, tables.register(connection, run.table, relation), run)
+            observations.save(connection, tables.register(connection, run.table, relation), as_measured)
         if self.examination.values:
-            self.examination.values.save(connection, run)
+            self.examination.values.save(connection, as_measured)
         settings = self.examination.settings
         is_latest = runs.save(connection, run, current_until(run, settings, self.project.config.timezone))
         if is_latest and shapes:
             tables.save_shapes(connection, run.table, *shapes)
+        for change, results in self.excused.planned.items():
+            self._record_planned(connection, change, results, is_latest=is_latest)
+
+    def _record_planned(
+        self, connection: Connection, change: PlannedChange, results: list[Result], *, is_latest: bool
+    ) -> None:
+        """Put an expected failure on the audit trail, and learn it if the approvers said so."""
+        run = self.run
+        if change.learn:
+            failure = failures.failure_of(replace(run, results=tuple(results)), ())
+            others = [result for result in self.examination.run.having(Outcome.FAIL) if result not in results]
+            learn(connection, failure, {result.check for result in others}, shape=is_latest)
+        else:
+            observations.leave_out(connection, run.table, (result.series for result in results), run.at)
+        rows = f"{run.table}, in the window {run.window}," if run.window else run.table
+        text = f"{rows} changed as planned in {change.id} ({change.reason}): {failures.headline(results)}."
+        first = is_first_seen(connection, change, run.table)
+        self._audit(connection, "changed_as_planned", text, change=change.id, first=first)
 
     def _update_error_hold(self, connection: Connection) -> None:
         """Make readers wait while a check cannot run, and free them once it has."""
@@ -100,13 +123,13 @@ class Reaction:
             text = f"A check of {run.table} could not run, so its readers wait. {detail}"
             self._audit(connection, "check_error", text)
 
-    def _audit(self, connection: Connection, kind: str, text: str) -> None:
+    def _audit(self, connection: Connection, kind: str, text: str, **more: object) -> None:
         """Add an event that has no incident, and so must itself say whom it concerns."""
         owners: set[str] = set()
         for node in impact_of(self.graph, self.run.table):
             owners.update(node.owners)
         concerned = [*self.policy.approvers, *sorted(owners)]
-        data = {"table": self.run.table, "domain": self.policy.domain, "owners": concerned}
+        data = {"table": self.run.table, "domain": self.policy.domain, "owners": concerned, **more}
         audit.append(connection, Event(kind, self.run.checked_at, SYSTEM, text, data=data))
 
     def _open_or_join(self, connection: Connection) -> Incident:

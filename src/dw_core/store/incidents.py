@@ -165,7 +165,7 @@ def _save_holds(connection: Connection, incident: Incident) -> None:
     held = _held_by(incident)
     if not held:
         holds.lift(connection, incident.id)
-    elif held != holds.nodes_of(connection, incident.id):
+    elif incident.settled or held != holds.nodes_of(connection, incident.id):
         first = incident.failures[0]
         detail = headline(first.results)
         if first.window:

@@ -18,6 +18,7 @@ from sqlalchemy.engine import Connection
 from dw_core.approvals.approval import OpenRequest
 from dw_core.approvals.codes import StoredCode
 from dw_core.checks.builds import GoodBuild, SourceLog
+from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.incidents.policy import Policy
 from dw_core.store.codec import decode, encode, plain
 from dw_core.store.schema import named_values
@@ -114,6 +115,9 @@ SELECTED = NamedValue("selected", list[str], per_warehouse=True)
 
 REQUEST = NamedValue("request", OpenRequest)
 """By `Act.key`: the votes for a waiver or a resumption that still lacks its quorum."""
+
+PLANNED_CHANGES = NamedValue("planned changes", list[PlannedChange], per_warehouse=True)
+"""Under one key: those that approvers have announced."""
 
 LABEL_KEY = NamedValue("label key", str)
 """The store's own random key, in hexadecimal, for the digests that stand for labels."""

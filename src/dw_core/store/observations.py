@@ -27,9 +27,15 @@ _IS_NO_SEGMENT = schema.series.c.segment.is_(None)
 
 # Besides a check's own outcomes, a stored point can have these. An accepted one begins a new level.
 _ACCEPTED = "accepted"
+_LEFT_OUT = "left out"
 BACKTESTED = "kept"
 BACKTESTED_AND_ACCEPTED = "kept shift"
-_SHOWN_AS = {_ACCEPTED: Outcome.PASS, BACKTESTED: Outcome.LEARNING, BACKTESTED_AND_ACCEPTED: Outcome.LEARNING}
+_SHOWN_AS = {
+    _ACCEPTED: Outcome.PASS,
+    _LEFT_OUT: Outcome.WARN,
+    BACKTESTED: Outcome.LEARNING,
+    BACKTESTED_AND_ACCEPTED: Outcome.LEARNING,
+}
 
 _CHECKS_WITH_HISTORY = ("row_count", "null_rate", "metric")
 _at, _series, _outcome = observations.c.at, observations.c.series_number, observations.c.outcome
@@ -111,6 +117,17 @@ def accept(
     connection: Connection, table: str, keys: Iterable[Series], first: datetime, last: datetime
 ) -> None:
     """Mark the failed points of some series, from `first` to `last`, as the new normal."""
+    _mark_failed(connection, table, keys, first, last, _ACCEPTED)
+
+
+def leave_out(connection: Connection, table: str, keys: Iterable[Series], at: datetime) -> None:
+    """Mark the failed points of some series as right for their time, and nothing to learn from."""
+    _mark_failed(connection, table, keys, at, at, _LEFT_OUT)
+
+
+def _mark_failed(
+    connection: Connection, table: str, keys: Iterable[Series], first: datetime, last: datetime, outcome: str
+) -> None:
     table_number = tables.number_of(connection, table)
     numbers = series.numbers(connection, table_number)
     update = observations.update().where(
@@ -119,7 +136,7 @@ def accept(
         _outcome == Outcome.FAIL.value,
     )
     for batch in batches([numbers[key] for key in keys if key in numbers]):
-        connection.execute(update.where(_series.in_(batch)).values(outcome=_ACCEPTED))
+        connection.execute(update.where(_series.in_(batch)).values(outcome=outcome))
 
 
 def points(
@@ -188,8 +205,11 @@ def _read_histories(connection: Connection, query: Any, until: int) -> dict[int,
     chunks: Iterable[Sequence[Any]] = connection.execute(query).partitions(5000)
     for rows in chunks:
         for number, micros, value, outcome in rows:
-            if micros < until:
+            if micros < until and outcome == _LEFT_OUT:
+                histories[number].left_out = time_of(micros), value
+            elif micros < until:
                 histories[number].points.append((time_of(micros), value))
+                histories[number].left_out = None
                 if outcome in (_ACCEPTED, BACKTESTED_AND_ACCEPTED):
                     histories[number].accepted.append(time_of(micros))
             elif outcome == _ACCEPTED:

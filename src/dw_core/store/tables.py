@@ -66,6 +66,15 @@ def accept_shape(connection: Connection, table: str) -> None:
     )
 
 
+def shape_if_accepted(connection: Connection, table: str) -> LearnedShape:
+    """The shape that `accept_shape` would take as normal."""
+    from dw_core.checks.inputs import LearnedShape
+
+    query = sa.select(tables.c.learned_if_accepted).where(_is(connection, table))
+    text = connection.execute(query).scalar()
+    return decode(LearnedShape, text) if text else LearnedShape()
+
+
 def _is(connection: Connection, table: str) -> Any:
     return tables.c.id == stored_name(connection, table)
 

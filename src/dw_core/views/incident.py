@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dw_core.checks.results import Window
+from dw_core.incidents.failed_checks import check_id
 from dw_core.incidents.incident import Incident
-from dw_core.incidents.records import Decision, Failure, ImpactedNode, Note, Rebuild
+from dw_core.incidents.records import Decision, Failure, ImpactedNode, Note, Rebuild, Settled
 from dw_core.incidents.status import standing
 from dw_core.views.diagnosis import diagnosis_json
 from dw_core.views.json_values import Json, person_json, time_json
@@ -39,6 +40,7 @@ def incident_json(incident: Incident) -> Json:
         "decisions": [_decision_json(decision) for decision in incident.decisions],
         "rebuilds": [_rebuild_json(rebuild) for rebuild in incident.rebuilds],
         "failures": [failure_json(failure) for failure in incident.failures],
+        "settled": [_settled_json(settled) for settled in incident.settled],
         "plan": plan_json(incident.plan),
         "waiting_steps": [step.id for step in incident.waiting_steps],
     }
@@ -50,7 +52,16 @@ def failure_json(failure: Failure) -> Json:
         "table": failure.table,
         "at": failure.at.isoformat(),
         "more_windows": len(failure.repeats),
-        "results": [result.to_json() for result in failure.results],
+        "results": [{"id": check_id(failure, result), **result.to_json()} for result in failure.results],
+    }
+
+
+def _settled_json(settled: Settled) -> Json:
+    failure = settled.failure
+    return {
+        "table": failure.table,
+        "checks": [result.label for result in failure.results],
+        "decision": _decision_json(settled.decision),
     }
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from dw_core.checks.results import Outcome
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.store import outbox
 from dw_core.store.holds import Hold
 from dw_core.views.incident import incident_json
@@ -67,6 +68,8 @@ class Overview:
     would_have_held: tuple[WouldHaveHeld, ...]
     undelivered: dict[str, outbox.Backlog]
     """The alerts that wait, by route."""
+    planned: tuple[PlannedChange, ...]
+    """The planned changes that are in force or still to come."""
     not_covered: NotCovered = NotCovered()
 
 
@@ -78,6 +81,7 @@ def overview_json(overview: Overview) -> Json:
         "waiting_for_checks": [{"table": hold.table, "detail": hold.detail} for hold in overview.unchecked],
         "tables": [table_status_json(status) for status in overview.tables],
         "would_have_held": [_would_have_held_json(held) for held in overview.would_have_held],
+        "planned_changes": [_planned_change_json(change) for change in overview.planned],
         "undelivered_alerts": {route: backlog.messages for route, backlog in overview.undelivered.items()},
         "not_covered": {
             "unlisted": list(overview.not_covered.unlisted),
@@ -97,6 +101,19 @@ def table_status_json(status: TableStatus) -> Json:
         "learning": list(status.learning),
         "trouble": list(status.trouble),
         "new_rows": status.new_rows,
+    }
+
+
+def _planned_change_json(change: PlannedChange) -> Json:
+    return {
+        "id": change.id,
+        "tables": list(change.tables),
+        "from": time_json(change.start),
+        "until": time_json(change.end),
+        "checks": list(change.checks),
+        "learn": change.learn,
+        "reason": change.reason,
+        "approvers": list(change.approvers),
     }
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from dw_core.checks.results import Window
 from dw_core.checks.wording import describe
+from dw_core.incidents.failed_checks import check_id
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.records import Failure, ImpactedNode
@@ -30,6 +32,10 @@ class FailedCheck:
     """For a check of values, what `history` holds, such as `typical size of amount`."""
     query: str | None = None
     """For a check of values, SQL that shows the rows."""
+    id: str = ""
+    """By which `only` of `decide` picks it."""
+    window: Window | None = None
+    """The rows that failed, if not all."""
 
     @property
     def sparkline(self) -> str:
@@ -122,5 +128,6 @@ def _failed_checks(failure: Failure) -> list[FailedCheck]:
         description = describe(result)
         if failure.repeats:
             description += f" (and in {len(failure.repeats):,} more windows)"
-        checks.append(FailedCheck(failure.table, description, history, measure, result.query))
+        identity = check_id(failure, result), failure.window
+        checks.append(FailedCheck(failure.table, description, history, measure, result.query, *identity))
     return checks

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from dw_core.approvals.reasons import LONGEST_TEXT
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.wording import show_number, show_range
+from dw_core.errors import Refused
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Point
@@ -15,9 +17,10 @@ from dw_core.incidents.status import standing
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
 from dw_core.views.series import series_label
+from dw_core.web import several
 from dw_core.web.exchange import Denied, PageRequest, PageResponse, Visitor
-from dw_core.web.incident import dag_of
-from dw_core.web.layout import page, page_number, slice_of
+from dw_core.web.forms import dag_of
+from dw_core.web.layout import HEADERS, page, page_number, slice_of
 from dw_core.workflows.checking.gate import list_holds
 from dw_core.workflows.reading import browse
 
@@ -34,7 +37,9 @@ class _Consumer(NamedTuple):
     owners: tuple[str, ...]
 
 
-def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
+def open_incidents(
+    project: Project, request: PageRequest, visitor: Visitor, status: int = 200, refusal: str = ""
+) -> PageResponse:
     """List the open incidents, newest first, what they hold, and the checks that could not run."""
     everything = list_incidents(project)[::-1]
     readable = _readable(everything, visitor)
@@ -48,6 +53,11 @@ def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> 
         request,
         "open.html",
         "Open incidents",
+        status,
+        refusal=refusal,
+        tickets=several.tickets(project, request, visitor, rows.items) if len(rows.items) > 1 else {},
+        longest=LONGEST_TEXT,
+        planned=browse.changes_ahead(project) if reads_all else (),
         rows=rows,
         consumers=sorted(_held_consumers(rows.items).items()),
         errors=[hold for hold in shown_errors if wanted in hold.table.lower()],
@@ -57,6 +67,18 @@ def open_incidents(project: Project, request: PageRequest, visitor: Visitor) -> 
         headline=headline,
         standing=standing,
     )
+
+
+def decide_several(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:
+    """Take one decision on all the incidents that were ticked, and send the visitor back to the list."""
+    # A refusal fills nothing in again: it may be the answer to a form that another site made.
+    try:
+        several.decide_ticked(project, request, visitor)
+    except Denied as error:
+        return open_incidents(project, request, visitor, error.status, str(error))
+    except Refused as error:
+        return open_incidents(project, request, visitor, 403, str(error))
+    return PageResponse(303, "", {**HEADERS, "Location": f"{request.base}/"})
 
 
 def receipts(project: Project, request: PageRequest, visitor: Visitor) -> PageResponse:

@@ -14,6 +14,7 @@ from dw_core.web.layout import page
 
 _ROUTES: Mapping[str, Mapping[str, Callable[..., PageResponse]]] = {
     r"": {"GET": lists.open_incidents},
+    r"/decisions": {"POST": lists.decide_several},
     r"/receipts": {"GET": lists.receipts},
     r"/tables": {"GET": lists.tables},
     r"/history": {"GET": lists.history},

@@ -106,3 +106,12 @@ def test_a_lax_domain_is_no_way_to_resume_the_rebuilds_of_a_strict_one(shop):
     shop.configure(domains={"sales": {}, "finance": strict})
     shop.dw("stop", "--as", "on_call", "--reason", "A bad release.")
     assert shop.dw("resume", "--as", "on_call", "--reason", "It is over.").status == 2
+
+
+def test_a_planned_change_takes_a_personal_code_once(shop, code_for):
+    shop.configure(domain={"allow_self_asserted": False})
+    expect = ["expect", "main.orders", "--until", "2h", "--as", "sales_lead", "--reason", "A backfill."]
+    assert "--code" in shop.dw(*expect).err
+    code = code_for("expect", "sales_lead")
+    assert [shop.dw(*expect, "--code", code).status for _ in range(2)] == [0, 2]
+    assert "sales_lead (personal code) planned CHG-" in shop.dw("audit").out

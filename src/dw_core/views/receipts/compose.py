@@ -38,6 +38,7 @@ def compose(incident: Incident, events: Iterable[records.Event], head: Head, now
         cause=incident.diagnosis,
         plan=_fill(doc.Plan, plan, steps=[_step(incident, step) for step in plan.steps]),
         decisions=[_decision(decision) for decision in incident.decisions],
+        settled=[_settled(incident, settled) for settled in incident.settled],
         rebuilds=[_rebuild(rebuild) for rebuild in incident.rebuilds],
         verifications=[_verification(incident, verification) for verification in incident.verifications],
         notes=[_fill(doc.Note, note, by=note.person) for note in incident.notes],
@@ -67,6 +68,15 @@ def _step(incident: Incident, step: Step) -> doc.Step:
 
 def _decision(decision: records.Decision) -> doc.Decision:
     return _fill(doc.Decision, decision, decision=decision.kind, by=decision.person)
+
+
+def _settled(incident: Incident, settled: records.Settled) -> doc.Settled:
+    last = settled.decision
+    agreeing = []
+    for decision in incident.partial_decisions:
+        if (decision.kind, decision.only, decision.round) == (last.kind, last.only, last.round):
+            agreeing.append(_decision(decision))
+    return doc.Settled(failure=_failure(settled.failure), decisions=tuple(agreeing))
 
 
 def _rebuild(rebuild: records.Rebuild) -> doc.Rebuild:

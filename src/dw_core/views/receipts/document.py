@@ -211,6 +211,14 @@ class Decision(Part):
     reason: str
 
 
+class Settled(Part):
+    """Failed checks that were accepted or released by themselves, while the rest of the incident stood."""
+
+    failure: Failure
+    decisions: tuple[Decision, ...]
+    """Those of everyone who agreed."""
+
+
 class Rebuild(Part):
     attempt: int
     run_id: str
@@ -294,3 +302,4 @@ class Receipt(Part):
     verifications: tuple[Verification, ...]
     notes: tuple[Note, ...]
     timeline: tuple[Event, ...]
+    settled: tuple[Settled, ...] = ()

@@ -55,9 +55,11 @@ def send_code(project: Project, incident: str, name: str) -> None:
 
 
 def send_code_for(project: Project, subject: str, name: str) -> None:
-    """`send_code` for an incident, for resuming rebuilds, or for waiving the checks of a table."""
+    """`send_code` for an incident, for a planned change, for resuming rebuilds or for waiving a check."""
     if incidents.number_in(subject) is not None:
         return send_code(project, subject, name)
+    if subject.strip().lower() == acts.EXPECT:
+        return _send_code_to_plan(project, name)
     is_resume = subject.strip().lower() == acts.RESUME
     act = acts.resumption(project) if is_resume else waiver_for(project, subject)
     person = Person(name, Identity.PERSONAL_CODE)
@@ -77,6 +79,24 @@ def send_code_for(project: Project, subject: str, name: str) -> None:
         f"    {command} --as {person.name} --code {code} --reason TEXT\n\n{_CAUTION}"
     )
     return _mail(smtp, address, f"Your code for {command}", letter)
+
+
+def _send_code_to_plan(project: Project, name: str) -> None:
+    """An approver of any domain gets one. Whether they may decide for the tables shows when they use it."""
+    person = Person(name, Identity.PERSONAL_CODE)
+    smtp, address = _mailbox_of(project, person)
+    authorise(person, acts.resumption(project).rules, escalated=False)
+    code, now = new_code(), project.now()
+    with project.store.write() as connection:
+        scope = acts.planning_scope(connection, person)
+        PERSONAL_CODE.put(connection, stored_form(code, scope, now), scope.key)
+        text = f"A personal code was issued to {person.name}, for `dw expect`."
+        audit.append(connection, Event("code_issued", now, SYSTEM, text))
+    letter = (
+        f"Your code: {code}\n\nIt is good for one planned change, for 24 hours:\n\n"
+        f"    dw expect TABLE --until TIME --as {person.name} --code {code} --reason TEXT\n\n{_CAUTION}"
+    )
+    _mail(smtp, address, "Your code for dw expect", letter)
 
 
 def _mailbox_of(project: Project, person: Person) -> tuple[Smtp, str]:

@@ -10,10 +10,11 @@ from sqlalchemy.engine import Connection
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, Series
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
-from dw_core.store import audit, incidents, observations, runs, tables
+from dw_core.store import audit, incidents, observations, planned_changes, runs, tables
 from dw_core.store.named_values import TABLE_LAYOUT
 from dw_core.views.failed_points import FailedPoints
 from dw_core.views.receipts.compose import compose
@@ -38,6 +39,12 @@ def why_stopped(project: Project) -> str | None:
     """Who stopped rebuilds and why, while they are stopped."""
     with project.store.read() as connection:
         return stop_notice(connection)
+
+
+def changes_ahead(project: Project) -> tuple[PlannedChange, ...]:
+    """The planned changes that are in force or still to come."""
+    with project.store.read() as connection:
+        return planned_changes.unfinished(connection, project.now())
 
 
 def known_tables(project: Project) -> list[str]:

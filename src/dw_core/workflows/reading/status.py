@@ -11,7 +11,7 @@ from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.coverage import not_covered
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
-from dw_core.store import holds, l1_totals, outbox, runs
+from dw_core.store import holds, l1_totals, outbox, planned_changes, runs
 from dw_core.store.named_values import TABLE_LAYOUT
 from dw_core.values.layout import Layout
 from dw_core.views.status import Overview, TableStatus, WouldHaveHeld
@@ -23,6 +23,7 @@ def overview(project: Project, *, most_ids: int | None = None) -> Overview:
     at_l1 = [incident for incident in unfinished if not incident.holding]
     with project.store.read() as connection:
         stopped, undelivered = stop_notice(connection), outbox.backlogs(connection)
+        planned = planned_changes.unfinished(connection, project.now())
         all_holds = holds.on(connection, None)
         totals = l1_totals.read(connection, at_l1, project.now(), most_ids)
     return Overview(
@@ -33,6 +34,7 @@ def overview(project: Project, *, most_ids: int | None = None) -> Overview:
         would_have_held=_would_have_held(totals),
         undelivered=undelivered,
         not_covered=not_covered(project),
+        planned=planned,
     )
 
 

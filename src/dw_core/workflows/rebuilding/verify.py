@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy.engine import Connection
@@ -9,14 +10,15 @@ from sqlalchemy.engine import Connection
 from dw_core.checks.logical_times import FURTHEST_AHEAD, supersedes
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, worst
 from dw_core.errors import Refused, Unreachable
+from dw_core.incidents.by_hand import proof_from
 from dw_core.incidents.failures import CheckedRows, blockers, checked_rows
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.many_windows import each_window
 from dw_core.incidents.rebuilds import after_verification, require_verifiable
-from dw_core.incidents.records import Failure, Rechecked, Verification
+from dw_core.incidents.records import BY_HAND, Failure, Rechecked, Verification
 from dw_core.runtime.autonomy import update_track_record
 from dw_core.runtime.catalog import catalog_of, resolve
-from dw_core.runtime.examine import Examination, examine
+from dw_core.runtime.examine import Examination, examine, settings_of
 from dw_core.runtime.good_builds import remember_good_build
 from dw_core.runtime.ledger import (
     get_incident,
@@ -30,6 +32,7 @@ from dw_core.runtime.project import Project
 from dw_core.runtime.react import Reaction, widen_plan
 from dw_core.runtime.repair.investigate import investigate
 from dw_core.runtime.repair.signals import require_filled_in
+from dw_core.runtime.submit import time_and_window
 from dw_core.store import incidents, runs
 
 MOST_TRIES = 3
@@ -99,10 +102,12 @@ def _repeat_checks(project: Project, incident: Incident) -> list[Examination]:
     """Check each table again at its latest logical time, and each window that failed at its own."""
     examinations = []
     for failure in each_window(incident.failures):
-        if failure.source != OWN_CHECKS:
+        if failure.source not in (OWN_CHECKS, BY_HAND):
             continue
         with project.store.read() as connection:
             latest = runs.latest(connection, failure.table, OWN_CHECKS)
+        if failure.source == BY_HAND:
+            failure = _as_last_checked(project, failure, latest)
         at = latest.at if latest and latest.window == failure.window else failure.at
         if at > project.now() + FURTHEST_AHEAD:  # An earlier release took such a time.
             at = project.now()
@@ -114,10 +119,18 @@ def _repeat_checks(project: Project, incident: Incident) -> list[Examination]:
     return examinations
 
 
+def _as_last_checked(project: Project, held: Failure, latest: Run | None) -> Failure:
+    """A hold by hand names no rows, so its proof is the table's latest check, or else its first."""
+    if latest:
+        return replace(held, at=latest.at, window=latest.window, settings=latest.settings)
+    at, window = time_and_window(project, settings_of(project, resolve(project, held.table)), None, None)
+    return replace(held, at=at, window=window)
+
+
 def _conclude(project: Project, seen: Incident, examinations: list[Examination]) -> Incident:
     """Store the verification and its runs in one transaction, unless the incident has moved on."""
     reactions = [Reaction(project, examination) for examination in examinations]
-    repeated = [examination.run for examination in examinations]
+    repeated = [reaction.run for reaction in reactions]
     graph = catalog_of(project).graph
 
     def change(connection: Connection, incident: Incident) -> Incident:
@@ -169,6 +182,11 @@ def _run_to_judge(
 ) -> Run:
     if failure.source == OWN_CHECKS:
         return repeated[checked_rows(failure)]
+    if failure.source == BY_HAND:
+        results = [
+            result for run in repeated.values() if run.table == failure.table for result in run.results
+        ]
+        return Run(failure.table, failure.at, now, proof_from(tuple(results)))
     # Results from elsewhere cannot be measured again here: the latest that arrived must have passed.
     latest = runs.latest(connection, failure.table, failure.source)
     is_later = latest and supersedes(latest.at, failure.at, now)
