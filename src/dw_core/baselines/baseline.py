@@ -22,6 +22,7 @@ from dw_core.baselines.verdict import Settings, Verdict
 
 # Beyond this, sums and squares would overflow. NaN and the infinities fail the same test.
 _LARGEST = 1e100
+_PERIODS_TO_SHOW_A_TOTAL = 30
 
 
 @dataclass(frozen=True)
@@ -142,9 +143,22 @@ class Baseline:
         """Model a total that only grows by its growth, and any other series by its level."""
         timeline = timeline_of(past.timestamps, self._zone, self._country)
         scale = scale_of(past.values, self._kind)
-        if scale.in_ratios and only_grows(past, timeline.interval):
+        if scale.in_ratios and self._is_total(past, timeline):
             return _Fitted(timeline, scale, GrowthModel(timeline, past, counted=scale.kind == "count"))
         return _Fitted(timeline, scale, LevelModel(timeline, past.values, scale, past.accepted))
+
+    def _is_total(self, past: RecentHistory, timeline: Timeline) -> bool:
+        return only_grows(past, timeline.interval)
+
+
+class PeriodBaseline(Baseline):
+    """For values that each count one period's rows. These may rise for a week by chance, or by the calendar.
+
+    Only a long rise shows that each period holds a total, as daily snapshots of a table do.
+    """
+
+    def _is_total(self, past: RecentHistory, timeline: Timeline) -> bool:
+        return len(past.values) > _PERIODS_TO_SHOW_A_TOTAL and super()._is_total(past, timeline)
 
 
 def _timestamp(at: datetime) -> float:

@@ -16,6 +16,8 @@ from dw_core.baselines.timeline import WEEK, Timeline, timeline_of
 # A series that fell within this many runs is no growing total.
 _RECENT_RUNS = 30
 _FEWEST_INCREASES = 4
+# Until a series has this many runs, one increase that is this share of all may be a step that it will undo.
+_FEWEST_TO_TRUST_STEP, _ONE_STEP = 8, 0.7
 # A run this close to its scheduled time, as a share of the time between runs, is on schedule.
 _ON_TIME = 0.15
 # Across a longer gap, the loads that fell due are forecast as one.
@@ -44,7 +46,12 @@ def only_grows(past: RecentHistory, interval: float) -> bool:
             relative_increases.append(increase / values[run])
     rises = len(increases) - increases.count(0.0)
     enough_rises = max(_FEWEST_INCREASES, min(len(increases) / 2, _RECENT_RUNS))
-    return rises >= enough_rises and not _is_noisy_trend(relative_increases)
+    return rises >= enough_rises and not _is_one_step(increases) and not _is_noisy_trend(relative_increases)
+
+
+def _is_one_step(increases: list[float]) -> bool:
+    """Whether a short series rose mostly at once, as a daily count does after a weekend."""
+    return len(increases) < _FEWEST_TO_TRUST_STEP and max(increases) > _ONE_STEP * sum(increases)
 
 
 def _is_noisy_trend(increases: list[float]) -> bool:

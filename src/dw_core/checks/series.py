@@ -36,6 +36,8 @@ class Judge:
     """How far the rows lie behind `at`. Baselines take weekdays and holidays from the rows' own time."""
     inputs: CheckInput | None = None
     """The check that the values come from, if its days off and its window bear on them."""
+    by_period: bool = False
+    """Whether each value is of one period's rows, and so unlikely to be a running total."""
 
     def __call__(self, result: Result, watch: Watch, kind: Literal["count", "share"] | None = None) -> Result:
         """Judge the value in `result` by the limits in `watch`, and then by its baseline."""
@@ -83,7 +85,7 @@ class Judge:
         self, past: SeriesHistory, watch: Watch, kind: Literal["count", "share"] | None
     ) -> Baseline:
         """Fit a series' baseline with the user's settings."""
-        from dw_core.baselines.baseline import Baseline
+        from dw_core.baselines.baseline import Baseline, PeriodBaseline
 
         amount, share = split_margin(watch.min_change)
         if kind == "share":  # 5% of a rate is read as five points.
@@ -93,7 +95,8 @@ class Judge:
         points = past.points
         if self.lag:
             points = [(self._rows_time(at), value) for at, value in points]
-        return Baseline.fit(
+        baseline_type = PeriodBaseline if self.by_period else Baseline
+        return baseline_type.fit(
             points,
             self.holidays,
             timezone=self.timezone,
@@ -124,7 +127,8 @@ def _tightest_bounds(verdict: Verdict, watch: Watch) -> tuple[float | None, floa
 
 def judge_of(inputs: CheckInput) -> Judge:
     """The judge for a run's time, history and calendar."""
-    return Judge(inputs.at, inputs.history, inputs.holidays, inputs.timezone, rows_lag(inputs), inputs)
+    lag, by_period = rows_lag(inputs), inputs.window is not None
+    return Judge(inputs.at, inputs.history, inputs.holidays, inputs.timezone, lag, inputs, by_period)
 
 
 def outside_limits(result: Result, watch: Watch) -> Result | None:

@@ -51,7 +51,7 @@ def was_replaced(inputs: ValuesInput, rows: int) -> bool:
     change, previous = inputs.load.old_change, inputs.previous
     if change is None or previous is None or previous.load.totals is None:
         return False
-    is_learning = len(_earlier_changes(inputs)) < FEWEST_CHANGES
+    is_learning = len(earlier_changes(inputs)) < FEWEST_CHANGES
     return is_learning and change.lost > 0.5 and rows >= 0.6 * previous.load.totals.rows
 
 
@@ -97,7 +97,7 @@ def _judge_loss(inputs: ValuesInput, change: OldRowsChange, before: Load) -> _Un
     assert before.totals is not None
     if change.lost * before.totals.rows < FEWEST_LOST_ROWS or change.lost <= _expired_share(inputs, before):
         return None
-    earlier = [each.lost for _, each, _ in _earlier_changes(inputs)]
+    earlier = [each.lost for _, each, _ in earlier_changes(inputs)]
     # In the first days, a table is known to keep its rows only if it has so far kept them all.
     if len(earlier) < FEWEST_CHANGES and (not earlier or max(map(abs, earlier)) >= SMALLEST_LOSS):
         return None
@@ -138,7 +138,7 @@ def _judge(
     if size < DOUBTFUL * smallest:
         return None
     past, history = [], []
-    for at, change, accepted in _earlier_changes(inputs):
+    for at, change, accepted in earlier_changes(inputs):
         if (earlier := size_of(change)) is not None:
             # More changes in more time.
             past.append(
@@ -155,7 +155,7 @@ def _judge(
     return _Unusual(move, history) if move.rose and move.strength >= DOUBTFUL else None
 
 
-def _earlier_changes(inputs: ValuesInput) -> list[tuple[datetime, OldRowsChange, bool]]:
+def earlier_changes(inputs: ValuesInput) -> list[tuple[datetime, OldRowsChange, bool]]:
     """Each with whether it was accepted. One accepted purge must not excuse the losses of months to come."""
     changes = []
     for stored in inputs.earlier:

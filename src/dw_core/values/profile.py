@@ -100,6 +100,17 @@ class OldRowsChange:
 
 
 @dataclass(frozen=True)
+class TableSize:
+    """How many rows a table that is checked by window had."""
+
+    rows: int
+    counted_at: datetime
+    """By the clock."""
+    until: datetime | None = None
+    """The rows before this time were counted. None for all, as a catalogue counts them."""
+
+
+@dataclass(frozen=True)
 class Load:
     """What one check measured."""
 
@@ -120,6 +131,8 @@ class Load:
     """The rows on which `values` failed. They are judged again for as long as their incident is open."""
     wrong_whole: bool = False
     """Whether it failed on all rows."""
+    size: TableSize | None = None
+    """Only with a window. The latest count, which may be an earlier check's."""
 
 
 class LoadStatus(str, Enum):

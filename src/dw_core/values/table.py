@@ -10,6 +10,7 @@ from dw_core.values.judge import judge_values
 from dw_core.values.layout import Layout
 from dw_core.values.old_rows import judge_old_rows
 from dw_core.values.profile import LoadStatus
+from dw_core.values.table_size import judge_table_size
 from dw_core.values.verdict import ValuesInput, Verdict
 from dw_core.values.volume import judge_volume
 
@@ -22,7 +23,7 @@ def judge_load(inputs: ValuesInput, layout: Layout, *, has_new_rows: bool, only_
     """Those of `new_rows`, `values` and `old_rows` that apply. One that repeats a failure only warns."""
     volume = judge_volume(inputs, layout, has_new_rows=has_new_rows)
     values = judge_values(inputs)
-    old_rows = judge_old_rows(inputs)
+    old_rows = judge_table_size(inputs) if inputs.load.size else judge_old_rows(inputs)
 
     count_failed = any(
         _failed(result) and result.check in ("row_count", "unique") for result in inputs.others

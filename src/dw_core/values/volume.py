@@ -124,7 +124,7 @@ def _judge_day(inputs: ValuesInput, profile: RowsProfile, history: SeriesHistory
         return Verdict(result)
     own = inputs.settings.row_count or Watch()
     watch = own.model_copy(update={"min": None, "max": None, "min_change": own.min_change or _SMALLEST_MOVE})
-    judge = Judge(at, {result.series: history}, inputs.holidays, inputs.zone.key)
+    judge = Judge(at, {result.series: history}, inputs.holidays, inputs.zone.key, by_period=True)
     result = judge.by_baseline(result, watch, "count")
     # Rows go missing by a fault more often than they arrive by one, so a large drop gets the narrow band.
     if profile.rows < (1 - _LARGE_DROP) * (result.expected or 0) and own.sensitivity is None:

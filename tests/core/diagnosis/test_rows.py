@@ -226,3 +226,28 @@ def test_a_subquery_that_looks_a_value_up_is_followed_as_a_join(p):
     p.good_days("sales")
     (finding,) = p.diagnosis("sales", "delete from raw.shops where shop_id < 3").findings
     assert (finding.kind, finding.table, finding.join.missing_count) == ("missing_keys", "main.sales", 3)
+
+
+@pytest.mark.parametrize("payments_are_short", [True, False])
+def test_a_source_is_ruled_out_only_if_its_counts_could_show_a_short_day(p, payments_are_short):
+    p.source("orders", "select range as id, date '2026-03-01' - (range // 500)::int as day from range(25000)")
+    p.source("payments", "select range as order_id from range(27000)")
+    p.model("sales", "select id, day from @orders join @payments on order_id = id")
+    p.good_days("sales", window="day", row_count={"min": 400}, values="off")
+
+    def load(first, day, rows):
+        ids = f"range({first}, {first + rows})"
+        p.sql(f"insert into raw.orders select range, '{day}' from {ids}")
+        if payments_are_short:  # Otherwise they came long ago, and do not move.
+            p.sql(f"insert into raw.payments select range + 2000 from {ids}")
+
+    load(25000, "2026-03-02", 500)
+    p.good_days("sales")
+    load(25500, "2026-03-03", 200)
+    diagnosis = p.diagnosis("sales")
+    assert causes(diagnosis) == [("rows_lost", "raw.orders")]
+    if payments_are_short:
+        assert not diagnosis.ruled_out
+        assert diagnosis.findings[0].evidence[-1].startswith("raw.payments may be off too")
+    else:
+        assert diagnosis.ruled_out == ("raw.payments has 27,000 rows, as is usual.",)

@@ -40,6 +40,20 @@ class VolumeEvidence:
         """How many rows too many the table has. Negative if it has too few."""
         return self.symptom.change_in_rows(self.rows)
 
+    def rules_out(self, source: RowSource) -> bool:
+        """Whether a source was measured finely enough to show that it cannot have made the change."""
+        measured = self.source_changes[source]
+        if measured is None:
+            return False
+        same_way = measured.difference if self.change > 0 else -measured.difference
+        most_rows = max(same_way, 0.0) + measured.uncertainty
+        scale = source.scale
+        if (
+            not self.symptom.is_whole_table
+        ):  # What a source lacks may all belong to the rows that were checked.
+            scale = max(scale, 1.0)
+        return most_rows * scale < SUFFICIENT_SHARE * abs(self.change)
+
 
 def large_enough_stages(flow: RowFlow, change: float) -> list[Stage]:
     """The stages that drop, or add, enough rows to have made the change."""
@@ -145,10 +159,10 @@ def _blame_for_sum(evidence: VolumeEvidence, moved: Mapping[RowSource, CountChan
 
 
 def _sources_are_comparable(evidence: VolumeEvidence) -> bool:
-    """Whether every source has an earlier count, and the counts are of the rows that the check read."""
+    """Whether the counts rule out every source, and the counts are of the rows that the check read."""
     symptom = evidence.symptom
     same_rows = symptom.is_whole_table or (evidence.flow.is_scoped and not symptom.has_own_filter)
-    return same_rows and all(evidence.source_changes.values())
+    return same_rows and all(map(evidence.rules_out, evidence.source_changes))
 
 
 def _stage_matching_change(evidence: VolumeEvidence, sources_are_steady: bool) -> Stage | None:

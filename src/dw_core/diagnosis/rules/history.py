@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 from dw_core.baselines import Baseline
 from dw_core.checks.builds import GoodBuild, SourceLog
@@ -27,6 +28,8 @@ class CountChange:
     is_unusual: bool
     basis: str
     """A sentence of evidence on where `expected` comes from."""
+    uncertainty: float = 0.0
+    """By how many rows `expected` may be off."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +84,15 @@ class BuildHistory:
         basis = f"It had {count(last, 'row')} at {moment(counted_at)}."
         baseline = Baseline.fit(log.counts, self.holidays, timezone=self.timezone, kind="count")
         verdict = baseline.judge(self.at, rows)
-        if verdict.status == "learning" or verdict.expected is None:
-            return CountChange(last, rows - last, abs(rows - last) > UNUSUAL_WHILE_LEARNING * last, basis)
-        return CountChange(verdict.expected, rows - verdict.expected, verdict.status != "ok", basis)
+        steps = [later - earlier for (_, earlier), (_, later) in pairwise(log.counts)]
+        if verdict.expected is None or verdict.low is None or verdict.high is None:
+            usual_move = UNUSUAL_WHILE_LEARNING * last
+            # The last count says nothing of the load that should have come since.
+            uncertainty = max(map(abs, steps), default=usual_move)
+            return CountChange(last, rows - last, abs(rows - last) > usual_move, basis, uncertainty)
+        uncertainty = min(max(steps) - min(steps), (verdict.high - verdict.low) / 2)
+        difference = rows - verdict.expected
+        return CountChange(verdict.expected, difference, verdict.status != "ok", basis, uncertainty)
 
 
 def code_changes(before: Mapping[str, str], now: Mapping[str, str], since: datetime) -> list[str]:

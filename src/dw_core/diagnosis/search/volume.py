@@ -62,10 +62,11 @@ def find_volume_change(
     else:
         findings = _explain_sources(probe, blame, flow, history)
 
-    _rule_out_steady_sources(probe, evidence, blame)
+    doubts = _rule_out_steady_sources(probe, evidence, blame)
     if not findings:
+        probe.ruled_out += doubts
         _rule_out_stages(probe, evidence)
-    return findings
+    return [replace(finding, evidence=(*finding.evidence, *doubts)) for finding in findings]
 
 
 def _find_duplicates_on_the_way(
@@ -132,12 +133,22 @@ def _explain_sources(probe: Probe, blame: Blame, flow: RowFlow, history: BuildHi
     return findings
 
 
-def _rule_out_steady_sources(probe: Probe, evidence: VolumeEvidence, blame: Blame) -> None:
+def _rule_out_steady_sources(probe: Probe, evidence: VolumeEvidence, blame: Blame) -> list[str]:
+    """Returns a sentence for each source that looks usual, but whose counts are too coarse to tell."""
+    doubts = []
     for source, change in evidence.source_changes.items():
         if source in blame.sources or (change and change.is_unusual):
             continue
-        verdict = "as is usual" if change else "and no earlier count to compare"
-        probe.ruled_out.append(f"{source.table} has {describe_source_rows(source)}, {verdict}.")
+        rows = describe_source_rows(source)
+        if change is None:
+            probe.ruled_out.append(f"{source.table} has {rows}, and no earlier count to compare.")
+        elif evidence.rules_out(source):
+            probe.ruled_out.append(f"{source.table} has {rows}, as is usual.")
+        else:
+            doubts.append(
+                f"{source.table} may be off too: it has {rows}, and its counts are too coarse to tell."
+            )
+    return doubts
 
 
 def _rule_out_stages(probe: Probe, evidence: VolumeEvidence) -> None:

@@ -21,6 +21,7 @@ from dw_core.runtime.values.columns import TableColumns
 from dw_core.runtime.values.evidence import with_evidence
 from dw_core.runtime.values.measuring import LoadMeasurer, Measured
 from dw_core.runtime.values.outcome import ValuesOutcome
+from dw_core.runtime.values.table_size import with_table_size
 from dw_core.store import incidents, runs
 from dw_core.store.loads import LoadHistory
 from dw_core.values.amounts import FEWEST_VALUES
@@ -57,6 +58,7 @@ class ValuesCheck:
             failed = self._history.last_failed(connection, failing_since, at) if failing_since else None
             self._last_run = runs.time_before(connection, node.id, OWN_CHECKS, at)
 
+        self._has_failed_here = failed is not None and failed.at == at
         self._columns = TableColumns(project, node, scope, settings)
         plan = self._columns.profile_plan(self._last_profile())
         learn_past = not scope.warehouse.engine.billed if settings.learn_past is None else settings.learn_past
@@ -88,7 +90,7 @@ class ValuesCheck:
             return
         try:
             if self._window:
-                self._measured = self._measurer.measure_window(self._window, profile.rows)
+                self._measured = self._with_size(self._measurer.measure_window(self._window, profile.rows))
             else:
                 measured = self._measurer.measure(profile.rows, profile.more)
                 self._measured = replace(measured, load=_fit_to_store(measured.load, profile))
@@ -103,8 +105,8 @@ class ValuesCheck:
         if isinstance(measured, QueryError):
             return ValuesOutcome((self._not_measured(measured),))
 
-        is_backfill = self._newest_load is not None and self._newest_load > self._at
-        load = replace(measured.load, old_change=None) if is_backfill else measured.load
+        is_backfill = self._is_backfill()
+        load = replace(measured.load, old_change=None) if is_backfill and not self._window else measured.load
         past = [measured.past] if measured.past else []
         inputs = ValuesInput(
             at=self._at,
@@ -145,6 +147,22 @@ class ValuesCheck:
             past=measured.past,
             load=_with_wrong_rows(load, verdicts),
             is_repeat=self._is_repeat(measured),
+        )
+
+    def _is_backfill(self) -> bool:
+        return self._newest_load is not None and self._newest_load > self._at
+
+    def _with_size(self, measured: Measured) -> Measured:
+        """A backfill counts nothing: it would scan for each window, and put today's count in the past.
+
+        A window that has failed is counted all the same, or it could not be verified once a later one is in.
+        """
+        assert measured.timeline is not None
+        before = self._previous.load.size if self._previous else None
+        if self._is_backfill() and not self._has_failed_here:
+            return replace(measured, load=replace(measured.load, size=before))
+        return replace(
+            measured, load=with_table_size(measured.load, measured.timeline, before, self._project.now())
         )
 
     def _latest(self) -> datetime:

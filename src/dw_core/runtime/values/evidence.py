@@ -42,7 +42,7 @@ def _query(verdict: Verdict, scope: Scope, timeline: Timeline | None) -> exp.Sel
         scope = timeline.within(period.start, period.end)
     if result.check == "old_rows" and timeline:
         by = exp.cast(timeline.column, "date") if timeline.times.family.temporal else timeline.column
-        return _grouped(scope, by, result.column)
+        return _grouped(scope if period else timeline.scope, by, result.column)
     if verdict.group_by:
         amount = result.column if result.column != verdict.group_by else None
         return _grouped(scope, stored_column(verdict.group_by), amount)

@@ -92,6 +92,15 @@ class Timeline:
         rows = self.within(None if with_older else periods[0].start, periods[-1].end)
         return self._totals_from(rows, [period.start for period in periods], amounts)
 
+    def rows_before(self, times: Sequence[datetime], *, timeout: float) -> list[int]:
+        """How many rows lie before each of these times, from one query."""
+        counts = []
+        for number, moment in enumerate(times):
+            earlier = exp.case().when(self.column < self.constant(moment), exp.Literal.number(1))
+            counts.append(exp.alias_(exp.Count(this=earlier), f"m{number}"))
+        (found,) = self.scope.warehouse.query(self.scope.select(*counts), timeout=timeout)
+        return [int(rows) for rows in found]
+
     def totals_and_later(self, periods: Sequence[Window], amounts: Sequence[str]) -> list[Totals]:
         """The totals of each period, and last those of all later rows, from one query."""
         rows = replace(
