@@ -16,6 +16,7 @@ os.environ.update(
     NO_GCE_CHECK="true",
 )
 os.environ.pop("DW_CONFIG", None)
+os.environ.pop("DW_ENVIRONMENT", None)
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +48,19 @@ def store_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/store.db"
     return request.getfixturevalue("postgres").database()
+
+
+@pytest.fixture(scope="session")
+def dbt_runs(tmp_path_factory):
+    """What real dbt wrote for one project, with two targets and a few renames."""
+    from tests.support.targets import run_all
+
+    return run_all(tmp_path_factory.mktemp("targets"))
+
+
+@pytest.fixture
+def checkout(tmp_path, dbt_runs):
+    """That project's dw.yml, manifest and DuckDB warehouse."""
+    from tests.support.targets import Checkout
+
+    return Checkout(tmp_path, dbt_runs)

@@ -58,7 +58,8 @@ class CachedProject:
         self.has_files = hook.config is None or self._file_version is not None
         if hook.store_conn_id and not self.has_files:
             store = store_url(find_connection(hook, hook.store_conn_id))
-            self._project = self._stack.enter_context(dw_core.Project.load(store=store))
+            store_alone = dw_core.Project.load(store=store, environment=hook.environment)
+            self._project = self._stack.enter_context(store_alone)
         else:
             self._project = self._stack.enter_context(hook.project())
         return self._project

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,12 @@ _ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor"
 class DwHook(BaseHook):
     """Opens the dw-gate project, with Airflow's connections in place of URLs.
 
-    Each argument defaults to its namesake in the ``[dw]`` section of Airflow's configuration.
+    The first three arguments default to their namesakes in the ``[dw]`` section of Airflow's configuration.
 
     :param config: The path of ``dw.yml``, which is optional when both connections are given.
     :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
     :param warehouse_conn_id: A Postgres, Snowflake, BigQuery or DuckDB connection, in place of ``warehouse``.
+    :param environment: An entry under ``environments`` in that file. The default is ``DW_ENVIRONMENT``.
     """
 
     def __init__(
@@ -44,20 +46,25 @@ class DwHook(BaseHook):
         config: str | os.PathLike[str] | None = None,
         store_conn_id: str | None = None,
         warehouse_conn_id: str | None = None,
+        environment: str | None = None,
     ) -> None:
         super().__init__()
         self.config = _find_config(config)
         self.store_conn_id = store_conn_id or settings.setting("store_conn_id")
         self.warehouse_conn_id = warehouse_conn_id or settings.setting("warehouse_conn_id")
+        self.environment = environment or os.environ.get("DW_ENVIRONMENT")
 
     @property
     def arguments(self) -> dict[str, str | None]:
         """What builds the same hook in another process."""
-        return {
+        arguments = {
             "config": self.config,
             "store_conn_id": self.store_conn_id,
             "warehouse_conn_id": self.warehouse_conn_id,
         }
+        if self.environment:
+            arguments["environment"] = self.environment
+        return arguments
 
     @contextmanager
     def project(self) -> Iterator[dw_core.Project]:
@@ -100,16 +107,15 @@ class DwHook(BaseHook):
     def _load(self) -> dw_core.Project:
         """Load the project. With a warehouse connection, dw.yml is read first for its limits on queries."""
         store = self.store_conn_id and store_url(find_connection(self, self.store_conn_id))
-        project = dw_core.Project.load(self.config, store=store)
+        load = partial(dw_core.Project.load, self.config, store=store, environment=self.environment)
+        project = load()
         if not self.warehouse_conn_id:
             return project
         with project:
             access = warehouse_access(find_connection(self, self.warehouse_conn_id))
             url = access.url_within(extension.get_setting(project, "warehouse"))
         connector = access.connect and extension.Connector(access.connect, access.place)
-        return dw_core.Project.load(
-            self.config, store=store, warehouse=connector, overrides={"warehouse": url}
-        )
+        return load(warehouse=connector, overrides={"warehouse": url})
 
 
 def find_connection(hook: DwHook, conn_id: str) -> Connection:

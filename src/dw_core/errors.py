@@ -47,6 +47,10 @@ class StoreUnreachable(Unreachable):
     """It is the store that cannot be used, so nothing can be recorded."""
 
 
+class WrongTarget(Unreachable):
+    """dbt's manifest or results are another environment's. A gate waits for dbt to write ours."""
+
+
 class QueryError(DwError):
     """The warehouse answered, and refused a query."""
 

@@ -86,7 +86,7 @@ def _commands(group=None, prefix="dw"):
 
 def _keys(model, prefix):
     for key, field in model.model_fields.items():
-        yield prefix + key
+        yield prefix + (field.alias or key)
         by_name = "*." if getattr(field.annotation, "__origin__", None) is dict else ""
         for inner in _models_in(field.annotation):
             yield from _keys(inner, f"{prefix}{key}.{by_name}")

@@ -46,6 +46,8 @@ def test_the_schema_shows_a_mistake(text):
 
 def called_by(words):
     """The command, or the one in a group, and its arguments."""
+    if words[0] == "--environment":
+        return called_by(words[2:])
     command, arguments = COMMANDS[words[0]], words[1:]
     if arguments and hasattr(command, "commands"):
         return command.commands[arguments[0]], arguments[1:]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from dw_core.errors import DwError
 
 # By panel of the help, each command's `module:function` in this package.
 COMMANDS = {
@@ -45,6 +49,9 @@ COMMANDS = {
     },
     "Operate": {
         "waive": "operate:waive",
+        "rename": "renames:rename",
+        "retire": "renames:retire",
+        "adopt": "renames:adopt",
         "stop": "operate:stop",
         "resume": "operate:resume",
         "prune": "prune:prune",
@@ -71,11 +78,11 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
 
 
 def command_in(arguments: Sequence[str]) -> str:
-    """The first argument, after any `--config`. Empty if there is none."""
+    """The first argument, after any `--config` or `--environment`. Empty if there is none."""
     first = arguments[0] if arguments else ""
-    if first == "--config":
+    if first in ("--config", "--environment"):
         return command_in(arguments[2:])
-    if first.startswith("--config="):
+    if first.startswith(("--config=", "--environment=")):
         return command_in(arguments[1:])
     return first
 
@@ -108,9 +115,26 @@ def _show_version(wanted: bool) -> None:
 def _root(
     context: typer.Context,
     config: Annotated[Path | None, typer.Option(help="The path of dw.yml. Also read from DW_CONFIG.")] = None,
+    environment: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="An environment of dw.yml. Also read from DW_ENVIRONMENT."),
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Catch wrong warehouse tables, hold their readers, and see the repair through."""
     context.obj = config
+    if environment is not None:
+        if not environment.strip():
+            raise DwError("--environment is empty. Name an environment of dw.yml, or leave the option out.")
+        # As a variable it also reaches the integrations' commands, and the processes that they start.
+        context.call_on_close(partial(_set_environment, os.environ.get("DW_ENVIRONMENT")))
+        _set_environment(environment)
+
+
+def _set_environment(name: str | None) -> None:
+    if name is None:
+        del os.environ["DW_ENVIRONMENT"]
+    else:
+        os.environ["DW_ENVIRONMENT"] = name

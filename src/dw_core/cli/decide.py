@@ -79,7 +79,8 @@ def code(
     incident: Annotated[
         str,
         typer.Argument(
-            metavar="INCIDENT", help="The incident to decide, a table to waive, or the word resume or expect."
+            metavar="INCIDENT",
+            help='An incident, a table to waive, or a command\'s words: resume, expect, "retire orders".',
         ),
     ],
     name: AsOption,

@@ -60,6 +60,7 @@ def _open_with_manifest(context: typer.Context, config: Path | None, manifest: P
     if manifest is None:
         return open_project(context, config)
     project = Project.load(config or context.obj, overrides={"dbt": {"manifest": manifest.absolute()}})
+    project.takes_any_manifest = True
     context.call_on_close(project.close)
     return project
 

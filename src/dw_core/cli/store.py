@@ -27,7 +27,7 @@ def pin(
     config: ConfigOption = None,
 ) -> None:
     """Write the store's id into dw.yml. Any other store, or none, is then "cannot tell"."""
-    _, document = load_config(config or context.obj, {})  # With --store alone, no file would be needed.
+    _, document, _ = load_config(config or context.obj, {})  # With --store alone, no file would be needed.
     with Project.load(document.path, store=url) as project:
         pinned = pin_store(project)
     say(f"Pinned {pinned.id} in {document.path}.", "green")

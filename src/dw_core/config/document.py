@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -49,8 +49,44 @@ class Document:
         return ConfigError(f"{self.where(place)}: {problem}")
 
 
+class _VariableNotSet(Exception):
+    """A value has a `${NAME}` with no default, whose variable is not set."""
+
+
+@dataclass(frozen=True)
+class _Unset:
+    """Stands for a value whose variable is not set. That is a mistake only if the value is used."""
+
+    error: ConfigError = field(compare=False)
+    text: str
+
+
+def merge(base: Any, overrides: Any) -> Any:
+    """Lay `overrides` over `base`. Mappings are merged key by key, and anything else is replaced."""
+    if not isinstance(base, Mapping) or not isinstance(overrides, Mapping):
+        return overrides
+    merged = dict(base)
+    for key, value in overrides.items():
+        merged[key] = merge(base.get(key), value)
+    return merged
+
+
+def require_variables(value: Any) -> None:
+    """Raise a ConfigError for the first of a document's values that has an unset variable."""
+    if isinstance(value, _Unset):
+        raise value.error
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            require_variables(item)
+
+
 def read_document(path: Path) -> Document:
-    """Read a YAML file and expand its environment variables. Raises ConfigError if that fails."""
+    """Read a YAML file and expand its environment variables. Raises ConfigError if that fails.
+
+    Pass the values that are used to `require_variables`: one environment need not have another's secrets.
+    """
     document = Document(path)
     try:
         root = yaml.compose(read_limited(path), Loader=yaml.SafeLoader)
@@ -86,7 +122,10 @@ def _convert(node: yaml.Node, place: Place, document: Document) -> Any:
         return _convert_mapping(node, place, document)
     if node.tag.endswith(":null"):
         return None
-    return _expand_variables(node.value, place, document)
+    try:
+        return _expand_variables(node.value, place, document)
+    except _VariableNotSet as error:
+        return _Unset(document.error(place, str(error)), node.value)
 
 
 def _convert_mapping(node: yaml.MappingNode, place: Place, document: Document) -> dict[str, Any]:
@@ -132,8 +171,8 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
                 and credentials.is_credential(before)
             ):
                 return credentials.stand_in(name)
-            raise document.error(
-                place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
+            raise _VariableNotSet(
+                f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
             )
         document.from_environment += len(value) + len(text)
         if document.from_environment > MAX_CHARACTERS:

@@ -26,6 +26,8 @@ class Dbt(Section):
     manifest: Path
     project: Path | None = None
     """The folder of dbt_project.yml. The default is the nearest one above the manifest."""
+    target_schema: Text | None = Field(default=None, alias="schema")
+    """A schema that this environment's dbt target builds in. A manifest without it is "cannot tell"."""
 
     def manifest_from(self, root: Path) -> Path:
         """The manifest's path, for a dw.yml in the folder `root`."""

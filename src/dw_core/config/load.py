@@ -10,7 +10,8 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from dw_core.config.document import Document, Place, read_document
+from dw_core.config.document import Document, Place, merge, read_document, require_variables
+from dw_core.config.environments import Environment, choose
 from dw_core.config.model import Config
 from dw_core.errors import ConfigError, did_you_mean
 
@@ -19,18 +20,28 @@ MOST_PROBLEMS = 10
 
 
 def load_config(
-    path: str | os.PathLike[str] | None, overrides: Mapping[str, Any], *, optional: bool = False
-) -> tuple[Config, Document]:
+    path: str | os.PathLike[str] | None,
+    overrides: Mapping[str, Any],
+    *,
+    optional: bool = False,
+    environment: str | None = None,
+) -> tuple[Config, Document, Environment]:
     """Read the file that `path`, DW_CONFIG or the working folder names, with `overrides` laid over it.
 
+    The entry of the `environment`, or else of DW_ENVIRONMENT, lies between the two.
     With `optional`, the working folder need not have a `dw.yml`. Any mistake raises a ConfigError.
     """
     document = _find_and_read(path, optional=optional)
     if document.data is not None and not isinstance(document.data, dict):
         raise document.error((), "expected keys such as `warehouse:` and `tables:` at the top level.")
-    config = validate(Config, _merge(document.data, overrides), document)
+    overrides = dict(overrides)
+    listed = {key: overrides.pop(key) for key in ("environments", "default_environment") if key in overrides}
+    chosen, settings = choose(merge(document.data, listed), environment, document)
+    settings = merge(settings, overrides)
+    require_variables(settings)
+    config = validate(Config, settings, document)
     _require_known_domains(config, document)
-    return config, document
+    return config, document, chosen
 
 
 def _find_and_read(path: str | os.PathLike[str] | None, *, optional: bool) -> Document:
@@ -74,16 +85,6 @@ def validate(model: type[Model], data: Any, document: Document) -> Model:
     except ValidationError as error:
         problems = [_explain(model, detail, document) for detail in error.errors()]
         raise ConfigError(*problems[:MOST_PROBLEMS]) from None
-
-
-def _merge(base: Any, overrides: Any) -> Any:
-    """Lay `overrides` over `base`. Mappings are merged key by key, and anything else is replaced."""
-    if not isinstance(base, Mapping) or not isinstance(overrides, Mapping):
-        return overrides
-    merged = dict(base)
-    for key, value in overrides.items():
-        merged[key] = _merge(base.get(key), value)
-    return merged
 
 
 def _explain(model: type[BaseModel], detail: ErrorDetails, document: Document) -> str:

@@ -54,6 +54,10 @@ class Config(Section):
     github: GitHub | None = None
     airflow: dict[str, Any] = {}
     """Read and validated by the Airflow provider."""
+    default_environment: Text | None = None
+    """A name for the environment that the top level describes, such as prod."""
+    environments: dict[Text, dict[str, Any] | None] = {}
+    """The other environments, each with the settings in which it differs. DW_ENVIRONMENT chooses one."""
 
     @field_validator("holidays")
     @classmethod

@@ -11,10 +11,14 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from dw_core.config.environments import KEYS_OF_AN_ENTRY
 from dw_core.config.model import Config
 from dw_core.config.tables import Reference, TimeWindow
 
 _VARIABLE = {"type": "string", "pattern": r"^\$\{.+\}$"}
+
+# An entry may set a part of a section, such as `dbt.schema` alone, so only its keys can be checked.
+_ENVIRONMENT = {"type": ["object", "null"], "propertyNames": {"enum": KEYS_OF_AN_ENTRY}}
 
 
 class _LoaderSchema(GenerateJsonSchema):
@@ -43,6 +47,9 @@ class _LoaderSchema(GenerateJsonSchema):
         descriptions: dict[str, str] = {}
         for base in reversed(model.__mro__):
             descriptions.update(_field_docstrings(base))
+        for name, declared in model.model_fields.items():
+            if declared.alias and name in descriptions:
+                descriptions[declared.alias] = descriptions[name]
         for name, field in section["properties"].items():
             if "default" in field and field["default"] in (None, [], {}):
                 del field["default"]
@@ -70,5 +77,6 @@ def _field_docstrings(model: type) -> dict[str, str]:
 def config_schema() -> str:
     """The schema as JSON text, as `dw schema` prints it."""
     schema = Config.model_json_schema(schema_generator=_LoaderSchema)
+    schema["properties"]["environments"]["additionalProperties"] = _ENVIRONMENT
     titled = {"$schema": _LoaderSchema.schema_dialect, **schema, "title": "dw.yml"}
     return json.dumps(titled, indent=2) + "\n"

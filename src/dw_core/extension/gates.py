@@ -17,6 +17,7 @@ from dw_core.incidents.reach import is_on_way_to_proof
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.succession import inherited_holds, with_inherited
 from dw_core.store import holds, incidents, runs
 from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
@@ -50,7 +51,8 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
     Raises:
         DwError: The store does not answer, or the project's lineage cannot be read.
     """
-    graph = catalog_of(project).graph
+    catalog = catalog_of(project)
+    graph = catalog.graph
     gates = [_prepare(project, graph, question) for question in questions]
     to_be_recent = set()
     for gate in gates:
@@ -60,6 +62,7 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
     answers: list[Clearance | DwError] = []
     with project.store.read() as connection:
         snapshot = _Snapshot(connection, graph, sorted(to_be_recent))
+        snapshot.inherited = inherited_holds(connection, catalog.succession)
         for gate in gates:
             if isinstance(gate, _Gate):
                 answers.append(_answer(gate, snapshot))
@@ -87,6 +90,8 @@ class _Snapshot:
     def __init__(self, connection: Connection, graph: Graph, to_be_recent: Sequence[str]) -> None:
         self._connection = connection
         self.graph = graph
+        self.inherited: dict[str, list[Hold]] = {}
+        """By table, the holds on a name that it had before."""
         self.last_checked = runs.last_checked(connection, to_be_recent, OWN_CHECKS)
         # Walking down from each hold is shorter than walking up from each gate.
         self.holds_on: dict[str, list[Hold]] = defaultdict(list)
@@ -121,6 +126,8 @@ def _prepare(project: Project, graph: Graph, question: GateQuestion) -> _Gate | 
 
 def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
     found = [hold for hold in snapshot.holds_on[gate.node.id] if _applies(hold, gate, snapshot)]
+    if snapshot.inherited:
+        found = _with_inherited(found, gate, snapshot)
     if gate.since:
         for table in gate.tables:
             last = snapshot.last_checked.get(table)
@@ -137,10 +144,21 @@ def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
             return False
         if hold.incident and is_on_way_to_proof(snapshot.incident(hold.incident), gate.node.id):
             return False
+    return not _is_own_rebuild(hold, gate, snapshot)
+
+
+def _is_own_rebuild(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
     run_id = gate.question.run_id
     if run_id and hold.incident and f"__{hold.incident}__" in run_id:
-        return not lets_through(snapshot.incident(hold.incident), run_id, gate.node)
-    return True
+        return lets_through(snapshot.incident(hold.incident), run_id, gate.node)
+    return False
+
+
+def _with_inherited(found: list[Hold], gate: _Gate, snapshot: _Snapshot) -> list[Hold]:
+    upstream = snapshot.graph.upstream(gate.node.id)
+    nodes = upstream if gate.question.to_build else [gate.node.id, *upstream]
+    every = with_inherited(found, snapshot.inherited, nodes)
+    return [hold for hold in every if not _is_own_rebuild(hold, gate, snapshot)]
 
 
 def _comes_from_upstream(hold: Hold, node: Node, snapshot: _Snapshot) -> bool:

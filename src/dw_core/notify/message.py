@@ -38,6 +38,9 @@ TITLES = {
     "check_error": "A check could not run",
     "waived": "Readers go on without a check",
     "check_ran": "A check has run again",
+    "rename_agreed": "A table was renamed",
+    "retire_agreed": "A table was retired",
+    "adopt_agreed": "Tables have moved to other schemas",
     "stopped": "Rebuilds are stopped",
     "resumed": "Rebuilds have resumed",
 }

@@ -21,6 +21,8 @@ from dw_core.lineage.selectable import SelectableProject
 from dw_core.lineage.table_settings import SettingsByTable, TableEntries
 from dw_core.names import table_id
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.succession import Succession
+from dw_core.runtime.target import Target, require_own_target
 from dw_core.store import tables
 from dw_core.store.scope import UNKNOWN, scope_of
 from dw_core.warehouse.connect import home_database
@@ -46,6 +48,8 @@ class Catalog:
     outline: Outline | None = None
     warehouse: int = UNKNOWN
     """The store's number for the warehouse whose tables it has."""
+    succession: Succession | None = None
+    """How the manifest differed from the one that the store knew, when this was built."""
 
     @property
     def selectable(self) -> SelectableProject:
@@ -103,14 +107,20 @@ def catalog_of(project: Project) -> Catalog:
         seen = tables.relations(connection)
 
     home = _home_databases(project)
-    outline = None
+    outline = succession = None
     if manifest:
         outline = cached_outline(manifest, home, project.root / _CACHE)
         if outline.warning and not cached:
             log.warning(outline.warning)
+        if not project.takes_any_manifest:
+            with project.store.read() as connection:
+                target = Target.of(outline)
+                succession = Succession.of(
+                    connection, target, require_own_target(project, connection, target)
+                )
     graph = _graph_of(outline, home, seen)
     settings = _declare(project, graph, outline)
-    project.cached_catalog = Catalog(graph, settings, stamp, newest, outline, warehouse)
+    project.cached_catalog = Catalog(graph, settings, stamp, newest, outline, warehouse, succession)
     return project.cached_catalog
 
 
@@ -163,6 +173,12 @@ def manifest_path(project: Project) -> Path | None:
     if project.config.dbt is None:
         return None
     return project.config.dbt.manifest_from(project.root)
+
+
+def manifest_outline(project: Project) -> Outline | None:
+    """The manifest's outline, whichever target it is for."""
+    manifest = manifest_path(project)
+    return cached_outline(manifest, _home_databases(project), project.root / _CACHE) if manifest else None
 
 
 def dbt_folder(project: Project) -> Path | None:

@@ -22,6 +22,7 @@ from dw_core.names import table_id
 from dw_core.runtime.catalog import catalog_of, dbt_of, manifest_path
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.project import Project
+from dw_core.runtime.results_target import require_own_results
 from dw_core.runtime.submit import logical_time
 from dw_core.store import runs
 
@@ -63,6 +64,7 @@ def examine_results(
             "dbt's results need its manifest. Add `dbt: {manifest: target/manifest.json}` to dw.yml."
         )
     dbt_manifest = dbt.load(manifest, "nodes", "manifest.json")
+    require_own_results(project, document, dbt_manifest)
     written_at = dbt.generated_at(document)
     moment = logical_time(project, at or written_at)
 

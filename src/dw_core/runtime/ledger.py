@@ -14,9 +14,9 @@ from dw_core.incidents.policy import policy_changes
 from dw_core.incidents.records import Event
 from dw_core.incidents.requests import up_to_date
 from dw_core.runtime.project import Project
-from dw_core.store import audit, incidents, warehouses
+from dw_core.store import audit, environments, incidents, warehouses
 from dw_core.store.named_values import DOMAIN_RULES
-from dw_core.store.scope import UNKNOWN, scope_of, use_scope
+from dw_core.store.scope import Scope, scope_of, use_scope
 
 Change = Callable[[Connection, Incident], Incident]
 
@@ -87,17 +87,23 @@ def update_incidents(project: Project, changes: Sequence[tuple[str, Change]]) ->
 def _update(project: Project, connection: Connection, incident_id: str, change: Change) -> Incident:
     stored = incidents.get(connection, incident_id)
     require_same_warehouse(connection, stored)
-    if scope_of(connection).number == UNKNOWN:
+    if not scope_of(connection).is_identified:
         use_scope(connection, warehouses.get(connection, stored.warehouse))
     audit_domain_rules(project, connection)
     return incidents.save(connection, change(connection, refreshed(project, stored)))
 
 
 def require_same_warehouse(connection: Connection, incident: Incident) -> None:
-    """Refuse to act on an incident of another warehouse than the transaction's."""
+    """Refuse to act on an incident of another warehouse or environment than the transaction's."""
     scope = scope_of(connection)
     if scope.covers(incident.warehouse):
         return
+    if (environment := Scope(incident.warehouse).environment) != scope.environment:
+        name = environments.name_of(connection, environment)
+        raise Refused(
+            f"{incident.id} is in the environment {name}. Choose that with `dw --environment {name}` "
+            "or DW_ENVIRONMENT."
+        )
     theirs = warehouses.get(connection, incident.warehouse).name
     raise Refused(
         f"{incident.id} is in the warehouse {theirs}, and this configuration has {scope.name}. Use the one "
@@ -108,8 +114,8 @@ def require_same_warehouse(connection: Connection, incident: Incident) -> None:
 def may_act_on(project: Project, incident: Incident) -> bool:
     """Whether to diagnose and rebuild it unasked. Not while the warehouse cannot be identified."""
     scope = project.store.scope()
-    if scope.number == UNKNOWN and project.has_warehouse:
-        return incident.warehouse == UNKNOWN
+    if not scope.is_identified and project.has_warehouse:
+        return incident.warehouse == scope.number
     return scope.covers(incident.warehouse)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dw_core.config.document import Document
+from dw_core.config.environments import Environment
 from dw_core.config.load import load_config
 from dw_core.config.model import Config
 from dw_core.errors import ConfigError
@@ -38,8 +39,14 @@ class Project:
     """
 
     def __init__(
-        self, config: Config, document: Document, clock: Callable[[], datetime], connection: object
+        self,
+        config: Config,
+        document: Document,
+        clock: Callable[[], datetime],
+        connection: object,
+        environment: Environment | None = None,
     ) -> None:
+        self.environment = environment or Environment()
         self.config = config
         self.document = document
         self.root: Path = document.path.parent
@@ -50,11 +57,13 @@ class Project:
         if connection is not None or config.warehouse is not None:
             self.source = WarehouseSource(config.warehouse, connection, self.root)
         self.store = ScopedStore(config.store, self.root, config.store_pin, config.store_timeout)
-        self.store.work_for(self.source, config.warehouse_name)
+        self.store.work_for(self.source, config.warehouse_name, self.environment)
         self.cached_catalog: Catalog | None = None
         self.cached_dbt: DbtProject | None = None
         self.pinned_catalog: Catalog | None = None
         self.alerts_deferred = False
+        self.takes_any_manifest = False
+        """Set to draw the lineage of a manifest that need not be this environment's."""
 
     @classmethod
     def load(
@@ -65,6 +74,7 @@ class Project:
         warehouse: object = None,
         overrides: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = _utc_now,
+        environment: str | None = None,
     ) -> Project:
         """Read dw.yml. `store`, `warehouse` and `overrides` are laid over the file, or stand in for it.
 
@@ -75,6 +85,7 @@ class Project:
                 gives one, or a context manager of one.
             overrides: Any other settings, with the keys of dw.yml.
             clock: Gives the present time, with its zone.
+            environment: An entry under `environments`. The default is DW_ENVIRONMENT, else the top level.
 
         Raises:
             DwError: The file is missing or has a mistake. The message names the line.
@@ -88,8 +99,10 @@ class Project:
         elif warehouse:
             settings["warehouse"] = warehouse
         file_is_optional = bool(settings) or connection is not None
-        validated, document = load_config(config, settings, optional=file_is_optional)
-        return cls(validated, document, clock, connection)
+        validated, document, chosen = load_config(
+            config, settings, optional=file_is_optional, environment=environment
+        )
+        return cls(validated, document, clock, connection, chosen)
 
     @property
     def store_is_local(self) -> bool:

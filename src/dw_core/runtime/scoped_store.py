@@ -1,4 +1,4 @@
-"""The store as one warehouse sees it, and how a project finds out which warehouse it has.
+"""The store as one warehouse and environment see it, and how a project finds out which warehouse it has.
 
 A warehouse is recognised by its address, which takes no connection. At a new address it is asked once for
 its fingerprint, so that a pooler, another user or a replica leads to the same holds.
@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
+from dw_core.config.environments import DEFAULT, Environment
 from dw_core.errors import ConfigError, DwError, Unreachable
-from dw_core.store import warehouses
+from dw_core.store import environments, warehouses
 from dw_core.store.engine import Store
 from dw_core.store.scope import UNKNOWN, Scope, use_scope
 from dw_core.warehouse.fingerprint import FILE, Fingerprint
@@ -37,13 +38,19 @@ class ScopedStore(Store):
 
     source: WarehouseSource | None = None
     chosen_name: str | None = None
+    environment = Environment()
     _scope: Scope | None = None
+    """The warehouse, as the default environment has it."""
+    _environment_number: int | None = None
+    _within_environment = Scope()
     _ask_again_at = 0.0
     _is_confirmed = False
 
-    def work_for(self, source: WarehouseSource | None, chosen_name: str | None) -> None:
+    def work_for(
+        self, source: WarehouseSource | None, chosen_name: str | None, environment: Environment
+    ) -> None:
         """Say which warehouse is the project's. Nothing is asked of it, or of the store, until it matters."""
-        self.source, self.chosen_name = source, chosen_name
+        self.source, self.chosen_name, self.environment = source, chosen_name, environment
 
     def read(self) -> AbstractContextManager[Connection]:
         return _working_for(self.scope(), super().read())
@@ -56,6 +63,8 @@ class ScopedStore(Store):
 
         While the store knows no warehouse there is nothing to tell apart, so only `register` connects.
         """
+        if self._environment_number is None:
+            self._environment_number = self._find_environment()
         if self._scope is None and (self.source or self.chosen_name):
             self._scope = self._find_scope(register=register)
         return self.known_scope
@@ -63,7 +72,10 @@ class ScopedStore(Store):
     @property
     def known_scope(self) -> Scope:
         """`scope` as far as it has been found. This asks nothing, and so is safe inside a transaction."""
-        return self._scope or Scope()
+        scope = (self._scope or Scope()).within(self._environment_number or environments.DEFAULT)
+        if scope != self._within_environment:  # Otherwise keep the names that it has looked up.
+            self._within_environment = scope
+        return self._within_environment
 
     def recognise(self, warehouse: Warehouse) -> None:
         """Use a connection that is open anyway to learn, or to confirm, which warehouse this is.
@@ -85,6 +97,24 @@ class ScopedStore(Store):
                     "Try again. If two warehouses have one address, set `warehouse_name` for each."
                 )
         self._is_confirmed = True
+
+    def _find_environment(self) -> int:
+        environment = self.environment
+        if environment.name == DEFAULT:
+            return environments.DEFAULT
+        with super().read() as connection:
+            number = environments.number_of(connection, environment.name)
+        if number is not None:
+            return number
+        if not environment.is_declared:
+            raise ConfigError(
+                f'The store knows no environment "{environment.name}", and there is no dw.yml to list it. '
+                "Correct DW_ENVIRONMENT, or list it under `environments` in a dw.yml."
+            )
+        with super().write() as connection:
+            return environments.register(
+                connection, environment.name, is_default=environment.is_default, others=environment.others
+            )
 
     def _find_scope(self, *, register: bool) -> Scope | None:
         with super().read() as connection:

@@ -23,6 +23,7 @@ from dw_core.errors import (
     StoreUnreachable,
     UnknownName,
     Unreachable,
+    WrongTarget,
 )
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectors import is_selector
@@ -35,7 +36,6 @@ from dw_core.runtime.project import Project
 from dw_core.runtime.selection import last_known_tables
 from dw_core.runtime.submit import time_and_window
 from dw_core.store import holds
-from dw_core.store.scope import UNKNOWN
 
 log = logging.getLogger("dw_core")
 
@@ -54,9 +54,9 @@ class Asked:
 
 def hold_unchecked(project: Project, asked: Asked, error: DwError) -> None:
     """Record that `error` kept these checks from starting. The caller goes on to raise it."""
-    if not project.has_warehouse or isinstance(error, StoreUnreachable):
+    if not project.has_warehouse or isinstance(error, StoreUnreachable | WrongTarget):
         return
-    if isinstance(error, CredentialNotSet) and project.store.known_scope.number == UNKNOWN:
+    if isinstance(error, CredentialNotSet) and not project.store.known_scope.is_identified:
         return  # Nothing says which warehouse was meant, so the readers of every one would wait.
     from dw_core.runtime.react import Reaction
 

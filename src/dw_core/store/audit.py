@@ -32,10 +32,12 @@ def append(connection: Connection, event: Event) -> Event:
     """Add an event to the trail, and return it with its number and hash.
 
     An event about a table or a domain is marked with the warehouse, unless it has an incident, which tells.
+    Any other is marked with the environment alone.
     """
-    warehouse = scope_of(connection).number
-    if warehouse != UNKNOWN and ("table" in event.data or "domain" in event.data) and not event.incident:
-        event = replace(event, data={**event.data, "warehouse": warehouse})
+    scope = scope_of(connection)
+    number = scope.number if "table" in event.data or "domain" in event.data else scope.number_for(UNKNOWN)
+    if number != UNKNOWN and not event.incident:
+        event = replace(event, data={**event.data, "warehouse": number})
     previous = head(connection)
     seq = previous.seq + 1
     row = {

@@ -15,6 +15,8 @@ from dw_core.store.schema import holds
 from dw_core.store.scope import in_scope, scope_of
 
 _LONG_LINEAGE = 500
+LEFT_BEHIND = "was renamed to"
+"""Leads the detail of the hold on a renamed model's old table."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Hold:
     def awaits_build(self) -> bool:
         """Whether dbt failed to build the table, so that a build ends the wait and a check does not."""
         return self.incident is None and self.detail.startswith(("dbt_build:", "dbt_build ["))
+
+
+def is_left_behind(hold: Hold) -> bool:
+    """Whether a hold is on a renamed model's old table, so that no check ends it."""
+    return hold.incident is None and hold.detail.startswith(LEFT_BEHIND)
 
 
 def put(

@@ -21,7 +21,7 @@ from dw_core.incidents.records import Event
 from dw_core.store import audit, holds, l1_totals
 from dw_core.store.codec import batches, decode, encode, fetch, pages
 from dw_core.store.schema import events, incident_nodes, incidents
-from dw_core.store.scope import UNKNOWN, in_scope, stored_name
+from dw_core.store.scope import Scope, in_environment, in_scope, stored_name
 
 _UNFINISHED = [state.value for state in (State.OPEN, State.APPROVED, State.REBUILDING, State.VERIFYING)]
 
@@ -90,7 +90,9 @@ def find(
 def is_claimed_elsewhere(connection: Connection, incident: Incident) -> bool:
     """Whether its warehouse is not on record, and another than this one has the history of its table."""
     table = incident.failures[0].table
-    return incident.warehouse == UNKNOWN and stored_name(connection, table) != table
+    if Scope(incident.warehouse).is_identified:
+        return False
+    return stored_name(connection, table) != in_environment(connection, table)
 
 
 def failing(connection: Connection, table: str) -> Incident | None:

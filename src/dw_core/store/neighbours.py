@@ -23,9 +23,10 @@ def hold_rows(connection: Connection) -> list[tuple[Any, ...]]:
     if not scope.account:
         return []
     homes = warehouses.home_databases(connection, scope.account)
-    ours = homes.pop(scope.number)
+    ours = homes.pop(scope.warehouse)
     if not homes:
         return []
+    homes = {scope.number_for(warehouse): databases for warehouse, databases in homes.items()}
     rows = []
     for row in fetch(connection, sa.select(holds).where(holds.c.warehouse.in_(list(homes)))):
         theirs = homes[row.warehouse]

@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from dw_core.names import database_in
 from dw_core.store.codec import decode, encode, fetch
 from dw_core.store.schema import tables
-from dw_core.store.scope import claim, own_names, stored_name
+from dw_core.store.scope import claim, in_environment, own_names, stored_name
 
 if TYPE_CHECKING:
     from dw_core.checks.inputs import LearnedShape
@@ -23,7 +23,7 @@ def newest_number(connection: Connection) -> int:
 
 def relations(connection: Connection, after: int = 0) -> dict[str, str]:
     """The relation of each table by its id, for those whose number is above `after`."""
-    query = sa.select(tables.c.id, tables.c.relation).where(tables.c.number > after)
+    query = sa.select(tables.c.id, tables.c.relation).where(tables.c.number > after, tables.c.relation != "")
     stored: dict[str, str] = dict(fetch(connection, query))
     return {table: stored[name] for name, table in own_names(connection, list(stored)).items()}
 
@@ -35,12 +35,19 @@ def number_of(connection: Connection, table: str) -> int | None:
 
 def register(connection: Connection, table: str, relation: str) -> int:
     """The table's number. It is given one if it has none."""
-    known = connection.execute(sa.select(tables.c.relation).where(tables.c.id == table)).scalar()
+    unclaimed = tables.c.id == in_environment(connection, table)
+    known = connection.execute(sa.select(tables.c.relation).where(unclaimed)).scalar()
     stored = claim(connection, table, afresh=bool(known) and _in_other_databases(str(known), relation))
     if number := connection.execute(sa.select(tables.c.number).where(tables.c.id == stored)).scalar():
         return int(number)
     connection.execute(tables.insert().values(id=stored, relation=relation))
     return newest_number(connection)
+
+
+def unregister(connection: Connection, number: int) -> None:
+    """Forget a table. Its row stays without a relation, as catalogs rely on no number being given twice."""
+    emptied = {"id": f"..{number}", "relation": "", "learned": None, "learned_if_accepted": None}
+    connection.execute(tables.update().where(tables.c.number == number).values(emptied))
 
 
 def learned_shape(connection: Connection, table: str) -> LearnedShape:

@@ -21,9 +21,11 @@ def every(connection: Connection) -> list[Scope]:
 
 
 def get(connection: Connection, number: int) -> Scope:
-    """The warehouse with this number, or else the unknown one."""
-    rows = fetch(connection, sa.select(warehouses).where(warehouses.c.number == number))
-    return _scope(rows[0]) if rows else Scope()
+    """The scope with this number, or else the unknown warehouse of its environment."""
+    asked = Scope(number)
+    rows = fetch(connection, sa.select(warehouses).where(warehouses.c.number == asked.warehouse))
+    found = _scope(rows[0]) if rows else Scope()
+    return found.within(asked.environment)
 
 
 def named(connection: Connection, name: str) -> Scope | None:
@@ -91,7 +93,7 @@ def home_databases(connection: Connection, account: str) -> dict[int, frozenset[
 def add_home_databases(connection: Connection, databases: Collection[str]) -> None:
     """Tell the other warehouses of the account which databases this one's table ids leave out."""
     scope = scope_of(connection)
-    if not scope.account:
+    if not scope.account or scope.environment:  # Another environment's database is not the warehouse's.
         return
     known = home_databases(connection, scope.account)[scope.number]
     if not known.issuperset(databases):

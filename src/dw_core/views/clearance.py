@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dw_core.inert import inert
-from dw_core.store.holds import Hold
+from dw_core.store.holds import Hold, is_left_behind
 from dw_core.views.json_values import Json
 
 
@@ -40,6 +40,8 @@ class Clearance:
         for hold in sorted(self.holds, key=lambda hold: hold.awaits_build and "skipped" in hold.detail):
             if hold.incident:
                 lines.append(f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}")
+            elif is_left_behind(hold):
+                lines.append(f"{self.name} waits: {hold.table} {hold.detail}")
             elif hold.awaits_build:
                 cause = hold.detail.removeprefix("dbt_build: ")
                 lines.append(f"{self.name} waits until {hold.table} has been built: {cause}")

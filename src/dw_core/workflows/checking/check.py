@@ -11,6 +11,7 @@ from dw_core.errors import AmbiguousName, ConfigError, DwError, UnknownName
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.examine import examine, settings_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.follow import follow_renames, warn_if_in_doubt
 from dw_core.runtime.selection import remember_selection, select_tables
 from dw_core.runtime.submit import logical_time, submit, time_and_window
 from dw_core.runtime.unchecked import Asked, hold_unchecked
@@ -44,7 +45,9 @@ def check(
     """
     logical_time(project, at, window)  # A mistyped time is refused before anything waits for it.
     try:
+        follow_renames(project)
         node = resolve(project, table)
+        warn_if_in_doubt(project, node.id)
         remember_selection(project, [table], (), [node.id])
         moment, checked = time_and_window(project, settings_of(project, node, declared), at, window)
         examination = examine(project, node, moment, checked, declared, asked_as=table)

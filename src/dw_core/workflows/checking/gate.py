@@ -13,6 +13,7 @@ from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import resolve, resolved_catalog
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.succession import inherited_holds, with_inherited
 from dw_core.store import holds
 from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
@@ -50,13 +51,16 @@ def gate(
     """
     node = resolve(project, name)
     _require_known_inputs(project, node)
-    graph = resolved_catalog(project).graph
+    catalog = resolved_catalog(project)
+    graph = catalog.graph
     since = earliest_check(project, checked_within, checked_since)
     with project.store.read() as connection:
         upstream = graph.upstream(node.id)
         found = holds.on(connection, [node.id, *upstream])
         if to_build and found:
             found = _from_upstream(connection, found, node, upstream)
+        inherited = inherited_holds(connection, catalog.succession)
+        found = with_inherited(found, inherited, upstream if to_build else [node.id, *upstream])
         if run_id:
             found = _without_own_rebuild(connection, found, node, run_id)
         if since:

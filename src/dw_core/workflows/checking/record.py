@@ -15,6 +15,7 @@ from dw_core.names import Case, Part, best_spellings
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.examine import Examination, holidays_of, settings_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.follow import follow_renames
 from dw_core.runtime.submit import logical_time, submit
 from dw_core.store import observations
 from dw_core.views.report import Report
@@ -58,6 +59,7 @@ def record(
     if segment is not None:
         segment = str(segment)
         _require_storable("segment", segment)
+    follow_renames(project)
     moment, node = logical_time(project, at, window), resolve(project, table)
     settings = settings_of(project, node)
     # As dw.yml spells it, or its limits would be passed over without a word.

@@ -19,6 +19,7 @@ from dw_core.runtime.ledger import update_incident, update_incidents
 from dw_core.runtime.notes import write_note
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.follow import follow_renames_if_possible
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,9 @@ def decide(
 def decide_all(project: Project, ballots: Sequence[Ballot]) -> list[Incident]:
     """Record each decision on its own incident: all of them or, if one is refused, none.
 
-    Only the store is used. After a decision on single checks, `tick` makes the new diagnosis and plan.
+    No table is read. After a decision on single checks, `tick` makes the new diagnosis and plan.
     """
+    follow_renames_if_possible(project)
     changes = [(ballot.incident, partial(_after, project, ballot)) for ballot in ballots]
     decided = update_incidents(project, changes)
     send_alerts(project)

@@ -19,6 +19,7 @@ from dw_core.notify.message import Undelivered
 from dw_core.runtime import acts
 from dw_core.runtime.ledger import update_incident
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.acts import act_called
 from dw_core.runtime.unchecked import require_waiting, waiver_for
 from dw_core.store import audit, incidents
 from dw_core.store.named_values import PERSONAL_CODE
@@ -55,20 +56,21 @@ def send_code(project: Project, incident: str, name: str) -> None:
 
 
 def send_code_for(project: Project, subject: str, name: str) -> None:
-    """`send_code` for an incident, for a planned change, for resuming rebuilds or for waiving a check."""
+    """`send_code` for an incident, for waiving a table's checks, or for the words of another command."""
     if incidents.number_in(subject) is not None:
         return send_code(project, subject, name)
     if subject.strip().lower() == acts.EXPECT:
         return _send_code_to_plan(project, name)
     is_resume = subject.strip().lower() == acts.RESUME
-    act = acts.resumption(project) if is_resume else waiver_for(project, subject)
+    named = acts.resumption(project) if is_resume else act_called(project, subject)
+    act = named or waiver_for(project, subject)
     person = Person(name, Identity.PERSONAL_CODE)
     smtp, address = _mailbox_of(project, person)
     authorise(person, act.rules, escalated=False)
     code, now = new_code(), project.now()
-    command = "dw resume" if is_resume else f"dw waive {inert(act.subject)}"
+    command = f"dw {inert(act.subject)}" if named else f"dw waive {inert(act.subject)}"
     with project.store.write() as connection:
-        if not is_resume:
+        if not named:
             require_waiting(connection, act.subject)
         scope = acts.code_scope(connection, act, person, now)
         PERSONAL_CODE.put(connection, stored_form(code, scope, now), scope.key)

@@ -21,10 +21,11 @@ from dw_core.runtime.catalog import Catalog, catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.trials import rename_trials
 from dw_core.runtime.selection import discover
 from dw_core.runtime.signing_keys import private_key
 from dw_core.store import incidents, outbox, warehouses
-from dw_core.store.scope import UNKNOWN, Scope, scope_of, use_scope
+from dw_core.store.scope import Scope, scope_of, use_scope
 from dw_core.views.doctor import Trial
 from dw_core.views.receipts.signature import key_id
 from dw_core.words import some
@@ -58,6 +59,7 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
     if names.status == "ok":
         yield from _selectors(project)
         yield from _meta(project)
+        yield from rename_trials(project)
     if store.status == "ok":
         yield from _other_warehouses(project)
 
@@ -82,6 +84,8 @@ def _try(subject: str, attempt: Callable[[], str]) -> Trial:
 
 def _config(project: Project) -> str:
     holidays_of(project)
+    if project.environment.others:
+        return f"{project.document.path}, environment {project.environment.name}"
     return str(project.document.path)
 
 
@@ -152,10 +156,12 @@ def _other_warehouses(project: Project) -> Iterator[Trial]:
     """One of them may be this warehouse at an earlier address, whose holds would then stop nobody."""
     with project.store.read() as connection:
         ours = scope_of(connection)
-        others = [other for other in warehouses.every(connection) if other != ours]
-        use_scope(connection, Scope())
-        open_incidents = Counter(incident.warehouse for incident in incidents.find(connection))
-    if ours.number == UNKNOWN:
+        others = [other for other in warehouses.every(connection) if other.number != ours.warehouse]
+        use_scope(connection, Scope().within(ours.environment))
+        open_incidents = Counter(
+            Scope(incident.warehouse).warehouse for incident in incidents.find(connection)
+        )
+    if not ours.is_identified:
         if len(others) > 1:
             names = " or ".join(other.name for other in others)
             advice = f"The holds of every warehouse in the store apply here. Set `warehouse_name` to {names}."

@@ -12,6 +12,7 @@ from dw_core.runtime.autonomy import stop_notice, update_track_record
 from dw_core.runtime.ledger import get_incident, list_incidents, may_act_on, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.follow import follow_renames_if_possible
 from dw_core.runtime.repair.advance import advance
 
 LONGEST_DETAIL = 2000
@@ -29,6 +30,7 @@ def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None 
         orchestrator: airflow, dagster, or the `orchestrator` of a domain's `rebuild`, in lower case.
         incident: Only this incident's. The default is all.
     """
+    follow_renames_if_possible(project)
     candidates = [get_incident(project, incident)] if incident else list_incidents(project)
     claimed = []
     for candidate in candidates:

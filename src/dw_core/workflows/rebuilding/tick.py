@@ -9,6 +9,7 @@ from dw_core.incidents.requests import remind
 from dw_core.runtime.ledger import get_incident, may_act_on, refreshed, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.renames.follow import follow_renames_if_possible
 from dw_core.runtime.repair.advance import advance
 from dw_core.runtime.repair.investigate import investigate
 from dw_core.runtime.repair.pull_requests import open_pull_request
@@ -26,6 +27,7 @@ def tick(project: Project) -> None:
     Args:
         project: From `Project.load`.
     """
+    follow_renames_if_possible(project)
     with project.store.read() as connection:
         unfinished = incidents.find(connection)
     for stored in unfinished:

@@ -30,6 +30,7 @@ from dw_core.runtime.ledger import (
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.react import Reaction, widen_plan
+from dw_core.runtime.renames.follow import follow_renames
 from dw_core.runtime.repair.investigate import investigate
 from dw_core.runtime.repair.signals import require_filled_in
 from dw_core.runtime.submit import time_and_window
@@ -56,6 +57,7 @@ def verify(project: Project, incident: str) -> Incident:
         Refused: The plan has no approval, its rebuild is under way, or it is in another warehouse.
         Unreachable: The warehouse does not answer. Nothing has changed, so try again.
     """
+    follow_renames(project)
     seen = get_incident(project, incident)
     _require_its_warehouse(project, seen)
     if seen.state not in (State.RESOLVED, State.RECOVERED):

@@ -1,0 +1,1 @@
+"""Following tables through a rename: seeing one in a manifest, and moving what the store has."""
