@@ -12,7 +12,16 @@ from pathlib import Path
 from dw_core.config.dbt_meta import Meta
 from dw_core.dbt.column_hints import sensitive_columns_of, time_columns_of
 from dw_core.dbt.entries import Entries
-from dw_core.dbt.entry import Entry, distinct, dw_meta_of, is_table_name, macros_of, parents_of, relation_of
+from dw_core.dbt.entry import (
+    Entry,
+    distinct,
+    dw_meta_of,
+    fqn_of,
+    is_table_name,
+    macros_of,
+    parents_of,
+    relation_of,
+)
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.versions import versions_in
@@ -165,7 +174,13 @@ def _key_rules(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[KeyRu
 
 
 def _selectable(entries: Entries, nodes: dict[str, Node]) -> SelectableProject:
-    return SelectableProject({nodes[uid].id: entries.selectable(uid) for uid in _sources_first(entries)})
+    by_table = {nodes[uid].id: entries.selectable(uid) for uid in _sources_first(entries)}
+    folders = set()
+    for place in {tuple(fqn_of(entry)[:-1]) for entry in entries.built.values()}:
+        for end in range(1, len(place) + 1):
+            folders.add(".".join(place[:end]).lower())
+            folders.add(".".join(place[1:end]).lower())  # The package may be left out.
+    return SelectableProject(by_table, frozenset(folders))
 
 
 def _meta(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[Meta]]:

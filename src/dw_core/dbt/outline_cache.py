@@ -16,10 +16,10 @@ from typing import Any
 from dw_core.config.dbt_meta import Meta
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
+from dw_core.dbt.packed_nodes import pack, unpack
 from dw_core.lineage.graph import Node
-from dw_core.lineage.selectable import SelectableNode, SelectableProject
 
-_FORMAT = 5
+_FORMAT = 6
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -82,7 +82,7 @@ def _read_cache(file: Path, key: str) -> Outline | None:
                 cache["time_columns"],
                 cache["sensitive_columns"],
                 key_rules,
-                _read_selectable(cache),
+                unpack(cache["selectable"]),
                 meta,
             )
             return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
@@ -96,27 +96,9 @@ def _write_cache(file: Path, key: str, outline: Outline) -> None:
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
-        selectable = _selectable_rows(outline.selectable)
-        draft.write_text(json.dumps({**vars(outline), **selectable, "nodes": rows, "key": key}))
+        selectable = pack(outline.selectable)
+        draft.write_text(json.dumps({**vars(outline), "selectable": selectable, "nodes": rows, "key": key}))
         draft.replace(file)
-
-
-def _selectable_rows(project: SelectableProject) -> dict[str, Any]:
-    """Most nodes have the same config as many others, so a row has the number of its config."""
-    numbers: dict[str, int] = {}
-    rows = {}
-    for table, node in project.nodes.items():
-        number = numbers.setdefault(json.dumps(node.config), len(numbers))
-        rows[table] = [*node[:-1], number]
-    return {"selectable": rows, "configs": [json.loads(config) for config in numbers]}
-
-
-def _read_selectable(cache: dict[str, Any]) -> SelectableProject:
-    nodes = {}
-    for table, row in cache["selectable"].items():
-        row[-1] = cache["configs"][row[-1]]
-        nodes[table] = SelectableNode._make(row)
-    return SelectableProject(nodes)
 
 
 def _as_tuples(value: Any) -> Any:

@@ -32,6 +32,8 @@ class SelectableProject:
 
     nodes: Mapping[str, SelectableNode] = field(default_factory=dict)
     """By id in the graph."""
+    folders: frozenset[str] = frozenset()
+    """In lower case, each dotted path that selects a package or a folder."""
 
 
 AnyDbtNode: TypeAlias = "SelectableNode | DbtNode"

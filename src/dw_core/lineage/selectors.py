@@ -86,6 +86,8 @@ class _Term:
         self._method, self._at, self._up, self._down = parts.group("method", "at", "up", "down")
         pattern = self.value.lower().removeprefix("./").rstrip("/")
         self._pattern = re.compile(fnmatch.translate(pattern))
+        has_relatives = self._at or self._up is not None or self._down is not None
+        self._needs_graph = bool(has_relatives) or self._is_plain_name()
         self._selected: set[str] | None = None
 
     def selected(self) -> set[str]:
@@ -94,7 +96,7 @@ class _Term:
         return self._selected
 
     def picks(self, node: Node) -> bool:
-        if self._at or self._up is not None or self._down is not None or self._is_plain_name():
+        if self._needs_graph:
             return node.id in self.selected()
         return self._matches(node)
 

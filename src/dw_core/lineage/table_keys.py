@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 
 from dw_core.config.model import Config
 from dw_core.errors import AmbiguousName, UnknownName
@@ -31,17 +30,6 @@ class TableKeys:
         if is_selector(key) and _SELECTOR_SYNTAX.search(key):
             return True
         try:
-            return key.lower() in self._folders and self._graph.get(key) is None
+            return key.lower() in self._dbt.folders and self._graph.get(key) is None
         except (AmbiguousName, UnknownName):
             return False
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        """Each dotted path of folders, with and without its package."""
-        places = {tuple(node.fqn[:-1]) for node in self._dbt.nodes.values() if not node.source_name}
-        folders = set()
-        for place in places:
-            for end in range(1, len(place) + 1):
-                folders.add(".".join(place[:end]).lower())
-                folders.add(".".join(place[1:end]).lower())
-        return folders

@@ -37,6 +37,7 @@ class SettingsByTable(Mapping[str, TableSettings]):
     ) -> None:
         self._graph, self._entries, self._meta, self._domains = graph, entries, meta, domains
         self._combined: dict[str, TableSettings] = {}
+        self._layers: dict[str, list[Layer]] = {}
 
     def __getitem__(self, table: str) -> TableSettings:
         if table not in self._combined:
@@ -72,10 +73,13 @@ class SettingsByTable(Mapping[str, TableSettings]):
         return idle
 
     def _layers_in_file(self, table: str) -> list[Layer]:
+        if table in self._layers:
+            return self._layers[table]
         layers = []
         node = self._graph.nodes.get(table)
         if node and node.relation:
             layers += [layer for selector, layer in self._entries.by_selector if selector.picks(node)]
         if table in self._entries.by_table:
             layers.append(self._entries.by_table[table])
+        self._layers[table] = layers
         return layers

@@ -4,9 +4,11 @@ from datetime import timedelta
 from unittest import mock
 
 import pytest
+import yaml
 
-from dw_core import Window, verify
+from dw_core import Project, Window, check, verify
 from dw_core.errors import QueryError
+from dw_core.runtime.values import table_size
 from dw_core.warehouse.measure.timeline import Timeline
 from tests.support.judging import MONDAY, Judged
 from tests.support.orders import Orders, failures, result_of
@@ -116,3 +118,22 @@ def test_where_queries_are_billed_the_catalogue_shows_the_loss(tmp_path, monkeyp
     orders.run_days(1)
     orders.load(MOST_OLD_ROWS)
     assert [failure.check for failure in failures(orders.check())] == ["old_rows"]
+
+
+@pytest.mark.slow
+def test_on_postgres_a_count_that_takes_too_long_is_given_up(tmp_path, postgres, monkeypatch):
+    import psycopg
+
+    url = postgres.database()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("create table recent as select date '2026-03-01' as day")
+        connection.execute(
+            "create view events as select day from recent"
+            " union all select date '2020-01-01' from pg_sleep(20)"
+        )
+    monkeypatch.setattr(table_size, "COUNTING_SECONDS", 0.2)
+    tables = {"public.events": {"window": "day", "learn_past": False}}
+    (tmp_path / "dw.yml").write_text(yaml.safe_dump({"warehouse": url, "tables": tables}))
+    with Project.load(tmp_path, clock=lambda: MONDAY) as project, mock.patch.object(table_size, "log") as log:
+        assert check(project, "public.events").outcome == "learning"
+    log.info.assert_called_once()
