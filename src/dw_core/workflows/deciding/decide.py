@@ -157,7 +157,7 @@ def _learn_what_was_accepted(connection: Connection, before: Incident, after: In
     else:
         not_accepted += after.failures
     for failure in accepted:
-        still_failing = set()
+        still_failing: set[str] = set()
         for other in not_accepted:
             if (other.table, other.source) == (failure.table, failure.source):
                 still_failing.update(result.check for result in other.results)
