@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dw_airflow.approval import DwApprovalSensor as DwApprovalSensor
     from dw_airflow.check import DwCheckOperator as DwCheckOperator
     from dw_airflow.cosmos import protect_models as protect_models
+    from dw_airflow.dbt import DwDbtOperator as DwDbtOperator
     from dw_airflow.gate import DwGateSensor as DwGateSensor
     from dw_airflow.guards import guard as guard
     from dw_airflow.hook import DwHook as DwHook
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "DwApprovalSensor": "approval",
     "DwCheckOperator": "check",
+    "DwDbtOperator": "dbt",
     "DwGateSensor": "gate",
     "DwHook": "hook",
     "build_repair_dag": "repair.dags",

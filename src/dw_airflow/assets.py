@@ -24,20 +24,25 @@ class WithheldEvent:
     """That of the remark which recorded it."""
     incident: str
     table: str
+    """Or a selector, less the tables of `exclude`."""
     asset: dict[str, str]
+    exclude: str | None = None
 
 
-def withhold_if_held(task: BaseOperator, project: dw_core.Project, table: str) -> None:
-    """Take the task's outlets away while the table is held, and record their events for later.
+def withhold_if_held(
+    task: BaseOperator, project: dw_core.Project, table: str, exclude: str | None = None
+) -> None:
+    """Take the task's outlets away while the table or selection is held, and record their events for later.
 
     A passing check does not end a hold, so this applies to a task that succeeds too.
     """
     if not task.outlets:
         return
-    incidents = incidents_behind(dw_core.gate(project, table))
+    incidents = incidents_behind(dw_core.gate(project, table, exclude=exclude))
     if not incidents:
         return
     recorded = [(event.table, event.asset) for event in _unsent_events(project)]
+    narrowed = {"exclude": exclude} if exclude else {}
     for outlet in task.outlets:
         asset = asset_identity(outlet)
         if not asset:
@@ -45,13 +50,13 @@ def withhold_if_held(task: BaseOperator, project: dw_core.Project, table: str) -
         text = f"The event of {_label(asset)} waits until {table} is no longer held."
         task.log.info("%s", text)
         if (table, asset) not in recorded:
-            dw_core.add_remark(project, incidents[0], _WITHHELD, text, table=table, asset=asset)
+            dw_core.add_remark(project, incidents[0], _WITHHELD, text, table=table, asset=asset, **narrowed)
     task.outlets = []
 
 
 def due_events(project: dw_core.Project) -> list[WithheldEvent]:
     """Return the withheld events whose tables are clear again."""
-    return [event for event in _unsent_events(project) if _is_clear(project, event.table)]
+    return [event for event in _unsent_events(project) if _is_clear(project, event)]
 
 
 def note_emitted(project: dw_core.Project, numbers: list[int]) -> None:
@@ -72,9 +77,9 @@ def _unsent_events(project: dw_core.Project) -> list[WithheldEvent]:
     return events
 
 
-def _is_clear(project: dw_core.Project, table: str) -> bool:
+def _is_clear(project: dw_core.Project, event: WithheldEvent) -> bool:
     try:
-        return dw_core.gate(project, table).status == "clear"
+        return dw_core.gate(project, event.table, exclude=event.exclude).status == "clear"
     except dw_core.DwError:  # One table that has gone must not stop the watcher for all the others.
         return False
 

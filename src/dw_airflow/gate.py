@@ -11,7 +11,7 @@ from typing import Any
 import dw_core
 from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue
 from dw_airflow.compat.runs import run_state, running_runs
-from dw_airflow.links import incidents_behind, link_to
+from dw_airflow.links import incidents_behind, link_to, why_waiting
 from dw_airflow.polling import Answer
 from dw_airflow.run_conf import rebuilt_incident
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
@@ -26,7 +26,8 @@ class DwGateSensor(StoreSensor):
 
     It never skips. It fails on an unknown name, at its ``timeout``, and where waiting would block a rebuild.
 
-    :param name: A table or a consumer.
+    :param name: A table or a consumer. With a dbt selector or a pattern, it waits for each of the tables.
+    :param exclude: The same, for tables to leave out.
     :param checked_within: Also wait for a check this recent of the table, or of those the consumer reads.
     :param to_build: Wait only for what holds the table's inputs. For a gate before the table's own build.
     :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
@@ -36,12 +37,18 @@ class DwGateSensor(StoreSensor):
     :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
     """
 
-    template_fields: Sequence[str] = ("name", *StoreSensor.template_fields)
+    template_fields: Sequence[str] = ("name", "exclude", *StoreSensor.template_fields)
     _holds: Sequence[list[str | None]] = ()
     """The table and the incident of each hold at the last look."""
 
     def __init__(
-        self, *, name: str, checked_within: timedelta | None = None, to_build: bool = False, **kwargs: Any
+        self,
+        *,
+        name: str,
+        exclude: str | None = None,
+        checked_within: timedelta | None = None,
+        to_build: bool = False,
+        **kwargs: Any,
     ) -> None:
         if checked_within is not None and not isinstance(checked_within, timedelta):
             raise dw_core.DwError(
@@ -49,6 +56,7 @@ class DwGateSensor(StoreSensor):
             )
         super().__init__(**kwargs)
         self.name = name
+        self.exclude = exclude
         self.checked_within = checked_within
         self.to_build = to_build
 
@@ -56,7 +64,7 @@ class DwGateSensor(StoreSensor):
         """Pass if the gate is clear, fail if waiting would block a rebuild, and otherwise wait."""
         gate = self.trigger(context, hook=self.hook.arguments, interval=self.poke_interval)
         clearance = dw_core.gate(project, **vars(gate.question))
-        self.log.info("%s", clearance.message)
+        self.log.info("%s", why_waiting(project, clearance))
         if clearance.status == "clear":
             return PokeReturnValue(True, {"name": clearance.name, "status": clearance.status})
         if incidents := incidents_behind(clearance):
@@ -75,6 +83,8 @@ class DwGateSensor(StoreSensor):
     def trigger(self, context: Context, **common: Any) -> GateTrigger:
         if self.to_build:
             common["to_build"] = True
+        if self.exclude:
+            common["exclude"] = self.exclude
         if self._holds:
             common["holds"] = self._holds
         return GateTrigger(
@@ -136,6 +146,7 @@ class GateTrigger(StoreTrigger):
         seconds = self.about["checked_within"]
         return extension.GateQuestion(
             self.about["name"],
+            exclude=self.about.get("exclude"),
             run_id=self.about["run_id"],
             to_build=self.about.get("to_build", False),
             checked_within=None if seconds is None else timedelta(seconds=seconds),

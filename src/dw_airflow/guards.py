@@ -10,7 +10,7 @@ import dw_core
 from dw_airflow.compat import AirflowFailException, Context
 from dw_airflow.compat.tasks import is_resuming, run_before
 from dw_airflow.hook import hook_for, task_errors
-from dw_airflow.links import incidents_behind
+from dw_airflow.links import incidents_behind, why_waiting
 
 T = TypeVar("T")
 
@@ -24,6 +24,7 @@ class Guard:
     store_conn_id: str | None = None
     warehouse_conn_id: str | None = None
     to_build: bool = False
+    exclude: str | None = None
 
     def __call__(self, context: Context) -> None:
         # A task that comes back from a deferral has done its reading, and stopping it now protects nothing.
@@ -32,10 +33,10 @@ class Guard:
         task: Any = context["task"]
         run_id = context["dag_run"].run_id
         config = self.config and os.fspath(self.config)
-        given = [self.name, config, self.store_conn_id, self.warehouse_conn_id]
-        name, *arguments = task.render_template(given, context)
+        given = [self.name, self.exclude, config, self.store_conn_id, self.warehouse_conn_id]
+        name, exclude, *arguments = task.render_template(given, context)
         with task_errors(), hook_for(task.dag, *arguments).project() as project:
-            clearance = dw_core.gate(project, name, run_id=run_id, to_build=self.to_build)
+            clearance = dw_core.gate(project, name, exclude=exclude, run_id=run_id, to_build=self.to_build)
             if clearance.status == "clear":
                 return
             place = {"dag_id": task.dag_id, "task_id": task.task_id, "run_id": run_id}
@@ -45,8 +46,9 @@ class Guard:
             )
             for incident in incidents_behind(clearance):
                 dw_core.add_remark(project, incident, "guard_stopped", text, **place)
+            why = why_waiting(project, clearance)
         raise AirflowFailException(
-            f"{clearance.message}\nMarking a gate as successful does not end a hold. Have the incident "
+            f"{why}\nMarking a gate as successful does not end a hold. Have the incident "
             "approved, accepted or released, then clear this task."
         )
 
@@ -55,6 +57,7 @@ def guard(
     task: T,
     name: str,
     *,
+    exclude: str | None = None,
     config: str | os.PathLike[str] | None = None,
     store_conn_id: str | None = None,
     warehouse_conn_id: str | None = None,
@@ -62,7 +65,8 @@ def guard(
     """Make ``task`` fail before it does anything if ``name`` is held, and record that. Returns the task.
 
     :param task: An operator, a mapped operator, or the result of calling a TaskFlow function.
-    :param name: A table or a consumer.
+    :param name: A table, a consumer, a dbt selector or a pattern.
+    :param exclude: The same, for tables to leave out.
     :param config: The path of dw.yml, from the DAG's file.
     :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
     :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
@@ -79,7 +83,7 @@ def guard(
             f"The task {operator.task_id} does not start on a worker, so a guard would never run. "
             "Guard the task that reads the data, or turn start_from_trigger off."
         )
-    run_before(operator, Guard(name, config, store_conn_id, warehouse_conn_id))
+    run_before(operator, Guard(name, config, store_conn_id, warehouse_conn_id, exclude=exclude))
     return task
 
 

@@ -1,4 +1,4 @@
-"""The button that leads from a task to its incident."""
+"""What leads from a task to its incident: the button, and the lines in its log."""
 
 from __future__ import annotations
 
@@ -24,6 +24,14 @@ def incidents_behind(clearance: dw_core.Clearance) -> list[str]:
         if hold.incident and hold.incident not in incidents:
             incidents.append(hold.incident)
     return incidents
+
+
+def why_waiting(project: dw_core.Project, clearance: dw_core.Clearance) -> str:
+    """Say what stops a gate, since when, who must decide and where."""
+    if clearance.status == "clear":
+        return clearance.message
+    link = incident_url("{incident}") if base_url().startswith("http") else None
+    return f"{clearance.message}\n{dw_core.explain_holds(project, clearance.holds, link=link)}".rstrip()
 
 
 def link_to(context: Context, incident: str | None) -> None:

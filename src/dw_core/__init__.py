@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from dw_core.runtime.project import Project
     from dw_core.views.clearance import Clearance
     from dw_core.views.report import Report
-    from dw_core.workflows.checking.check import check
+    from dw_core.workflows.checking.check import check, check_all
+    from dw_core.workflows.checking.check_dbt_run import check_dbt_run
+    from dw_core.workflows.checking.explain import explain_holds
     from dw_core.workflows.checking.gate import gate, list_holds
     from dw_core.workflows.checking.import_dbt import import_dbt_results
     from dw_core.workflows.checking.record import record
@@ -42,7 +44,9 @@ _MODULES = {
     "runtime.project": ("Project",),
     "views.clearance": ("Clearance",),
     "views.report": ("Report",),
-    "workflows.checking.check": ("check",),
+    "workflows.checking.check": ("check", "check_all"),
+    "workflows.checking.check_dbt_run": ("check_dbt_run",),
+    "workflows.checking.explain": ("explain_holds",),
     "workflows.checking.gate": ("gate", "list_holds"),
     "workflows.checking.import_dbt": ("import_dbt_results",),
     "workflows.checking.record": ("record",),
@@ -73,9 +77,12 @@ __all__ = [
     "Window",
     "add_remark",
     "check",
+    "check_all",
+    "check_dbt_run",
     "claim_rebuilds",
     "decide",
     "describe",
+    "explain_holds",
     "finish_rebuild",
     "gate",
     "get_incident",

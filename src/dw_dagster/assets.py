@@ -5,6 +5,8 @@ A run cannot supply this: the job of a subset knows only part of the graph.
 
 from __future__ import annotations
 
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +17,11 @@ import dagster as dg
 import dw_core
 from dw_dagster import names
 from dw_dagster.dbt import specs as dbt
+from dw_dagster.dbt.selectors import select_as_dbt
 
+log = logging.getLogger(__name__)
+
+_SELECTOR_SIGNS = re.compile(r"[+@:,*? ]")
 Selection = str | dg.AssetSelection | Sequence[str | dg.AssetKey | dg.AssetsDefinition]
 
 
@@ -103,14 +109,38 @@ class Assets:
     def select(self, selection: Selection) -> list[dg.AssetKey]:
         """Resolve a selection to sorted keys. Unlike a job's selection, this takes in sources."""
         if isinstance(selection, str):
-            selection = dg.AssetSelection.from_string(selection, include_sources=True)
+            return sorted(self._select_text(selection))
         if isinstance(selection, dg.AssetSelection):
             return sorted(selection.resolve(self.definitions))
         keys = set()
         for named in selection:
-            for key in _keys_of(named):
-                keys.add(self._find(key))
+            if isinstance(named, str):
+                keys.update(self._named_or_selected(named))
+            else:
+                keys.update(self._find(key) for key in _keys_of(named))
         return sorted(keys)
+
+    def _select_text(self, text: str) -> Iterable[dg.AssetKey]:
+        """Read the text in Dagster's syntax and, if that selects nothing, in dbt's."""
+        try:
+            if keys := dg.AssetSelection.from_string(text, include_sources=True).resolve(self.definitions):
+                return keys
+        except Exception as error:  # Dagster raises errors of several kinds, some of them private.
+            log.debug("%s selects nothing in Dagster's syntax: %s", text, error)
+        return self._named_or_selected(text)
+
+    def _named_or_selected(self, text: str) -> set[dg.AssetKey]:
+        """Find the one asset of that name, else those that it picks as a dbt selector or a pattern."""
+        key = dg.AssetKey.from_user_string(text)
+        if key in self or any(text.lower() in asset.aliases for asset in self):
+            return {self._find(key)}
+        try:
+            return select_as_dbt(text, {asset.key: asset.table for asset in self}, self.definitions)
+        except dw_core.DwError as error:
+            if _SELECTOR_SIGNS.search(text):
+                raise
+            log.debug("%s is no folder of dbt's either: %s", text, error)
+        return {self._find(key)}
 
     def _find(self, key: dg.AssetKey) -> dg.AssetKey:
         """Find an asset by its key, else by a name that dw.yml would take for its table."""
@@ -192,11 +222,9 @@ def _endings(relation: str | None) -> frozenset[str]:
     return frozenset(".".join(parts[start:]) for start in range(len(parts)))
 
 
-def _keys_of(named: str | dg.AssetKey | dg.AssetsDefinition) -> Iterable[dg.AssetKey]:
+def _keys_of(named: dg.AssetKey | dg.AssetsDefinition) -> Iterable[dg.AssetKey]:
     if isinstance(named, dg.AssetsDefinition):
         return named.keys
-    if isinstance(named, str):
-        return [dg.AssetKey.from_user_string(named)]
     return [named]
 
 

@@ -24,7 +24,8 @@ def build_dw_checks(
 
     Args:
         defs: The definitions that have the assets, and those that read them.
-        selection: A list of asset keys, an `AssetSelection`, or a selection string.
+        selection: A list of asset keys, table names, dbt selectors or patterns; an `AssetSelection`; or a
+            string, which is read in Dagster's syntax and, if that selects nothing, as one item of a list.
         settings: The keys of a `tables` entry in dw.yml, laid over each table's entry.
         pool: The concurrency pool of the checks' steps.
         retry_policy: Applies when the warehouse does not answer, and never to bad data.
@@ -85,9 +86,13 @@ def _build_check(
             if retryable:
                 guard.show(evaluation)
                 raise dg.Failure(evaluation.description)
+            why = ""
+            if evidence.stops(evaluation) and not blocking and "incident" in evaluation.metadata:
+                why = guard.explain([dw_core.gate(guard.project, dw.assets[key].name)])
         yield evidence.as_result(evaluation)
         if evidence.stops(evaluation) and not blocking:
-            raise dg.Failure(f"The checks of {key.to_user_string()} did not pass.", allow_retries=False)
+            message = f"The checks of {key.to_user_string()} did not pass.\n{why}"
+            raise dg.Failure(message.rstrip(), allow_retries=False)
 
     return run_checks
 

@@ -181,16 +181,22 @@ class Guard:
             tags[names.HELD] = cause[:200]
         self.log.tag(tags)
 
+    def explain(self, clearances: Iterable[dw_core.Clearance]) -> str:
+        """Say what failed, since when, who must decide and where."""
+        holds = [hold for clearance in clearances for hold in clearance.holds]
+        return dw_core.explain_holds(self.project, holds, link=self.links.incidents())
+
     def failure(self, held: Mapping[dg.AssetKey, dw_core.Clearance]) -> dg.Failure:
         """Build the exception that ends a held step. It is never retried."""
         lines = []
         for clearance in held.values():
             lines += clearance.message.splitlines()
+        why = self.explain(held.values())
         metadata: dict[str, Any] = {
             "held by": evidence.held_by(held.values()),
             "see": dg.MetadataValue.asset(names.INCIDENTS),
         }
-        return dg.Failure("\n".join(shortened(lines)), metadata, allow_retries=False)
+        return dg.Failure("\n".join([*shortened(lines), *why.splitlines()]), metadata, allow_retries=False)
 
     def fail_unless_another_step_will(self, held: Held) -> None:
         """See to it that a run that left work out does not end green.

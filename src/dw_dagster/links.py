@@ -25,6 +25,12 @@ class Links:
     def run(self, run_id: str) -> str:
         return f"{self.base.rstrip('/')}/runs/{run_id}"
 
+    def incidents(self) -> str | None:
+        """Link to all that awaits a decision, if the UI's whole address is known."""
+        if not self.base.startswith("http"):
+            return None
+        return f"{self.base.rstrip('/')}/assets/{names.INCIDENTS.to_user_string()}?view=checks"
+
     def decide(self, incident: dw_core.Incident) -> str:
         """Link to the job that decides. The Launchpad shows only YAML, so comments say what is at stake."""
         plan = incident.plan

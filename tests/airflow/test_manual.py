@@ -37,7 +37,7 @@ def edges(dag):
 
 @pytest.mark.parametrize(
     ("page", "builder", "reader"),
-    [("README.md", "build", "deliver"), ("docs/airflow.md", "dbt_build", "send_report")],
+    [("README.md", "dbt_build", "deliver"), ("docs/airflow.md", "dbt_build", "send_report")],
 )
 def test_the_lines_to_add_check_after_the_build_and_gate_before_the_reader(page, builder, reader):
     dag, _ = run(page, "build_repair_dag()", builder, reader)

@@ -5,6 +5,8 @@ from datetime import datetime, timezone
 import pytest
 
 import dw_core
+from tests.support.dbt_artifacts import add_dbt, run_dbt
+from tests.support.shop import Shop
 
 pytestmark = pytest.mark.side_by_side
 MONDAY = datetime(2026, 3, 2, tzinfo=timezone.utc)
@@ -80,6 +82,27 @@ def test_the_cluster_policy_checks_and_gates_dags_that_never_mention_us(stack):
     stack.data.decide(incident, "release")
     assert stack.finish("legacy_deliver", delivery) == "success"
     assert stack.data.deliveries("legacy_deliver") == [delivery]
+
+
+@pytest.mark.parametrize(
+    ("ending", "check", "run_state", "gate"),
+    [
+        ("fails a test", "failed", "failed", "held"),
+        ("dies", "failed", "failed", "unknown"),
+        ("fails before", "failed", "failed", "clear"),
+        ("skips before", "skipped", "success", "clear"),
+    ],
+)
+def test_the_task_after_dbt_runs_however_dbt_ended_and_hides_no_failure(
+    stack, ending, check, run_state, gate
+):
+    folder = stack.home / ending.replace(" ", "_")
+    folder.mkdir()
+    with Shop(folder) as shop:
+        run_dbt(add_dbt(shop))
+        run = stack.api.trigger("after_dbt", {"ending": ending, "folder": str(folder)})
+        assert stack.finish("after_dbt", run) == run_state
+        assert (stack.api.task_states("after_dbt", run)["check"], shop.gate()) == (check, gate)
 
 
 def test_airflow_lists_the_provider(stack):

@@ -193,6 +193,7 @@ def test_only_a_time_dimension_gives_a_window():
         (["stores"], "Write its key as the UI shows it"),
         (["report"], "cannot tell which table report writes"),
         ([], "matches no asset"),
+        (["zz_*"], "matches no asset"),
         ("tag:nothing", "matches no asset"),
     ],
 )
@@ -211,6 +212,8 @@ def test_loading_the_definitions_reads_no_configuration_and_takes_any_selection(
         dg.AssetSelection.assets(["shop", "orders"]),
         [dg.AssetKey(["shop", "orders"])],
         ["main.orders"],
+        ["main.*"],
+        "main.ord*",
     ):
         whole = build_dw_definitions(defs, DwResource(config=tmp_path / "none.yml"), checks=selection)
         dg.Definitions.validate_loadable(whole)

@@ -14,7 +14,7 @@ from dagster_dbt import DagsterDbtTranslator, DbtCliResource, DbtProject, dbt_as
 import dw_core
 from dw_core.demo.scratch import run_dbt
 from dw_core.workflows.deciding.amend import amend_plan
-from dw_dagster import DwResource, build_dw_definitions
+from dw_dagster import DwResource, build_dw_checks, build_dw_definitions
 from dw_dagster.demo.local_dagster import offline_dbt
 from tests.support.dagster_site import Site, built, failure, reader
 from tests.support.shop import run_dw
@@ -182,6 +182,23 @@ def test_a_selector_makes_dbt_ignore_exclude_and_still_lets_no_held_model_in(dbt
         assert built(result) == CLEAR - {"dbt/stg_orders"}
     assert tables(dbt) == {"stg_orders", "revenue_v1", "store_list"}
     assert "is held by INC-1" in failure(result)
+
+
+def test_checks_take_dbts_selectors_whatever_the_assets_keys(dbt):
+    project = DbtProject(dbt.folder)
+
+    @dbt_assets(manifest=project.manifest_path, project=project, dagster_dbt_translator=Prefixed())
+    def models():
+        yield from ()
+
+    def checked(selection):
+        checks = build_dw_checks(dg.Definitions([models]), selection)
+        return {key.asset_key.path[-1] for check in checks for key in check.check_keys}
+
+    assert checked("path:models/sales") == {"store_list"}
+    assert checked("config.materialized:incremental") == {"sales", "ledger"}
+    assert checked(["stg_*", "source:raw.stores", "dbt/ledger"]) == {"stg_orders", "stores", "ledger"}
+    assert checked(["+sales"]) == {"orders", "stg_orders", "sales"}
 
 
 def test_a_manifest_that_nothing_names_is_asked_for(dbt):

@@ -47,6 +47,8 @@ def test_a_hold_is_not_retried_and_holds_without_any_check_in_the_run(shop):
     result = site.run(job="unchecked")
     assert not result.success
     assert not [event for event in result.all_events if event.is_step_up_for_retry]
+    said = failure(result)
+    assert all(part in said for part in ("INC-1 has been open since", "by sales_lead", "`dw approve INC-1"))
 
 
 @slow

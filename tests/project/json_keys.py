@@ -259,6 +259,9 @@ def _dbt_results(folder, outputs):
         depot.write("target/run_results.json", json.dumps({"results": results}))
         outputs.dw(depot, "import-dbt", depot.dbt / "target/run_results.json")
         outputs.incident(depot, "INC-1", "parcel_log")
+        written = {"metadata": {"generated_at": depot.now.isoformat()}, "results": results}
+        depot.write("target/run_results.json", json.dumps(written))
+        outputs.dw(depot, "check-dbt", "+parcel_log")
 
 
 def _long_lists(folder, outputs):

@@ -30,6 +30,7 @@ CONSTRUCTED = (
     "PageRequest",
     "Visitor",
     "DwCheckOperator",
+    "DwDbtOperator",
     "DwGateSensor",
     "DwApprovalSensor",
     "DwHook",

@@ -57,7 +57,8 @@ def called_by(words):
 @every_page
 def test_each_command_line_parses(page):
     shells = blocks(page, "sh") + re.findall(r"^\$ (.*)", "\n".join(blocks(page, "console", "")), re.M)
-    for line in re.findall(r"(?:^|[;&|] )dw ((?:'.*?'|\".*?\"|[^;&|>#\n])*)", "\n".join(shells), re.M):
+    script = "\n".join(shells).replace("\\\n", " ").replace("$?", "0")
+    for line in re.findall(r"(?:^|[;&|] )dw ((?:'.*?'|\".*?\"|[^;&|>#\n])*)", script, re.M):
         command, arguments = called_by(shlex.split(line))
         command.make_context(command.name, arguments)
     for name, rest in re.findall(r"`dw ([a-z][a-z-]*)([^`]*)`", prose(page)):

@@ -3,6 +3,7 @@
 It is the Airflow of the interpreter that runs pytest, so 3.3 or 2.11.
 """
 
+import os
 import shutil
 from pathlib import Path
 from urllib.parse import quote
@@ -22,7 +23,7 @@ class Stack(LocalAirflow):
         shutil.copytree(ROOT / "tests/airflow/dags", dags)
         self.data = Scenarios(dags, SCENARIOS, airflow=POLICY, **config)
         settings = {
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src")]),
             # A burst of tasks locks Airflow's own database if that is SQLite.
             "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": postgres.database().replace("://", "+psycopg2://"),
             "AIRFLOW__CORE__PARALLELISM": "6",

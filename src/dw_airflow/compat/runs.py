@@ -46,6 +46,20 @@ def run_state(dag_id: str, run_id: str) -> str | None:
     return str(getattr(state, "value", state))
 
 
+def task_states(dag_run: Any, task_ids: list[str]) -> set[str | None]:
+    """Return the states that these tasks have in the run, with those of all their mapped instances."""
+    if TYPE_CHECKING or AIRFLOW_3:
+        from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+        by_run = RuntimeTaskInstance.get_task_states(
+            dag_run.dag_id, task_ids=task_ids, run_ids=[dag_run.run_id]
+        )
+        states = list(by_run[dag_run.run_id].values())
+    else:
+        states = [ti.state for ti in dag_run.get_task_instances() if ti.task_id in task_ids]
+    return {getattr(state, "value", state) for state in states}
+
+
 def running_runs(dag_id: str) -> int:
     """Count the DAG's runs that take up one of its `max_active_runs`."""
     if TYPE_CHECKING or AIRFLOW_3:

@@ -21,6 +21,7 @@ COMMANDS = {
         "gate": "gate:gate",
         "backtest": "backtest:backtest",
         "record": "record:record",
+        "check-dbt": "record:check_dbt",
         "import-dbt": "record:import_dbt",
     },
     "Look": {

@@ -73,11 +73,11 @@ def parse_window(start: str | None, end: str | None, project: Project) -> Window
     return Window(start_time, end_time)
 
 
-def conclude(reports: list[Report], *, as_json: bool) -> None:
-    """Print the JSON if it was asked for, and exit with the status of the worst report."""
+def conclude(reports: list[Report], *, as_json: bool, least_status: int = 0) -> None:
+    """Print the JSON if it was asked for, and exit with the worst report's status, else `least_status`."""
     if as_json:
         print_json(reports_json(reports))
-    raise typer.Exit(_exit_status(reports))
+    raise typer.Exit(_exit_status(reports) or least_status)
 
 
 def _exit_status(reports: list[Report]) -> int:

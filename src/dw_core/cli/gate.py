@@ -16,7 +16,13 @@ _EXIT_STATUSES = {"clear": 0, "held": 1, "unknown": 2}
 
 def gate(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="TABLE_OR_CONSUMER")],
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME", help="A table, a consumer, or a selector such as path:models/marts."),
+    ],
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="SELECTOR", help="Leave these tables out.")
+    ] = None,
     checked_within: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Also ask for a check this recent, such as 2h.")
     ] = None,
@@ -28,9 +34,17 @@ def gate(
 ) -> None:
     """Ask whether a table or consumer may go ahead. Exits 0 if clear, 1 if held, 2 if it cannot tell."""
     within = parse_age(checked_within, "--checked-within") if checked_within else None
-    clearance = workflow.gate(open_project(context, config), name, run_id=run_id, checked_within=within)
+    project, excluded = open_project(context, config), " ".join(exclude or ())
+    clearance = workflow.gate(project, name, exclude=excluded, run_id=run_id, checked_within=within)
+    waits = []
+    if clearance.holds:
+        from dw_core.workflows.checking.explain import waits_behind
+
+        waits = waits_behind(project, clearance.holds)
     if as_json:
-        print_json(clearance_json(clearance))
+        print_json({**clearance_json(clearance), "waits": [wait.to_json() for wait in waits]})
     else:
         say_lines(clearance.message.split("\n"), "green" if clearance.status == "clear" else "red")
+        for wait in waits:
+            say_lines(wait.text.split("\n"))
     raise typer.Exit(_EXIT_STATUSES[clearance.status])

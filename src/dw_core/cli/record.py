@@ -1,4 +1,4 @@
-"""`dw record` and `dw import-dbt`: results that were computed elsewhere."""
+"""`dw record`, `dw import-dbt` and `dw check-dbt`: results that were computed elsewhere."""
 
 from __future__ import annotations
 
@@ -91,19 +91,68 @@ def import_dbt(
     conclude(reports, as_json=as_json)
 
 
+def check_dbt(
+    context: typer.Context,
+    tables: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SELECTOR...", help="What to check if dbt built it, such as path:models/marts."
+        ),
+    ],
+    exclude: Annotated[list[str] | None, typer.Option(metavar="SELECTOR", help="Leave these out.")] = None,
+    dbt_status: Annotated[int, typer.Option(metavar="NUMBER", help="dbt's exit status: pass $?.")] = 0,
+    results: Annotated[
+        Path | None, typer.Option(help="dbt's run_results.json. The default is beside the manifest.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When dbt started. Older results are refused.")
+    ] = None,
+    run_id: Annotated[
+        str | None, typer.Option(help="The calling run, which may take the same results again.")
+    ] = None,
+    at: AtOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    verbose: VerboseOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """After dbt: take in its results, and check what it built. Exits 1 on bad data, else 2 if any broke."""
+    from dw_core.workflows.checking.check_dbt_run import check_dbt_run
+
+    project = open_project(context, config)
+    reports = check_dbt_run(
+        project,
+        " ".join(tables),
+        exclude=" ".join(exclude or ()),
+        results=results,
+        dbt_failed=dbt_status != 0,
+        since=parse_time(since, project),
+        run_id=run_id,
+        at=parse_time(at, project),
+        window=parse_window(start, end, project),
+    )
+    if not as_json:
+        _show_imported(reports, verbose=verbose)
+        if not reports:
+            say("dbt built none of those tables, so nothing was checked.")
+    conclude(reports, as_json=as_json, least_status=2 if dbt_status else 0)
+
+
 def _show_imported(reports: list[Report], *, verbose: bool) -> None:
     """Print the tables that need attention, and count those that dbt skipped or that passed."""
-    passed = 0
+    passed, shown = set(), set()
     skipped = []
     for report in reports:
         if not verbose and all(result.detail.startswith(DBT_SKIPPED) for result in report.results):
             skipped.append(report.table)
         elif verbose or report.incident or report.outcome != "pass":
             show_report(report, verbose=verbose)
+            shown.add(report.table)
         else:
-            passed += 1
+            passed.add(report.table)
+    passed -= shown
     if skipped:
         say(f"dbt skipped {count(len(skipped), 'table')}: {some(skipped)}.", COLOURS["error"])
     if passed:
-        noun = "table" if passed == 1 else "tables"
-        say(f"{passed} {noun} passed.", "green")
+        say(f"{count(len(passed), 'table')} passed.", "green")

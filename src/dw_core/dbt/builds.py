@@ -9,6 +9,8 @@ from dw_core.checks.results import DBT_BUILD, DBT_SKIPPED, Outcome, Result, Wind
 from dw_core.dbt.results import Entry, entries_of, parse_time
 from dw_core.errors import DwError
 
+UNREPORTED = "unreported"
+"""Our own status for a build that dbt was to make, and told nothing of."""
 _KINDS = ("model.", "seed.", "snapshot.")
 _BUILT = ("success", "pass", "warn", "reused")
 _REMEDY = "build it, and import dbt's results"
@@ -47,6 +49,11 @@ def builds_in(document: Entry) -> list[Build]:
     return builds
 
 
+def is_buildable(unique_id: str | None) -> bool:
+    """Whether it is a model, a seed or a snapshot."""
+    return unique_id is not None and unique_id.startswith(_KINDS)
+
+
 def still_unbuilt(build: Build, earlier: Iterable[Result]) -> tuple[Result, ...]:
     """An error for whatever the table lacks after `build`, given the errors that it had before.
 
@@ -63,6 +70,8 @@ def still_unbuilt(build: Build, earlier: Iterable[Result]) -> tuple[Result, ...]
     errors = []
     if build.skipped:
         errors.append(Result(DBT_BUILD, Outcome.ERROR, detail=f"{DBT_SKIPPED}; {_REMEDY}"))
+    elif build.status == UNREPORTED:
+        errors.append(Result(DBT_BUILD, Outcome.ERROR, detail=f"dbt ended with no result for it; {_REMEDY}"))
     elif not build.succeeded and not build.failed_batches:
         errors.append(Result(DBT_BUILD, Outcome.ERROR, detail=f"it broke in dbt; {_REMEDY}"))
     for batch in sorted(batches, key=lambda batch: batch.start):

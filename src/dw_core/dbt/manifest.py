@@ -38,8 +38,12 @@ WRITE_SECONDS = 3.0
 
 def read_outline(path: Path, home: Collection[str]) -> Outline:
     """Read a manifest's lineage. `home` are databases to leave out of table ids. Raises ConfigError."""
+    return outline_of(_load(path), home, path)
+
+
+def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("manifest.json")) -> Outline:
+    """As `read_outline`, for a manifest that is parsed already. `path` is for messages."""
     try:
-        manifest = _load(path)
         entries = Entries(manifest)
         databases = _home_databases(home, entries)
         nodes = _nodes(entries, databases)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dw_core.extension.files import read_yaml_bytes
     from dw_core.extension.gates import GateQuestion, gate_all
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
+    from dw_core.extension.selectors import is_selection, select_among
     from dw_core.extension.settings import get_setting, store_is_local
     from dw_core.views.summary import IncidentSummary, summarize
     from dw_core.warehouse.fingerprint import Connector
@@ -20,6 +21,7 @@ _MODULES = {
     "extension.gates": ("GateQuestion", "gate_all"),
     "extension.files": ("read_yaml_bytes",),
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
+    "extension.selectors": ("is_selection", "select_among"),
     "extension.settings": ("get_setting", "store_is_local"),
     "views.summary": ("IncidentSummary", "summarize"),
     "warehouse.fingerprint": ("Connector",),
@@ -40,8 +42,10 @@ __all__ = [
     "approved_by",
     "gate_all",
     "get_setting",
+    "is_selection",
     "read_yaml_bytes",
     "respond",
+    "select_among",
     "store_is_local",
     "summarize",
 ]

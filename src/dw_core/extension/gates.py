@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from sqlalchemy.engine import Connection
 
@@ -15,13 +15,20 @@ from dw_core.errors import DwError, UnknownName
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.reach import is_on_way_to_proof
 from dw_core.lineage.graph import Graph, Node
-from dw_core.runtime.catalog import catalog_of
+from dw_core.runtime.catalog import Catalog, catalog_of
+from dw_core.runtime.name_or_selector import as_selector, known_tables
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import inherited_holds, with_inherited
 from dw_core.store import holds, incidents, runs
 from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
-from dw_core.workflows.checking.gate import earliest_check, lets_through, tables_read
+from dw_core.workflows.checking.gate import (
+    all_tables_read,
+    earliest_check,
+    ends_with_build,
+    heirs,
+    lets_through,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class GateQuestion:
     to_build: bool = False
     checked_within: timedelta | None = None
     checked_since: datetime | None = None
+    exclude: str | None = None
 
 
 def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Clearance | DwError]:
@@ -52,8 +60,8 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
         DwError: The store does not answer, or the project's lineage cannot be read.
     """
     catalog = catalog_of(project)
-    graph = catalog.graph
-    gates = [_prepare(project, graph, question) for question in questions]
+    select = cache(partial(known_tables, catalog))  # Many gates wait for the same folder.
+    gates = [_prepare(project, catalog, question, select) for question in questions]
     to_be_recent = set()
     for gate in gates:
         if isinstance(gate, _Gate) and gate.since:
@@ -61,7 +69,7 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
 
     answers: list[Clearance | DwError] = []
     with project.store.read() as connection:
-        snapshot = _Snapshot(connection, graph, sorted(to_be_recent))
+        snapshot = _Snapshot(connection, catalog.graph, sorted(to_be_recent))
         snapshot.inherited = inherited_holds(connection, catalog.succession)
         for gate in gates:
             if isinstance(gate, _Gate):
@@ -76,7 +84,8 @@ class _Gate:
     """A question, with what the lineage says of it."""
 
     question: GateQuestion
-    node: Node
+    name: str
+    nodes: list[Node]
     tables: list[str]
     """The stored tables that it reads."""
     since: datetime | None
@@ -96,6 +105,7 @@ class _Snapshot:
         # Walking down from each hold is shorter than walking up from each gate.
         self.holds_on: dict[str, list[Hold]] = defaultdict(list)
         self.written_for = holds.with_nodes(connection)
+        self.position = {hold: position for position, hold in enumerate(self.written_for)}
         for hold, nodes in self.written_for.items():
             for node_id in (*nodes, *graph.downstream(*nodes)):
                 self.holds_on[node_id].append(hold)
@@ -111,21 +121,35 @@ class _Snapshot:
         return {incident.id: incident for incident in incidents.find(self._connection)}
 
 
-def _prepare(project: Project, graph: Graph, question: GateQuestion) -> _Gate | DwError:
+def _prepare(
+    project: Project,
+    catalog: Catalog,
+    question: GateQuestion,
+    select: Callable[[str, str | None], list[Node]],
+) -> _Gate | DwError:
+    graph, name = catalog.graph, question.name
     try:
-        node = graph.get(question.name)
         since = earliest_check(project, question.checked_within, question.checked_since)
+        if question.exclude or as_selector(catalog, name):
+            nodes = select(name, question.exclude)
+        elif node := graph.get(name):
+            nodes, name = [node], node.id
+        else:  # With no search for a near match, which would keep the other gates waiting.
+            return UnknownName(f'No table or consumer "{name}" is known. Ask `gate` about it.')
     except DwError as error:
         return error
-    if node is None:  # With no search for a near match, which would keep the other gates waiting.
-        return UnknownName(f'No table or consumer "{question.name}" is known. Ask `gate` about it.')
-    tables = tables_read(graph, node)
+    tables = all_tables_read(graph, nodes)
     confirmed = all(graph.nodes[table].confirmed and "." in table for table in tables)
-    return _Gate(question, node, tables, since, in_doubt=project.has_warehouse and not confirmed)
+    return _Gate(question, name, nodes, tables, since, in_doubt=project.has_warehouse and not confirmed)
 
 
 def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
-    found = [hold for hold in snapshot.holds_on[gate.node.id] if _applies(hold, gate, snapshot)]
+    applying: set[Hold] = set()
+    for node in gate.nodes:
+        applying.update(hold for hold in snapshot.holds_on[node.id] if _applies(hold, node, gate, snapshot))
+    found = sorted(applying, key=snapshot.position.__getitem__)
+    if gate.question.to_build and len(gate.nodes) > 1:
+        found = [hold for hold in found if not ends_with_build(hold, gate.tables)]
     if snapshot.inherited:
         found = _with_inherited(found, gate, snapshot)
     if gate.since:
@@ -134,15 +158,15 @@ def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
             if last is None or last < gate.since:
                 found.append(Hold(table, None, f"no check since {gate.since:%Y-%m-%d %H:%M %Z}"))
     if gate.in_doubt and not found:
-        return UnknownName(f"Only the warehouse can confirm the tables of {gate.node.id}. Ask `gate`.")
-    return Clearance(gate.node.id, tuple(found))
+        return UnknownName(f"Only the warehouse can confirm the tables of {gate.name}. Ask `gate`.")
+    return Clearance(gate.name, tuple(found))
 
 
-def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
+def _applies(hold: Hold, node: Node, gate: _Gate, snapshot: _Snapshot) -> bool:
     if gate.question.to_build:
-        if not _comes_from_upstream(hold, gate.node, snapshot):
+        if not _comes_from_upstream(hold, node, snapshot):
             return False
-        if hold.incident and is_on_way_to_proof(snapshot.incident(hold.incident), gate.node.id):
+        if hold.incident and is_on_way_to_proof(snapshot.incident(hold.incident), node.id):
             return False
     return not _is_own_rebuild(hold, gate, snapshot)
 
@@ -150,13 +174,12 @@ def _applies(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
 def _is_own_rebuild(hold: Hold, gate: _Gate, snapshot: _Snapshot) -> bool:
     run_id = gate.question.run_id
     if run_id and hold.incident and f"__{hold.incident}__" in run_id:
-        return lets_through(snapshot.incident(hold.incident), run_id, gate.node)
+        return lets_through(snapshot.incident(hold.incident), run_id, gate.nodes[0])
     return False
 
 
 def _with_inherited(found: list[Hold], gate: _Gate, snapshot: _Snapshot) -> list[Hold]:
-    upstream = snapshot.graph.upstream(gate.node.id)
-    nodes = upstream if gate.question.to_build else [gate.node.id, *upstream]
+    nodes = heirs(snapshot.graph, gate.nodes, to_build=gate.question.to_build)
     every = with_inherited(found, snapshot.inherited, nodes)
     return [hold for hold in every if not _is_own_rebuild(hold, gate, snapshot)]
 

@@ -13,7 +13,7 @@ from dw_core.checks.results import DBT_BUILD, Outcome, Result, Run
 from dw_core.checks.series import softened
 from dw_core.config.tables import TableSettings
 from dw_core.dbt import results as dbt
-from dw_core.dbt.builds import Build, builds_in, still_unbuilt
+from dw_core.dbt.builds import UNREPORTED, Build, builds_in, still_unbuilt
 from dw_core.dbt.entry import is_table_name
 from dw_core.errors import DwError, UnknownName
 from dw_core.lineage.graph import Graph, Node
@@ -48,14 +48,19 @@ def examine_results(
     warnings: Warnings = None,
     select: str | None = None,
     exclude: str | None = None,
+    *,
+    is_newest: bool = False,
 ) -> DbtRuns:
-    """Read a run_results.json or a sources.json. The arguments are those of `import_dbt_results`."""
+    """Read a run_results.json or a sources.json. The arguments are those of `import_dbt_results`.
+
+    With `is_newest`, its tests supersede all earlier ones even in a backfill, as they read the whole table.
+    """
     if warnings not in (None, "warn", "fail"):
         raise DwError(f'warnings is {warnings!r}. Use "warn" or "fail".')
     document = dbt.load(results, "results", "run_results.json or sources.json")
     entries, builds = dbt.entries_that_ran(document), builds_in(document)
     is_freshness = dbt.is_freshness(document)
-    manifest = manifest or _manifest_for(project, results)
+    manifest = manifest or manifest_for(project, results)
     has_findings = entries or is_freshness or not all(build.succeeded for build in builds)
     if not has_findings and not (builds and manifest):
         return DbtRuns([], [])
@@ -73,15 +78,41 @@ def examine_results(
     if is_freshness:
         tested += _untested_sources(project, dbt_manifest, tested, select, exclude)
         retired = _no_longer_tested(project, dbt_manifest, moment)
-    of_tests, failed = _examine_tests(project, dbt_manifest, tested, moment, warnings)
+    of_tests, failed = _examine_tests(project, dbt_manifest, tested, moment, warnings, is_newest)
     # Builds go by the order in which they happened: a backfill replaces the same table as any other run.
     built_at = logical_time(project, min(written_at or project.now(), project.now()))
     of_builds = _examine_builds(project, dbt_manifest, builds, failed, built_at)
     return DbtRuns([*retired, *of_tests], of_builds, sum(build.succeeded for build in builds))
 
 
+def examine_unreported(project: Project, nodes: list[Node], since: datetime | None) -> list[Examination]:
+    """An error for each table that dbt was to build from `since` on, and left no result for.
+
+    It is dated no later than need be, so that the results still end the wait if they turn up.
+    """
+    settings = catalog_of(project).settings
+    examinations = []
+    with project.store.read() as connection:
+        for node in nodes:
+            latest = runs.latest(connection, node.id, DBT_BUILD)
+            times = [time for time in (since, latest and latest.at) if time]
+            at = logical_time(project, min(max(times, default=project.now()), project.now()))
+            errors = still_unbuilt(
+                Build(node.unique_id or node.id, UNREPORTED), latest.results if latest else ()
+            )
+            examinations.append(
+                _examination(Run(node.id, at, project.now(), errors, DBT_BUILD), node, settings)
+            )
+    return examinations
+
+
 def _examine_tests(
-    project: Project, manifest: dbt.Entry, tested: list[dbt.DbtResult], moment: datetime, warnings: Warnings
+    project: Project,
+    manifest: dbt.Entry,
+    tested: list[dbt.DbtResult],
+    moment: datetime,
+    warnings: Warnings,
+    is_newest: bool,
 ) -> tuple[list[Examination], set[str]]:
     """A run for each tested table, and the ids of the tables that a failing test reads."""
     catalog = catalog_of(project)
@@ -103,11 +134,12 @@ def _examine_tests(
     with project.store.read() as connection:
         for (node, source), judged in by_table.items():
             latest = runs.latest(connection, node.id, source)
-            if latest and latest.at <= moment:
+            at = max(moment, latest.at) if latest and is_newest else moment
+            if latest and latest.at <= at:
                 judged += list(_carried_over(latest, judged, test_names))
             elif latest:  # Older results do not end the wait for a test that broke since.
                 judged += latest.having(Outcome.ERROR)
-            run = Run(node.id, moment, project.now(), tuple(judged), source)
+            run = Run(node.id, at, project.now(), tuple(judged), source)
             examinations.append(_examination(run, node, catalog.settings))
     return examinations, failed
 
@@ -194,7 +226,8 @@ def _suspect(graph: Graph, tested: list[Node]) -> Node:
     return max(tested, key=lambda node: len(graph.upstream(node.id)))
 
 
-def _manifest_for(project: Project, results: dbt.Artifact) -> Path | None:
+def manifest_for(project: Project, results: dbt.Artifact) -> Path | None:
+    """The manifest beside the results, else the project's."""
     if not isinstance(results, Mapping):
         beside = Path(results).with_name("manifest.json")
         if beside.is_file():

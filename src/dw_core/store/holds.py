@@ -38,6 +38,11 @@ class Hold:
         """Whether dbt failed to build the table, so that a build ends the wait and a check does not."""
         return self.incident is None and self.detail.startswith(("dbt_build:", "dbt_build ["))
 
+    @property
+    def was_skipped(self) -> bool:
+        """Whether dbt did not even try to build the table, because another broke."""
+        return self.awaits_build and "dbt skipped" in self.detail
+
 
 def is_left_behind(hold: Hold) -> bool:
     """Whether a hold is on a renamed model's old table, so that no check ends it."""

@@ -70,6 +70,9 @@ TABLE_LAYOUT = NamedValue("layout", Layout, per_warehouse=True)
 SELECTED = NamedValue("selected", list[str], per_warehouse=True)
 """By a digest of a selector: the tables that it stood for when it was last checked."""
 
+DBT_RESULTS_TAKEN = NamedValue("dbt results", dict[str, datetime], per_warehouse=True)
+"""By a digest of a selector: for each recent run, when dbt wrote the results that it took."""
+
 REQUEST = NamedValue("request", OpenRequest, per_environment=True)
 """By `Act.key`: the votes for a waiver or a resumption that still lacks its quorum."""
 

@@ -80,6 +80,20 @@ def last_checked(connection: Connection, tables: Sequence[str], source: str) -> 
     return {by_stored_name[stored]: from_micros(micros) for stored, micros in rows}
 
 
+def in_error_since(connection: Connection, table: str) -> datetime | None:
+    """When the first of the runs was made that have ended in an error, with no other outcome since."""
+    others = runs.alias()
+    later_outcome = sa.select(others.c.at).where(
+        others.c.table_id == runs.c.table_id,
+        others.c.source == runs.c.source,
+        others.c.at > runs.c.at,
+        others.c.outcome != Outcome.ERROR.value,
+    )
+    in_error = _of(connection, table), runs.c.outcome == Outcome.ERROR.value, ~later_outcome.exists()
+    micros = connection.execute(sa.select(sa.func.min(runs.c.checked_at)).where(*in_error)).scalar()
+    return None if micros is None else from_micros(micros)
+
+
 class LearningPeriod(NamedTuple):
     """The times from `since` on, less those strictly between `pause` and `resume`. All are as stored."""
 

@@ -15,7 +15,7 @@ class Clearance:
     """Whether a table or consumer may go ahead, and if not, what stops it.
 
     Attributes:
-        name: The id of the table or consumer that was asked about.
+        name: The id of the table or consumer that was asked about, or the selector.
         holds: What stops it. Each has the `table` at fault, a `detail`, and its `incident`,
             which is None while a check has yet to run.
     """
@@ -37,7 +37,7 @@ class Clearance:
         """The answer in words, with one line for each hold."""
         lines = []
         # Of a long chain that dbt did not build, the table that broke is the one to read of first.
-        for hold in sorted(self.holds, key=lambda hold: hold.awaits_build and "skipped" in hold.detail):
+        for hold in sorted(self.holds, key=lambda hold: hold.was_skipped):
             if hold.incident:
                 lines.append(f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}")
             elif is_left_behind(hold):

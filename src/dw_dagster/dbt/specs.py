@@ -39,6 +39,12 @@ def names_of(unique_id: str | None) -> frozenset[str]:
     return frozenset({unique_id.lower(), ".".join(parts), "_".join(parts)})
 
 
+def manifests(definitions: Sequence[dg.AssetsDefinition]) -> list[Mapping[str, Any]]:
+    """Return each dbt manifest that the definitions were made from, once."""
+    found = [metadata[MANIFEST].manifest for metadata in _metadata_by_definition(definitions)]
+    return list({id(manifest): manifest for manifest in found}.values())
+
+
 def only_manifest_path(definitions: Sequence[dg.AssetsDefinition]) -> Path | None:
     """Return where the manifest is, if the definitions name exactly one."""
     paths = set()

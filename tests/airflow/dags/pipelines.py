@@ -4,8 +4,8 @@ import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from dw_airflow import DwApprovalSensor, DwCheckOperator, DwGateSensor, build_repair_dag, guard
-from dw_airflow.compat import AIRFLOW_3, DAG, Asset, BaseOperator, Param
+from dw_airflow import DwApprovalSensor, DwCheckOperator, DwDbtOperator, DwGateSensor, build_repair_dag, guard
+from dw_airflow.compat import AIRFLOW_3, DAG, AirflowSkipException, Asset, BaseOperator, Param
 from tests.support.airflow_scenarios import PLAIN
 
 if AIRFLOW_3:
@@ -95,5 +95,28 @@ with DAG("features", schedule=None, default_args=RETRIES, params={"key": "id"}):
         return coded / total
 
     coded_share(997, 1000)
+
+with DAG("after_dbt", schedule=None):
+
+    @task
+    def before(dag_run=None):
+        if dag_run.conf["ending"] == "skips before":
+            raise AirflowSkipException
+        assert dag_run.conf["ending"] != "fails before"
+
+    @task
+    def dbt(dag_run=None):
+        from tests.support.dbt_artifacts import write_results
+
+        assert dag_run.conf["ending"] != "dies"
+        fails = dag_run.conf["ending"] == "fails a test"
+        folder = Path(dag_run.conf["folder"])
+        write_results(folder, datetime.now(timezone.utc), orders_key="fail" if fails else "pass")
+        assert not fails
+
+    check = DwDbtOperator(
+        task_id="check", select="path:models/marts", config="{{ dag_run.conf.folder }}/dw.yml"
+    )
+    before() >> dbt() >> check
 
 build_repair_dag(config="dw.yml")

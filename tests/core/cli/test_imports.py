@@ -78,12 +78,15 @@ def test_what_follows_the_query_is_not_imported_before_it():
     assert not modules.intersection(NOT_BEFORE_THE_QUERY)
 
 
-def test_a_gate_loads_no_check_driver_or_parser_whether_clear_or_held(shop):
+def test_a_gate_loads_no_driver_or_parser_and_a_clear_one_no_incident(shop):
     shop.run_days(1)
     assert not modules_of(shop, "gate sales_report").intersection(NOT_FOR_A_GATE)
+    assert not modules_of(shop, "gate main.ord*").intersection(NOT_FOR_A_GATE)
     shop.build(DUPLICATES)
     assert "dw_core.runtime.repair" in modules_of(shop, "check main.orders", status=1)
-    assert not modules_of(shop, "gate sales_report", status=1).intersection(NOT_FOR_A_GATE)
+    # To say why, a held one reads the incident.
+    not_even_held = (*NOT_FOR_A_PASSING_CHECK, "duckdb", "psycopg", "sqlglot", "dw_core.warehouse.measure")
+    assert not modules_of(shop, "gate sales_report", status=1).intersection(not_even_held)
 
 
 def test_a_check_does_not_depend_on_its_preloading(shop, monkeypatch):

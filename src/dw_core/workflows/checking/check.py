@@ -7,14 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from dw_core.checks.results import Window
-from dw_core.errors import AmbiguousName, ConfigError, DwError, UnknownName
-from dw_core.runtime.catalog import resolve
-from dw_core.runtime.examine import examine, settings_of
+from dw_core.errors import DwError
+from dw_core.runtime.checking import check_each, check_one, reports_of, tables_asked_for
+from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
-from dw_core.runtime.renames.follow import follow_renames, warn_if_in_doubt
-from dw_core.runtime.selection import remember_selection, select_tables
-from dw_core.runtime.submit import logical_time, submit, time_and_window
-from dw_core.runtime.unchecked import Asked, hold_unchecked
+from dw_core.runtime.submit import logical_time
+from dw_core.runtime.unchecked import Asked
 from dw_core.views.report import Report
 
 
@@ -44,19 +42,37 @@ def check(
             is known, its readers wait until a check has run.
     """
     logical_time(project, at, window)  # A mistyped time is refused before anything waits for it.
-    try:
-        follow_renames(project)
-        node = resolve(project, table)
-        warn_if_in_doubt(project, node.id)
-        remember_selection(project, [table], (), [node.id])
-        moment, checked = time_and_window(project, settings_of(project, node, declared), at, window)
-        examination = examine(project, node, moment, checked, declared, asked_as=table)
-    except (UnknownName, AmbiguousName):
-        raise
-    except DwError as error:
-        hold_unchecked(project, Asked([table], (), at, window, declared), error)
-        raise
-    return submit(project, examination)
+    return check_one(project, table, Asked([table], (), at, window, declared))
+
+
+def check_all(
+    project: Project,
+    select: str,
+    *,
+    exclude: str | None = None,
+    at: datetime | None = None,
+    window: Window | None = None,
+    declared: Mapping[str, Any] | None = None,
+) -> list[Report]:
+    """Check each selected table, parents first, with one alert for them all.
+
+    Args:
+        project: From `Project.load`.
+        select: A dbt selector, a pattern or a name.
+        exclude: The same, for the tables to leave out.
+        at: The logical time, as for `check`.
+        window: The rows to check, as for `check`.
+        declared: The keys of a `tables` entry in dw.yml, laid over each table's own entry.
+
+    Returns:
+        A report for each table. One that could not be checked has the outcome `error`.
+
+    Raises:
+        DwError: The selector matches nothing, a setting is wrong, or the store does not answer.
+    """
+    asked = Asked([select], [exclude] if exclude else (), at, window, declared)
+    with alerts_grouped(project):
+        return reports_of(project, tables_asked_for(project, asked), asked)
 
 
 def check_selected(
@@ -71,18 +87,5 @@ def check_selected(
     Raises:
         DwError: The tables cannot be picked, or dw.yml has a mistake. Their readers wait.
     """
-    logical_time(project, at, window)
-    try:
-        tables = select_tables(project, wanted, excluded)
-    except DwError as error:
-        hold_unchecked(project, Asked(wanted, excluded, at, window), error)
-        raise
-    remember_selection(project, wanted, excluded, tables)
-    for position, table in enumerate(tables, start=1):
-        try:
-            yield table, check(project, table, at=at, window=window)
-        except ConfigError as error:
-            hold_unchecked(project, Asked(tables[position:], (), at, window), error)
-            raise
-        except DwError as error:
-            yield table, error
+    asked = Asked(wanted, excluded, at, window)
+    yield from check_each(project, tables_asked_for(project, asked), asked)

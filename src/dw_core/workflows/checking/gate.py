@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
-from dw_core.errors import DwError, UnknownName
+from dw_core.errors import DwError, UnknownName, log_handled
 from dw_core.lineage.graph import Graph, Node
-from dw_core.runtime.catalog import resolve, resolved_catalog
+from dw_core.runtime.catalog import catalog_of, resolve, resolved_catalog
+from dw_core.runtime.name_or_selector import as_selector, is_known_name, known_tables
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import inherited_holds, with_inherited
 from dw_core.store import holds
@@ -26,6 +27,7 @@ def gate(
     project: Project,
     name: str,
     *,
+    exclude: str | None = None,
     run_id: str | None = None,
     to_build: bool = False,
     checked_within: timedelta | None = None,
@@ -35,7 +37,8 @@ def gate(
 
     Args:
         project: From `Project.load`.
-        name: A table or a consumer.
+        name: A table or a consumer. A dbt selector or a pattern is clear only if all of its tables are.
+        exclude: The same, for tables to leave out of those.
         run_id: The caller's run. A hold lets its own rebuild through to tables, and on to consumers once
             the checks have passed again.
         to_build: Ask whether the table may be built, which its own failure does not forbid.
@@ -49,23 +52,29 @@ def gate(
     Raises:
         DwError: The name is unknown, or the store does not answer. Neither is a pass.
     """
-    node = resolve(project, name)
-    _require_known_inputs(project, node)
+    since = earliest_check(project, checked_within, checked_since)
+    is_selection = bool(exclude) or _is_selector(project, name)
+    if is_selection:
+        nodes = _selected(project, name, exclude, must_be_checked=since is not None)
+    else:
+        nodes = [resolve(project, name)]
+    for node in nodes:
+        _require_known_inputs(project, node)
+
     catalog = resolved_catalog(project)
     graph = catalog.graph
-    since = earliest_check(project, checked_within, checked_since)
+    asked = [node.id for node in nodes]
     with project.store.read() as connection:
-        upstream = graph.upstream(node.id)
-        found = holds.on(connection, [node.id, *upstream])
+        found = holds.on(connection, [*asked, *graph.upstream(*asked)])
         if to_build and found:
-            found = _from_upstream(connection, found, node, upstream)
-        inherited = inherited_holds(connection, catalog.succession)
-        found = with_inherited(found, inherited, upstream if to_build else [node.id, *upstream])
+            found = _forbidding_build(connection, graph, found, nodes)
+        if inherited := inherited_holds(connection, catalog.succession):
+            found = with_inherited(found, inherited, heirs(graph, nodes, to_build=to_build))
         if run_id:
-            found = _without_own_rebuild(connection, found, node, run_id)
+            found = _without_own_rebuild(connection, found, nodes[0], run_id)
         if since:
-            found += _not_checked_since(connection, tables_read(graph, node), since)
-    return Clearance(node.id, found)
+            found += _not_checked_since(connection, all_tables_read(graph, nodes), since)
+    return Clearance(name if is_selection else nodes[0].id, found)
 
 
 def list_holds(project: Project) -> tuple[Hold, ...]:
@@ -76,6 +85,30 @@ def list_holds(project: Project) -> tuple[Hold, ...]:
     """
     with project.store.read() as connection:
         return holds.on(connection, None)
+
+
+def _is_selector(project: Project, name: str) -> bool:
+    """A name that was known last time costs no look at the store."""
+    if project.cached_catalog and is_known_name(project.cached_catalog, name):
+        return False
+    return as_selector(catalog_of(project), name) is not None
+
+
+def _selected(project: Project, name: str, exclude: str | None, *, must_be_checked: bool) -> list[Node]:
+    """A table that only the warehouse knows has no hold, so that is asked only if it makes a difference."""
+    if not must_be_checked:
+        try:
+            return known_tables(catalog_of(project), name, exclude)
+        except UnknownName:
+            log_handled()
+    from dw_core.runtime.selection import select_tables
+
+    for text in filter(None, (name, exclude)):
+        if as_selector(catalog_of(project), text):
+            select_tables(project, [text])
+        else:
+            resolve(project, text)
+    return known_tables(catalog_of(project), name, exclude)
 
 
 def _require_known_inputs(project: Project, node: Node) -> None:
@@ -120,6 +153,42 @@ def tables_read(graph: Graph, node: Node) -> list[str]:
         seen.update(parents)
         queue.extend(parents)
     return tables
+
+
+def all_tables_read(graph: Graph, nodes: Sequence[Node]) -> list[str]:
+    """`tables_read` of each node. Several nodes are always tables."""
+    if len(nodes) == 1:
+        return tables_read(graph, nodes[0])
+    return [node.id for node in nodes]
+
+
+def heirs(graph: Graph, nodes: Sequence[Node], *, to_build: bool) -> list[str]:
+    """The tables whose holds under a former name count at this gate."""
+    starts = [node.id for node in nodes]
+    if to_build:
+        starts = [parent for node in nodes for parent in graph.parents(node.id)]
+    return [*starts, *graph.upstream(*starts)]
+
+
+def ends_with_build(hold: Hold, tables: Collection[str]) -> bool:
+    """Whether only building and checking one of these tables ends the hold, so that it cannot forbid that."""
+    return hold.incident is None and hold.table in tables
+
+
+def _forbidding_build(
+    connection: Connection, graph: Graph, found: tuple[Hold, ...], nodes: Sequence[Node]
+) -> tuple[Hold, ...]:
+    """The holds that keep any of the nodes from being built."""
+    if len(nodes) == 1:
+        return _from_upstream(connection, found, nodes[0], graph.upstream(nodes[0].id))
+    forbidding: set[Hold] = set()
+    for node in nodes:
+        upstream = graph.upstream(node.id)
+        on_node = tuple(hold for hold in holds.on(connection, [node.id, *upstream]) if hold not in forbidding)
+        if on_node:
+            forbidding.update(_from_upstream(connection, on_node, node, upstream))
+    tables = {node.id for node in nodes}
+    return tuple(hold for hold in found if hold in forbidding and not ends_with_build(hold, tables))
 
 
 def _from_upstream(
