@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 
 from dw_core.approvals.identity import Person
 from dw_core.errors import Refused
+from dw_core.incidents.followers import with_new_leaders
 from dw_core.incidents.incident import Incident, State, with_event
 from dw_core.incidents.plan import Plan, Recheck
-from dw_core.incidents.records import Decision, Failure, ImpactedNode
+from dw_core.incidents.reach import with_only_needed_holds
+from dw_core.incidents.records import Decision, Failure, ImpactedNode, Settled
 from dw_core.incidents.requests import REPLANNABLE, propose
 
 T = TypeVar("T")
@@ -39,6 +41,7 @@ def with_new_names(incident: Incident, names: NewNames, now: datetime) -> Incide
         incident,
         failures=tuple(_with_test_names(failure, names) for failure in failures),
         impact=_impact(incident.impact, names.tables),
+        settled=_with_ids(incident.settled, names.tables),
         diagnosis=_with_ids(incident.diagnosis, names.tables),
     )
     plan = _plan(incident, renamed, names)
@@ -59,23 +62,28 @@ def without_table(incident: Incident, table: str, person: Person, reason: str, n
             f"Run `dw release {incident.id}` first."
         )
     text = f"{person.name} ({person.identity}) retired {table}: {reason}"
-    others = tuple(failure for failure in incident.failures if failure.table != table)
-    if others:
-        checks = tuple(check for check in incident.plan.checks if check.table != table)
-        tables = tuple(other for other in incident.plan.tables if other != table)
-        incident = replace(incident, failures=others, diagnosis=None)
-        incident = with_event(incident, "table_retired", now, text, person.name, reason=reason)
-        return _with_plan(incident, replace(incident.plan, checks=checks, tables=tables), now)
+    digest, why = incident.plan.digest, f"{table} was retired: {reason}"
+    decision = Decision("release", person, now, digest, incident.request.round, why)
+    if incident.tables != (table,):
+        rest = with_event(
+            _settle(incident, table, decision), "table_retired", now, text, person.name, reason=reason
+        )
+        checks = tuple(check for check in rest.plan.checks if check.table != table)
+        tables = tuple(other for other in rest.plan.tables if other != table)
+        return _with_plan(rest, replace(rest.plan, checks=checks, tables=tables), now)
 
-    digest, identity = incident.plan.digest, person.identity.value
-    decision = Decision(
-        "release", person, now, digest, incident.request.round, f"{table} was retired: {reason}"
-    )
-    incident = replace(
-        incident, decisions=(*incident.decisions, decision), state=State.RELEASED, closed_at=now
-    )
-    details = {"decision": "release", "plan": digest, "identity": identity, "reason": decision.reason}
-    return with_event(incident, "released", now, text, person.name, **details)
+    decisions = (*incident.decisions, decision)
+    released = replace(incident, decisions=decisions, state=State.RELEASED, closed_at=now)
+    details = {"decision": "release", "plan": digest, "identity": person.identity.value, "reason": why}
+    return with_event(released, "released", now, text, person.name, **details)
+
+
+def _settle(incident: Incident, table: str, decision: Decision) -> Incident:
+    """Take one table's failures out of an incident, as a decision on those checks alone does."""
+    settled = [Settled(decision, failure) for failure in incident.failures if failure.table == table]
+    others = tuple(failure for failure in incident.failures if failure.table != table)
+    rest = with_only_needed_holds(replace(incident, failures=others, settled=(*incident.settled, *settled)))
+    return replace(with_new_leaders(rest, rest.tables), diagnosis=None)
 
 
 def _with_plan(incident: Incident, plan: Plan, now: datetime) -> Incident:

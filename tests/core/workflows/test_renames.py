@@ -96,6 +96,29 @@ def test_the_wait_for_a_check_that_could_not_run_follows(checkout):
     assert checkout.call(dw_core.list_holds) == ()
 
 
+def test_a_planned_change_follows(checkout):
+    checkout.check()
+    assert checkout.dw("expect", "daily_revenue", "--until", "2d", *AS_LEAD).status == 0
+    checkout.dbt("renamed")
+    checkout.build("analytics.revenue_by_day", rows=0)
+    assert checkout.dw("check", "revenue_by_day").status == 0
+    assert checkout.gate("revenue_by_day") == "clear"
+
+
+def test_a_model_that_was_gone_for_a_while_is_known_when_it_comes_back(checkout):
+    checkout.configure(consumers={})
+    checkout.check()
+    checkout.dbt("rewritten")
+    checkout.check("orders")
+    assert f"dw rename {OLD} analytics.takings" in checkout.dw("doctor").out
+    manifest = checkout.folder / "target/manifest.json"
+    manifest.write_text(manifest.read_text().replace("model.shop.stores", "model.shop.shops"))
+    checkout.check("orders")
+    checkout.dbt("renamed")
+    checkout.check("orders")
+    assert tables_in_status(checkout) == ["analytics.orders", "analytics.revenue_by_day"]
+
+
 @pytest.fixture
 def in_doubt(checkout):
     """A held model is gone, and one with other SQL has appeared. Gives the incident's id."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy.engine import Connection
 
@@ -12,16 +13,20 @@ from dw_core.incidents.renaming import NewNames, with_new_names
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.changes import Rename, name_in_dbt
-from dw_core.store import audit, holds, incidents, renaming
+from dw_core.store import audit, holds, incidents, planned_changes, renaming
 
 
 def move_tables(project: Project, connection: Connection, renames: Sequence[Rename]) -> None:
-    """Move history, holds and open incidents. The tables may also have swapped their names."""
+    """Move history, holds, planned changes and open incidents. Tables may also swap names."""
     moved = [rename for rename in renames if rename.old.table != rename.new.table]
     new_ids = {rename.old.table: rename.new.table for rename in moved}
     relations = {rename.new.table: rename.new.relation for rename in moved}
     kept_their_own = renaming.move_history(connection, new_ids, relations)
     renaming.move_error_holds(connection, new_ids)
+    for change in planned_changes.every(connection):
+        if new_ids.keys() & change.tables:
+            tables = tuple(new_ids.get(table, table) for table in change.tables)
+            planned_changes.save(connection, replace(change, tables=tables))
 
     for old, new in new_ids.items():
         renaming.forget_left_behind(connection, new)
