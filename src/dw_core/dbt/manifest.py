@@ -55,7 +55,7 @@ def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("m
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
-    hints = times, sensitive, key_rules, selectable, meta
+    hints = times, sensitive, key_rules, selectable, meta, entries.project or ""
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
 

@@ -33,6 +33,7 @@ class Outline:
     selectable: SelectableProject = field(default_factory=SelectableProject)
     meta: dict[str, list[Meta]] = field(default_factory=dict)
     """By table id, what stands under `meta.dw`. A later one wins."""
+    project_name: str = ""
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""

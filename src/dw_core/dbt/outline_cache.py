@@ -19,7 +19,7 @@ from dw_core.dbt.outline import Outline
 from dw_core.dbt.packed_nodes import pack, unpack
 from dw_core.lineage.graph import Node
 
-_FORMAT = 6
+_FORMAT = 7
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -84,6 +84,7 @@ def _read_cache(file: Path, key: str) -> Outline | None:
                 key_rules,
                 unpack(cache["selectable"]),
                 meta,
+                cache["project_name"],
             )
             return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
     return None

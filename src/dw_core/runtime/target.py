@@ -45,8 +45,7 @@ class Target:
             elif node.unique_id and node.relation:
                 version = outline.versions.get(node.unique_id, "")
                 models[node.unique_id] = KnownModel(node.id, node.relation, version, node.selector)
-        packages = (node.package for node in outline.selectable.nodes.values() if node.own)
-        return cls(next(packages, ""), models, sources=frozenset(sources))
+        return cls(outline.project_name, models, sources=frozenset(sources))
 
     @cached_property
     def places(self) -> Places:
