@@ -251,3 +251,13 @@ def test_a_source_is_ruled_out_only_if_its_counts_could_show_a_short_day(p, paym
         assert diagnosis.findings[0].evidence[-1].startswith("raw.payments may be off too")
     else:
         assert diagnosis.ruled_out == ("raw.payments has 27,000 rows, as is usual.",)
+
+
+def test_a_new_type_in_a_model_that_reads_itself_ends_the_search(tmp_path):
+    with Pipeline(tmp_path) as pipeline:
+        pipeline.source("orders", "select range as id, 5 as amount from range(200)")
+        pipeline.model("totals", "select * from @orders")
+        pipeline.good_days("totals")
+        pipeline.model("totals", "select t.id, t.amount from {{ this }} as t join @orders using (id)")
+        diagnosis = pipeline.diagnosis("totals", "alter table totals alter amount type varchar")
+    assert diagnosis.origins == ("main.totals",)

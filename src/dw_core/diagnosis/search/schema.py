@@ -134,7 +134,10 @@ def _cause_of_new_type(probe: Probe, failed: ColumnRef, history: BuildHistory) -
         current = lineage[-1]
         node, name = column_origin(definition, definition.find(current.column) or current.column)
         if node.is_stored:
-            lineage.append(ColumnRef(node.model, node.spelt(name)))
+            source = ColumnRef(node.model, node.spelt(name))
+            if source in lineage:  # A model may read its own table.
+                break
+            lineage.append(source)
         elif node.branches or not isinstance(node.formula(name), exp.Cast):
             # The column is computed here, so any of its inputs may have decided its type.
             _, *inputs = ColumnLineage(probe.graph, probe.query_graph).upstream(current)
