@@ -57,7 +57,7 @@ def _show_incident(incident: Incident) -> None:
     say(_title(incident), bold=True)
     say(summary.standing)
     section("Failed", map(_failed_line, summary.failed))
-    section("Decided by themselves", map(_settled_line, incident.settled))
+    section("Decided separately", map(_settled_line, incident.settled))
     section("To see the rows", (query_lines(check.query) for check in summary.failed if check.query))
     if incident.diagnosis:
         _show_diagnosis(incident.diagnosis)

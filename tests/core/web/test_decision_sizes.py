@@ -63,7 +63,7 @@ def test_one_check_is_accepted_from_the_incidents_page(site):
     for _ in range(2):
         assert site.post(form, decision="accept").status == 303
     assert [check.check for check in site.incident.failing_checks] == ["unique order_id"]
-    assert "Decided by themselves" in text(site.get())
+    assert "Decided separately" in text(site.get())
 
 
 def test_the_list_shows_planned_changes_as_text(site):

@@ -78,7 +78,7 @@ class TestOneCheck:
         (settled,) = json.loads(dw_core.receipt(shop.project, "INC-1", "json"))["settled"]
         assert settled["failure"]["results"][0]["detail"] == "amount is gone"
         for form in ("html", "md"):
-            assert "ecided by themselves" in dw_core.receipt(shop.project, "INC-1", form)
+            assert "ecided separately" in dw_core.receipt(shop.project, "INC-1", form)
 
     def test_naming_all_that_is_left_decides_the_incident(self, shop):
         assert shop.decide("INC-1", "accept", only=["orders"]).state == "accepted"
