@@ -34,8 +34,8 @@ def assert_rebuilt_once(airflow, table, incident):
 
 
 def pages_in(page):
-    """From 3.3, a link to one of the pages opens in a frame of Airflow's UI."""
-    return page.frame_locator("iframe[title='Incidents']") if RELEASE >= (3, 3) else page
+    """From 3.3.2, a link to one of the pages opens in a frame of Airflow's UI."""
+    return page.frame_locator("iframe[title='Incidents']") if RELEASE >= (3, 3, 2) else page
 
 
 @pytest.fixture(scope="module")

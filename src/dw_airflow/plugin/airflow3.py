@@ -15,7 +15,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from dw_airflow.compat import AIRFLOW_VERSION, HAS_SIGN_IN_COOKIE, conf, everyone_is_anonymous
+from dw_airflow.compat import (
+    AIRFLOW_VERSION,
+    FRAMES_ANY_PLUGIN_PAGE,
+    HAS_SIGN_IN_COOKIE,
+    conf,
+    everyone_is_anonymous,
+)
 from dw_airflow.hook import DwHook
 from dw_airflow.plugin import ANY_DAG, MOUNT, browser_token, method_on_dag, ui_path
 from dw_core import extension
@@ -33,8 +39,8 @@ async def serve(path: str, request: Request, user: GetUserDep) -> Response:
     """Hand a signed-in user's request to the core."""
     outside_frame = request.headers.get("sec-fetch-dest") != "iframe"
     opened_in_tab = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
-    if opened_in_tab and AIRFLOW_VERSION >= (3, 3) and "/receipt." not in path:
-        # From 3.3 the UI can frame any page of a plugin, so a link from an alert opens inside Airflow.
+    if opened_in_tab and FRAMES_ANY_PLUGIN_PAGE and "/receipt." not in path:
+        # A link from an alert opens inside Airflow. An older UI would show the list in its place.
         return RedirectResponse(f"{ui_path()}/plugin/dw{_address(request)}", 303)
     form = await _read_form(request)
     if form is None:
