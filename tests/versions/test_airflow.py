@@ -68,9 +68,10 @@ def test_deferred_gates_wait_for_a_rebuild_that_is_approved_on_the_page(airflow,
     # A trigger that could not get its Connection would have handed back to the task, again and again.
     for gate in GATES:
         assert airflow.task_log("deliver", delivery, gate).count("Pausing task as DEFERRED") == 1
+    assert "Top level error" not in airflow.task_log("dw_repair", airflow.repair_run(incident), "approval")
 
 
-@pytest.mark.skipif(RELEASE < (3, 1), reason="Required Actions came with Airflow 3.1")
+@pytest.mark.skipif(RELEASE < (3, 1, 2), reason="Required Actions are used from Airflow 3.1.2")
 def test_a_required_action_approves_a_rebuild(airflow):
     incident = fail_a_check(airflow, "refunds")
     run = airflow.repair_run(incident)

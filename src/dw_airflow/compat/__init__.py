@@ -20,7 +20,8 @@ if _RELEASE < (2, 11) or (3, 0) <= _RELEASE < (3, 0, 3):
 
 AIRFLOW_VERSION = _RELEASE[:2]
 AIRFLOW_3 = AIRFLOW_VERSION >= (3, 0)
-HAS_REQUIRED_ACTIONS = AIRFLOW_VERSION >= (3, 1)
+# 3.1.0 and 3.1.1 answer a task twice when it asks for one, so each of its later requests gets a wrong answer.
+HAS_REQUIRED_ACTIONS = _RELEASE >= (3, 1, 2)
 HAS_SIGN_IN_COOKIE = _RELEASE >= (3, 1, 1)
 FRAMES_ANY_PLUGIN_PAGE = _RELEASE >= (3, 3, 2)
 

@@ -1,4 +1,4 @@
-"""Required Actions, on Airflow 3.1 and later. An answer has the keys of Airflow's own resume event."""
+"""Required Actions, on Airflow 3.1.2 and later. An answer has the keys of Airflow's own resume event."""
 
 from __future__ import annotations
 
