@@ -22,6 +22,12 @@ MORE_ROWS = {
         '{"hash": "54a3583a36cdf62e7c3c42609bce56fe006cbe620c195384c129f8fab9567a36", "until": 1772517600.0}'
     ),
     "selected 0a1b2c3d4e5f6a7b": '["main.orders"]',
+    "dbt results 0a1b2c3d4e5f6a7b": '{"scheduled__2026-03-02": "2026-03-02T06:00:00Z"}',
+    "planned changes of this warehouse": (
+        '[{"number": 7, "tables": ["main.orders"], "start": "2026-03-02T06:00:00Z",'
+        ' "end": "2026-03-04T06:00:00Z", "checks": ["schema"], "learn": true, "reason": "A migration.",'
+        ' "approvers": ["sales_lead"], "domain": "sales", "seen": []}]'
+    ),
     "request resume": (
         '{"digest": "0a1b2c3d4e5f6a7b", "request": {"round": 0, "asked_at": "2026-03-02T06:00:00Z",'
         ' "expired": false, "rejected": false, "reminders": 0}, "votes": [{"choice": "yes",'
