@@ -16,7 +16,8 @@ def test_a_summary_says_what_failed_why_and_what_is_held():
     incident = full_incident()
     summary = summarize(incident)
     description = describe(incident.failures[0].results[0])
-    assert summary.failed == (FailedCheck("table plain", description, (100, 102, 99, 12.5)),)
+    (failed,) = summary.failed
+    assert failed == FailedCheck("table plain", description, (100, 102, 99, 12.5), id="b0ba28")
     assert [node.id for node in summary.held] == ["plain", "table plain"]
     assert (summary.cause, summary.plan, summary.standing) == ("plain", incident.plan, standing(incident))
 
