@@ -186,9 +186,12 @@ def dbt_folder(project: Project) -> Path | None:
     return project.config.dbt.folder_from(project.root) if project.config.dbt else None
 
 
-def resolve(project: Project, name: str) -> Node:
-    """The table or consumer that `name` stands for. The warehouse is asked only if that is in doubt."""
-    graph = catalog_of(project).graph
+def resolve(project: Project, name: str, catalog: Catalog | None = None) -> Node:
+    """The table or consumer that `name` stands for. The warehouse is asked only if that is in doubt.
+
+    A caller that has just read the `catalog` passes it, which spares a look at the store.
+    """
+    graph = (catalog or catalog_of(project)).graph
     node = graph.get(name)
     if node and _needs_no_lookup(node):
         return node

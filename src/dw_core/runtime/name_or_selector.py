@@ -10,7 +10,7 @@ from dw_core.lineage.selectors import Selector, is_selector, select
 from dw_core.runtime.catalog import Catalog
 
 
-def is_known_name(catalog: Catalog, text: str) -> bool:
+def _is_known_name(catalog: Catalog, text: str) -> bool:
     """Whether a table or consumer, or several, go by this name."""
     try:
         return catalog.graph.get(text) is not None
@@ -22,7 +22,7 @@ def is_known_name(catalog: Catalog, text: str) -> bool:
 
 def as_selector(catalog: Catalog, text: str) -> str | None:
     """The selector that `text` is, or None if it is one name. A name that is known is never a selector."""
-    if is_known_name(catalog, text):
+    if _is_known_name(catalog, text):
         return None
     if is_selector(text):
         return text

@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 from dw_core.errors import DwError, UnknownName, log_handled
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import catalog_of, resolve, resolved_catalog
-from dw_core.runtime.name_or_selector import as_selector, is_known_name, known_tables
+from dw_core.runtime.name_or_selector import as_selector, known_tables
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import inherited_holds, with_inherited
 from dw_core.store import holds
@@ -53,11 +53,12 @@ def gate(
         DwError: The name is unknown, or the store does not answer. Neither is a pass.
     """
     since = earliest_check(project, checked_within, checked_since)
-    is_selection = bool(exclude) or _is_selector(project, name)
+    catalog = catalog_of(project)
+    is_selection = bool(exclude or as_selector(catalog, name))
     if is_selection:
         nodes = _selected(project, name, exclude, must_be_checked=since is not None)
     else:
-        nodes = [resolve(project, name)]
+        nodes = [resolve(project, name, catalog)]
     for node in nodes:
         _require_known_inputs(project, node)
 
@@ -87,18 +88,11 @@ def list_holds(project: Project) -> tuple[Hold, ...]:
         return holds.on(connection, None)
 
 
-def _is_selector(project: Project, name: str) -> bool:
-    """A name that was known last time costs no look at the store."""
-    if project.cached_catalog and is_known_name(project.cached_catalog, name):
-        return False
-    return as_selector(catalog_of(project), name) is not None
-
-
 def _selected(project: Project, name: str, exclude: str | None, *, must_be_checked: bool) -> list[Node]:
     """A table that only the warehouse knows has no hold, so that is asked only if it makes a difference."""
     if not must_be_checked:
         try:
-            return known_tables(catalog_of(project), name, exclude)
+            return known_tables(resolved_catalog(project), name, exclude)
         except UnknownName:
             log_handled()
     from dw_core.runtime.selection import select_tables
