@@ -44,6 +44,11 @@ def test_the_lines_to_add_check_after_the_build_and_gate_before_the_reader(page,
     assert edges(dag) == {(builder, "check"), ("gate", reader)}
 
 
+def test_the_guide_for_a_new_user_adds_one_task_and_a_gate():
+    assert edges(run("docs/start.md", "DwDbtOperator", "dbt_build")[0]) == {("dbt_build", "check")}
+    assert edges(run("docs/start.md", "DwGateSensor", "send_report")[0]) == {("gate", "send_report")}
+
+
 def test_checks_can_be_declared_and_mapped():
     dag, _ = run("docs/airflow.md", ".expand(")
     assert dag.task_ids == ["check", "check_all"]

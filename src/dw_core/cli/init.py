@@ -17,10 +17,10 @@ Next:
   dw check {table}{config}
 
 In Airflow, with DW_CONFIG={file}:
-  from dw_airflow import DwCheckOperator, DwGateSensor, build_repair_dag
+  from dw_airflow import DwDbtOperator, DwGateSensor, build_repair_dag
 
-  build >> DwCheckOperator(task_id="check", table={name!r})  # where it is built
-  DwGateSensor(task_id="gate", name={name!r}) >> deliver  # where it is read
+  dbt_build >> DwDbtOperator(task_id="check", select={selector!r})
+  DwGateSensor(task_id="gate", name={name!r}) >> deliver  # where a mart is read
   repair = build_repair_dag()  # once
 
 In Dagster:
@@ -59,4 +59,4 @@ def init(
     name = started.tables[0] if started.tables else "your_table"
     option = "" if file == Path("dw.yml") else f" --config {shlex.quote(str(file))}"
     values = {"config": option, "table": shlex.quote(name), "name": name, "file": str(file.absolute())}
-    say_lines(line.format(**values) for line in NEXT_STEPS.split("\n"))
+    say_lines(line.format(selector=started.selector, **values) for line in NEXT_STEPS.split("\n"))

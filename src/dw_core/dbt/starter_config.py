@@ -33,6 +33,12 @@ def mart_names(graph: Graph, dbt: DbtProject) -> list[str]:
     return [_listed_name(graph, node) for node in marts_of(graph, dbt)]
 
 
+def marts_selector(graph: Graph, dbt: DbtProject) -> str:
+    """One short selector that covers every mart."""
+    parts = [entry.name for entry in _entries(graph, dbt) if not entry.domain]
+    return " ".join(parts) if 0 < len(parts) <= 5 else "resource_type:model"
+
+
 def _entries(graph: Graph, dbt: DbtProject) -> list[Entry]:
     """A selector for each folder of marts and for each of their groups, then the marts that lie elsewhere."""
     marts = marts_of(graph, dbt)

@@ -75,7 +75,7 @@ def test_a_deleted_store_is_noticed_here_and_another_checkout_has_its_own(reposi
 def test_from_a_dbt_project_to_a_first_check(repository):
     started = run_dw(repository, "init")
     assert started.status == 0, started.err
-    assert "DwCheckOperator(task_id=\"check\", table='fct_loans')" in started.out
+    assert "DwDbtOperator(task_id=\"check\", select='path:models/marts')" in started.out
     text = (repository / "dw.yml").read_text()
     assert "window" not in text + started.out
     assert yaml.safe_load(text) == {

@@ -11,7 +11,7 @@ from pathlib import Path
 from dw_core.config.store import DEFAULT_URL
 from dw_core.dbt.manifest import read_outline, read_project
 from dw_core.dbt.profiles import DbtProfile, find_project, manifest_of, read_profile
-from dw_core.dbt.starter_config import mart_names, starter_text
+from dw_core.dbt.starter_config import mart_names, marts_selector, starter_text
 from dw_core.dbt.warehouse_url import warehouse_url
 from dw_core.errors import ConfigError, DwError, Refused
 from dw_core.lineage.dbt_project import DbtProject
@@ -26,6 +26,8 @@ class Started:
 
     tables: tuple[str, ...]
     """The marts, which the file covers."""
+    selector: str
+    """It picks them all."""
     consumers: int
     unset: tuple[str, ...]
     """The environment variables that the file reads and that have no value here."""
@@ -66,6 +68,7 @@ def start(file: Path, project_dir: Path | None, profiles_dir: Path | None, targe
         ) from None
     return Started(
         tables=tuple(mart_names(graph, dbt)),
+        selector=marts_selector(graph, dbt),
         consumers=sum(node.consumer for node in graph.nodes.values()),
         unset=tuple(name for name in re.findall(r"\$\{(\w+)\}", url or "") if not os.environ.get(name)),
         no_warehouse=None if url else origin,
