@@ -6,7 +6,7 @@ PIN := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/p
 EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 # Airflow 2 also pins SQLAlchemy 1.4, so the store's tests run there too.
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
-	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py
+	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py --ignore=tests/airflow/test_month.py
 # The longest come first.
 LANES := test-core test-airflow test-dagster test-airflow-2 test-airflow-3-1
 
