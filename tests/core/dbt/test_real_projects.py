@@ -134,7 +134,7 @@ def test_a_key_ends_as_dbt_s_own_test_of_it_does(tables_only):
             of_dbt[name.removeprefix("unique_").removesuffix("_id")] = entry["status"]
     assert set(of_dbt.values()) == {"pass", "warn", "fail"}
     assert {name: outcome_of_key(report) for name, report in reports.items()} == of_dbt
-    assert run_dw(tables_only, "gate", "warns").status == 0
+    assert (reports["warns"]["outcome"], reports["warns"]["incident"]) == ("warn", None)
 
 
 def test_a_table_can_ask_that_dbt_s_warnings_fail(tables_only):
@@ -146,8 +146,8 @@ def test_a_table_can_ask_that_dbt_s_warnings_fail(tables_only):
 def test_init_does_not_make_a_strict_key_of_a_tolerant_test(tables_only):
     (tables_only / "dw.yml").unlink()
     run_dw(tables_only, "init")
-    listed = yaml.safe_load((tables_only / "dw.yml").read_text())["tables"]
-    assert [name for name, settings in listed.items() if settings] == ["strict"]
+    reports = check(tables_only, "strict", "warns")
+    assert [outcome_of_key(reports[name]) for name in ("strict", "warns")] == ["fail", "warn"]
 
 
 @pytest.mark.parametrize("listed", [{}, {"plain": {"key": "id"}}])
