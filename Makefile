@@ -7,10 +7,12 @@ EXTRAS := airflow,dagster,duckdb,postgres,snowflake,bigquery,mcp,demo
 # Airflow 2 also pins SQLAlchemy 1.4, so the store's tests run there too.
 ON_AIRFLOW_2 := tests/airflow tests/core/store tests/core/workflows/test_loop.py \
 	--ignore=tests/airflow/test_demo.py --ignore=tests/airflow/test_stories.py --ignore=tests/airflow/test_month.py
+# The core runs in two halves, or it would end long after the rest.
+CORE_2 := $(addprefix tests/core/,store values views warehouse web workflows)
 # The longest come first.
-LANES := test-core test-airflow test-dagster test-airflow-2 test-airflow-3-1
+LANES := test-airflow test-core-1 test-core-2 test-airflow-2 test-dagster test-airflow-3-1
 
-.PHONY: demo setup test $(LANES) test-versions quick lint programs snapshots constraints
+.PHONY: demo setup test test-core $(LANES) test-versions quick lint programs snapshots constraints
 
 demo: .venv/.demo
 	$(BIN)/dw demo $(ARGS)
@@ -33,8 +35,13 @@ test-airflow-3-1: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
 test-dagster: .venv/.setup
 	$(BIN)/pytest -q tests/dagster
 
-test-core: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
-	$(BIN)/pytest -q --ignore=tests/airflow --ignore=tests/dagster --ignore=tests/versions
+test-core: test-core-1 test-core-2
+
+test-core-1: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
+	$(BIN)/pytest -q $(addprefix --ignore=,tests/airflow tests/dagster tests/versions $(CORE_2))
+
+test-core-2: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
+	$(BIN)/pytest -q $(CORE_2)
 
 # Every environment of constraints/environments.toml, or those named, as in ONLY="airflow-3-1 lowest".
 test-versions: programs .venvs/bigquery/.setup .venvs/fakesnow/.setup
