@@ -178,8 +178,16 @@ def test_a_callers_function_sees_their_context_and_ends_on_the_thread_that_began
     assert left == ["shop"]
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background ignores the signal."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("driver", [psycopg, psycopg2])
-def test_an_interrupted_query_is_cancelled_and_its_connection_lives(on_postgres, driver, monkeypatch):
+def test_an_interrupted_query_is_cancelled_and_its_connection_lives(on_postgres, driver, monkeypatch, ctrl_c):
     monkeypatch.setattr(deadlines, "CLOSING", 30)
     with closing(driver.connect(on_postgres.url)) as connection:
         with on_postgres.open(connection) as warehouse:
