@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.codes import CodeScope, new_code, stored_form
@@ -73,9 +75,7 @@ def send_code_for(project: Project, subject: str, name: str) -> None:
         if not named:
             require_waiting(connection, act.subject)
         scope = acts.code_scope(connection, act, person, now)
-        PERSONAL_CODE.put(connection, stored_form(code, scope, now), scope.key)
-        text = f"A personal code was issued to {person.name}, for `{command}`."
-        audit.append(connection, Event("code_issued", now, SYSTEM, text))
+        _record_code(connection, code, scope, command, now)
     letter = (
         f"Your code: {code}\n\nIt is good for one use, for 24 hours:\n\n"
         f"    {command} --as {person.name} --code {code} --reason TEXT\n\n{_CAUTION}"
@@ -90,15 +90,19 @@ def _send_code_to_plan(project: Project, name: str) -> None:
     authorise(person, acts.resumption(project).rules, escalated=False)
     code, now = new_code(), project.now()
     with project.store.write() as connection:
-        scope = acts.planning_scope(connection, person)
-        PERSONAL_CODE.put(connection, stored_form(code, scope, now), scope.key)
-        text = f"A personal code was issued to {person.name}, for `dw expect`."
-        audit.append(connection, Event("code_issued", now, SYSTEM, text))
+        _record_code(connection, code, acts.planning_scope(connection, person), "dw expect", now)
     letter = (
         f"Your code: {code}\n\nIt is good for one planned change, for 24 hours:\n\n"
         f"    dw expect TABLE --until TIME --as {person.name} --code {code} --reason TEXT\n\n{_CAUTION}"
     )
     _mail(smtp, address, "Your code for dw expect", letter)
+
+
+def _record_code(connection: Connection, code: str, scope: CodeScope, command: str, now: datetime) -> None:
+    """Store a code that is for a command and no incident, and put that on the audit trail."""
+    PERSONAL_CODE.put(connection, stored_form(code, scope, now), scope.key)
+    text = f"A personal code was issued to {scope.person.name}, for `{command}`."
+    audit.append(connection, Event("code_issued", now, SYSTEM, text))
 
 
 def _mailbox_of(project: Project, person: Person) -> tuple[Smtp, str]:
