@@ -23,6 +23,12 @@ Kind = Literal[
     "segment_moved",  # The total holds, and rows changed segment.
     "stale",
     "schema",
+    "edit",  # A model's SQL has changed, and its last good SQL does not give the fault.
+    "source_values",  # A source or seed has wrong values, other than NULLs.
+    "model_values",  # A model makes wrong values from inputs that do not have them.
+]
+WrongValues = Literal[
+    "zeros", "blanks", "negatives", "level", "labels", "out_of_range", "not_accepted", "orphans", "restated"
 ]
 
 
@@ -93,6 +99,32 @@ class AffectedIncremental:
 
 
 @dataclass(frozen=True)
+class EditedCode:
+    """A model, macro or seed that differs from what the last good build had."""
+
+    unique_id: str
+    path: str | None = None
+    """Its file, from the dbt project's folder. None in an installed package."""
+    before: str = ""
+    """Its text at the last good build. For a macro, only that macro's. Empty for a seed, or if not known."""
+    after: str = ""
+    checksum_before: str = ""
+    """dbt's own checksum of a model's or a seed's file at the last good build."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The change to a dbt project that made the fault."""
+
+    code: tuple[EditedCode, ...] = ()
+    """Empty if no file of a model, macro or seed differs, as when a variable has changed."""
+    lines: tuple[str, ...] = ()
+    """The changed lines, each led by `-` or `+`. Never a seed's."""
+    commits: tuple[str, ...] = ()
+    """Each as its short hash and subject, oldest first. Empty if git does not tell."""
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause, with the measurements that show it."""
 
@@ -116,6 +148,14 @@ class Finding:
     segment: str | None = None
     dependents: tuple[str, ...] = ()
     """For `schema`: what depends on the column, each as `table.column`."""
+    edit: Edit | None = None
+    """Set if an edit to `table`, which is a model or a seed, is the cause."""
+    effect_of: str | None = None
+    """Set if this only tells how a fault that began in that table got further. `table` is then no origin."""
+    failed_check: str | None = None
+    """The key of the check in `failed_table` that this explains."""
+    wrong_values: WrongValues | None = None
+    """For `source_values` and `model_values`: what is wrong with `column`."""
 
 
 @dataclass(frozen=True)

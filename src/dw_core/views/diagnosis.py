@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from dw_core.incidents.diagnosis import AffectedIncremental, Diagnosis, Duplicates, Finding, Join, Precedent
+from dw_core.incidents.diagnosis import (
+    AffectedIncremental,
+    Diagnosis,
+    Duplicates,
+    Edit,
+    Finding,
+    Join,
+    Precedent,
+)
 from dw_core.views.json_values import Json, time_json
 
 
@@ -37,6 +45,18 @@ def _finding_json(finding: Finding) -> Json:
         "absorbed": [_incremental_json(incremental) for incremental in finding.absorbed],
         "segment": finding.segment,
         "dependents": list(finding.dependents),
+        "edit": _edit_json(finding.edit),
+        "effect_of": finding.effect_of,
+    }
+
+
+def _edit_json(edit: Edit | None) -> Json | None:
+    if edit is None:
+        return None
+    return {
+        "changed": [code.unique_id for code in edit.code],
+        "lines": list(edit.lines),
+        "commits": list(edit.commits),
     }
 
 
