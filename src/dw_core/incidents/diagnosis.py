@@ -125,6 +125,44 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class WritingRun:
+    """An orchestrator's run that wrote a table."""
+
+    orchestrator: str = ""
+    name: str = ""
+    """What wrote it, such as `the task ingest.orders` or `the asset raw/orders`."""
+    run_id: str = ""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    """When it reported the table as written."""
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Load:
+    """The load, or the span of loads, that wrote a source's wrong rows."""
+
+    loader: str | None = None
+    """Such as `Airbyte`. None if no known loader has left its columns."""
+    column: str = ""
+    """The column, or dbt's `loaded_at_field`, that tells when a row was loaded."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    loads: int | None = None
+    """How many. None if the rows' times do not tell one load from the next."""
+    load_id: str | None = None
+    """Airbyte's sync id or dlt's load id, for a single load."""
+    generation: str | None = None
+    rows: int = 0
+    """All the rows that the table still has from them."""
+    wrong_rows: int | None = None
+    """None if the wrong rows cannot be picked out. These are then the loads since the last good build."""
+    before_good_build: bool = False
+    """Whether they ended before the last good build, so that something else may have changed the rows."""
+    written_by: WritingRun | None = None
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause, with the measurements that show it."""
 
@@ -146,6 +184,9 @@ class Finding:
     duplicates: Duplicates | None = None
     absorbed: tuple[AffectedIncremental, ...] = ()
     segment: str | None = None
+    segment_column: str | None = None
+    """For a source: the column in which nearly all wrong rows have one label. `segment` may name that."""
+    load: Load | None = None
     dependents: tuple[str, ...] = ()
     """For `schema`: what depends on the column, each as `table.column`."""
     edit: Edit | None = None

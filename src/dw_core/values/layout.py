@@ -97,3 +97,9 @@ def is_stamp(name: str) -> bool:
     """Whether a column is named like the time at which a loader or a build wrote the row."""
     words = words_of(name)
     return not (_LOAD_STAMP.isdisjoint(words) and _UPDATE.isdisjoint(words))
+
+
+def is_load_stamp(name: str) -> bool:
+    """As `is_stamp`, but not for a name like `updated_at`, which the application may have set."""
+    words = words_of(name)
+    return "synced" in words or not _LOAD_STAMP.isdisjoint(words)

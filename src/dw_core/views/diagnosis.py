@@ -9,7 +9,9 @@ from dw_core.incidents.diagnosis import (
     Edit,
     Finding,
     Join,
+    Load,
     Precedent,
+    WritingRun,
 )
 from dw_core.views.json_values import Json, time_json
 
@@ -44,6 +46,8 @@ def _finding_json(finding: Finding) -> Json:
         "duplicates": _duplicates_json(finding.duplicates),
         "absorbed": [_incremental_json(incremental) for incremental in finding.absorbed],
         "segment": finding.segment,
+        "segment_column": finding.segment_column,
+        "load": _load_json(finding.load),
         "dependents": list(finding.dependents),
         "edit": _edit_json(finding.edit),
         "effect_of": finding.effect_of,
@@ -57,6 +61,37 @@ def _edit_json(edit: Edit | None) -> Json | None:
         "changed": [code.unique_id for code in edit.code],
         "lines": list(edit.lines),
         "commits": list(edit.commits),
+    }
+
+
+def _load_json(load: Load | None) -> Json | None:
+    if load is None:
+        return None
+    return {
+        "loader": load.loader,
+        "column": load.column,
+        "started_at": time_json(load.started_at),
+        "ended_at": time_json(load.ended_at),
+        "loads": load.loads,
+        "load_id": load.load_id,
+        "generation": load.generation,
+        "rows": load.rows,
+        "wrong_rows": load.wrong_rows,
+        "before_good_build": load.before_good_build,
+        "written_by": _writing_run_json(load.written_by),
+    }
+
+
+def _writing_run_json(run: WritingRun | None) -> Json | None:
+    if run is None:
+        return None
+    return {
+        "orchestrator": run.orchestrator,
+        "name": run.name,
+        "run_id": run.run_id,
+        "started_at": time_json(run.started_at),
+        "ended_at": time_json(run.ended_at),
+        "url": run.url,
     }
 
 

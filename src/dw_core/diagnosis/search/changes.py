@@ -22,14 +22,14 @@ def source_changes(probe: Probe, sources: Iterable[str], history: BuildHistory) 
     """A sentence for each source that has been loaded, or has changed size, unless it cannot be read."""
     if history.good is None:
         return
-    since = _built_at(history.good)
+    since = built_at(history.good)
     for source in sources:
         with logged_and_ignored(Untraceable, QueryError):
             if changes := _changes_to(probe, source, since, history.last_count(source)):
                 yield f"{source} {', and '.join(changes)}."
 
 
-def _built_at(good: GoodBuild) -> datetime:
+def built_at(good: GoodBuild) -> datetime:
     """A check long after its logical time was a backfill, whose own time says nothing of the data."""
     if abs(good.checked_at - good.at) < _BACKFILL_AFTER:
         return good.checked_at
