@@ -24,6 +24,7 @@ from dw_airflow.compat import (
 from dw_airflow.compat.bundles import path_in_downloads, running_dag_file
 from dw_airflow.config_file import default_config
 from dw_airflow.connections import store_url, warehouse_access
+from dw_airflow.writing_runs import find_runs
 from dw_core import extension
 
 PROJECT_FIELDS = ("config", "store_conn_id", "warehouse_conn_id")
@@ -84,6 +85,7 @@ class DwHook(BaseHook):
         with self._load() as project:
             if extension.store_is_local(project):
                 self._require_one_store_file(project)
+            extension.set_run_finder(project, partial(find_runs, project))
             yield project
 
     def _require_one_store_file(self, project: dw_core.Project) -> None:

@@ -15,6 +15,8 @@ from dw_core import extension
 from dw_dagster.assets import Assets
 from dw_dagster.guard import Context, Guard
 from dw_dagster.lineage import overrides_for
+from dw_dagster.links import Links
+from dw_dagster.writing_runs import offer_runs
 
 if TYPE_CHECKING:
     from dagster_dbt import DbtCliInvocation, DbtCliResource
@@ -167,6 +169,7 @@ class BoundDwResource(DwResource):
         try:
             with self.project() as project:
                 _require_shared_store(project, context.instance)
+                offer_runs(project, self.assets, context.instance, Links(self.ui_url))
                 yield Guard(context, project, self.assets, self.ui_url)
         except dw_core.DwError as error:
             raise dg.Failure(str(error), allow_retries=isinstance(error, dw_core.Unreachable)) from None

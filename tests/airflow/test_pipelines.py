@@ -5,7 +5,9 @@ from datetime import datetime, timezone
 import pytest
 
 import dw_core
+from dw_airflow.compat import AIRFLOW_VERSION
 from tests.support.dbt_artifacts import add_dbt, run_dbt
+from tests.support.loaded_source import write_project, writing_run
 from tests.support.shop import Shop
 
 pytestmark = pytest.mark.side_by_side
@@ -108,3 +110,17 @@ def test_the_task_after_dbt_runs_however_dbt_ended_and_hides_no_failure(
 def test_airflow_lists_the_provider(stack):
     providers = stack.api.request("GET", "/providers")["providers"]
     assert "dw-gate" in [provider["package_name"] for provider in providers]
+
+
+def test_a_diagnosis_names_the_task_that_loaded_the_source(stack):
+    folder = stack.data.folder.parent / "loaded_source"
+    write_project(folder)
+    loading = stack.api.trigger("ingest", {"folder": str(folder)})
+    assert stack.finish("ingest", loading) == "success"
+    checking = stack.api.trigger("after_ingest", {"folder": str(folder)})
+    assert stack.finish("after_ingest", checking) == "failed"
+
+    run = writing_run(folder)
+    assert run, stack.task_log("after_ingest", checking, "check")
+    assert (run.name, run.run_id) == ("the task ingest.load_orders", loading)
+    assert run.started_at or (3, 0) <= AIRFLOW_VERSION < (3, 2)

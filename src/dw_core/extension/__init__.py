@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
     from dw_core.extension.selectors import is_selection, select_among
     from dw_core.extension.settings import get_setting, store_is_local
+    from dw_core.extension.writing_runs import set_run_finder
+    from dw_core.incidents.diagnosis import WritingRun
     from dw_core.views.summary import IncidentSummary, summarize
     from dw_core.warehouse.fingerprint import Connector
     from dw_core.web import PageRequest, PageResponse, Visitor, respond
@@ -23,6 +25,8 @@ _MODULES = {
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
     "extension.selectors": ("is_selection", "select_among"),
     "extension.settings": ("get_setting", "store_is_local"),
+    "extension.writing_runs": ("set_run_finder",),
+    "incidents.diagnosis": ("WritingRun",),
     "views.summary": ("IncidentSummary", "summarize"),
     "warehouse.fingerprint": ("Connector",),
     "web": ("PageRequest", "PageResponse", "Visitor", "respond"),
@@ -38,6 +42,7 @@ __all__ = [
     "RunState",
     "RunStatus",
     "Visitor",
+    "WritingRun",
     "advance_rebuild",
     "approved_by",
     "gate_all",
@@ -46,6 +51,7 @@ __all__ = [
     "read_yaml_bytes",
     "respond",
     "select_among",
+    "set_run_finder",
     "store_is_local",
     "summarize",
 ]

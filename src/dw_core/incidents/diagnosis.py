@@ -126,15 +126,22 @@ class Edit:
 
 @dataclass(frozen=True)
 class WritingRun:
-    """An orchestrator's run that wrote a table."""
+    """An orchestrator's run that wrote a table.
+
+    Args:
+        orchestrator: Its name for a sentence, such as `Airflow`.
+        name: What ran, such as `the task ingest.orders` or `the asset raw/orders`.
+        run_id: The orchestrator's id of the run.
+        started_at: When the task or step began, if that is known.
+        ended_at: When it reported the table as written. A run without it is never named.
+        url: The run's page.
+    """
 
     orchestrator: str = ""
     name: str = ""
-    """What wrote it, such as `the task ingest.orders` or `the asset raw/orders`."""
     run_id: str = ""
     started_at: datetime | None = None
     ended_at: datetime | None = None
-    """When it reported the table as written."""
     url: str | None = None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -21,6 +21,7 @@ from dw_core.runtime.scoped_store import ScopedStore
 from dw_core.warehouse.source import WarehouseSource
 
 if TYPE_CHECKING:
+    from dw_core.incidents.diagnosis import WritingRun
     from dw_core.lineage.dbt_project import DbtProject
     from dw_core.runtime.catalog import Catalog
     from dw_core.warehouse.base import Warehouse
@@ -61,6 +62,7 @@ class Project:
         self.cached_catalog: Catalog | None = None
         self.cached_dbt: DbtProject | None = None
         self.pinned_catalog: Catalog | None = None
+        self.find_runs: Callable[[str, datetime], Iterable[WritingRun]] | None = None
         self.alerts_deferred = False
         self.takes_any_manifest = False
         """Set to draw the lineage of a manifest that need not be this environment's."""

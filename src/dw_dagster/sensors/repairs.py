@@ -12,6 +12,7 @@ from dw_dagster.resource import BoundDwResource
 from dw_dagster.sensors.display import Display, Event, Shown
 from dw_dagster.sensors.rebuilds import DagsterOrchestrator
 from dw_dagster.sensors.requests import AssetJob
+from dw_dagster.writing_runs import offer_runs
 
 
 def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.SensorDefinition:
@@ -30,6 +31,7 @@ def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.Senso
         errors: list[str] = []
         shown = _cursor(context)
         with dw.project() as project:
+            offer_runs(project, dw.assets, context.instance, links)
             orchestrator = DagsterOrchestrator(context, project, dw.assets, jobs, links)
             for rebuild in dw_core.claim_rebuilds(project, orchestrator.name):
                 with _isolated(context, errors, rebuild.incident):

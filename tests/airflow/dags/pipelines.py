@@ -119,4 +119,17 @@ with DAG("after_dbt", schedule=None):
     )
     before() >> dbt() >> check
 
+# Nothing ties these two together but the name of the asset.
+with DAG("ingest", schedule=None):
+
+    @task(outlets=[Asset("shop.orders")])
+    def load_orders(dag_run=None):
+        from tests.support.loaded_source import load_twice
+
+        load_twice(Path(dag_run.conf["folder"]))
+
+    load_orders()
+with DAG("after_ingest", schedule=None):
+    DwCheckOperator(task_id="check", table="shop.orders", config="{{ dag_run.conf.folder }}/dw.yml")
+
 build_repair_dag(config="dw.yml")

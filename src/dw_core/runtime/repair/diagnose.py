@@ -21,6 +21,7 @@ from dw_core.runtime.catalog import catalog_of, dbt_of
 from dw_core.runtime.examine import settings_of
 from dw_core.runtime.good_builds import build_history, sources_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.repair.writing_runs import with_run
 from dw_core.store import incidents, runs
 from dw_core.words import moment
 
@@ -55,6 +56,7 @@ def diagnose(project: Project, incident: Incident) -> Incident:
         log.warning("The diagnosis of %s could not go on: %s", incident.id, error)
         notes.ruled_out.append(f"The search could not go on. {error}")
 
+    notes.findings = [with_run(project, finding) for finding in notes.findings]
     origins = [finding.table for finding in notes.findings]
     with project.store.read() as connection:
         places = [*incident.tables, *origins]
