@@ -50,6 +50,7 @@ def ask(tmp_path):
             "t as _airbyte_extracted_at, 3 as _airbyte_generation_id",
             "Airbyte sync (generation 3, 2026-03-04 02:10 UTC)",
         ),
+        ("t as _airbyte_extracted_at, '{' as _airbyte_meta", "Airbyte sync (2026-03-04 02:10 UTC)"),
         ("t as _airbyte_emitted_at", "Airbyte sync (2026-03-04 02:10 UTC)"),
         (DLT, "dlt load (id 1772590200.25, 2026-03-04 02:10 UTC)"),
         (FIVETRAN, "Fivetran sync (2026-03-04 02:10 UTC)"),

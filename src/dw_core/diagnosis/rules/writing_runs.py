@@ -66,5 +66,7 @@ def _fits(run: WritingRun, span: Span, skew: timedelta) -> bool:
         return False
     if run.started_at is None:
         return run.ended_at - last <= REPORTED_WITHIN
-    # A task that starts just after a load, such as its check, may report the table too. It gets no leeway.
-    return run.started_at.replace(microsecond=0) <= first
+    # A task that starts just after a load, such as its check, may report the table too. So the only leeway
+    # at the start is for stamps that are cut to whole seconds.
+    started_at = run.started_at if first.microsecond else run.started_at.replace(microsecond=0)
+    return started_at <= first

@@ -82,11 +82,17 @@ def _of_loader(
     load_id = generation = is_deleted = None
     meta = by_lower_name.get("_airbyte_meta")
     if meta and families[meta] is Family.JSON:
-        path = exp.JSONPath(expressions=[exp.JSONPathRoot(), exp.JSONPathKey(this="sync_id")])
-        load_id = exp.JSONExtractScalar(this=output_column(meta), expression=path, only_json_types=True)
+        load_id = _sync_id(output_column(meta))
+    elif meta and families[meta] is Family.TEXT:
+        load_id = _sync_id(exp.ParseJSON(this=output_column(meta)))
     if column := by_lower_name.get("_airbyte_generation_id"):
         generation = output_column(column)
     deleted = by_lower_name.get("_fivetran_deleted")
     if deleted and families[deleted] is Family.BOOLEAN:
         is_deleted = output_column(deleted)
     return LoadColumns(loader, name, stamp, load_id, generation, is_deleted)
+
+
+def _sync_id(meta: exp.Expr) -> exp.Expr:
+    path = exp.JSONPath(expressions=[exp.JSONPathRoot(), exp.JSONPathKey(this="sync_id")])
+    return exp.JSONExtractScalar(this=meta, expression=path, only_json_types=True)

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dw_core.diagnosis.rules.history import BuildHistory
-from dw_core.diagnosis.rules.load_findings import with_loads_at_fault, with_recent_loads
+from dw_core.diagnosis.rules.load_findings import SourceLoads, with_loads_at_fault, with_recent_loads
 from dw_core.diagnosis.search.changes import built_at
 from dw_core.diagnosis.search.load_columns import LoadColumns, load_columns
 from dw_core.diagnosis.search.load_counts import SourceRows, count_by_load, later_copies
@@ -33,7 +33,7 @@ def with_load(
     history: BuildHistory,
     named_columns: Collection[str] = (),
 ) -> Finding:
-    """A finding about a source, with its load and its segment as far as two queries can tell them.
+    """A finding about a source, with its load and its segment as far as three queries can tell them.
 
     `wrong_rows` is a condition over the output of the source's stored node. Without one, NULLs and
     duplicates are picked out by the finding, and any other finding gets the loads since the last good build.
@@ -51,7 +51,7 @@ def with_load(
             rows = replace(rows, scope=_loaded_since(columns, (good_at or history.at) - BILLED_PAST))
             is_unbounded = False
 
-        source = count_by_load(probe, rows, columns) if columns else None
+        source = _source_loads(probe, rows, columns) if columns else None
         if source and rows.is_wrong is None:
             finding = with_recent_loads(finding, source, good_at)
         elif source:
@@ -74,6 +74,15 @@ def _rows_in_question(
         key = [node.find(name) or name for name in finding.duplicates.key]
         return SourceRows(node, is_wrong=later_copies(key, columns), repeated_key=key)
     return SourceRows(node)
+
+
+def _source_loads(probe: Probe, rows: SourceRows, columns: LoadColumns) -> SourceLoads | None:
+    """Airbyte's id is read from JSON, which may be malformed. The times alone will do then."""
+    if columns.load_id and not columns.is_epoch_text:
+        with logged_and_ignored(Untraceable):
+            return count_by_load(probe, rows, columns)
+        columns = replace(columns, load_id=None)
+    return count_by_load(probe, rows, columns)
 
 
 def _loaded_since(columns: LoadColumns, since: datetime) -> Conditions:
