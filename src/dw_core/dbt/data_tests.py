@@ -48,6 +48,8 @@ def read_test(uid: str, entry: Entry, tested: str) -> DbtTest:
         config.get("error_if"),
         config.get("warn_if"),
         config.get("fail_calc"),
+        entry.get("name") or uid,
+        arguments,
     )
 
 

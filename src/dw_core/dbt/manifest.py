@@ -16,6 +16,7 @@ from dw_core.dbt.entry import (
     Entry,
     distinct,
     dw_meta_of,
+    file_path,
     fqn_of,
     is_table_name,
     macros_of,
@@ -24,7 +25,7 @@ from dw_core.dbt.entry import (
 )
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
-from dw_core.dbt.versions import versions_in
+from dw_core.dbt.versions import code_digest, versions_in
 from dw_core.errors import ConfigError
 from dw_core.lineage.dbt_project import DbtMacro, DbtProject
 from dw_core.lineage.graph import Node
@@ -55,7 +56,7 @@ def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("m
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
-    hints = times, sensitive, key_rules, selectable, meta, entries.project or ""
+    hints = times, sensitive, key_rules, selectable, meta, entries.project or "", code_digest(entries, versions)
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
 
@@ -73,6 +74,7 @@ def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtP
         nodes=by_table_id,
         by_unique_id=by_unique_id,
         macros=macros,
+        test_queries=_test_queries(entries),
         folder=folder,
         target=path.parent,
         name=entries.project,
@@ -118,9 +120,18 @@ def _schema_warning(path: Path, entries: Entries) -> str | None:
     )
 
 
+def _test_queries(entries: Entries) -> dict[str, str]:
+    queries = {}
+    for entry in entries.all.values():
+        sql = entry.get("compiled_code") or entry.get("compiled_sql")
+        if sql and entry.get("resource_type") == "test":
+            queries[entry.get("name") or ""] = sql
+    return queries
+
+
 def _macro(entry: Entry) -> DbtMacro:
     return DbtMacro(
-        entry.get("name", ""), entry.get("package_name", ""), entry.get("macro_sql", ""), macros_of(entry)
+        entry.get("name", ""), entry.get("package_name", ""), entry.get("macro_sql", ""), macros_of(entry), file_path(entry.get("original_file_path"))
     )
 
 

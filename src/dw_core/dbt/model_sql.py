@@ -33,6 +33,22 @@ def model_query(node: DbtNode, project: DbtProject, parse: Parser) -> exp.Query 
         raise Untraceable(f"The SQL of {node.name} could not be read as one query.") from None
 
 
+def model_text(node: DbtNode, project: DbtProject) -> str | None:
+    """A model's SQL without parsing it, or None if it has none that can be had.
+
+    It may read an ephemeral parent by the name of its CTE without defining that.
+    """
+    if node.resource_type not in ("model", "snapshot") or node.language != "sql":
+        return None
+    compiled = node.compiled_code or _compiled_file(node, project)
+    if compiled and not _may_be_partial(node, compiled):
+        return compiled
+    try:
+        return render(node, project)
+    except CannotRender:
+        return compiled
+
+
 def _full_build_query(node: DbtNode, project: DbtProject, parse: Parser) -> exp.Query:
     """dbt's compiled SQL if it reads every row. Else the rendered template, if that can be had."""
     compiled = node.compiled_code or _compiled_file(node, project)

@@ -34,6 +34,8 @@ class Outline:
     meta: dict[str, list[Meta]] = field(default_factory=dict)
     """By table id, what stands under `meta.dw`. A later one wins."""
     project_name: str = ""
+    code_digest: str = ""
+    """Differs between two manifests if any model's SQL may."""
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""

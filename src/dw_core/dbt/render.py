@@ -5,6 +5,7 @@ It covers refs, sources, variables, and macros that ask neither the warehouse no
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,7 @@ from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import SandboxedEnvironment
 
 from dw_core.config.yaml_limits import read_limited
+from dw_core.errors import DwError
 from dw_core.lineage.dbt_project import DbtMacro, DbtNode, DbtProject
 from dw_core.sql.query_node import EPHEMERAL
 from dw_core.warehouse.engines import traits_of
@@ -48,6 +50,21 @@ def cte_name(node: DbtNode) -> str:
 def parent_nodes(node: DbtNode, project: DbtProject) -> list[DbtNode]:
     """The tables and ephemeral models that `node` reads."""
     return [project.by_unique_id[uid] for uid in node.parents if uid in project.by_unique_id]
+
+
+def project_variables(project: DbtProject) -> dict[str, Any]:
+    """The `vars` of dbt_project.yml. Empty if that cannot be read."""
+    with suppress(OSError, yaml.YAMLError, DwError):
+        if project.folder:
+            settings = yaml.safe_load(read_limited(project.folder / "dbt_project.yml"))
+            if isinstance(settings, dict):
+                return settings.get("vars") or {}
+    return {}
+
+
+def variables_digest(project: DbtProject) -> str:
+    """Tells whether those have changed."""
+    return hashlib.sha256(repr(project_variables(project)).encode()).hexdigest()[:12]
 
 
 class _Package:
@@ -134,7 +151,7 @@ class _Renderer:
 
     def _var(self, name: str, default: Any = _NO_DEFAULT) -> Any:
         """A variable from dbt_project.yml. One that is set for the node's package wins."""
-        variables = self._project_variables()
+        variables = project_variables(self.project)
         scoped = variables.get(self.node.package)
         if isinstance(scoped, dict):
             variables = {**variables, **scoped}
@@ -142,13 +159,6 @@ class _Renderer:
         if value is _NO_DEFAULT:
             raise CannotRender
         return self.template(value).render() if isinstance(value, str) else value
-
-    def _project_variables(self) -> dict[str, Any]:
-        with suppress(OSError, yaml.YAMLError):
-            if self.project.folder:
-                settings = yaml.safe_load(read_limited(self.project.folder / "dbt_project.yml"))
-                return settings.get("vars") or {}
-        return {}
 
     def _quote(self, name: str) -> str:
         """Quote as dbt's adapters do, which unlike sqlglot escape nothing."""

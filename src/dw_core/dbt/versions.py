@@ -32,6 +32,14 @@ def versions_in(manifest: Entry, entries: Entries) -> tuple[dict[str, str], dict
     return versions, calls
 
 
+def code_digest(entries: Entries, versions: dict[str, str]) -> str:
+    """A digest of all the code. Each dbt command has its own, as it may have compiled with other variables."""
+    digest = hashlib.sha256(repr((entries.metadata.get("invocation_id"), versions)).encode())
+    for entry in entries.built.values():
+        digest.update((entry.get("compiled_code") or "").encode(errors="replace"))
+    return digest.hexdigest()[:16]
+
+
 def _project_macros(manifest: Entry, adapter: str | None) -> dict[str, Entry]:
     """All macros but dbt's own, some of which it lists only once a model has run, so they come and go."""
     built_in = ["dbt", f"dbt_{adapter}"]

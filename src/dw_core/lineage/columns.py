@@ -24,9 +24,10 @@ class ColumnRef(NamedTuple):
 
 
 class ColumnLineage:
-    """Follows columns from model to model."""
+    """Follows columns from model to model. `values_only` is as for `stored_sources`."""
 
-    def __init__(self, graph: Graph, query_graph: QueryGraph) -> None:
+    def __init__(self, graph: Graph, query_graph: QueryGraph, *, values_only: bool = False) -> None:
+        self._values_only = values_only
         self.graph = graph
         self.query_graph = query_graph
         self.gaps: dict[str, str] = {}
@@ -90,7 +91,7 @@ class ColumnLineage:
             return ()
         start = NodeColumn(definition, definition.find(ref.column) or ref.column)
         inputs = []
-        for node, name in stored_sources(self.query_graph, start):
+        for node, name in stored_sources(self.query_graph, start, values_only=self._values_only):
             source = ColumnRef(node.model, node.spelt(name))
             if source.table != ref.table and source not in inputs:
                 inputs.append(source)

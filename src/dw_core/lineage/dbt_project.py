@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +26,9 @@ class DbtTest:
     error_if: str | None = None
     warn_if: str | None = None
     fail_calc: str | None = None
+    title: str = ""
+    """Its own name, which its results go by."""
+    arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class DbtMacro:
     package: str
     sql: str
     macros: tuple[str, ...] = ()
+    path: str | None = None
+    """Its file, from its package's folder."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,8 @@ class DbtProject:
     """By id in the graph."""
     by_unique_id: Mapping[str, DbtNode] = field(default_factory=dict)
     macros: Mapping[str, DbtMacro] = field(default_factory=dict)
+    test_queries: Mapping[str, str] = field(default_factory=dict)
+    """The compiled SQL of each test that has any, by the test's own name."""
     folder: Path | None = None
     """Where dbt_project.yml is, if it is on this machine."""
     target: Path | None = None
@@ -111,3 +120,20 @@ class DbtProject:
     name: str | None = None
     dbt_version: str = ""
     adapter: str | None = None
+
+    def macros_used_by(self, node: DbtNode) -> dict[str, DbtMacro]:
+        """The macros that a node calls at any depth, by unique id."""
+        used: dict[str, DbtMacro] = {}
+        pending = list(node.macros)
+        while pending:
+            unique_id = pending.pop()
+            if unique_id in self.macros and unique_id not in used:
+                used[unique_id] = self.macros[unique_id]
+                pending += used[unique_id].macros
+        return used
+
+    def mentions(self, node: DbtNode, function: str) -> bool:
+        """Whether a node's template, or a macro that it uses, calls a function such as `var`."""
+        call = re.compile(rf"\b{function}\s*\(")
+        texts = [node.raw_code, *(macro.sql for macro in self.macros_used_by(node).values())]
+        return any(map(call.search, texts))

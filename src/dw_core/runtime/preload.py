@@ -9,7 +9,7 @@ from dw_core.checks.results import Run
 from dw_core.incidents.policy import Policy
 from dw_core.store import codec
 
-MODULES = ("dw_core.baselines.baseline", "dw_core.runtime.good_builds", "dw_core.runtime.react")
+MODULES = ("dw_core.baselines.baseline", "dw_core.runtime.builds.remember", "dw_core.runtime.react")
 """What every check needs after its query, and none before. They are imported where they are used."""
 
 

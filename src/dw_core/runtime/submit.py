@@ -58,7 +58,7 @@ def submit(project: Project, examination: Examination) -> Report:
 def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Report]:
     """Commit results and their holds, and only then look for causes and tell people."""
     # A check has loaded these by now: see `preload`.
-    from dw_core.runtime.good_builds import remember_good_build
+    from dw_core.runtime.builds.remember import remember_good_builds
     from dw_core.runtime.react import Reaction
 
     reactions = [Reaction(project, examination) for examination in examinations]
@@ -72,8 +72,7 @@ def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Re
 
             investigate(project, incident.id)
     send_alerts(project)
-    for examination in examinations:
-        remember_good_build(project, examination.run)
+    remember_good_builds(project, [examination.run for examination in examinations])
     return [_report(reaction, incident) for reaction, incident in zip(reactions, incidents, strict=True)]
 
 

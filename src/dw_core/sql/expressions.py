@@ -102,6 +102,27 @@ def _belongs_to_subquery(column: exp.Column, outermost: exp.Expr) -> bool:
     return False
 
 
+def value_columns(expression: exp.Expr) -> Iterator[exp.Column]:
+    """The columns whose values may come out of an expression: none that it only tests, counts or sorts by."""
+    if isinstance(expression, exp.Column):
+        yield expression
+        return
+    parts: Iterable[exp.Expr | None] = expression.iter_expressions()
+    if isinstance(expression, (exp.Predicate, exp.Count, exp.CountIf)):
+        parts = ()
+    elif isinstance(expression, exp.Case):
+        parts = *expression.args["ifs"], expression.args.get("default")
+    elif isinstance(expression, exp.If):
+        parts = expression.args.get("true"), expression.args.get("false")
+    elif isinstance(expression, (exp.Window, exp.Filter, exp.Order, exp.ArgMax, exp.ArgMin)):
+        parts = (expression.this,)
+    elif isinstance(expression, exp.Select):
+        parts = expression.selects
+    for part in parts:
+        if part is not None:
+            yield from value_columns(part)
+
+
 def columns_in(expressions: Iterable[exp.Expr]) -> list[exp.Column]:
     """The free columns of several expressions, in order and with repeats."""
     columns: list[exp.Column] = []

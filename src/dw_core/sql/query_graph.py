@@ -178,7 +178,7 @@ class QueryGraph:
     def _stored_node_for(self, table: exp.Table) -> QueryNode:
         """The node for a table as a model's SQL names it."""
         try:
-            identity = self.resolver.identify(".".join(map(_as_written, table.parts)))
+            identity = self.resolver.identify(written_name(table))
             return self.stored(identity.id, identity.name)
         except DwError as error:
             raise Untraceable(str(error)) from None
@@ -255,6 +255,11 @@ class QueryGraph:
         node.subquery_inputs = tuple(self._nodes[name] for name in elsewhere if name)
         normalize_joins(node)
         return node
+
+
+def written_name(table: exp.Table) -> str:
+    """A table's name with the quotes that its query gives it."""
+    return ".".join(map(_as_written, table.parts))
 
 
 def _as_written(identifier: exp.Expr) -> str:

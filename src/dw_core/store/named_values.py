@@ -12,10 +12,12 @@ from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from pydantic import PlainSerializer
+from sqlalchemy.engine import Connection
 
 from dw_core.approvals.approval import OpenRequest
 from dw_core.approvals.codes import StoredCode
-from dw_core.checks.builds import GoodBuild, SourceLog
+from dw_core.checks.builds import Code, GoodBuild, SourceLog
+from dw_core.checks.contents import Contents
 from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.incidents.policy import Policy
 from dw_core.store.value_kind import NamedValue as NamedValue
@@ -55,6 +57,24 @@ VERIFIED_REPAIRS = NamedValue("verified", int, per_warehouse=True)
 GOOD_BUILD = NamedValue("good build", GoodBuild, per_warehouse=True)
 """By table: its last build whose checks passed."""
 
+PASSED_TESTS = NamedValue("passed tests", GoodBuild, per_warehouse=True)
+"""By table: its last build that passed dbt's tests. Our own checks may pass one that those then fail."""
+
+RECORD_NUMBER = NamedValue("record number", int)
+"""Rises each time that code or contents are recorded, which orders them with the good builds."""
+
+CODE_VERSIONS = NamedValue("versions", list[Code], per_warehouse=True)
+"""By the unique id of a model, seed or macro: its last few versions, oldest first."""
+
+CODE_DIGESTS = NamedValue("version digests", dict[str, str], per_warehouse=True)
+"""By dbt project: for each unique id, a digest of what its newest version was recorded from."""
+
+MANIFEST_RECORDED = NamedValue("manifest", str, per_warehouse=True)
+"""By dbt project: the `Outline.code_digest` of the last manifest whose code was all recorded."""
+
+SOURCE_CONTENTS = NamedValue("contents", list[Contents], per_warehouse=True)
+"""By small source or seed: what it held at good builds downstream, each time that this changed."""
+
 SOURCE_LOG = NamedValue("source", SourceLog, per_warehouse=True)
 """By source: its row counts and columns at good builds downstream."""
 
@@ -81,3 +101,15 @@ PLANNED_CHANGES = NamedValue("planned changes", list[PlannedChange], per_warehou
 
 LABEL_KEY = NamedValue("label key", str)
 """The store's own random key, in hexadecimal, for the digests that stand for labels."""
+
+
+def label_key(connection: Connection) -> bytes:
+    """`LABEL_KEY`, as a hash function takes it."""
+    return bytes.fromhex(LABEL_KEY.get(connection) or "")
+
+
+def next_record(connection: Connection) -> int:
+    """A new `RECORD_NUMBER`, for what this transaction records."""
+    record = (RECORD_NUMBER.get(connection) or 0) + 1
+    RECORD_NUMBER.put(connection, record)
+    return record

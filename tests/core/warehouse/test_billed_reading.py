@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 import dw_core
-from dw_core.runtime.good_builds import build_history
+from dw_core.runtime.builds.history import build_history
 from tests.support.warehouses import NOW
 
 pytestmark = pytest.mark.slow

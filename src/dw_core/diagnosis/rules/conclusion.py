@@ -13,22 +13,12 @@ from dw_core.words import count, listed
 
 MOST_SUMMARIES = 3
 MOST_LINES = 20
-VALUES_NOT_FOLLOWED = (
-    "dw-gate does not follow unusual values or loads upstream, so their cause was not looked for. "
-    "Start from the failed check's query."
-)
-"""A search notes this among what it has ruled out. It rules out nothing, so it goes into the summary."""
 
 
 def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Iterable[str]) -> Diagnosis:
     """Make a diagnosis of what a search found, what it ruled out, and what has changed."""
     causes = [_with_incremental_evidence(finding) for finding in _merge_effects_into_causes(findings)]
-    noted = list(ruled_out)
-    searched = [line for line in noted if line != VALUES_NOT_FOLLOWED]
-    summary = _summary(causes)
-    if VALUES_NOT_FOLLOWED in noted:
-        summary = f"{summary} {VALUES_NOT_FOLLOWED}" if causes or searched else VALUES_NOT_FOLLOWED
-    return Diagnosis(summary, _origins(causes), tuple(causes), _capped(searched), _capped(changes))
+    return Diagnosis(_summary(causes), _origins(causes), tuple(causes), _capped(ruled_out), _capped(changes))
 
 
 def _summary(findings: Sequence[Finding]) -> str:
@@ -49,7 +39,7 @@ def _origins(findings: Sequence[Finding]) -> tuple[str, ...]:
     for finding in findings:
         # That rows changed segment in the failed table does not say where that began.
         is_unplaced = finding.kind == "segment_moved" and finding.table == finding.failed_table
-        if not is_unplaced and finding.table not in origins:
+        if not is_unplaced and not finding.effect_of and finding.table not in origins:
             origins.append(finding.table)
     return tuple(origins)
 

@@ -5,6 +5,7 @@ A source may always have had the NULLs or duplicates that an edited model has on
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dw_core.diagnosis.rules.history import BuildHistory
@@ -36,6 +37,18 @@ def weigh_edits(finding: Finding, history: BuildHistory, graph: Graph) -> Findin
             return _blame_model(finding, duplicates, edited[0])
     doubt = f"They may not be new there: an edit to {listed(edited)} may have let them through."
     return replace(finding, summary=f"{finding.summary} {doubt}")
+
+
+def with_edit(edit: Finding, followed: Sequence[Finding]) -> Finding:
+    """The finding about an edit, with what following the rows has found in the same model.
+
+    A join that misses or multiplies rows seems to show a fault in its lookup, and so is left out.
+    """
+    found = next((finding for finding in followed if finding.table == edit.table), None)
+    if found is None or found.kind in ("missing_keys", "fan_out"):
+        return edit
+    evidence = (found.summary, *found.evidence, *edit.evidence)
+    return replace(found, summary=edit.summary, evidence=evidence, edit=edit.edit)
 
 
 def _blame_model(finding: Finding, duplicates: Duplicates, model: str) -> Finding:

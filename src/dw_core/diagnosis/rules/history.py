@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
 from dw_core.baselines import Baseline
-from dw_core.checks.builds import GoodBuild, SourceLog
+from dw_core.checks.builds import Code, GoodBuild, SourceLog
+from dw_core.checks.contents import Contents
 from dw_core.checks.inputs import Column
 from dw_core.words import count, listed, moment
 
@@ -49,6 +50,21 @@ class BuildHistory:
     """The columns that a table's schema check expects."""
     holidays: str | None = None
     timezone: str = "UTC"
+    code: Callable[[str], Sequence[Code]] = lambda _: ()
+    """By unique id, the versions of a model, seed or macro up to that of the good build."""
+    contents: Callable[[str], Sequence[Contents]] = lambda _: ()
+    """What a small source or seed has held, up to the good build."""
+    checksum_key: bytes = b""
+    """The key of the checksums in `contents`."""
+
+    def before_edits_since(self, since: datetime) -> BuildHistory:
+        """The same history, as if the good build had not had the edits that were first seen after `since`."""
+
+        def code(unique_id: str) -> Sequence[Code]:
+            versions = self.code(unique_id)
+            return versions[:-1] if len(versions) > 1 and versions[-1].seen_at >= since else versions
+
+        return replace(self, code=code)
 
     def is_key(self, table: str, columns: Sequence[str]) -> bool:
         """Whether `columns` should be unique in `table`, as they include one of its keys."""

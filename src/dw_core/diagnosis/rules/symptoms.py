@@ -103,15 +103,15 @@ class VolumeChange:
 
 
 @dataclass(frozen=True)
-class Unfollowed:
-    """A failed check of a kind that no search follows."""
+class OtherFailure:
+    """A failed check whose rows cannot be counted upstream. Its cause is sought among the changes."""
 
     table: str
     check: str
 
 
 Symptom = (
-    RepeatedKey | ExtraNulls | ShareChange | SchemaChange | LateData | SegmentMove | VolumeChange | Unfollowed
+    RepeatedKey | ExtraNulls | ShareChange | SchemaChange | LateData | SegmentMove | VolumeChange | OtherFailure
 )
 SEARCH_ORDER = (
     RepeatedKey,
@@ -121,19 +121,20 @@ SEARCH_ORDER = (
     LateData,
     SegmentMove,
     VolumeChange,
-    Unfollowed,
+    OtherFailure,
 )
 """The more exact first: what they find often explains the rest."""
 
 
-def symptoms_of(failure: Failure, settings: TableSettings) -> list[Symptom]:
-    """The distinct symptoms in a failure. The segments of one metric give one between them."""
-    symptoms: list[Symptom] = []
+def symptoms_of(failure: Failure, settings: TableSettings) -> dict[Symptom, Result]:
+    """The distinct symptoms in a failure, each with its first result. A metric's segments give one."""
+    symptoms: dict[Symptom, Result] = {}
     for result in failure.results:
         if _is_due_to_lost_rows(failure, result):
             continue
-        symptoms.append(_symptom_of(failure, result, settings) or Unfollowed(failure.table, result.key))
-    return list(dict.fromkeys(symptoms))
+        symptom = _symptom_of(failure, result, settings) or OtherFailure(failure.table, result.key)
+        symptoms.setdefault(symptom, result)
+    return symptoms
 
 
 def _is_due_to_lost_rows(failure: Failure, result: Result) -> bool:
@@ -143,8 +144,8 @@ def _is_due_to_lost_rows(failure: Failure, result: Result) -> bool:
     row_count = next((other for other in failure.results if other.check == "row_count"), None)
     if row_count is None or not row_count.value:
         return False
-    usual_rate = _usual_value(failure, result) or 0
-    usual_rows = _usual_value(failure, row_count) or 0
+    usual_rate = usual_value(failure, result) or 0
+    usual_rows = usual_value(failure, row_count) or 0
     return result.value * row_count.value <= _USUAL_NULLS_MARGIN * usual_rate * usual_rows
 
 
@@ -174,7 +175,7 @@ def _numeric_symptom(
 ) -> Symptom | None:
     """The symptom of a check whose `value` is compared with its usual one, or with a limit."""
     check = result.test or result.check
-    usual = _usual_value(failure, result)
+    usual = usual_value(failure, result)
     is_whole_table = not settings.filter and not (settings.window and failure.window)
     is_null_share = check == "null_rate" or (check == "values" and result.name == "nulls")
     if is_null_share and result.column and value > (usual or 0):
@@ -207,7 +208,7 @@ def _total_symptom(
     failure: Failure, result: Result, value: float, metric: Query, is_whole_table: bool
 ) -> Symptom | None:
     """The symptom of a metric or a reconciliation that is one `count` or `sum`."""
-    expected = _usual_value(failure, result)
+    expected = usual_value(failure, result)
     if metric.by:
         segments = [other for other in (*failure.results, *failure.context) if other.key == result.key]
         if shift := shift_between(segments):
@@ -239,13 +240,13 @@ def _change_in_failed(segments: Sequence[Result]) -> float:
 
 def _share_symptom(failure: Failure, result: Result, value: float) -> ShareChange:
     """Read a metric as a share, or as a percentage if it or its usual value is over 1."""
-    references = (_usual_value(failure, result), result.low, result.high, value)
+    references = (usual_value(failure, result), result.low, result.high, value)
     usual = next(reference for reference in references if reference is not None)
     unit = 100 if max(value, usual) > 1 else 1
     return ShareChange(failure.table, result.name or "", value / unit, usual / unit)
 
 
-def _usual_value(failure: Failure, result: Result) -> float | None:
+def usual_value(failure: Failure, result: Result) -> float | None:
     """What the check expected; or, with no baseline, the last value of its series that did not fail."""
     if result.expected is not None:
         return result.expected

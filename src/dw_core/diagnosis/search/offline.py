@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from sqlglot import Dialect, exp
@@ -16,8 +17,13 @@ from dw_core.sql.query_node import Untraceable
 from dw_core.warehouse.user_sql import parse_query
 
 
-def query_graph_from_manifest(graph: Graph, dbt: DbtProject, table: str) -> QueryGraph:
-    """A query graph made from the manifest alone, with the models upstream of `table` already read."""
+def query_graph_from_manifest(
+    graph: Graph, dbt: DbtProject, table: str, columns_of: Callable[[str], tuple[str, ...]] = lambda _: ()
+) -> QueryGraph:
+    """A query graph made from the manifest alone, with the models upstream of `table` already read.
+
+    `columns_of` gives the columns of a table that has no SQL to read them from, if they are known.
+    """
     dialect = dbt.adapter if dbt.adapter and Dialect.get(dbt.adapter) else ""
 
     def query_of(name: str) -> exp.Query | None:
@@ -33,7 +39,7 @@ def query_graph_from_manifest(graph: Graph, dbt: DbtProject, table: str) -> Quer
             definition = query_graph.definition(name)
             if definition and "*" not in definition.columns:
                 columns = definition.columns
-        return StoredTable(exp.table_(name), columns)
+        return StoredTable(exp.table_(name), columns or columns_of(name))
 
     query_graph = QueryGraph(LineageResolver(graph, describe, query_of), dialect)
     # Parents first, so that a long chain is not read by recursion.

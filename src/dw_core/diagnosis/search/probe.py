@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -58,6 +59,7 @@ class Probe:
         self.ruled_out: list[str] = []
         """Sentences on what was measured and cleared, and on where the search had to stop."""
         self._limits = limits
+        self._held_back = 0.0
         self._clock = clock
         self._deadline = clock() + limits.max_time.total_seconds()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
@@ -66,13 +68,17 @@ class Probe:
 
     def fetch(self, query: exp.Select, about: QueryNode) -> list[tuple[Any, ...]]:
         """The rows of a query over query nodes."""
-        sql = self.warehouse.engine.write(self.reading.to_run(query), copy=False)
+        return self.run(self.reading.to_run(query), about.model)
+
+    def run(self, query: exp.Query, about: str) -> list[tuple[Any, ...]]:
+        """The rows of a query that names the warehouse's own tables. `about` is a table's id."""
+        sql = self.warehouse.engine.write(query)
         if sql not in self._answers:
             seconds_left = self._spend_query()
             try:
                 self._answers[sql] = self.warehouse.run(sql, timeout=seconds_left)
             except QueryError as error:
-                raise Untraceable(f"{about.model} could not be measured: {error}") from None
+                raise Untraceable(f"{about} could not be measured: {error}") from None
         return self._answers[sql]
 
     def aggregate(self, rows: exp.Select, about: QueryNode, *aggregates: exp.Expr) -> tuple[Any, ...]:
@@ -146,6 +152,15 @@ class Probe:
             return f"the {node.kind} {table}"
         return table
 
+    @contextmanager
+    def holding_back(self, share: float) -> Iterator[None]:
+        """Inside the block, raise Untraceable before the last `share` of the queries or the time is used."""
+        self._held_back = share
+        try:
+            yield
+        finally:
+            self._held_back = 0.0
+
     def _describe(self, name: str) -> Relation:
         if node := self.graph.nodes.get(name):
             if not node.relation:
@@ -167,5 +182,8 @@ class Probe:
             raise OverBudget(
                 f"The search stopped after {self.queries} queries, which is `diagnosis.max_queries`."
             )
+        seconds_left -= self._held_back * self._limits.max_time.total_seconds()
+        if seconds_left <= 0 or self.queries >= (1 - self._held_back) * self._limits.max_queries:
+            raise Untraceable("Not every step of the SQL was measured, to leave some of the budget.")
         self.queries += 1
         return seconds_left

@@ -19,7 +19,8 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
 from dw_core.runtime.catalog import catalog_of, dbt_of
 from dw_core.runtime.examine import settings_of
-from dw_core.runtime.good_builds import build_history, sources_of
+from dw_core.runtime.builds.history import build_history
+from dw_core.runtime.builds.sources import sources_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.writing_runs import with_run
 from dw_core.store import incidents, runs
@@ -84,7 +85,7 @@ def _search(project: Project, incident: Incident, cases: list[FailureToExplain],
         # What the sources did is an extra, for as long as the budget lasts.
         with logged_and_ignored(OverBudget):
             for case in cases:
-                for line in source_changes(probe, sources_of(catalog, case.failure.table), case.history):
+                for line in source_changes(probe, sources_of(catalog.graph, case.failure.table), case.history):
                     notes.changes.append(line)
         notes.queries = probe.queries
 
@@ -98,7 +99,7 @@ def _case(project: Project, failure: Failure) -> FailureToExplain:
     with project.store.read() as connection:
         run = runs.latest(connection, failure.table, failure.source)
     results = run.results if run and run.at == failure.at else (*failure.results, *failure.context)
-    history = build_history(project, failure.table, failure.at)
+    history = build_history(project, failure.table, failure.at, failure.source)
     return FailureToExplain(failure, settings, history, results, project.now())
 
 

@@ -17,7 +17,7 @@ from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.column_hints import sensitive_columns, time_hints
 from dw_core.runtime.project import Project
 from dw_core.store import tables
-from dw_core.store.named_values import LABEL_KEY, TABLE_LAYOUT
+from dw_core.store.named_values import TABLE_LAYOUT, label_key
 from dw_core.values.layout import Layout, candidates
 from dw_core.values.profile import RowsProfile
 from dw_core.warehouse.base import Family
@@ -42,7 +42,7 @@ class TableColumns:
         with project.store.read() as connection:
             self.remembered = TABLE_LAYOUT.get(connection, node.id)
             self._learned_keys = tables.learned_shape(connection, node.id).keys
-            self._label_key = bytes.fromhex(LABEL_KEY.get(connection) or "")
+            self._label_key = label_key(connection)
         self.layout = self._declared_layout() or self.remembered
         """None until a check has worked it out."""
         if self.layout is self.remembered and self.layout and self.layout.reason == _DECLARED:

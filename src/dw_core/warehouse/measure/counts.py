@@ -60,22 +60,32 @@ def repeated_keys(scope: Scope, key: Sequence[str]) -> exp.Select:
 
 def not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.Expr:
     """Values that are none of `accepted`. A NULL is not counted."""
+    return _rows_where(is_not_among(scope, column, accepted))
+
+
+def is_not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.Expr:
+    """The condition that `not_among` counts."""
     value: exp.Expr = stored_column(column.name)
     if scope.relation.family(column) is Family.TEXT:  # An enum refuses a label that it lacks.
         value = exp.cast(value, exp.DataType.Type.TEXT)
     constants = [_constant(scope, column, text) for text in accepted]
-    return _rows_where(exp.not_(value.isin(*constants)))
+    return exp.not_(value.isin(*constants))
 
 
 def outside(scope: Scope, column: Column, low: str | None, high: str | None) -> exp.Expr:
     """Values below `low` or above `high`."""
+    return _rows_where(is_outside(scope, column, low, high))
+
+
+def is_outside(scope: Scope, column: Column, low: str | None, high: str | None) -> exp.Expr:
+    """The condition that `outside` counts."""
     value = stored_column(column.name)
     breaches: list[exp.Expr] = []
     if low is not None:
         breaches.append(value < _constant(scope, column, low))
     if high is not None:
         breaches.append(value > _constant(scope, column, high))
-    return _rows_where(exp.or_(*breaches))
+    return exp.or_(*breaches)
 
 
 def orphans(scope: Scope, column: Column, parent: Scope, parent_column: str) -> exp.Select:

@@ -86,7 +86,7 @@ def profile_periods(
                 found[number + 1] = _profile_first_rows(alone, plan)
     profiles = []
     for number, (period, total) in enumerate(zip(periods, totals, strict=True), 1):
-        profiles.append(_rows_profile(period.start, period.end, total.rows, found.get(number)))
+        profiles.append(rows_profile(period.start, period.end, total.rows, found.get(number)))
     return profiles
 
 
@@ -100,7 +100,7 @@ def profile_all(
     sample = profile_rows(scope, exp.Literal.number(1), share, plan).get(1)
     if _is_lopsided(sample, share, rows):
         sample = _profile_first_rows(scope, plan)
-    return _rows_profile(start, end, rows, sample)
+    return rows_profile(start, end, rows, sample)
 
 
 def _is_lopsided(sample: SampleProfile | None, share: float, rows: int) -> bool:
@@ -142,9 +142,10 @@ def _sample_size(plan: ProfilePlan, profiles: int) -> int:
     return max(FEWEST_SAMPLED, min(MOST_SAMPLED, cells // max(1, len(plan.roles))))
 
 
-def _rows_profile(
+def rows_profile(
     start: datetime | None, end: datetime, rows: int, sample: SampleProfile | None
 ) -> RowsProfile:
+    """What a query found in a period, as the rules take it."""
     if sample is None:
         return RowsProfile(start, end, rows)
     return RowsProfile(

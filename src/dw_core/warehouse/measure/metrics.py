@@ -71,18 +71,20 @@ def _refuse_many_segments_early(scope: Scope, query: Query, max_segments: int, t
             raise TooManySegments(query.by, max_segments)
 
 
+def batch_query(scope: Scope, batch: Sequence[Query]) -> tuple[exp.Select, list[exp.Expr]]:
+    """The SELECT for a batch, whose rows have any segment and then the values; and the values' SQL."""
+    first = batch[0]
+    if first.sql:
+        tree = _bind(scope, scope.warehouse.parse_query(first.sql))
+        return exp.select("*").from_(tree.subquery("q")), [tree.selects[-1].unalias()]
+    values = [_bind(scope, scope.warehouse.parse_expression(query.expr or "")) for query in batch]
+    return _aggregate(scope, values, first), values
+
+
 def _run_batch(scope: Scope, batch: Sequence[Query], max_segments: int) -> list[MetricValues | NotMeasured]:
     """Run one whole query, or several expressions that have the same `by` and `filter`."""
     first = batch[0]
-    values: list[exp.Expr]
-    if first.sql:
-        tree = _bind(scope, scope.warehouse.parse_query(first.sql))
-        values = [tree.selects[-1].unalias()]
-        select = exp.select("*").from_(tree.subquery("q"))
-    else:
-        values = [_bind(scope, scope.warehouse.parse_expression(query.expr or "")) for query in batch]
-        select = _aggregate(scope, values, first)
-
+    select, values = batch_query(scope, batch)
     labels: list[str | None]
     if first.by:
         rows = scope.warehouse.query(select.limit(max_segments + 1))

@@ -96,16 +96,25 @@ class SampleProfile:
 
 
 def profile_rows(
-    scope: Scope, period: exp.Expr, share: float, plan: ProfilePlan, most_rows: int | None = None
+    scope: Scope,
+    period: exp.Expr,
+    share: float,
+    plan: ProfilePlan,
+    most_rows: int | None = None,
+    run: Callable[[exp.Query], list[tuple[Any, ...]]] | None = None,
 ) -> dict[int, SampleProfile]:
-    """Profile about `share` of the rows, for each value of `period` that has any."""
+    """Profile about `share` of the rows, for each value of `period` that has any.
+
+    `run` takes the place of the warehouse's own `query`.
+    """
+    run = run or scope.warehouse.query
     profiles: dict[int, SampleProfile] = defaultdict(SampleProfile)
     # Those that make segments go first, so that they are in one query with their amounts.
     names = list(dict.fromkeys((*plan.segment_columns, *plan.segment_amounts, *plan.roles)))
     most = scope.warehouse.max_columns - 2
     for start in range(0, len(names), most):
         batch = _Batch(names[start : start + most], plan, is_first=start == 0)
-        batch.read(scope.warehouse.query(batch.query(scope, period, share, most_rows)), profiles)
+        batch.read(run(batch.query(scope, period, share, most_rows)), profiles)
     return dict(profiles)
 
 

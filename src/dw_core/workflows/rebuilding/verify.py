@@ -19,7 +19,7 @@ from dw_core.incidents.records import BY_HAND, Failure, Rechecked, Verification
 from dw_core.runtime.autonomy import update_track_record
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import Examination, examine, settings_of
-from dw_core.runtime.good_builds import remember_good_build
+from dw_core.runtime.builds.remember import remember_good_builds
 from dw_core.runtime.ledger import (
     get_incident,
     may_act_on,
@@ -76,8 +76,7 @@ def verify(project: Project, incident: str) -> Incident:
             continue
         if not concluded.closed and concluded.diagnosis is None:
             concluded = investigate(project, incident)
-        for examination in examinations:
-            remember_good_build(project, examination.run)
+        remember_good_builds(project, [examination.run for examination in examinations])
         send_alerts(project)
         return concluded
     raise Unreachable(
