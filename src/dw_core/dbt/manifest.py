@@ -56,7 +56,15 @@ def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("m
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
-    hints = times, sensitive, key_rules, selectable, meta, entries.project or "", code_digest(entries, versions)
+    hints = (
+        times,
+        sensitive,
+        key_rules,
+        selectable,
+        meta,
+        entries.project or "",
+        code_digest(entries, versions),
+    )
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
 
@@ -131,7 +139,11 @@ def _test_queries(entries: Entries) -> dict[str, str]:
 
 def _macro(entry: Entry) -> DbtMacro:
     return DbtMacro(
-        entry.get("name", ""), entry.get("package_name", ""), entry.get("macro_sql", ""), macros_of(entry), file_path(entry.get("original_file_path"))
+        entry.get("name", ""),
+        entry.get("package_name", ""),
+        entry.get("macro_sql", ""),
+        macros_of(entry),
+        file_path(entry.get("original_file_path")),
     )
 
 

@@ -33,7 +33,7 @@ def versions_in(manifest: Entry, entries: Entries) -> tuple[dict[str, str], dict
 
 
 def code_digest(entries: Entries, versions: dict[str, str]) -> str:
-    """A digest of all the code. Each dbt command has its own, as it may have compiled with other variables."""
+    """A digest of all the code. It is new after each dbt command, which may have had other variables."""
     digest = hashlib.sha256(repr((entries.metadata.get("invocation_id"), versions)).encode())
     for entry in entries.built.values():
         digest.update((entry.get("compiled_code") or "").encode(errors="replace"))

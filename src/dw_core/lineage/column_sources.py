@@ -15,7 +15,9 @@ ROWS = "*"
 """In place of a column's name: which rows the table has, as a join, a filter or a grouping decides."""
 
 
-def stored_sources(query_graph: QueryGraph, start: NodeColumn, *, values_only: bool = False) -> list[NodeColumn]:
+def stored_sources(
+    query_graph: QueryGraph, start: NodeColumn, *, values_only: bool = False
+) -> list[NodeColumn]:
     """The columns of stored tables that `start` depends on, nearest first.
 
     With `values_only`, those that merely pick or order the values are left out, such as a join's keys.
@@ -35,7 +37,9 @@ def stored_sources(query_graph: QueryGraph, start: NodeColumn, *, values_only: b
     return stored
 
 
-def _direct_sources(query_graph: QueryGraph, node: QueryNode, name: str, values_only: bool) -> list[NodeColumn]:
+def _direct_sources(
+    query_graph: QueryGraph, node: QueryNode, name: str, values_only: bool
+) -> list[NodeColumn]:
     """The columns of a node's own inputs or branches that one of its columns depends on."""
     if node.branches:
         return _union_sources(node, name)

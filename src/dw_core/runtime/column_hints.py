@@ -33,11 +33,14 @@ def time_hints(project: Project, table: str, relation: Relation, settings: Table
 
 def sensitive_columns(project: Project, table: str, relation: Relation) -> frozenset[str]:
     """The columns whose values are never named: those that are masked, or that dbt marks as sensitive."""
-    outline = catalog_of(project).outline
-    if outline is None:
-        return relation.masked
-    marked = {_bare(name) for name in outline.sensitive_columns.get(table, ())}
+    marked = marked_sensitive(project, table)
     return relation.masked | {column.name for column in relation.columns if column.name.lower() in marked}
+
+
+def marked_sensitive(project: Project, table: str) -> frozenset[str]:
+    """The lower-case names of the columns that dbt marks as sensitive."""
+    outline = catalog_of(project).outline
+    return frozenset(map(_bare, outline.sensitive_columns.get(table, ()) if outline else ()))
 
 
 def _bare(name: str) -> str:

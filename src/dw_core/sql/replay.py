@@ -35,7 +35,9 @@ def replayed(query: exp.Query, definitions: Mapping[str, exp.Query], identify: I
         body = _reading_ctes(definition, cte_names, identify)
         cte_names[table_id] = f"dw_replay_{len(cte_names)}"
         outer.with_(quoted_alias(cte_names[table_id]), body, copy=False)
-    return outer.from_(_reading_ctes(query, cte_names, identify).subquery("dw_result", copy=False), copy=False)
+    return outer.from_(
+        _reading_ctes(query, cte_names, identify).subquery("dw_result", copy=False), copy=False
+    )
 
 
 def _reading_ctes(query: exp.Query, cte_names: Mapping[str, str], identify: Identifier) -> exp.Query:

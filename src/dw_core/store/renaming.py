@@ -12,7 +12,14 @@ from sqlalchemy.engine import Connection
 from dw_core.checks.results import Run
 from dw_core.store import holds
 from dw_core.store.codec import decode, encode, fetch
-from dw_core.store.named_values import GOOD_BUILD, PASSED_TESTS, SOURCE_CONTENTS, SOURCE_LOG, TABLE_LAYOUT, NamedValue
+from dw_core.store.named_values import (
+    GOOD_BUILD,
+    PASSED_TESTS,
+    SOURCE_CONTENTS,
+    SOURCE_LOG,
+    TABLE_LAYOUT,
+    NamedValue,
+)
 from dw_core.store.schema import holds as hold_rows
 from dw_core.store.schema import loads, observations, runs, series, tables
 from dw_core.store.scope import claim, in_scope, stored_name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -22,3 +23,5 @@ class FailureToExplain:
     """All of the failing run's, passes too."""
     now: datetime | None = None
     """The time on the clock. Rows after it are in the future."""
+    named: Callable[[str], Collection[str]] = lambda _: ()
+    """For a table upstream, the lower-case names of the columns whose labels may be named."""

@@ -74,7 +74,7 @@ def telling_signs(change: InputChange, question: Question) -> list[Sign]:
 
 
 def closeness(table: str, sign: Sign, question: Question) -> int:
-    """From 2 for a sign that is of the very kind that failed, to 0 for one that could only do it indirectly."""
+    """From 2 for a sign of the very kind that failed, to 0 for one that could only do it indirectly."""
     influence = question.influence
     if not influence.has_say(table):
         return 0

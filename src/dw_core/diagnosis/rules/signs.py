@@ -50,7 +50,9 @@ class Sign:
     """For repeated rows: the column that was unique."""
 
 
-def volume_sign(counts: Sequence[tuple[datetime, int]], earlier_rows: int, rows: int, at: datetime) -> Sign | None:
+def volume_sign(
+    counts: Sequence[tuple[datetime, int]], earlier_rows: int, rows: int, at: datetime
+) -> Sign | None:
     """Compare the step from `earlier_rows` to `rows` with the steps between the earlier `counts`."""
     added = rows - earlier_rows
     steps = [later - earlier for (_, earlier), (_, later) in pairwise(counts)]
@@ -64,7 +66,9 @@ def volume_sign(counts: Sequence[tuple[datetime, int]], earlier_rows: int, rows:
     usual = median(steps)
     usually = f"where a load has {min(steps):,} to {max(steps):,}"
     if not added and loads >= 0.75:
-        return Sign("rows_lost", f"it has had no new rows since {moment(counts[-1][0])}, {usually}", rows=round(usual))
+        return Sign(
+            "rows_lost", f"it has had no new rows since {moment(counts[-1][0])}, {usually}", rows=round(usual)
+        )
     if abs(added - usual) <= 3 * math.sqrt(usual):
         return None
     if added < 0.6 * min(steps) and loads >= 0.75:
@@ -112,10 +116,13 @@ def _counted(past: Sequence[Contents], now: Contents, name: str) -> Iterator[Sig
         series = []
         for each in (*past, now):
             column = each.columns[name]
-            series.append((each.rows, each.rows - column.filled if field == "nulls" else getattr(column, field)))
+            series.append(
+                (each.rows, each.rows - column.filled if field == "nulls" else getattr(column, field))
+            )
         if gain := _unusual_gain(series):
             (rows_before, before), (rows, hits) = series[-2:]
-            clause = f"{name} {words} in {hits:,} of {count(rows, 'row')}, against {before:,} of {rows_before:,} before"
+            clause = f"{name} {words} in {hits:,} of {count(rows, 'row')}"
+            clause += f", against {before:,} of {rows_before:,} before"
             share = min(1.0, gain / (rows - rows_before or rows))
             yield Sign(kind, clause, name, wrong_values, gain, share)
 
@@ -200,7 +207,7 @@ def _rows_replaced(past: Sequence[Contents], now: Contents) -> Iterator[Sign]:
     steps = past[1:]
     if now.rewritten == () and now.rows == past[-1].rows and now.checksum != past[-1].checksum:
         yield Sign("source_values", "it has the same values as before, but in other rows", None, "restated")
-    elif now.rewritten is None and now.rows > past[-1].rows and len(steps) >= FEWEST_STEPS:
-        if all(each.order for each in steps):
-            clause = f"it used only to gain rows at the end of {steps[-1].order}, and now its earlier rows differ"
-            yield Sign("source_values", clause, None, "restated")
+    has_only_grown = len(steps) >= FEWEST_STEPS and all(each.order for each in steps)
+    if has_only_grown and now.rewritten is None and now.rows > past[-1].rows:
+        clause = f"it used only to gain rows, in order of {steps[-1].order}, and now its earlier rows differ"
+        yield Sign("source_values", clause, None, "restated")

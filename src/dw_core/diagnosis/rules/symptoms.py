@@ -111,7 +111,14 @@ class OtherFailure:
 
 
 Symptom = (
-    RepeatedKey | ExtraNulls | ShareChange | SchemaChange | LateData | SegmentMove | VolumeChange | OtherFailure
+    RepeatedKey
+    | ExtraNulls
+    | ShareChange
+    | SchemaChange
+    | LateData
+    | SegmentMove
+    | VolumeChange
+    | OtherFailure
 )
 SEARCH_ORDER = (
     RepeatedKey,

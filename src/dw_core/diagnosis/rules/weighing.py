@@ -22,7 +22,9 @@ def may_follow_from(effect: Finding, cause: Finding, graph: Graph) -> bool:
         return True
     if effect.kind == "filtered_keys":
         # A lookup retires keys as a matter of course. It is the filter that makes a fault of that.
-        return is_in_lookup and (cause.kind in (*_LACKING_ROWS, "source_nulls") or cause.wrong_values == "blanks")
+        return is_in_lookup and (
+            cause.kind in (*_LACKING_ROWS, "source_nulls") or cause.wrong_values == "blanks"
+        )
     return is_in_lookup or not _is_kept_by_hand(join, graph)
 
 
@@ -33,11 +35,17 @@ def _is_kept_by_hand(join: Join, graph: Graph) -> bool:
 
 def with_effects_marked(findings: list[Finding], graph: Graph) -> list[Finding]:
     """Mark the findings about models that follow from a cause which was found only after them."""
-    causes = [each for each in findings if not each.effect_of and (each.edit or not graph.parents(each.table))]
+    causes = [
+        each for each in findings if not each.effect_of and (each.edit or not graph.parents(each.table))
+    ]
     marked = []
     for finding in findings:
-        may_follow = finding not in causes and not finding.effect_of and finding.kind not in ("not_rebuilt", "schema")
+        may_follow = (
+            finding not in causes and not finding.effect_of and finding.kind not in ("not_rebuilt", "schema")
+        )
         above = graph.upstream(finding.table) if may_follow else []
-        cause = next((each for each in causes if each.table in above and may_follow_from(finding, each, graph)), None)
+        cause = next(
+            (each for each in causes if each.table in above and may_follow_from(finding, each, graph)), None
+        )
         marked.append(replace(finding, effect_of=cause.table) if cause else finding)
     return marked

@@ -46,7 +46,9 @@ def dbt_test_of(probe: Probe, table: str, result: Result) -> DbtTest | None:
     return next((test for test in node.tests if test.title == result.name), None)
 
 
-def breach_of(probe: Probe, table: str, scope: Scope, result: Result, settings: TableSettings) -> Breach | None:
+def breach_of(
+    probe: Probe, table: str, scope: Scope, result: Result, settings: TableSettings
+) -> Breach | None:
     """The rule behind a result, if it is a list of values, a range or a reference."""
     if not result.column:
         return None
@@ -59,9 +61,13 @@ def breach_of(probe: Probe, table: str, scope: Scope, result: Result, settings: 
         if name.strip('"`').lower() != column.name.lower():
             continue
         if result.check == "accepted_values" and rule.accepted_values:
-            return Breach("not_accepted", scope, column.name, counts.is_not_among(scope, column, rule.accepted_values))
+            return Breach(
+                "not_accepted", scope, column.name, counts.is_not_among(scope, column, rule.accepted_values)
+            )
         if result.check == "range":
-            return Breach("out_of_range", scope, column.name, counts.is_outside(scope, column, rule.min, rule.max))
+            return Breach(
+                "out_of_range", scope, column.name, counts.is_outside(scope, column, rule.min, rule.max)
+            )
         if result.check == "references" and (reference := rule.references):
             return _orphans(probe, scope, column, reference.table, reference.column, reference.filter)
     return None
@@ -95,8 +101,10 @@ def _orphans(probe: Probe, scope: Scope, column: Column, table: str, key: str, w
     keys = parent.select(parent_key).where(exp.not_(is_null(parent_key)))
     value = stored_column(column.name)
     # In this form Postgres hashes the keys once, however many they are.
-    matches = exp.select("1").from_(keys.subquery("dw_parent")).where(
-        exp.column(parent_key.this, "dw_parent").eq(exp.column(value.this, _own_name(scope)))
+    matches = (
+        exp.select("1")
+        .from_(keys.subquery("dw_parent"))
+        .where(exp.column(parent_key.this, "dw_parent").eq(exp.column(value.this, _own_name(scope))))
     )
     condition = exp.and_(exp.not_(is_null(value)), exp.not_(exp.Exists(this=matches)))
     return Breach("orphans", scope, column.name, condition, ColumnRef(parent_id, parent_key.name))

@@ -6,7 +6,7 @@ for months, and the cause is then whatever has changed above it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -15,6 +15,7 @@ from sqlglot import exp
 from dw_core.diagnosis.rules.edits import with_edit
 from dw_core.diagnosis.rules.history import BuildHistory
 from dw_core.diagnosis.rules.input_changes import InputChange, State, closeness, telling_signs
+from dw_core.diagnosis.rules.symptoms import SchemaChange
 from dw_core.diagnosis.rules.weighing import may_follow_from
 from dw_core.diagnosis.search.edit_trials import EditVerdict, edit_finding, try_edits
 from dw_core.diagnosis.search.edits import EditFinder
@@ -35,20 +36,28 @@ Follow = Callable[[BuildHistory], Sequence[Finding]]
 
 
 class CauseSearch:
-    """`known` are the findings for the incident's other checks. `named` columns may have labels named."""
+    """`known` are the findings for the incident's other checks."""
 
-    def __init__(self, inquiry: Inquiry, known: Sequence[Finding], named: Collection[str]) -> None:
+    def __init__(self, inquiry: Inquiry, known: Sequence[Finding]) -> None:
         self._inquiry, self._probe, self._changes = inquiry, inquiry.probe, inquiry.changes
-        self._suspects = InputSuspects(inquiry, named)
+        self._suspects = InputSuspects(inquiry)
         self._known = [finding for finding in known if finding.table in inquiry.upstream]
 
     def find(self, follow: Follow) -> list[Located]:
         """The findings, each cause before its effects. None if an earlier finding explains this check too."""
         inquiry, history = self._inquiry, self._inquiry.case.history
+        if isinstance(
+            inquiry.symptom, SchemaChange
+        ):  # It has no rows to measure, and its search knows the edits.
+            return [Located(finding) for finding in follow(history)]
         edits = try_edits(inquiry, self._changes.edits.edited(inquiry.upstream))
         if edits.causes and any(finding.edit for finding in self._known):
             edited = {finding.table for finding in self._known}
-            return self._edits_as_causes(edits, ()) if edited.isdisjoint(each.table for each in edits.causes) else []
+            return (
+                self._edits_as_causes(edits, ())
+                if edited.isdisjoint(each.table for each in edits.causes)
+                else []
+            )
         if not edits.causes:
             self._rule_out(edits)
         cleared = {model.table for model in edits.cleared}
@@ -69,21 +78,36 @@ class CauseSearch:
         cosmetic = [model.table for model in edits.cleared if model.is_cosmetic]
         tried = [model.table for model in edits.cleared if not model.is_cosmetic]
         if cosmetic:
-            self._probe.ruled_out.append(f"The edit to {listed(cosmetic)} leaves a full build's query as it was.")
+            self._probe.ruled_out.append(
+                f"The edit to {listed(cosmetic)} leaves a full build's query as it was."
+            )
         if tried:
             label = self._inquiry.result.label
-            self._probe.ruled_out.append(f"{label} fails just the same with the last good SQL of {listed(tried)}.")
+            self._probe.ruled_out.append(
+                f"{label} fails just the same with the last good SQL of {listed(tried)}."
+            )
 
     def _weighed(self, followed: Sequence[Finding], edits: EditVerdict) -> list[Located]:
         """Keep each finding that is a cause, and put its cause before each that is only an effect."""
         edited = {model.table: model for model in (*edits.unclear, *edits.cleared)}
-        causes = [each for each in (*self._known, *followed) if each.edit or self._changes.inputs.is_input(each.table)]
+        causes = [
+            each
+            for each in (*self._known, *followed)
+            if each.edit or self._changes.inputs.is_input(each.table)
+        ]
         weighed = []
         for finding in followed:
             model = edited.get(finding.table)
             if self._changes.inputs.is_input(finding.table):
                 weighed.append(self._instead_of_input(finding) or Located(finding))
-            elif model and model.edit.lines and (model in edits.unclear or (finding.kind == "not_rebuilt" and self._probe.keeps_rows(model.table))):
+            elif (
+                model
+                and model.edit.lines
+                and (
+                    model in edits.unclear
+                    or (finding.kind == "not_rebuilt" and self._probe.keeps_rows(model.table))
+                )
+            ):
                 weighed.append(Located(replace(finding, edit=model.edit)))
             else:
                 weighed += self._with_cause(finding, causes)
@@ -94,7 +118,9 @@ class CauseSearch:
         if finding.kind in ("schema", "stale"):
             return None
         change = self._changes.inputs.change(finding.table)
-        is_by_count = finding.kind in ("rows_lost", "rows_added", "segment_moved") and change.state is not State.UNKNOWN
+        is_by_count = (
+            finding.kind in ("rows_lost", "rows_added", "segment_moved") and change.state is not State.UNKNOWN
+        )
         if change.state is not State.SAME and not is_by_count:
             return None
         if telling_signs(change, self._inquiry.question):
@@ -131,13 +157,19 @@ class CauseSearch:
         graph, question = self._probe.graph, self._inquiry.question
         known = [finding.table for finding in self._known]
         explained = {*known, *graph.upstream(*known)}
-        if self._inquiry.case.history.good is None or not explained.isdisjoint(self._inquiry.influence.carried):
+        if self._inquiry.case.history.good is None or not explained.isdisjoint(
+            self._inquiry.influence.carried
+        ):
             return []
         suspect = self._suspects.unusual()
         if suspect is None or suspect.table in explained:
             return []
         sign = telling_signs(suspect, question)[0]
-        return [self._suspects.located(suspect)] if sign.column and closeness(suspect.table, sign, question) == 2 else []
+        return (
+            [self._suspects.located(suspect)]
+            if sign.column and closeness(suspect.table, sign, question) == 2
+            else []
+        )
 
     def _among_changes(self, edits: EditVerdict) -> list[Located]:
         """With no finding so far, try each way of telling, the surest first."""
@@ -153,9 +185,11 @@ class CauseSearch:
             return [self._suspects.located(suspect)]
         if finding := Rebuilds(inquiry).finding():
             return self._weighed([finding], edits)
-        if tracer and breach and breach.parent and not edits.unclear and self._is_on_record(breach.parent.table):
-            if located := tracer.in_inputs():
-                return [located]
+        has_kept_its_keys = (
+            breach and breach.parent and not edits.unclear and self._is_on_record(breach.parent.table)
+        )
+        if tracer and has_kept_its_keys and (located := tracer.in_inputs()):
+            return [located]
         if found := self._earlier_edits() or self._by_elimination(edits):
             return found
         if tracer and breach and not breach.parent:
@@ -171,7 +205,7 @@ class CauseSearch:
         return all(each.state is not State.UNKNOWN for each in self._suspects.changed if each.table in above)
 
     def _earlier_edits(self) -> list[Located]:
-        """A check may have passed between an edit and the build that first ran it, or while it only warned."""
+        """A check may have passed between an edit and the first build to run it, or have only warned."""
         case = self._inquiry.case
         history = case.history.before_edits_since((case.now or case.failure.at) - _RECENT_EDITS)
         edited = EditFinder(self._probe, self._changes.replays, history).edited(self._inquiry.upstream)
@@ -215,7 +249,9 @@ class CauseSearch:
         by_state: dict[State, list[str]] = {state: [] for state in State}
         for change in self._suspects.all:
             if self._inquiry.influence.has_say(change.table):
-                by_state[change.state if change in self._suspects.changed else State.SAME].append(change.table)
+                by_state[change.state if change in self._suspects.changed else State.SAME].append(
+                    change.table
+                )
         if same := by_state[State.SAME]:
             notes.append(f"What {label} takes from {listed(same)} is as it was at the last good build.")
         if changed := by_state[State.LOADED] + by_state[State.TOUCHED]:

@@ -9,15 +9,15 @@ from sqlglot import exp
 
 from dw_core.diagnosis.rules.gauges import Effect, Reading, Target, distance_between
 from dw_core.diagnosis.search.edits import EditedModel
-from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.diagnosis.search.gauges import Gauge
+from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.errors import logged_and_ignored
+from dw_core.incidents.diagnosis import Finding
 from dw_core.lineage.influence import ANY
 from dw_core.sql.expressions import count_star
 from dw_core.sql.query_node import Untraceable
 from dw_core.warehouse.measure.contents import checksum_of
 from dw_core.warehouse.measure.scope import Scope
-from dw_core.incidents.diagnosis import Finding
 from dw_core.words import listed
 
 MOST_TRIED_ALONE = 8
@@ -52,12 +52,16 @@ def try_edits(inquiry: Inquiry, edited: Sequence[EditedModel]) -> EditVerdict:
         return verdict
     suspects = _narrowed(inquiry, testable) if together is Effect.MENDS else testable
     effects = {model.table: _undo(inquiry, [model]) for model in suspects[: 2 * MOST_TRIED_ALONE]}
-    verdict.causes = _likeliest([model for model in suspects if effects.get(model.table) is Effect.MENDS], inquiry)
+    verdict.causes = _likeliest(
+        [model for model in suspects if effects.get(model.table) is Effect.MENDS], inquiry
+    )
     if not verdict.causes and together is Effect.MENDS:
         verdict.causes = _needed(inquiry, suspects)
     for model in testable:
         if model not in verdict.causes:
-            is_cleared = verdict.causes or effects.get(model.table) is Effect.NONE or _gives_the_same(inquiry, model)
+            is_cleared = (
+                verdict.causes or effects.get(model.table) is Effect.NONE or _gives_the_same(inquiry, model)
+            )
             (verdict.cleared if is_cleared else verdict.unclear).append(model)
     return verdict
 
@@ -120,7 +124,9 @@ def _likeliest(causes: list[EditedModel], inquiry: Inquiry) -> list[EditedModel]
     moves = []
     for model in causes:
         undone = _earlier_sql([model])
-        moves.append(distance_between(inquiry.read_rebuilt_below(undone) or {}, inquiry.read(instead=undone) or {}))
+        moves.append(
+            distance_between(inquiry.read_rebuilt_below(undone) or {}, inquiry.read(instead=undone) or {})
+        )
     return [model for model, move in zip(causes, moves, strict=True) if move >= max(moves) / 2]
 
 
@@ -155,7 +161,8 @@ def _what_changed(inquiry: Inquiry, model: EditedModel) -> str:
 def _comparison(inquiry: Inquiry, with_edit: Reading, without: Reading) -> str:
     unit = inquiry.gauge.unit if inquiry.gauge else ""
     if not unit or None not in with_edit or None not in without:
-        return f"On today's inputs, its last good SQL gives other values of {inquiry.result.column or 'the rows'}."
+        what = f"values of {inquiry.result.column}" if inquiry.result.column else "rows"
+        return f"On today's inputs, its last good SQL gives other {what}."
     before, now = _number(without[None]), _number(with_edit[None])
     return f"On today's inputs, its last good SQL gives {before} {unit}, and the edited SQL {now}."
 

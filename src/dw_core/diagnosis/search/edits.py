@@ -58,7 +58,9 @@ class EditFinder:
         is_edited = table in self._history.edited or (before and before.checksum != (node.checksum or ""))
         if not is_edited:
             return None
-        return Edit((EditedCode(node.unique_id, _path(node), checksum_before=before.checksum if before else ""),))
+        return Edit(
+            (EditedCode(node.unique_id, _path(node), checksum_before=before.checksum if before else ""),)
+        )
 
     def _compare(self, table: str) -> EditedModel | None:
         node = self._probe.dbt.nodes.get(table)
@@ -68,7 +70,9 @@ class EditFinder:
         if before is None:
             if table not in self._history.edited:
                 return None
-            return EditedModel(table, Edit((EditedCode(node.unique_id, _path(node), after=node.raw_code),)), None)
+            return EditedModel(
+                table, Edit((EditedCode(node.unique_id, _path(node), after=node.raw_code),)), None
+            )
 
         code = self._edited_code(node, before)
         has_other_variables = before.variables not in ("", self._variables)
@@ -113,7 +117,9 @@ def changed_lines(texts: Sequence[tuple[str, str]]) -> tuple[str, ...]:
     lines = []
     for before, after in texts:
         old, new = ([line.strip() for line in text.splitlines() if line.strip()] for text in (before, after))
-        for verb, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        for verb, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
+            None, old, new
+        ).get_opcodes():
             if verb != "equal":
                 lines += [f"- {line[:_LONGEST_LINE]}" for line in old[old_start:old_end]]
                 lines += [f"+ {line[:_LONGEST_LINE]}" for line in new[new_start:new_end]]

@@ -51,12 +51,16 @@ def gauge_of(probe: Probe, case: FailureToExplain, symptom: Symptom, result: Res
     with logged_and_ignored(DwError, Untraceable):
         scope = Scope(probe.warehouse, probe.relation(failure.table))
         if failure.source == OWN_CHECKS:
-            scope = scope_of(probe.warehouse, scope.relation, case.settings, failure.window, case.history.timezone)
+            scope = scope_of(
+                probe.warehouse, scope.relation, case.settings, failure.window, case.history.timezone
+            )
         return _gauge(probe, case, scope, symptom, result)
     return None
 
 
-def _gauge(probe: Probe, case: FailureToExplain, scope: Scope, symptom: Symptom, result: Result) -> Gauge | None:
+def _gauge(
+    probe: Probe, case: FailureToExplain, scope: Scope, symptom: Symptom, result: Result
+) -> Gauge | None:
     table = case.failure.table
     if result.check in VALUE_CHECKS and result.query:
         return _gauge_of_values(scope, result, probe.warehouse.parse_query(result.query))
@@ -96,7 +100,7 @@ def _gauge_of_metric(scope: Scope, metric: Query, result: Result, target: Target
 
 
 def _gauge_of_values(scope: Scope, result: Result, evidence: exp.Query) -> Gauge:
-    """These checks compare a sample with the past, so what is measured here is only whether the rows differ."""
+    """These checks compare a sample with the past, so all that is asked here is whether the rows differ."""
     rows = scope.select()
     rows.set("where", evidence.args.get("where"))
     if result.check == "new_rows":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,10 +27,10 @@ MOST_INPUTS, MOST_PROFILED, MOST_TRIED = 30, 6, 6
 
 
 class InputSuspects:
-    """The inputs of one failed check. `named` are the columns whose labels may be named."""
+    """The inputs of one failed check."""
 
-    def __init__(self, inquiry: Inquiry, named: Collection[str]) -> None:
-        self._inquiry, self._probe, self._named = inquiry, inquiry.probe, named
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry, self._probe = inquiry, inquiry.probe
         self._inputs = inquiry.changes.inputs
 
     @cached_property
@@ -90,11 +90,21 @@ class InputSuspects:
         summary = f"The fault begins in {self._probe.title(change.table)}: {sign.clause}."
         evidence = [f"Also, {other.clause}." for other in others[:3]]
         if sign.column:
-            verb = "is made from" if self._inquiry.influence.carries(change.table, sign.column) else "depends on"
+            verb = (
+                "is made from" if self._inquiry.influence.carries(change.table, sign.column) else "depends on"
+            )
             evidence.append(f"What failed in {self._inquiry.table} {verb} that column.")
         wrong_rows = self._wrong_rows(change.table, sign)
         query = self._query(change.table, sign, wrong_rows)
-        finding = Finding(sign.kind, change.table, summary, (*evidence, *self._others(change)), query, sign.column, sign.rows)
+        finding = Finding(
+            sign.kind,
+            change.table,
+            summary,
+            (*evidence, *self._others(change)),
+            query,
+            sign.column,
+            sign.rows,
+        )
         return Located(replace(finding, wrong_values=sign.wrong_values), wrong_rows)
 
     def _with_signs(self, changes: Sequence[InputChange]) -> list[InputChange]:
@@ -104,7 +114,9 @@ class InputSuspects:
     def _with_newest_load(self, change: InputChange) -> InputChange:
         inquiry = self._inquiry
         with logged_and_ignored(Untraceable, DwError):
-            signs = newest_load_signs(self._probe, change, inquiry.influence, inquiry.case.history, self._named)
+            signs = newest_load_signs(
+                self._probe, change, inquiry.influence, inquiry.case.history, inquiry.case.named(change.table)
+            )
             return replace(change, signs=tuple(signs))
         return change
 
@@ -114,7 +126,9 @@ class InputSuspects:
         return self._inquiry.trial({change.table: earlier}) if earlier else Effect.UNCLEAR
 
     def _described(self, change: InputChange) -> str:
-        return f"in {self._probe.title(change.table)}: {telling_signs(change, self._inquiry.question)[0].clause}"
+        return (
+            f"in {self._probe.title(change.table)}: {telling_signs(change, self._inquiry.question)[0].clause}"
+        )
 
     def _others(self, change: InputChange) -> list[str]:
         """What the other inputs did."""
@@ -126,6 +140,7 @@ class InputSuspects:
     def _finding_by_elimination(self, change: InputChange) -> Finding:
         added = (change.rows or 0) - (change.earlier_rows or 0)
         kind: Kind = "source_values"
+        title = self._probe.title(change.table)
         how = "It is the only input that can have changed"
         if change.rows is not None and change.earlier_rows is not None and added:
             how = f"It went from {change.earlier_rows:,} to {count(change.rows, 'row')}"
@@ -133,7 +148,7 @@ class InputSuspects:
                 kind = "rows_added" if added > 0 else "rows_lost"
         elif change.columns:
             how = f"It has other values in {listed(sorted(change.columns))}"
-        summary = f"The fault begins in {self._probe.title(change.table)}. {how}, and no other change accounts for it."
+        summary = f"The fault begins in {title}. {how}, and nothing else accounts for it."
         evidence = self._others(change)
         if self._trial(change) is Effect.MENDS:
             evidence.insert(0, f"Without its {count(added, 'new row')}, the check's measure is as usual.")
@@ -144,7 +159,9 @@ class InputSuspects:
     def _duplicates(self, table: str, key: str) -> Finding | None:
         """The fuller finding of the search for duplicates, from which a cleanup can be planned."""
         with logged_and_ignored(Untraceable):
-            return next(iter(find_duplicates(self._probe, table, [key], (), self._inquiry.case.history)), None)
+            return next(
+                iter(find_duplicates(self._probe, table, [key], (), self._inquiry.case.history)), None
+            )
         return None
 
     def _wrong_rows(self, table: str, sign: Sign) -> exp.Expr | None:

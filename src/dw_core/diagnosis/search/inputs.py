@@ -77,7 +77,9 @@ class Inputs:
     def _contents_now(self, table: str, before: Contents) -> Contents | None:
         probe = self._probe
         run = partial(probe.run, about=table)
-        return ContentsReader(probe.warehouse, probe.relation(table), self._history.checksum_key, run).read(before)
+        return ContentsReader(probe.warehouse, probe.relation(table), self._history.checksum_key, run).read(
+            before
+        )
 
     def _compare(self, table: str, now: Contents, times_counted: int) -> InputChange:
         past = self._history.contents(table)
@@ -86,7 +88,9 @@ class Inputs:
         keys = [key[0].strip('"').lower() for key in self._history.keys(table) if len(key) == 1]
         signs = tuple(content_signs(past, now, keys))
         is_seed = self._probe.graph.nodes[table].kind == "seed"
-        seldom_changes = len(past) <= 2 and (times_counted >= FEWEST_STEPS * len(past) or (is_seed and len(past) == 1))
+        seldom_changes = len(past) <= 2 and (
+            times_counted >= FEWEST_STEPS * len(past) or (is_seed and len(past) == 1)
+        )
         change = InputChange(table, State.TOUCHED if seldom_changes else State.LOADED, signs, now.rows)
         if now.rewritten and now.rows == past[-1].rows:
             unmeasured = {column.name for column in self._probe.relation(table).columns} - {*past[-1].columns}

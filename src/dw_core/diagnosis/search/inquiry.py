@@ -83,7 +83,9 @@ class Inquiry:
             more_rows = self.symptom.value > self.symptom.expected
         return Question(self.influence, is_rule, more_rows)
 
-    def read(self, rebuilt: Collection[str] = (), instead: Mapping[str, exp.Query] | None = None) -> Reading | None:
+    def read(
+        self, rebuilt: Collection[str] = (), instead: Mapping[str, exp.Query] | None = None
+    ) -> Reading | None:
         """As `Replays.read`. None if that cannot be measured."""
         if self.gauge is None:
             return None
@@ -105,7 +107,9 @@ class Inquiry:
         """The reading if these models, and all that read these inputs, were built again as they are."""
         rebuilt: set[str] = set()
         for table in tables:
-            rebuilt.update(self.probe.graph.children(table) if self.changes.inputs.is_input(table) else [table])
+            rebuilt.update(
+                self.probe.graph.children(table) if self.changes.inputs.is_input(table) else [table]
+            )
         return self.read(rebuilt)
 
     def _columns_checked(self) -> list[ColumnRef]:

@@ -1,4 +1,4 @@
-"""Whether a fault lies only in what a table has stored: built anew from today's inputs, the check would pass."""
+"""Whether a fault lies only in what a table has stored, so that building it anew would mend it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ class Rebuilds:
         # What lies above a model that no query can stand for is out of reach.
         opaque = [table for table in models if not replays.can_rebuild(table)]
         out_of_reach = {*opaque, *graph.upstream(*opaque)}
-        self._models = graph.in_build_order(table for table in models if table not in out_of_reach)[-MOST_REPLAYED:]
+        self._models = graph.in_build_order(table for table in models if table not in out_of_reach)[
+            -MOST_REPLAYED:
+        ]
 
     def finding(self) -> Finding | None:
         """The last table that must be built again to mend the failure, if building them all does."""
@@ -29,7 +31,11 @@ class Rebuilds:
             middle = (mends + does_not) // 2
             mends, does_not = (middle, does_not) if self._mends(middle) else (mends, middle)
         table, probe = self._models[mends], self._inquiry.probe
-        reason = "It keeps rows from earlier runs." if probe.keeps_rows(table) else "It was not rebuilt since they changed."
+        reason = (
+            "It keeps rows from earlier runs."
+            if probe.keeps_rows(table)
+            else "It was not rebuilt since they changed."
+        )
         summary = f"{table} holds other rows than its SQL gives on today's inputs. {reason}"
         evidence = f"Built anew from there on, {self._inquiry.table} would pass {self._inquiry.result.label}."
         return Finding("not_rebuilt", table, summary, (evidence,))

@@ -112,10 +112,14 @@ def _size_of_newest(probe: Probe, change: InputChange, scope: Scope, order: str)
     return int(days[0][1]) if days else 0
 
 
-def _plan(scope: Scope, table: str, influence: Influence, history: BuildHistory, named: Collection[str]) -> ProfilePlan:
+def _plan(
+    scope: Scope, table: str, influence: Influence, history: BuildHistory, named: Collection[str]
+) -> ProfilePlan:
     """The columns that have a say come first. The others may make segments, and tell rows apart."""
     relation = scope.relation
-    readable = [column for column in relation.columns if column.name not in relation.unreadable | relation.masked]
+    readable = [
+        column for column in relation.columns if column.name not in relation.unreadable | relation.masked
+    ]
     columns = sorted(readable, key=lambda column: not influence.has_say(table, column.name))[:_MOST_COLUMNS]
     keys = {name.strip('"').lower() for key in history.keys(table) for name in key}
     may_be_named = {column.name for column in columns if column.name.lower() in named}

@@ -58,7 +58,7 @@ class Probe:
         """How many queries have run, counting look-ups in the catalogue."""
         self.ruled_out: list[str] = []
         """Sentences on what was measured and cleared, and on where the search had to stop."""
-        self._limits = limits
+        self.limits = limits
         self._held_back = 0.0
         self._clock = clock
         self._deadline = clock() + limits.max_time.total_seconds()
@@ -176,14 +176,14 @@ class Probe:
         """Count one query against the budget, and return the seconds that are left for it."""
         seconds_left = self._deadline - self._clock()
         if seconds_left <= 0:
-            seconds = self._limits.max_time.total_seconds()
+            seconds = self.limits.max_time.total_seconds()
             raise OverBudget(f"The search stopped after {seconds:g} s, which is `diagnosis.max_time`.")
-        if self.queries >= self._limits.max_queries:
+        if self.queries >= self.limits.max_queries:
             raise OverBudget(
                 f"The search stopped after {self.queries} queries, which is `diagnosis.max_queries`."
             )
-        seconds_left -= self._held_back * self._limits.max_time.total_seconds()
-        if seconds_left <= 0 or self.queries >= (1 - self._held_back) * self._limits.max_queries:
+        seconds_left -= self._held_back * self.limits.max_time.total_seconds()
+        if seconds_left <= 0 or self.queries >= (1 - self._held_back) * self.limits.max_queries:
             raise Untraceable("Not every step of the SQL was measured, to leave some of the budget.")
         self.queries += 1
         return seconds_left

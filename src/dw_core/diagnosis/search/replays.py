@@ -85,7 +85,9 @@ class Replays:
         node = self._probe.dbt.nodes.get(table)
         return node is not None and node.resource_type == "model" and self.today(table) is not None
 
-    def _define(self, table: str, instead: Mapping[str, exp.Query], definitions: dict[str, exp.Query]) -> None:
+    def _define(
+        self, table: str, instead: Mapping[str, exp.Query], definitions: dict[str, exp.Query]
+    ) -> None:
         """Add a table's SQL, after that of the ephemeral models which it reads."""
         if table in definitions:
             return
@@ -117,9 +119,8 @@ class Replays:
         return normal
 
     def _identify(self, table: exp.Table) -> str | None:
-        if not table.db:
-            if ephemeral := self._ephemerals.get(table.name.lower()):
-                return ephemeral
+        if not table.db and table.name.lower() in self._ephemerals:
+            return self._ephemerals[table.name.lower()]
         try:
             node = self._probe.graph.get(written_name(table))
         except DwError:

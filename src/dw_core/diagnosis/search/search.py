@@ -2,86 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-from dw_core.checks.results import VALUE_CHECKS, Result, Window
-from dw_core.config.tables import TableSettings
-from dw_core.diagnosis.rules.conclusion import VALUES_NOT_FOLLOWED
-from dw_core.diagnosis.rules.edits import weigh_edits
+from sqlglot import exp
+
+from dw_core.checks.results import Result
+from dw_core.diagnosis.rules.cases import FailureToExplain
 from dw_core.diagnosis.rules.history import BuildHistory
-from dw_core.diagnosis.rules.segments import main_segment
 from dw_core.diagnosis.rules.symptoms import (
     SEARCH_ORDER,
-    ExtraNulls,
-    LateData,
-    RepeatedKey,
-    SchemaChange,
     SegmentMove,
-    ShareChange,
     Symptom,
-    Unfollowed,
-    VolumeChange,
     symptoms_of,
 )
-from dw_core.diagnosis.search.bounds import window_bounds
-from dw_core.diagnosis.search.duplicates import find_duplicates
+from dw_core.diagnosis.rules.weighing import with_effects_marked
+from dw_core.diagnosis.search.causes import CauseSearch
 from dw_core.diagnosis.search.incrementals import incrementals_downstream
-from dw_core.diagnosis.search.null_shares import nulls_behind_share
-from dw_core.diagnosis.search.nulls import find_nulls
+from dw_core.diagnosis.search.inquiry import Changes, Inquiry
+from dw_core.diagnosis.search.loads import with_load
 from dw_core.diagnosis.search.probe import OverBudget, Probe
-from dw_core.diagnosis.search.schema import find_schema_changes
-from dw_core.diagnosis.search.scope import WindowScopes, check_scope, earlier_window
-from dw_core.diagnosis.search.segment_moves import find_move_to_null, segment_move_finding
-from dw_core.diagnosis.search.staleness import find_staleness
-from dw_core.diagnosis.search.volume import find_volume_change
+from dw_core.diagnosis.search.replays import Replays
+from dw_core.diagnosis.search.rows import RowSearch, has_lineage
 from dw_core.errors import DwError, Unreachable, log_handled
 from dw_core.incidents.diagnosis import Finding
-from dw_core.incidents.records import Failure
-from dw_core.sql.expressions import Conditions
 from dw_core.sql.query_node import Untraceable
 
 MOST_SYMPTOMS = 25
-_WITHIN_WINDOW = (RepeatedKey, ExtraNulls, ShareChange, SegmentMove)
-_RECENT, _YEAR = timedelta(days=35), timedelta(days=365)
-_CAUSES_OF_EXTRA_ROWS = ("not_rebuilt", "source_duplicates", "model_duplicates", "fan_out", "rows_added")
-_CAUSES_OF_FEWER_ROWS = ("not_rebuilt", "stale")
-
-
-@dataclass(frozen=True)
-class FailureToExplain:
-    """One failure, with all that is known about its table before any query runs."""
-
-    failure: Failure
-    settings: TableSettings
-    history: BuildHistory
-    results: tuple[Result, ...] = ()
-    """All of the failing run's, passes too."""
-    now: datetime | None = None
-    """The time on the clock. Rows after it are in the future."""
+_HELD_BACK, _FEWEST_TO_SHARE = 0.4, 40
+"""The share of a budget of at least so many queries that following rows leaves for testing changes."""
 
 
 class Search:
-    """Follows each symptom upstream, and collects one finding for each cause.
+    """Seeks the cause of each symptom, and collects one finding for each cause.
 
     `list_keys` allows a finding to list the keys that a seed lacks, which are row values.
     """
 
     def __init__(self, probe: Probe, list_keys: bool) -> None:
         self.probe = probe
-        self.list_keys = list_keys
         self.findings: list[Finding] = []
+        self._rows = RowSearch(probe, list_keys, self.findings)
+        self._replays = Replays(probe)
+        self._changes: dict[int, Changes] = {}
 
     def run(self, cases: Sequence[FailureToExplain]) -> None:
         """Add to `findings` and to the probe's `ruled_out`. Both stay valid however the search ends."""
-        for symptom, case in _symptoms_in_order(cases)[:MOST_SYMPTOMS]:
+        for symptom, result, case in _symptoms_in_order(cases)[:MOST_SYMPTOMS]:
             try:
-                self._set_bounds(symptom, case)
-                for finding in self._follow(symptom, case):
-                    noticed = replace(finding, failed_table=symptom.table)
-                    self._record(weigh_edits(noticed, case.history, self.probe.graph))
+                self._explain(symptom, result, case)
             except (OverBudget, Unreachable) as reason:
                 log_handled()
                 self.probe.ruled_out.append(str(reason))
@@ -90,179 +60,70 @@ class Search:
                 log_handled()
                 self.probe.ruled_out.append(str(reason))
         self.probe.reading.bounds, self.probe.reading.recent_since = {}, None
+        self.findings[:] = with_effects_marked(self.findings, self.probe.graph)
 
-    def _set_bounds(self, symptom: Symptom, case: FailureToExplain) -> None:
-        """Wrong rows are sought within the check's window. Lost or late ones take other windows to tell."""
-        reading = self.probe.reading
-        reading.bounds, reading.recent_since = {}, None
-        if not self.probe.warehouse.engine.billed:
-            return
-        if isinstance(symptom, LateData):
-            reading.recent_since = (case.failure.at - min(symptom.overdue, _YEAR) - _RECENT).date()
-        elif isinstance(symptom, _WITHIN_WINDOW):
-            reading.bounds = window_bounds(self.probe, symptom.table, self._scope(case), case.settings)
-
-    def _record(self, finding: Finding) -> None:
-        """Add a finding. If its cause is known already, only note which other column that has affected."""
-        for index, known in enumerate(self.findings):
-            if _cause(known) != _cause(finding):
-                continue
-            if finding.failed_column and finding.evidence and finding.kind != "schema":
-                evidence = dict.fromkeys((*known.evidence, finding.evidence[-1]))
-                self.findings[index] = replace(known, evidence=tuple(evidence))
-            return
-        # Findings about duplicates come with their incremental models, and a delay adds no wrong rows.
-        needs_incrementals = not finding.duplicates and finding.kind not in ("fan_out", "stale")
-        if needs_incrementals and finding.table in self.probe.graph.nodes:
-            finding = replace(finding, absorbed=incrementals_downstream(self.probe, finding.table))
-        self.findings.append(finding)
-
-    def _follow(self, symptom: Symptom, case: FailureToExplain) -> Iterable[Finding]:
-        """Hand a symptom to the search for its kind."""
-        probe, table = self.probe, symptom.table
-        if isinstance(symptom, Unfollowed):
-            if self._findings_upstream(table):
-                return []
-            if symptom.check in VALUE_CHECKS:
-                probe.ruled_out.append(VALUES_NOT_FOLLOWED)
-            else:
-                probe.ruled_out.append(f"{symptom.check} on {table} is not followed upstream.")
-            return []
-        if isinstance(symptom, SegmentMove):
-            return self._follow_segment_move(symptom, case)
-        if not _has_lineage(probe, table):
+    def _explain(self, symptom: Symptom, result: Result, case: FailureToExplain) -> None:
+        table = symptom.table
+        if not has_lineage(self.probe, table) and not isinstance(symptom, SegmentMove):
             raise Untraceable(
                 f"Nothing is known upstream of {table}. "
                 "Set `dbt.manifest`, or list what it reads under `lineage`."
             )
-        if isinstance(symptom, RepeatedKey):
-            return find_duplicates(probe, table, symptom.key, self._scope(case), case.history)
-        if isinstance(symptom, ExtraNulls):
-            return find_nulls(probe, symptom, self._scope(case), self.list_keys)
-        if isinstance(symptom, ShareChange):
-            return self._follow_share(symptom, case)
-        if isinstance(symptom, SchemaChange):
-            return find_schema_changes(probe, symptom, case.history)
-        if isinstance(symptom, LateData):
-            return [find_staleness(probe, symptom, max(case.failure.at, case.now or case.failure.at))]
-        return self._follow_volume(symptom, case)
+        if id(case) not in self._changes:
+            self._changes[id(case)] = Changes(self.probe, self._replays, case)
+        changes = self._changes[id(case)]
+        causes = CauseSearch(Inquiry(changes, symptom, result), self.findings)
+        for located in causes.find(partial(self._follow_rows, symptom, case)):
+            finding = replace(located.finding, failed_table=table, failed_check=result.key)
+            if finding.kind in ("edit", "source_values", "model_values") and not finding.failed_column:
+                finding = replace(finding, failed_column=result.column)
+            self._record(finding, located.wrong_rows, changes)
 
-    def _follow_volume(self, symptom: VolumeChange, case: FailureToExplain) -> list[Finding]:
-        """Look for the cause of a count or a sum, unless an earlier finding explains it."""
-        ruled_out = self.probe.ruled_out
-        earlier_findings = self._findings_upstream(symptom.table)
-        if any(_explains_volume(finding, symptom) for finding in earlier_findings):
-            return []
+    def _follow_rows(self, symptom: Symptom, case: FailureToExplain, history: BuildHistory) -> list[Finding]:
+        is_shared = history.good is not None and self.probe.limits.max_queries >= _FEWEST_TO_SHARE
+        with self.probe.holding_back(_HELD_BACK if is_shared else 0.0):
+            return self._rows.follow(symptom, replace(case, history=history))
 
-        lines_before = len(ruled_out)
-        findings = find_volume_change(
-            self.probe, symptom, self._window_scopes(case), case.history, self.list_keys
-        )
-        if earlier_findings and not findings:
-            # Beside a known cause, one line will do for all that was measured in vain.
-            measure = symptom.expr or "the row count"
-            ruled_out[lines_before:] = [f"No other cause was found for {measure} in {symptom.table}."]
-            return []
-        return self._with_main_segment(findings, case, rising=symptom.value > symptom.expected)
-
-    def _with_main_segment(
-        self, findings: list[Finding], case: FailureToExplain, rising: bool
-    ) -> list[Finding]:
-        """Name the segment that has most of the change, by the first segmented metric that shows one."""
-        for name, metric in case.settings.metrics.items():
-            if not metric.by:
-                continue
-            segments = [result for result in case.results if (result.check, result.name) == ("metric", name)]
-            main = main_segment(segments, rising)
-            if main is None:
-                continue
-            direction = "rise" if rising else "fall"
-            sentence = f"{metric.by} {main.segment} has {main.share:.0%} of the {direction} in {name}."
-            if not findings:
-                self.probe.ruled_out.append(sentence)
-            return [
-                replace(finding, summary=f"{finding.summary} {sentence}", segment=main.segment)
-                for finding in findings
-            ]
-        return findings
-
-    def _follow_share(self, symptom: ShareChange, case: FailureToExplain) -> list[Finding]:
-        """Follow a metric as a column's NULLs, if it is that column's share of them."""
-        node = self.probe.query_graph.stored(symptom.table)
-        scope = self._scope(case)
-        nulls = nulls_behind_share(
-            self.probe, symptom, node, scope, case.settings.metrics.get(symptom.metric)
-        )
-        if nulls:
-            return find_nulls(self.probe, nulls, scope, self.list_keys)
-        if self._findings_upstream(symptom.table):
-            return []
-        raise Untraceable(f"{symptom.metric} matches no column's share of NULLs in {symptom.table}.")
-
-    def _follow_segment_move(self, symptom: SegmentMove, case: FailureToExplain) -> list[Finding]:
-        """Rows that moved to NULL, or to a default for NULL, have a cause that the search for NULLs finds."""
-        table, column = symptom.table, symptom.column
-        causes = [finding for finding in self.findings if _was_noticed_in(finding, table, column)]
-        if not causes and _has_lineage(self.probe, table):
-            causes = find_move_to_null(self.probe, symptom, self._scope(case), self.list_keys)
-            for cause in causes:
-                self._record(replace(cause, failed_table=table))
-        if not causes:
-            return [segment_move_finding(self.probe, symptom, case.history)]
-
-        sentence = f"The total holds, so rows lost their {column} and did not vanish: {symptom.shift}."
+    def _record(self, finding: Finding, wrong_rows: exp.Expr | None, changes: Changes) -> None:
+        """Add a finding. If its cause is known already, only note what else that has affected."""
         for index, known in enumerate(self.findings):
-            if _cause(known) in map(_cause, causes):
-                evidence = (*known.evidence, sentence)
-                self.findings[index] = replace(known, evidence=evidence, segment=symptom.shift.source)
-        return []
-
-    def _scope(self, case: FailureToExplain, window: Window | None = None) -> Conditions:
-        """The filter of the check that failed, and its window unless another is given."""
-        window = window or case.failure.window
-        return check_scope(self.probe, case.failure, case.settings, window, case.history.timezone)
-
-    def _window_scopes(self, case: FailureToExplain) -> WindowScopes:
-        failed = self._scope(case)
-        if not case.settings.window or not case.failure.window:
-            return WindowScopes(failed)
-        zone = ZoneInfo(case.settings.window.timezone or case.history.timezone)
-        earlier = earlier_window(case.failure.window, zone)
-        return WindowScopes(failed, self._scope(case, earlier))
-
-    def _findings_upstream(self, table: str) -> list[Finding]:
-        """The findings so far whose origin is this table or upstream of it."""
-        upstream = {table, *self.probe.graph.upstream(table)}
-        return [finding for finding in self.findings if finding.table in upstream]
+            if _is_same_cause(known, finding):
+                self.findings[index] = _merged(known, finding)
+                return
+        probe, table = self.probe, finding.table
+        # Findings about duplicates come with their incremental models, and a delay adds no wrong rows.
+        needs_incrementals = not finding.duplicates and finding.kind not in ("fan_out", "stale")
+        if needs_incrementals and table in probe.graph.nodes:
+            finding = replace(finding, absorbed=incrementals_downstream(probe, table))
+        if seed_edit := changes.edits.seed_edit(table):
+            finding = replace(finding, edit=seed_edit)
+        elif changes.inputs.is_input(table) and finding.kind not in ("stale", "schema"):
+            finding = with_load(probe, finding, wrong_rows, changes.case.history, changes.case.named(table))
+        self.findings.append(finding)
 
 
-def _symptoms_in_order(cases: Sequence[FailureToExplain]) -> list[tuple[Symptom, FailureToExplain]]:
-    pairs = []
+def _symptoms_in_order(cases: Sequence[FailureToExplain]) -> list[tuple[Symptom, Result, FailureToExplain]]:
+    found = []
     for case in cases:
-        for symptom in symptoms_of(case.failure, case.settings):
-            pairs.append((symptom, case))
-    return sorted(pairs, key=lambda pair: SEARCH_ORDER.index(type(pair[0])))
+        for symptom, result in symptoms_of(case.failure, case.settings).items():
+            found.append((symptom, result, case))
+    return sorted(found, key=lambda each: SEARCH_ORDER.index(type(each[0])))
 
 
-def _has_lineage(probe: Probe, table: str) -> bool:
-    """A table that stands alone may be built from anything, so it is not called the origin."""
-    graph = probe.graph
-    feeds_tables = any(graph.nodes[child].relation for child in graph.children(table))
-    return table in probe.dbt.nodes or bool(graph.parents(table)) or feeds_tables
-
-
-def _explains_volume(finding: Finding, symptom: VolumeChange) -> bool:
-    """Whether a finding upstream would move a count this way. Any fault in the table may move a sum."""
-    if not symptom.counts_rows and finding.failed_table == symptom.table:
+def _is_same_cause(known: Finding, found: Finding) -> bool:
+    if known.table != found.table:
+        return False
+    if known.edit and found.edit and "schema" not in (known.kind, found.kind):
         return True
-    if symptom.value > symptom.expected:
-        return finding.kind in _CAUSES_OF_EXTRA_ROWS
-    return finding.kind in _CAUSES_OF_FEWER_ROWS
+    return _cause(known) == _cause(found)
 
 
-def _was_noticed_in(finding: Finding, table: str, column: str) -> bool:
-    failed_column = finding.failed_column or ""
-    return finding.failed_table == table and failed_column.lower() == column.lower()
+def _merged(known: Finding, found: Finding) -> Finding:
+    """The last line of a finding's evidence is about the check that led to it."""
+    if not (found.failed_column or found.segment) or not found.evidence or found.kind == "schema":
+        return known
+    evidence = dict.fromkeys((*known.evidence, found.evidence[-1]))
+    return replace(known, evidence=tuple(evidence), segment=known.segment or found.segment)
 
 
 def _cause(finding: Finding) -> tuple[object, ...]:

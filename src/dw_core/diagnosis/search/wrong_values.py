@@ -61,7 +61,9 @@ class ValueTracer:
         """The model that makes the wrong values, if its SQL spells them out or cannot be read."""
         at = self._failed
         for _ in range(MOST_MODELS):
-            holding = [column for column in self._columns_before(at) if self._share_in(column) >= SUFFICIENT_SHARE]
+            holding = [
+                column for column in self._columns_before(at) if self._share_in(column) >= SUFFICIENT_SHARE
+            ]
             if not holding:
                 return self._model_finding(at)
             at = holding[0]
@@ -88,11 +90,13 @@ class ValueTracer:
         return columns
 
     def _spelt(self, table: str, names: set[str]) -> list[str]:
-        """The catalogue's spellings. Where any column may be meant, it is the one with the failed one's name."""
+        """The catalogue's spellings. Where any column may be meant, the failed one's name is taken."""
         if ANY in names:
             names = names | {self._breach.column.lower()}
         with logged_and_ignored(Untraceable):
-            return [column.name for column in self._probe.relation(table).columns if column.name.lower() in names]
+            return [
+                column.name for column in self._probe.relation(table).columns if column.name.lower() in names
+            ]
         return []
 
     def _share_in(self, column: ColumnRef) -> float:
@@ -100,7 +104,9 @@ class ValueTracer:
         theirs = self._scope(column.table).select(self._comparable(column, stored_column(column.column)))
         theirs = theirs.where(*none_null([stored_column(column.column)]))
         is_there = self._comparable(column, stored_column(self._breach.column)).isin(query=theirs)
-        ((rows, there),) = self._probe.run(self._breach.select(count_star(), count_where(is_there)), column.table)
+        ((rows, there),) = self._probe.run(
+            self._breach.select(count_star(), count_where(is_there)), column.table
+        )
         return there / rows if rows else 0.0
 
     def _holding(self, column: ColumnRef) -> Located | None:
@@ -112,7 +118,9 @@ class ValueTracer:
         if self._breach.parent:
             words += f" in {self._breach.parent}"
         located = self._located(column, is_wrong, f"have {words}")
-        return located._replace(wrong_rows=self._comparable(column, self._output(column)).isin(query=wrong_values))
+        return located._replace(
+            wrong_rows=self._comparable(column, self._output(column)).isin(query=wrong_values)
+        )
 
     def _negative(self, column: ColumnRef) -> Located | None:
         """A total is out of range as its parts are negative, if it is not so without their signs."""
@@ -122,7 +130,11 @@ class ValueTracer:
         values = []
         for each in relation.columns:
             value = stored_column(each.name)
-            values.append(exp.alias_(exp.Abs(this=value), each.name, quoted=True) if each.name == column.column else value)
+            values.append(
+                exp.alias_(exp.Abs(this=value), each.name, quoted=True)
+                if each.name == column.column
+                else value
+            )
         if self._inquiry.trial({column.table: self._scope(column.table).select(*values)}) is not Effect.MENDS:
             return None
         located = self._located(column, stored_column(column.column) < 0, "are negative")
@@ -149,21 +161,28 @@ class ValueTracer:
             if node is None or not self._columns_before(at):
                 return None
             summary = f"The wrong values of {self._failed} begin in {at.table}: its inputs do not have them."
-            return Finding("model_values", at.table, summary, column=at.column, wrong_values=self._breach.kind)
+            return Finding(
+                "model_values", at.table, summary, column=at.column, wrong_values=self._breach.kind
+            )
 
         origin, name = column_origin(definition, definition.find(at.column) or at.column)
         if origin.is_stored or origin.branches:
             return None
         formula = origin.formula(name)
-        sentence = f"The wrong values of {self._failed} first appear in {origin.model}, as `{self._probe.readable(formula, origin)}`."
+        written = self._probe.readable(formula, origin)
+        sentence = f"The wrong values of {self._failed} first appear in {origin.model}, as `{written}`."
         if self._are_constants_of(formula):
-            return Finding("model_values", origin.model, sentence, column=at.column, wrong_values=self._breach.kind)
+            return Finding(
+                "model_values", origin.model, sentence, column=at.column, wrong_values=self._breach.kind
+            )
         self._probe.ruled_out.append(sentence)
         return None
 
     def _are_constants_of(self, formula: exp.Expr) -> bool:
         """Whether the wrong values are written in the formula, as the default of a CASE or a COALESCE is."""
-        constants = [exp.Literal.string(each.this) for each in formula.find_all(exp.Literal) if each.is_string]
+        constants = [
+            exp.Literal.string(each.this) for each in formula.find_all(exp.Literal) if each.is_string
+        ]
         if not constants:
             return False
         is_constant = exp.cast(stored_column(self._breach.column), "text").isin(*constants)
@@ -172,7 +191,7 @@ class ValueTracer:
         return bool(rows and constant >= SUFFICIENT_SHARE * rows)
 
     def _comparable(self, column: ColumnRef, value: exp.Expr) -> exp.Expr:
-        """Numbers as they are, and all else as text without its case and padding, which staging often drops."""
+        """Numbers as they are, and all else as text without case and padding, which staging often drops."""
         theirs = self._probe.relation(column.table).families[column.column]
         if theirs.numeric and self._breach.scope.relation.families[self._breach.column].numeric:
             return value
@@ -182,4 +201,6 @@ class ValueTracer:
         return Scope(self._probe.warehouse, self._probe.relation(table))
 
     def _output(self, column: ColumnRef) -> exp.Column:
-        return output_column(self._probe.query_graph.stored(column.table).find(column.column) or column.column)
+        return output_column(
+            self._probe.query_graph.stored(column.table).find(column.column) or column.column
+        )

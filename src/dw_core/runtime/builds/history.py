@@ -17,7 +17,14 @@ from dw_core.runtime.builds.sources import RECOUNT_AFTER, sources_of
 from dw_core.runtime.catalog import Catalog, catalog_of
 from dw_core.runtime.project import Project
 from dw_core.store import observations, tables
-from dw_core.store.named_values import CODE_VERSIONS, GOOD_BUILD, PASSED_TESTS, SOURCE_CONTENTS, SOURCE_LOG, label_key
+from dw_core.store.named_values import (
+    CODE_VERSIONS,
+    GOOD_BUILD,
+    PASSED_TESTS,
+    SOURCE_CONTENTS,
+    SOURCE_LOG,
+    label_key,
+)
 
 
 def build_history(project: Project, table: str, at: datetime, source: str = OWN_CHECKS) -> BuildHistory:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from dw_core.checks.results import OWN_CHECKS
 from dw_core.config.tables import TableSettings
+from dw_core.diagnosis.rules.cases import FailureToExplain
 from dw_core.diagnosis.rules.conclusion import conclude, widen_impact
 from dw_core.diagnosis.rules.history import code_changes
 from dw_core.diagnosis.rules.precedents import precedents
@@ -17,17 +18,16 @@ from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.followers import leading
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
-from dw_core.runtime.catalog import catalog_of, dbt_of
-from dw_core.runtime.examine import settings_of
 from dw_core.runtime.builds.history import build_history
 from dw_core.runtime.builds.sources import sources_of
+from dw_core.runtime.catalog import catalog_of, dbt_of
+from dw_core.runtime.column_hints import marked_sensitive
+from dw_core.runtime.examine import settings_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.writing_runs import with_run
 from dw_core.store import incidents, runs
+from dw_core.store.named_values import SOURCE_LOG
 from dw_core.words import moment
-
-if TYPE_CHECKING:
-    from dw_core.diagnosis.search.search import FailureToExplain
 
 log = logging.getLogger("dw_core")
 
@@ -85,22 +85,36 @@ def _search(project: Project, incident: Incident, cases: list[FailureToExplain],
         # What the sources did is an extra, for as long as the budget lasts.
         with logged_and_ignored(OverBudget):
             for case in cases:
-                for line in source_changes(probe, sources_of(catalog.graph, case.failure.table), case.history):
+                for line in source_changes(
+                    probe, sources_of(catalog.graph, case.failure.table), case.history
+                ):
                     notes.changes.append(line)
         notes.queries = probe.queries
 
 
 def _case(project: Project, failure: Failure) -> FailureToExplain:
     """A failure with all that the search needs to follow it."""
-    from dw_core.diagnosis.search.search import FailureToExplain
-
     node = catalog_of(project).graph.nodes[failure.table]
     settings = settings_of(project, node, failure.settings) if node.relation else TableSettings()
     with project.store.read() as connection:
         run = runs.latest(connection, failure.table, failure.source)
     results = run.results if run and run.at == failure.at else (*failure.results, *failure.context)
     history = build_history(project, failure.table, failure.at, failure.source)
-    return FailureToExplain(failure, settings, history, results, project.now())
+    return FailureToExplain(
+        failure, settings, history, results, project.now(), partial(_named_columns, project)
+    )
+
+
+def _named_columns(project: Project, table: str) -> frozenset[str]:
+    """The columns of a source whose labels may be named: that takes `show_labels` on the source itself."""
+    catalog = catalog_of(project)
+    settings = catalog.settings.get(table)
+    if settings is None or not settings.show_labels:
+        return frozenset()
+    with project.store.read() as connection:
+        source_log = SOURCE_LOG.get(connection, table)
+    columns = source_log.shapes[-1][1] if source_log and source_log.shapes else ()
+    return frozenset(column.name.lower() for column in columns) - marked_sensitive(project, table)
 
 
 def _known_changes(project: Project, case: FailureToExplain, failed: Collection[str]) -> list[str]:

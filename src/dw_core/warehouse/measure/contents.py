@@ -130,7 +130,9 @@ class ContentsReader:
         """The first rows by a column are the earlier ones if that column is the same in both."""
         best: tuple[tuple[str, ...] | None, str | None] = None, None
         for number, order in enumerate(orders):
-            differing = _differing(before, {name: self._checksum(found[number, name]) for name in self._families})
+            differing = _differing(
+                before, {name: self._checksum(found[number, name]) for name in self._families}
+            )
             if order not in differing and (best[0] is None or len(differing) < len(best[0])):
                 best = differing, order
         return best

@@ -17,9 +17,9 @@ from dw_core.incidents.many_windows import each_window
 from dw_core.incidents.rebuilds import after_verification, require_verifiable
 from dw_core.incidents.records import BY_HAND, Failure, Rechecked, Verification
 from dw_core.runtime.autonomy import update_track_record
+from dw_core.runtime.builds.remember import remember_good_builds
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import Examination, examine, settings_of
-from dw_core.runtime.builds.remember import remember_good_builds
 from dw_core.runtime.ledger import (
     get_incident,
     may_act_on,
