@@ -38,6 +38,11 @@ def is_null(value: exp.Expr) -> exp.Expr:
     return exp.Is(this=operand, expression=exp.null())
 
 
+def is_blank(value: exp.Expr) -> exp.Expr:
+    """The condition that a value, as text, is empty or only spaces."""
+    return exp.Trim(this=exp.cast(value, "text")).eq(exp.Literal.string(""))
+
+
 def none_null(values: Iterable[exp.Expr]) -> Conditions:
     """The conditions that none of the values is NULL."""
     return tuple(exp.not_(is_null(value)) for value in values)

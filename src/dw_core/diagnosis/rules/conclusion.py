@@ -17,7 +17,7 @@ MOST_LINES = 20
 
 def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Iterable[str]) -> Diagnosis:
     """Make a diagnosis of what a search found, what it ruled out, and what has changed."""
-    causes = [_with_incremental_evidence(finding) for finding in _merge_effects_into_causes(findings)]
+    causes = [_with_incremental_evidence(finding) for finding in findings]
     return Diagnosis(_summary(causes), _origins(causes), tuple(causes), _capped(ruled_out), _capped(changes))
 
 
@@ -42,34 +42,6 @@ def _origins(findings: Sequence[Finding]) -> tuple[str, ...]:
         if not is_unplaced and not finding.effect_of and finding.table not in origins:
             origins.append(finding.table)
     return tuple(origins)
-
-
-def _merge_effects_into_causes(findings: Sequence[Finding]) -> list[Finding]:
-    """A join that misses the rows which its lookup is known to have lost is evidence, and no second cause."""
-    merged = list(findings)
-    for effect in findings:
-        lookup = _lookup_lacking_rows(effect)
-        if lookup is None or lookup == effect.table:
-            continue
-        for index, cause in enumerate(merged):
-            if cause.kind in ("rows_lost", "stale") and cause.table == lookup:
-                merged[index] = replace(cause, evidence=(*cause.evidence, f"As a result, {effect.summary}"))
-                merged.remove(effect)
-                break
-    return merged
-
-
-def _lookup_lacking_rows(finding: Finding) -> str | None:
-    """For a join that finds no match, the table that the rows are missing from."""
-    join = finding.join
-    # Keys that a seed lacks stay a finding, since a diff can add them.
-    if not join or join.missing_keys:
-        return None
-    if finding.kind == "filtered_keys":
-        return join.filter_table
-    if finding.kind == "missing_keys":
-        return join.root or join.lookup
-    return None
 
 
 def _with_incremental_evidence(finding: Finding) -> Finding:

@@ -89,3 +89,8 @@ def likeliest(changes: Sequence[InputChange], question: Question) -> list[InputC
     """Of tables that have telling signs, those whose best one is closest to the failure."""
     ranks = [closeness(each.table, telling_signs(each, question)[0], question) for each in changes]
     return [each for each, rank in zip(changes, ranks, strict=True) if rank == max(ranks)]
+
+
+def are_alike(signs: Sequence[Sign]) -> bool:
+    """Whether they are one fault in several tables, as when a loader drops a day from each."""
+    return len({(sign.kind, sign.wrong_values, (sign.column or "").lower()) for sign in signs}) <= 1

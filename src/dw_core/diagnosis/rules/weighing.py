@@ -2,16 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from dw_core.incidents.diagnosis import Finding, Join
 from dw_core.lineage.graph import Graph
 
-_LACKING_ROWS = ("rows_lost", "stale")
+_LACKING = ("rows_lost", "stale", "source_nulls")
 
 
-def may_follow_from(effect: Finding, cause: Finding, graph: Graph) -> bool:
-    """Whether a change upstream of a model, which has not been edited, is to blame instead of the model."""
+def may_be_effect(finding: Finding, graph: Graph) -> bool:
+    """False for a finding that is a fault in itself, whatever has changed above it."""
+    if finding.edit or finding.effect_of or finding.kind in ("not_rebuilt", "schema"):
+        return False
+    parents = graph.parents(finding.table)
+    # A snapshot gets a second version of a row as a matter of course.
+    reads_snapshot = any(graph.nodes[parent].kind == "snapshot" for parent in parents)
+    return bool(parents) and not (finding.kind == "model_duplicates" and reads_snapshot)
+
+
+def cause_among(findings: Iterable[Finding], effect: Finding, graph: Graph) -> Finding | None:
+    """The edit or the changed input that is to blame instead of the model in `effect`."""
+    above = graph.upstream(effect.table)
+    for cause in findings:
+        is_a_change = cause.edit is not None or not graph.parents(cause.table)
+        if is_a_change and cause.table in above and _can_bring_about(cause, effect, graph):
+            return cause
+    return None
+
+
+def with_effects_marked(findings: Sequence[Finding], graph: Graph) -> list[Finding]:
+    """Mark those whose cause was found only after them, and put them last."""
+    marked = []
+    for finding in findings:
+        cause = cause_among(findings, finding, graph) if may_be_effect(finding, graph) else None
+        marked.append(replace(finding, effect_of=cause.table) if cause else finding)
+    return sorted(marked, key=lambda finding: finding.effect_of is not None)
+
+
+def _can_bring_about(cause: Finding, effect: Finding, graph: Graph) -> bool:
     join = effect.join
     if join is None:
         return True
@@ -22,30 +51,16 @@ def may_follow_from(effect: Finding, cause: Finding, graph: Graph) -> bool:
         return True
     if effect.kind == "filtered_keys":
         # A lookup retires keys as a matter of course. It is the filter that makes a fault of that.
-        return is_in_lookup and (
-            cause.kind in (*_LACKING_ROWS, "source_nulls") or cause.wrong_values == "blanks"
+        return is_in_lookup and (cause.kind in _LACKING or cause.wrong_values == "blanks")
+    if is_in_lookup:
+        return cause.column is None or cause.column.lower() in map(
+            str.lower, join.root_keys or [cause.column]
         )
-    return is_in_lookup or not _is_kept_by_hand(join, graph)
+    is_about_values = cause.kind in ("source_values", "source_nulls")
+    return is_about_values and not _is_kept_by_hand(join, graph)
 
 
 def _is_kept_by_hand(join: Join, graph: Graph) -> bool:
-    """A seed lags behind the keys that a source brings, and it is the seed that needs mending then."""
-    return join.root in graph.nodes and graph.nodes[join.root or ""].kind == "seed"
-
-
-def with_effects_marked(findings: list[Finding], graph: Graph) -> list[Finding]:
-    """Mark the findings about models that follow from a cause which was found only after them."""
-    causes = [
-        each for each in findings if not each.effect_of and (each.edit or not graph.parents(each.table))
-    ]
-    marked = []
-    for finding in findings:
-        may_follow = (
-            finding not in causes and not finding.effect_of and finding.kind not in ("not_rebuilt", "schema")
-        )
-        above = graph.upstream(finding.table) if may_follow else []
-        cause = next(
-            (each for each in causes if each.table in above and may_follow_from(finding, each, graph)), None
-        )
-        marked.append(replace(finding, effect_of=cause.table) if cause else finding)
-    return marked
+    """A seed lags behind the keys that a source brings, and it is then the seed that needs mending."""
+    root = graph.nodes.get(join.root or "")
+    return root is not None and root.kind == "seed"

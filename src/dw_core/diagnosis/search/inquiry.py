@@ -10,7 +10,7 @@ from sqlglot import exp
 from dw_core.checks.results import Result
 from dw_core.diagnosis.rules.cases import FailureToExplain
 from dw_core.diagnosis.rules.gauges import Effect, Reading, effect_of
-from dw_core.diagnosis.rules.input_changes import Question
+from dw_core.diagnosis.rules.input_changes import InputChange, Question
 from dw_core.diagnosis.rules.symptoms import RepeatedKey, Symptom, VolumeChange
 from dw_core.diagnosis.search.edits import EditFinder
 from dw_core.diagnosis.search.gauges import Gauge, gauge_of
@@ -102,6 +102,11 @@ class Inquiry:
             return Effect.UNCLEAR
         with_change = self.read_rebuilt_below(instead)
         return Effect.UNCLEAR if with_change is None else effect_of(self.gauge.target, with_change, without)
+
+    def trial_without_new_rows(self, change: InputChange) -> Effect:
+        """What it does to the failure to leave out the rows that an input has gained."""
+        earlier = None if self.probe.warehouse.engine.billed else self.changes.inputs.as_it_was(change)
+        return self.trial({change.table: earlier}) if earlier else Effect.UNCLEAR
 
     def read_rebuilt_below(self, tables: Collection[str]) -> Reading | None:
         """The reading if these models, and all that read these inputs, were built again as they are."""

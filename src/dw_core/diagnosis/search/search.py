@@ -18,7 +18,7 @@ from dw_core.diagnosis.rules.symptoms import (
     symptoms_of,
 )
 from dw_core.diagnosis.rules.weighing import with_effects_marked
-from dw_core.diagnosis.search.causes import CauseSearch
+from dw_core.diagnosis.search.causes import find_causes
 from dw_core.diagnosis.search.incrementals import incrementals_downstream
 from dw_core.diagnosis.search.inquiry import Changes, Inquiry
 from dw_core.diagnosis.search.loads import with_load
@@ -72,8 +72,8 @@ class Search:
         if id(case) not in self._changes:
             self._changes[id(case)] = Changes(self.probe, self._replays, case)
         changes = self._changes[id(case)]
-        causes = CauseSearch(Inquiry(changes, symptom, result), self.findings)
-        for located in causes.find(partial(self._follow_rows, symptom, case)):
+        follow = partial(self._follow_rows, symptom, case)
+        for located in find_causes(Inquiry(changes, symptom, result), follow, self.findings):
             finding = replace(located.finding, failed_table=table, failed_check=result.key)
             if finding.kind in ("edit", "source_values", "model_values") and not finding.failed_column:
                 finding = replace(finding, failed_column=result.column)

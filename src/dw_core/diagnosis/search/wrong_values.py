@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -15,6 +14,7 @@ from dw_core.diagnosis.rules.gauges import Effect
 from dw_core.diagnosis.rules.input_changes import State
 from dw_core.diagnosis.rules.suspects import SUFFICIENT_SHARE
 from dw_core.diagnosis.search.breaches import Breach
+from dw_core.diagnosis.search.input_findings import Located
 from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import Finding
@@ -31,13 +31,6 @@ _WORDS = {
     "out_of_range": "a value that is out of range",
     "orphans": "a key that has no match",
 }
-
-
-class Located(NamedTuple):
-    """A finding about a source or seed, and the condition for its wrong rows if there is one."""
-
-    finding: Finding
-    wrong_rows: exp.Expr | None = None
 
 
 class ValueTracer:

@@ -11,6 +11,7 @@ from sqlglot import exp
 from dw_core.checks.results import Outcome, Result
 from dw_core.checks.wording import unit_of
 from dw_core.incidents.records import FailedSeries, Point
+from dw_core.sql.expressions import is_blank
 from dw_core.values.anomalies import Kind
 from dw_core.values.verdict import Verdict
 from dw_core.warehouse.measure.scope import Scope, stored_column
@@ -53,7 +54,7 @@ def _query(verdict: Verdict, scope: Scope, timeline: Timeline | None) -> exp.Sel
     column, zero = stored_column(result.column), exp.Literal.number(0)
     conditions = {
         Kind.NULLS.value: column.is_(exp.null()),
-        Kind.BLANKS.value: exp.Trim(this=exp.cast(column, "text")).eq(exp.Literal.string("")),
+        Kind.BLANKS.value: is_blank(column),
         Kind.ZEROS.value: column.eq(zero),
     }
     return query.where(conditions.get(result.name or ""))

@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from dw_core.checks.contents import ColumnContents, Contents
-from dw_core.sql.expressions import count_star, count_where
+from dw_core.sql.expressions import count_star, count_where, is_blank
 from dw_core.values.amounts import FEWEST_VALUES
 from dw_core.values.columns import Role, role_of_number
 from dw_core.values.layout import candidates
@@ -160,7 +160,7 @@ def _column_aggregates(number: int, name: str, family: Family) -> dict[str, exp.
         filled_hash = exp.case().when(value.is_(exp.null()).not_(), exp.column(f"h{number}"))
         wanted["labels"] = exp.Sum(this=exp.Distinct(expressions=[filled_hash]))
     if family is Family.TEXT:
-        wanted["blanks"] = count_where(exp.Trim(this=exp.cast(value, "text")).eq(exp.Literal.string("")))
+        wanted["blanks"] = count_where(is_blank(value))
     if family.numeric:
         wanted["zeros"] = count_where(value.eq(0))
         wanted["negatives"] = count_where(value < 0)

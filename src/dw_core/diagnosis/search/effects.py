@@ -1,0 +1,73 @@
+"""Weighing what following the rows has found against what has changed.
+
+Following the rows shows where a fault becomes visible. A filter that drops them, though, has mostly done so
+for months, and the cause is then whatever has changed above it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dw_core.diagnosis.rules.input_changes import State, telling_signs
+from dw_core.diagnosis.rules.weighing import cause_among, may_be_effect
+from dw_core.diagnosis.search.edit_trials import EditVerdict
+from dw_core.diagnosis.search.elimination import Elimination
+from dw_core.diagnosis.search.input_findings import Located
+from dw_core.diagnosis.search.inquiry import Inquiry
+from dw_core.incidents.diagnosis import Edit, Finding
+
+_BY_COUNTS = ("rows_lost", "rows_added", "segment_moved")
+
+
+class Effects:
+    """For one failed check. `known` are the findings for the incident's other checks."""
+
+    def __init__(
+        self, inquiry: Inquiry, edits: EditVerdict, elimination: Elimination, known: Sequence[Finding]
+    ) -> None:
+        self._inquiry, self._edits, self._elimination, self._known = inquiry, edits, elimination, known
+        self._inputs = inquiry.changes.inputs
+
+    def with_causes(self, followed: Sequence[Finding]) -> list[Located]:
+        """Keep each finding that is a cause, and put its cause before each that is only an effect."""
+        weighed: list[Located] = []
+        for finding in sorted(followed, key=lambda finding: not self._inputs.is_input(finding.table)):
+            if self._inputs.is_input(finding.table):
+                weighed += self._instead_of_input(finding) or [Located(finding)]
+            elif edit := self._own_edit(finding):
+                weighed.append(Located(replace(finding, edit=edit)))
+            else:
+                weighed += self._after_its_cause(finding, [each.finding for each in weighed])
+        return weighed
+
+    def _instead_of_input(self, finding: Finding) -> list[Located]:
+        """A source may always have had its NULLs or repeats, and its count may be off by chance."""
+        if finding.kind == "stale":
+            return []
+        change = self._inputs.change(finding.table)
+        if change.state is State.UNKNOWN or telling_signs(change, self._inquiry.question):
+            return []
+        if change.state is State.SAME:
+            return self._elimination.exceptional_changes(self._inquiry.upstream)
+        if finding.kind in _BY_COUNTS:
+            return self._elimination.unusual_inputs(self._inquiry.upstream)
+        return []
+
+    def _own_edit(self, finding: Finding) -> Edit | None:
+        """The edit to the finding's model, unless it is cleared. No trial tells of incremental runs."""
+        suspects = self._edits.unclear
+        if finding.kind == "not_rebuilt" and self._inquiry.probe.keeps_rows(finding.table):
+            suspects = [*suspects, *self._edits.cleared]
+        return next((each.edit for each in suspects if each.table == finding.table and each.edit.lines), None)
+
+    def _after_its_cause(self, finding: Finding, found: Sequence[Finding]) -> list[Located]:
+        graph = self._inquiry.probe.graph
+        if not may_be_effect(finding, graph):
+            return [Located(finding)]
+        if cause := cause_among([*self._known, *found], finding, graph):
+            return [Located(replace(finding, effect_of=cause.table))]
+        changes = self._elimination.exceptional_changes(graph.upstream(finding.table))
+        if cause := cause_among([each.finding for each in changes], finding, graph):
+            return [*changes, Located(replace(finding, effect_of=cause.table))]
+        return [Located(finding)]
