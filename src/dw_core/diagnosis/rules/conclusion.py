@@ -22,9 +22,12 @@ def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Ite
 
 
 def _summary(findings: Sequence[Finding]) -> str:
-    """The summaries of the first few findings, and how many more there are."""
+    """The summaries of the first few causes and of one effect, and how many more causes there are."""
     if not findings:
         return "Cause not found."
+    if effects := [finding for finding in findings if finding.effect_of]:
+        causes = [finding for finding in findings if not finding.effect_of]
+        return f"{_summary(causes)} As a result: {effects[0].summary}"
     left_out = len(findings) - MOST_SUMMARIES
     if left_out <= 0:
         return " ".join(finding.summary for finding in findings)

@@ -1,4 +1,4 @@
-"""The cause of one failed check: the edits are tried first, then its rows followed, then the inputs weighed."""
+"""The cause of one failed check: first try the edits, then follow its rows, then weigh the inputs."""
 
 from __future__ import annotations
 
