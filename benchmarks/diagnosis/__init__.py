@@ -1,0 +1,1 @@
+"""How often the diagnosis names the origin of a fault, in dbt projects that others wrote."""
