@@ -166,7 +166,11 @@ class Pipeline:
 
 
 def causes(diagnosis):
-    return [(finding.kind, finding.table) for finding in diagnosis.findings] or diagnosis
+    return [(each.kind, each.table) for each in diagnosis.findings if not each.effect_of] or diagnosis
+
+
+def effects(diagnosis):
+    return [(each.kind, each.table) for each in diagnosis.findings if each.effect_of]
 
 
 def _entry(kind, name, schema, **more):

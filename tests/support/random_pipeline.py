@@ -14,6 +14,8 @@ class Fault(NamedTuple):
     origin: str
     statements: tuple = ()
     skip: tuple = ()
+    changed: tuple = ()
+    """The sources whose change is the real origin, if `origin` is only the model in which it shows."""
 
 
 class RandomProject:
@@ -49,8 +51,8 @@ class RandomProject:
         """Each sort of fault is as likely as any other that the project allows."""
         return self.random.choice(self.faults[self.random.choice(sorted(self.faults))])
 
-    def _allow(self, sort, kind, origin, *statements, skip=()):
-        self.faults.setdefault(sort, []).append(Fault(kind, origin, statements, skip))
+    def _allow(self, sort, kind, origin, *statements, skip=(), changed=()):
+        self.faults.setdefault(sort, []).append(Fault(kind, origin, statements, skip, tuple(changed)))
 
     def _model(self, name, sql, materialized=None):
         materialized = materialized or self.random.choice(["view", "table", "table", "ephemeral"])
@@ -92,7 +94,7 @@ class RandomProject:
         if len(self.sources) == 1:
             return "stg_orders"
         overlap = "update raw.legacy_orders set order_no = order_no - 100000 where order_no % 4 = 0"
-        self._allow("overlap", "model_duplicates", "all_orders", overlap)
+        self._allow("overlap", "model_duplicates", "all_orders", overlap, changed=["legacy_orders"])
         union = self.random.choice(["union all", "union all by name"])
         return self._model(
             "all_orders", f"select * from @stg_orders {union} select * from @stg_legacy_orders"
@@ -121,12 +123,12 @@ class RandomProject:
 
     def _filter(self, name):
         voided = (f"update raw.{s} set status = 'void' where order_no % 3 = 1" for s in self.sources)
-        self._allow("filter", "rows_lost", name, *voided)
+        self._allow("filter", "rows_lost", name, *voided, changed=self.sources)
         return self._dressed(f"select * from @{self.head} where {self._quoted('status')} <> 'void'")
 
     def _cast(self, name):
         spoilt = (f"update raw.{s} set code = 'n/a' where order_no % 3 = 1" for s in self.sources)
-        self._allow("cast", "expression_nulls", name, *spoilt)
+        self._allow("cast", "expression_nulls", name, *spoilt, changed=self.sources)
         self.names["number"] = "number"
         return self._dressed(f"select *, try_cast({self._quoted('code')} as int) as number from @{self.head}")
 
@@ -167,8 +169,20 @@ class RandomProject:
             )
         self.names[value] = value
         some = f"pk % 3 = {self.random.randrange(3)}"
-        self._allow(f"missing in {join[:4]}", "missing_keys", name, f"delete from {table} where {some}")
-        self._allow("fan out", "fan_out", name, f"insert into {table} select * from {table} where {some}")
+        self._allow(
+            f"missing in {join[:4]}",
+            "missing_keys",
+            name,
+            f"delete from {table} where {some}",
+            changed=[root],
+        )
+        self._allow(
+            "fan out",
+            "fan_out",
+            name,
+            f"insert into {table} select * from {table} where {some}",
+            changed=[root],
+        )
         self._allow("null labels", "source_nulls", root, f"update {table} set label = null where {some}")
         if place != "nowhere":
             retired = f"update {table} set is_live = false where {some}"

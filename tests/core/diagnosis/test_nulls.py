@@ -91,7 +91,8 @@ def test_usual_nulls_are_not_blamed_though_they_outnumber_the_new(p):
     assert (finding.kind, finding.table) == ("source_nulls", "main.shops")
 
 
-def test_no_cause_is_named_when_the_counts_fit_two(p):
+def test_no_cause_is_named_when_the_counts_fit_two_and_the_past_is_unknown(p):
+    p.config["diagnosis"] = {"count_sources": False}
     p.sql("delete from shops where id < 3")
     p.model("sales", JOIN)
     p.good_days("sales", days=8)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from dw_core.incidents.diagnosis import AffectedIncremental
-from tests.support.dbt_pipeline import Pipeline, causes
+from tests.support.dbt_pipeline import Pipeline, causes, effects
 
 pytestmark = pytest.mark.slow
 NEWER = "{% if is_incremental() %} where batch > (select max(batch) from {{ this }}) {% endif %}"
@@ -73,7 +73,8 @@ def test_a_fan_out_names_the_join_and_where_its_lookup_repeats(p, sql):
     p.model("dim", "select * from @shops")
     p.model("sales", sql)
     p.good_days("sales", key=["id"])
-    (finding,) = p.diagnosis("sales", "insert into raw.shops values (3, 'shut')").findings
+    cause, finding = p.diagnosis("sales", "insert into raw.shops values (3, 'shut')").findings
+    assert (cause.kind, cause.table, finding.effect_of) == ("source_duplicates", "raw.shops", "raw.shops")
     assert (finding.kind, finding.table, finding.rows, finding.join.lookup) == (
         "fan_out",
         "main.sales",
@@ -84,12 +85,14 @@ def test_a_fan_out_names_the_join_and_where_its_lookup_repeats(p, sql):
     assert p.query(finding.query) == [(3, 2)]
 
 
-def test_a_lookup_that_breaks_its_declared_key_is_a_second_origin(p):
+def test_a_lookup_that_breaks_its_declared_key_is_the_origin_even_with_no_record_of_it(p):
+    p.config["diagnosis"] = {"count_sources": False}
     p.model("dim", "select * from @shops", unique="shop_id")
     p.model("sales", "select id, state from @stg left join @dim using (shop_id)")
     p.good_days("sales", key=["id"])
     diagnosis = p.diagnosis("sales", "insert into raw.shops values (3, 'shut')")
-    assert causes(diagnosis) == [("fan_out", "main.sales"), ("source_duplicates", "raw.shops")]
+    assert causes(diagnosis) == [("source_duplicates", "raw.shops")]
+    assert effects(diagnosis) == [("fan_out", "main.sales")]
 
 
 def test_duplicates_are_followed_along_edges_outside_dbt(p):
@@ -113,12 +116,14 @@ def test_an_empty_table_is_traced_to_the_filter_that_passes_nothing(p):
     p.model("first", "select * from @stg where batch = 1")
     p.model("sales", "select region, count(*) as n from @first group by 1")
     p.good_days("sales")
-    assert causes(p.diagnosis("sales", "update raw.orders set batch = 2")) == [("rows_lost", "main.first")]
+    diagnosis = p.diagnosis("sales", "update raw.orders set batch = 2")
+    assert causes(diagnosis) == [("source_values", "raw.orders")]
+    assert effects(diagnosis) == [("rows_lost", "main.first")]
 
 
 def test_a_usual_filter_is_not_blamed_while_the_sources_past_is_unknown(p):
     p.config["diagnosis"] = {"count_sources": False}
-    p.model("sales", "select id from @stg where region = 'north'")
+    p.model("sales", "select id from @stg join @shops using (shop_id) where region = 'north'")
     p.good_days("sales", row_count={"min": 450})
     diagnosis = p.diagnosis("sales", "delete from raw.orders where id < 500")
     assert diagnosis.summary == "Cause not found."
@@ -188,17 +193,15 @@ def test_rows_that_fall_to_a_default_are_traced_to_the_join(p):
     )
     p.model("sales", "select * from @placed")
     p.good_days("sales", days=8, metrics=BY_REGION)
-    assert causes(p.diagnosis("sales", "delete from raw.shops where shop_id < 4")) == [
-        ("missing_keys", "main.placed")
-    ]
+    diagnosis = p.diagnosis("sales", "delete from raw.shops where shop_id < 4")
+    assert (diagnosis.origins, effects(diagnosis)) == (("raw.shops",), [("missing_keys", "main.placed")])
 
 
 def test_an_inflated_sum_is_traced_to_the_join_that_fans_out(p):
     p.model("sales", "select region, sum(batch) as n from @stg left join @shops using (shop_id) group by 1")
     p.good_days("sales", metrics={"n": {"expr": "sum(n)", "max": 1100}})
-    assert causes(p.diagnosis("sales", "insert into raw.shops from raw.shops limit 3")) == [
-        ("fan_out", "main.sales")
-    ]
+    diagnosis = p.diagnosis("sales", "insert into raw.shops from raw.shops limit 3")
+    assert (diagnosis.origins, effects(diagnosis)) == (("raw.shops",), [("fan_out", "main.sales")])
 
 
 def test_usual_nulls_are_not_blamed_when_the_other_rows_are_lost(p):
@@ -224,7 +227,7 @@ def test_a_subquery_that_looks_a_value_up_is_followed_as_a_join(p):
         "sales", "select id, (select state from @shops h where h.shop_id = s.shop_id) as state from @stg s"
     )
     p.good_days("sales")
-    (finding,) = p.diagnosis("sales", "delete from raw.shops where shop_id < 3").findings
+    _, finding = p.diagnosis("sales", "delete from raw.shops where shop_id < 3").findings
     assert (finding.kind, finding.table, finding.join.missing_count) == ("missing_keys", "main.sales", 3)
 
 

@@ -22,18 +22,20 @@ def p(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("fault", "kind", "origin"),
     [
-        ("insert into raw.shops values (3, 'open')", ("fan_out", "main.placed")),
-        ("delete from raw.shops where shop_id < 2", ("missing_keys", "main.placed")),
-        ("update raw.shops set state = 'shut' where shop_id < 2", ("filtered_keys", "main.placed")),
+        ("insert into raw.shops values (3, 'open')", "fan_out", "raw.shops"),
+        ("delete from raw.shops where shop_id < 2", "missing_keys", "raw.shops"),
+        ("update raw.shops set state = 'shut' where shop_id < 2", "filtered_keys", "main.placed"),
     ],
 )
-def test_a_total_that_parts_from_its_source_is_traced_to_the_join_between_them(p, fault, cause):
+def test_a_total_that_parts_from_its_source_is_traced_to_the_join_between_them(p, fault, kind, origin):
     p.model("placed", "select o.* from @orders o join @shops s on o.shop_id = s.shop_id and s.state = 'open'")
     p.model("sales", "select made_at, sum(amount) as amount from @placed group by 1")
     p.good_days("sales", reconcile=RECONCILE)
-    assert causes(p.diagnosis("sales", fault)) == [cause]
+    diagnosis = p.diagnosis("sales", fault)
+    at_join = diagnosis.findings[-1]
+    assert (diagnosis.origins, at_join.kind, at_join.table) == ((origin,), kind, "main.placed")
 
 
 def test_a_source_that_both_sides_read_is_not_blamed_for_their_gap(p):
@@ -54,7 +56,8 @@ def test_a_total_is_followed_into_the_lookup_that_adds_it_up(p):
 def test_rows_lost_from_one_window_are_counted_within_it(p):
     p.model("sales", "select id, made_at from @orders join @shops using (shop_id)")
     p.good_days("sales", **DAILY)
-    (finding,) = p.diagnosis("sales", "update raw.orders set shop_id = 99 where id < 100").findings
+    cause, finding = p.diagnosis("sales", "update raw.orders set shop_id = 99 where id < 100").findings
+    assert (cause.table, cause.column) == ("raw.orders", "shop_id")
     assert (finding.kind, finding.table, finding.rows) == ("missing_keys", "main.sales", 100)
 
 
@@ -67,7 +70,7 @@ def test_rows_lost_from_one_window_are_counted_within_it(p):
             ("rows_added", "raw.orders"),
             "400 rows among those",
         ),
-        ("update raw.orders set amount = 0 where id < 150", ("rows_lost", "main.sales"), "`amount > 0`"),
+        ("update raw.orders set amount = 0 where id < 150", ("source_values", "raw.orders"), "`amount > 0`"),
     ],
 )
 def test_one_window_s_load_is_weighed_though_it_hardly_moves_the_source_s_total(p, fault, cause, told):

@@ -33,11 +33,15 @@ def find_causes(inquiry: Inquiry, follow: Follow, earlier: Sequence[Finding]) ->
         return []
 
     cleared = {model.table for model in edits.cleared}
+    notes = inquiry.probe.ruled_out
+    noted = len(notes)
     followed = follow(replace(history, edited=history.edited - cleared))
     if edits.causes:
+        del notes[noted:]  # Beside a trial, what the counts could not tell is of no interest.
         return [Located(with_edit(edit_finding(inquiry, model, edits), followed)) for model in edits.causes]
 
-    _rule_out(inquiry, edits)
+    if not known:
+        _rule_out(inquiry, edits)
     elimination = Elimination(inquiry, edits)
     if followed:
         return Effects(inquiry, edits, elimination, known).with_causes(followed)

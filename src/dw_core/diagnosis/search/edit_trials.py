@@ -159,12 +159,12 @@ def _what_changed(inquiry: Inquiry, model: EditedModel) -> str:
 
 
 def _comparison(inquiry: Inquiry, with_edit: Reading, without: Reading) -> str:
-    unit = inquiry.gauge.unit if inquiry.gauge else ""
-    if not unit or None not in with_edit or None not in without:
+    measure = inquiry.gauge.measure if inquiry.gauge else ""
+    if not measure or None not in with_edit or None not in without:
         what = f"values of {inquiry.result.column}" if inquiry.result.column else "rows"
         return f"On today's inputs, its last good SQL gives other {what}."
     before, now = _number(without[None]), _number(with_edit[None])
-    return f"On today's inputs, its last good SQL gives {before} {unit}, and the edited SQL {now}."
+    return f"On today's inputs, {measure} is {before} with the last good SQL, and {now} with the edit."
 
 
 def _number(value: float) -> str:

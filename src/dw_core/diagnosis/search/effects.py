@@ -46,7 +46,14 @@ class Effects:
         if finding.kind == "stale":
             return []
         change = self._inputs.change(finding.table)
-        if change.state is State.UNKNOWN or telling_signs(change, self._inquiry.question):
+        if signs := telling_signs(change, self._inquiry.question):
+            # A total may move as its amounts do, which no count of rows shows.
+            is_about_other_values = (
+                signs[0].column and signs[0].column.lower() != (finding.column or "").lower()
+            )
+            is_better_told = finding.kind in _BY_COUNTS and is_about_other_values
+            return self._elimination.unusual_inputs([finding.table]) if is_better_told else []
+        if change.state is State.UNKNOWN:
             return []
         if change.state is State.SAME:
             return self._elimination.exceptional_changes(self._inquiry.upstream)

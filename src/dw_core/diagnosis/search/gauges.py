@@ -38,8 +38,8 @@ class Gauge:
 
     query: exp.Query
     target: Target
-    unit: str
-    """What a reading is, for a sentence, such as `wrong rows`."""
+    measure: str
+    """What a reading is, such as `the row count`. Empty if it is no one number."""
     read: Callable[[Rows], Reading] = _only_value
     breach: Breach | None = None
     """If it counts the rows that break a rule."""
@@ -66,21 +66,28 @@ def _gauge(
         return _gauge_of_values(scope, result, probe.warehouse.parse_query(result.query))
     target = Target(usual_value(case.failure, result), result.low, result.high)
     if breach := breach_of(probe, table, scope, result, case.settings):
-        return Gauge(breach.select(count_star()), Target(0.0, None, result.high), "wrong rows", breach=breach)
+        return Gauge(
+            breach.select(count_star()),
+            Target(0.0, None, result.high),
+            "the number of wrong rows",
+            breach=breach,
+        )
     if result.check == "dbt_test" and (sql := probe.dbt.test_queries.get(result.name or "")):
         rows = probe.warehouse.parse_query(sql).subquery("dw_test")
-        return Gauge(exp.select(count_star()).from_(rows), _NONE_WRONG, "rows from the test")
+        return Gauge(
+            exp.select(count_star()).from_(rows), _NONE_WRONG, "the number of rows that the test returns"
+        )
     if test := dbt_test_of(probe, table, result):
         scope, target = scope.narrowed(test.where), _NONE_WRONG
 
     if isinstance(symptom, RepeatedKey):
         key = [scope.relation.column(name).name for name in symptom.key]
-        return Gauge(scope.select(counts.surplus(scope, key)), _NONE_WRONG, "surplus rows")
+        return Gauge(scope.select(counts.surplus(scope, key)), _NONE_WRONG, "the number of surplus rows")
     if result.column and (isinstance(symptom, ExtraNulls) or result.check == "null_rate"):
         nulls = count_where(is_null(scope.column(result.column)))
-        return Gauge(scope.select(nulls, count_star()), target, "as the share of NULLs", _share)
+        return Gauge(scope.select(nulls, count_star()), target, "the share of NULLs", _share)
     if result.check == "row_count":
-        return Gauge(scope.select(count_star()), target, "rows")
+        return Gauge(scope.select(count_star()), target, "the row count")
     if result.check == "freshness" and result.column:
         newest = scope.select(exp.Max(this=scope.column(result.column)), count_star())
         return Gauge(newest, Target(), "", lambda rows: {str(rows[0][0]): 1.0})
@@ -96,7 +103,7 @@ def _gauge_of_metric(scope: Scope, metric: Query, result: Result, target: Target
         return _numbers({None: values[0] if values else 0})
 
     query, _ = batch_query(scope, [metric])
-    return Gauge(query, target, f"for {result.label}", value_of_segment if metric.by else _only_value)
+    return Gauge(query, target, "its value", value_of_segment if metric.by else _only_value)
 
 
 def _gauge_of_values(scope: Scope, result: Result, evidence: exp.Query) -> Gauge:
@@ -104,9 +111,13 @@ def _gauge_of_values(scope: Scope, result: Result, evidence: exp.Query) -> Gauge
     rows = scope.select()
     rows.set("where", evidence.args.get("where"))
     if result.check == "new_rows":
-        return Gauge(rows.select(count_star()), Target(result.expected, result.low, result.high), "new rows")
+        return Gauge(
+            rows.select(count_star()),
+            Target(result.expected, result.low, result.high),
+            "the number of new rows",
+        )
     if result.column is None or result.name in ("nulls", "blanks", "zeros"):
-        return Gauge(rows.select(count_star()), Target(), "such rows")
+        return Gauge(rows.select(count_star()), Target(), "the number of such rows")
 
     column = scope.relation.column(result.column)
     value = scope.column(result.column)
