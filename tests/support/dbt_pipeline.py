@@ -12,6 +12,7 @@ import dw_core
 
 START = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
 _REF = re.compile(r"\{\{ (?:ref\(|source\('raw', )'(\w+)'\) \}\}")
+_VARIABLE = re.compile(r"\{\{ (?:env_)?var\('(\w+)'\) \}\}")
 _INCREMENTAL = re.compile(r"\{% if is_incremental\(\) %\}(.*?)\{% endif %\}", re.DOTALL)
 
 
@@ -25,6 +26,8 @@ class Pipeline:
         self.nodes = {}
         self.tests = {}
         self.macros = {}
+        self.variables = {}
+        """As SQL, for both `var` and `env_var`."""
         self.config = {"warehouse": "duckdb:///shop.duckdb", "dbt": {"manifest": "manifest.json"}}
         self._pending = []
         self._project = None
@@ -156,6 +159,7 @@ class Pipeline:
                 return f"__dbt__cte__{match[1]}"
 
             code = _INCREMENTAL.sub(r"\1" if appends else "", self.nodes[name]["raw_code"])
+            code = _VARIABLE.sub(lambda match: self.variables[match[1]], code)
             return _REF.sub(relation, code).replace("{{ this }}", f'"shop"."main"."{name}"')
 
         sql = resolve(name).strip()

@@ -22,6 +22,8 @@ from dw_core.words import count, moment
 FEWEST_STEPS = 3
 _STANDARD_ERRORS = 4.0
 _FEW_LABELS, _ROWS_PER_LABEL = 50, 4
+_FEW_AMOUNTS = 6
+"""A number that has no more values than this may be a code."""
 _SMALLEST_LEVEL_MOVE = 0.25
 _ROUNDING = 0.001
 """The most by which two means of four digits can seem to differ, as a share of them."""
@@ -87,7 +89,7 @@ def content_signs(past: Sequence[Contents], now: Contents, keys: Sequence[str]) 
     columns = [name for name in now.columns if all(name in each.columns for each in past)]
     # The rows that are left may have any mix, so only a table that kept its rows is judged by column.
     if now.rows >= past[-1].rows:
-        for judge in (_counted, _labels, _level, _rewritten):
+        for judge in (_counted, _level, _labels, _rewritten):
             for name in columns:
                 signs += judge(past, now, name)
     signs += _rows_replaced(past, now)
@@ -147,7 +149,8 @@ def _labels(past: Sequence[Contents], now: Contents, name: str) -> Iterator[Sign
     before, column = past[-1].columns[name], now.columns[name]
     if not before.distinct or column.distinct is None or before.labels == column.labels:
         return
-    has_few = before.distinct <= _FEW_LABELS and before.filled >= _ROWS_PER_LABEL * before.distinct
+    few = _FEW_LABELS if before.mean is None else _FEW_AMOUNTS
+    has_few = before.distinct <= few and before.filled >= _ROWS_PER_LABEL * before.distinct
     was_steady = all(each.columns[name].labels == before.labels for each in past[-2 * FEWEST_STEPS :])
     if not has_few or not was_steady or role_of_text(name) is Role.SHORT_LIVED:
         return

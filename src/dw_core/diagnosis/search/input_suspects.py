@@ -13,7 +13,7 @@ from dw_core.diagnosis.search.newest_load import newest_load_signs
 from dw_core.errors import DwError, logged_and_ignored
 from dw_core.sql.query_node import Untraceable
 
-MOST_INPUTS, MOST_PROFILED, MOST_TRIED = 30, 6, 6
+MOST_PROFILED, MOST_TRIED = 6, 6
 
 
 class InputSuspects:
@@ -24,12 +24,10 @@ class InputSuspects:
 
     @cached_property
     def all(self) -> list[InputChange]:
-        """Each input, those with most say first. Those that are too many to measure are unknown."""
+        """Each input, those with most say first. Those that the budget does not reach are unknown."""
         influence, inputs = self._inquiry.influence, self._inquiry.changes.inputs
         tables = dict.fromkeys([*influence.carried, *influence.columns, *self._inquiry.upstream])
-        names = [table for table in tables if inputs.is_input(table)]
-        measured = [inputs.change(table) for table in names[:MOST_INPUTS]]
-        return measured + [InputChange(table, State.UNKNOWN) for table in names[MOST_INPUTS:]]
+        return [inputs.change(table) for table in tables if inputs.is_input(table)]
 
     @cached_property
     def changed(self) -> list[InputChange]:

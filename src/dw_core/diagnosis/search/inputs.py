@@ -18,6 +18,9 @@ from dw_core.sql.query_node import Untraceable
 from dw_core.warehouse.measure.contents import ContentsReader, row_number_by
 from dw_core.warehouse.measure.scope import Scope, stored_column
 
+_FOR_THE_FINDING = 0.1
+"""The share of the budget that is left however many inputs there are."""
+
 
 class Inputs:
     """The tables that dbt does not compute. Each is measured once, on first use."""
@@ -37,7 +40,8 @@ class Inputs:
         """How a table has changed. Its state is unknown if it has no records, or cannot be read."""
         if table not in self._changes:
             try:
-                change = self._measure(table)
+                with self._probe.holding_back(_FOR_THE_FINDING):
+                    change = self._measure(table)
             except Untraceable:
                 log_handled()
                 change = InputChange(table, State.UNKNOWN)
@@ -60,6 +64,7 @@ class Inputs:
         counts = source_log.counts if source_log else ()
         now = self._contents_now(table, past[-1]) if past else None
         if now:
+            self._probe.table_sizes[table] = now.rows
             change, earlier_rows = self._compare(table, now, len(counts)), past[-1].rows
         elif counts:
             earlier_rows = counts[-1][1]

@@ -58,6 +58,8 @@ class Probe:
         """How many queries have run, counting look-ups in the catalogue."""
         self.ruled_out: list[str] = []
         """Sentences on what was measured and cleared, and on where the search had to stop."""
+        self.table_sizes: dict[str, int] = {}
+        """The row counts that have come with other measurements."""
         self.limits = limits
         self._held_back = 0.0
         self._clock = clock
@@ -93,6 +95,8 @@ class Probe:
 
     def row_count(self, node: QueryNode, scope: Conditions = ()) -> int:
         """How many rows come out of a node and meet `scope`."""
+        if not scope and node.is_stored and node.model in self.table_sizes:
+            return self.table_sizes[node.model]
         if not scope and (rows := self.reading.rows_from_catalogue(node)) is not None:
             return rows
         return self.counts(from_output(node, scope), node)[0]
@@ -155,11 +159,11 @@ class Probe:
     @contextmanager
     def holding_back(self, share: float) -> Iterator[None]:
         """Inside the block, raise Untraceable before the last `share` of the queries or the time is used."""
-        self._held_back = share
+        before, self._held_back = self._held_back, max(share, self._held_back)
         try:
             yield
         finally:
-            self._held_back = 0.0
+            self._held_back = before
 
     def _describe(self, name: str) -> Relation:
         if node := self.graph.nodes.get(name):
@@ -184,6 +188,6 @@ class Probe:
             )
         seconds_left -= self._held_back * self.limits.max_time.total_seconds()
         if seconds_left <= 0 or self.queries >= (1 - self._held_back) * self.limits.max_queries:
-            raise Untraceable("Not every step of the SQL was measured, to leave some of the budget.")
+            raise Untraceable("Not everything was measured, so as to keep within `diagnosis` in dw.yml.")
         self.queries += 1
         return seconds_left

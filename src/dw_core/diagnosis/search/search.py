@@ -30,8 +30,9 @@ from dw_core.incidents.diagnosis import Finding
 from dw_core.sql.query_node import Untraceable
 
 MOST_SYMPTOMS = 25
-_HELD_BACK, _FEWEST_TO_SHARE = 0.4, 40
-"""The share of a budget of at least so many queries that following rows leaves for testing changes."""
+_FEWEST_TO_SHARE = 40
+_LEAST_HELD_BACK, _MOST_HELD_BACK = 0.3, 0.7
+"""The share of the budget that following rows leaves for measuring the inputs, by how many those are."""
 
 
 class Search:
@@ -80,8 +81,10 @@ class Search:
             self._record(finding, located.wrong_rows, changes)
 
     def _follow_rows(self, symptom: Symptom, case: FailureToExplain, history: BuildHistory) -> list[Finding]:
-        is_shared = history.good is not None and self.probe.limits.max_queries >= _FEWEST_TO_SHARE
-        with self.probe.holding_back(_HELD_BACK if is_shared else 0.0):
+        budget, share = self.probe.limits.max_queries, 0.0
+        if history.good and budget >= _FEWEST_TO_SHARE:
+            share = min(_LEAST_HELD_BACK + 2 * len(history.logs) / budget, _MOST_HELD_BACK)
+        with self.probe.holding_back(share):
             return self._rows.follow(symptom, replace(case, history=history))
 
     def _record(self, finding: Finding, wrong_rows: exp.Expr | None, changes: Changes) -> None:
