@@ -30,8 +30,7 @@ def test_a_join_made_inner_is_the_cause_and_not_the_keys_that_its_lookup_always_
     p.model("sales", SALES.replace("left join", "join"))
     (finding,) = p.diagnosis("sales").findings
     assert (finding.kind, finding.table, finding.join) == ("edit", "main.sales", None)
-    assert "the row count is 1,000 with the last good SQL,
-    assert 800 with the edit" in finding.summary
+    assert "the row count is 1,000 with the last good SQL, and 800 with the edit" in finding.summary
     assert [line[0] for line in finding.edit.lines] == ["-", "+"]
     assert "left join" in finding.edit.lines[0]
     assert "left join" not in finding.edit.lines[1]
@@ -102,8 +101,10 @@ def test_an_edit_that_a_check_saw_before_any_build_ran_it_is_still_found(p):
 
 
 def test_an_edit_to_an_incremental_filter_goes_with_the_rows_that_it_kept(p):
-    ledger = ("select id, amount from @stg {% if is_incremental() %}"
-" where id > (select max(id) from {{ this }}) {% endif %}")
+    ledger = (
+        "select id, amount from @stg {% if is_incremental() %}"
+        " where id > (select max(id) from {{ this }}) {% endif %}"
+    )
     p.model("ledger", ledger, "incremental")
     p.good_days("ledger", key=["id"])
     p.model("ledger", ledger.replace("id >", "id + 50 >"), "incremental")

@@ -21,6 +21,21 @@ MORE_ROWS = {
     "code INC-3 sales_lead": (
         '{"hash": "54a3583a36cdf62e7c3c42609bce56fe006cbe620c195384c129f8fab9567a36", "until": 1772517600.0}'
     ),
+    "passed tests main.orders": (
+        '{"at": "2026-03-02T06:00:00Z", "checked_at": "2026-03-02T06:00:00Z", "versions": {},'
+        ' "source": "dbt tests", "record": 2}'
+    ),
+    "record number": "2",
+    "versions model.shop.orders": (
+        '[{"record": 1, "seen_at": "2026-03-02T06:00:00Z", "text": "select 1", "sql": "select 1",'
+        ' "checksum": "0a1b", "variables": ""}]'
+    ),
+    "version digests shop": '{"model.shop.orders": "0a1b2c3d4e5f"}',
+    "manifest shop": '"0a1b2c3d4e5f6a7b"',
+    "contents raw.orders": (
+        '[{"rows": 9, "checksum": "0a1b2c3d4e", "columns": {"amount": ["0a1b2c3d4e", 9, 3, "0a1b2c3d4e",'
+        ' 0, 1, 0, 2.5, 0.5]}, "repeats": 0, "rewritten": [], "order": "id", "record": 2}]'
+    ),
     "selected 0a1b2c3d4e5f6a7b": '["main.orders"]',
     "dbt results 0a1b2c3d4e5f6a7b": '{"scheduled__2026-03-02": "2026-03-02T06:00:00Z"}',
     "planned changes of this warehouse": (
