@@ -39,6 +39,9 @@ def describe_incident(incident: dw_core.Incident, links: Links) -> str:
     paragraphs = [call_to_action(incident, links), failed]
     if summary.cause is not None:
         paragraphs.append(f"**Cause.** {plain(summary.cause)}")
+    paragraphs += [plain(line) for line in summary.commits]
+    if summary.changed_lines:
+        paragraphs.append("\n".join(f"    {line}" for line in summary.changed_lines))
     paragraphs += [f"**Plan** `{plan.digest}`", _numbered_steps(summary)]
     paragraphs += [plain(warning) for warning in plan.warnings]
     if any(step.body for step in plan.steps):

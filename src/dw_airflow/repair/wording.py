@@ -56,6 +56,10 @@ def _evidence(summary: extension.IncidentSummary) -> Iterator[str]:
     if summary.cause is not None:
         yield "#### Cause"
         yield escape(summary.cause)
+    if summary.commits:
+        yield _bullets([escape(line) for line in summary.commits])
+    if summary.changed_lines:
+        yield _code("\n".join(summary.changed_lines), "diff")
     yield "#### Held"
     held = []
     for node in summary.held:

@@ -15,6 +15,7 @@ from dw_core.incidents.plan import Step
 from dw_core.incidents.records import Decision, ImpactedNode, Note, Settled
 from dw_core.incidents.status import standing
 from dw_core.runtime.ledger import get_incident, list_incidents
+from dw_core.views.edits import changed_lines, commit_lines
 from dw_core.views.incident import incident_json, incidents_json
 from dw_core.views.summary import FailedCheck, consumers_first, summarize
 
@@ -85,10 +86,7 @@ def _settled_line(settled: Settled) -> str:
 
 
 def _show_diagnosis(diagnosis: Diagnosis) -> None:
-    cause = [diagnosis.summary]
-    for finding in diagnosis.findings:
-        cause += finding.evidence
-    section("Cause", cause)
+    section("Cause", _cause_lines(diagnosis))
     section("What changed", diagnosis.changes)
     section("Ruled out", diagnosis.ruled_out)
     queries = [finding.query for finding in diagnosis.findings if finding.query]
@@ -98,6 +96,19 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
         opening = f"{precedent.incident}, {precedent.state}: {precedent.summary}"
         earlier.append(" ".join([opening, *precedent.fix, *precedent.notes]))
     section("Earlier", earlier)
+
+
+def _cause_lines(diagnosis: Diagnosis) -> list[str | list[str]]:
+    """The summary, the edit if there is one, and then each finding's evidence."""
+    edits = [finding.edit for finding in diagnosis.findings if finding.edit]
+    lines: list[str | list[str]] = [diagnosis.summary, *commit_lines(edits)]
+    if changed := changed_lines(edits):
+        lines.append([f"  {line}" for line in changed])
+    for finding in diagnosis.findings:
+        if finding.effect_of and finding.summary not in diagnosis.summary:
+            lines.append(f"As a result, in {finding.table}: {finding.summary}")
+        lines += finding.evidence
+    return lines
 
 
 def _show_plan(incident: Incident) -> None:

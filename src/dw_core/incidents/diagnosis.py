@@ -110,6 +110,18 @@ class EditedCode:
     after: str = ""
     checksum_before: str = ""
     """dbt's own checksum of a model's or a seed's file at the last good build."""
+    commit_before: str = ""
+    """The short hash of a commit that has the file as it was then. Empty if git does not tell."""
+
+    @property
+    def resource_type(self) -> str:
+        """Such as `model`, `macro` or `seed`."""
+        return self.unique_id.partition(".")[0]
+
+    @property
+    def is_whole_file(self) -> bool:
+        """A macro or a snapshot is one block of its file."""
+        return self.resource_type not in ("macro", "snapshot")
 
 
 @dataclass(frozen=True)
@@ -122,6 +134,8 @@ class Edit:
     """The changed lines, each led by `-` or `+`. Never a seed's."""
     commits: tuple[str, ...] = ()
     """Each as its short hash and subject, oldest first. Empty if git does not tell."""
+    uncommitted: bool = False
+    """Whether the project's folder has some of the edit in no commit."""
 
 
 @dataclass(frozen=True)

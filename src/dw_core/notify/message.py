@@ -155,6 +155,10 @@ def _fields(event: Event, incident: Incident, summary: IncidentSummary) -> Itera
     yield "What broke", short_list(_what_broke(summary), "; ")
     if summary.cause is not None:
         yield "Cause", summary.cause
+    if summary.commits:
+        yield "Edit", "; ".join(summary.commits)
+    if summary.changed_lines:
+        yield "Changed lines", " | ".join(" ".join(line.split()) for line in summary.changed_lines)
     yield _held_label(incident), short_list([node.id for node in summary.held])
     yield "Now", summary.standing
     if event.kind == "resolved" and incident.rebuilds and not incident.rebuilds[-1].approvers:

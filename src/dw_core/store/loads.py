@@ -87,6 +87,13 @@ def accept(connection: Connection, table: str, first: datetime, last: datetime) 
     connection.execute(failed.values(status=LoadStatus.ACCEPTED.value))
 
 
+def time_column(connection: Connection, table: str) -> str | None:
+    """The column by which the table's latest load found its new rows."""
+    query = sa.select(loads).where(_of_table(connection, table)).order_by(loads.c.at.desc())
+    rows = fetch(connection, query.limit(1))
+    return _stored(rows[0]).load.time_column if rows else None
+
+
 def prune(connection: Connection, table: str, before: datetime) -> None:
     """Delete a table's loads from before a time, but for the last of them, from which rows count as new."""
     old = sa.and_(_of_table(connection, table), loads.c.at < to_micros(before))

@@ -61,6 +61,7 @@ def _edit_json(edit: Edit | None) -> Json | None:
         "changed": [code.unique_id for code in edit.code],
         "lines": list(edit.lines),
         "commits": list(edit.commits),
+        "uncommitted": edit.uncommitted,
     }
 
 

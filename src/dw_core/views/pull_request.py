@@ -16,10 +16,17 @@ def pull_request_title(incident: Incident) -> str:
 def pull_request_description(incident: Incident, step: Step) -> str:
     """Give the cause and what the step's diff does, in Markdown, one sentence to a line."""
     summary = summarize(incident)
-    explanation = step.text
+    paragraphs = []
     if summary.cause is not None:
-        explanation = f"{summary.cause}\n\n{step.text}"
+        paragraphs.append(_sentence_lines(summary.cause))
+    if summary.commits or summary.changed_lines:
+        paragraphs.append("\n".join([*summary.commits, *summary.changed_lines]))
+    paragraphs.append(_sentence_lines(step.text))
     # Fenced, so that no name or label from the warehouse can mention a user or close an issue.
-    fenced = explanation.replace("```", "'''").replace(". ", ".\n")
+    fenced = "\n\n".join(paragraphs).replace("```", "'''")
     ending = f"Opened by dw-gate. Merging this approves nothing: see `dw show {summary.id}`."
     return f"```text\n{fenced}\n```\n\n{ending}"
+
+
+def _sentence_lines(text: str) -> str:
+    return text.replace(". ", ".\n")

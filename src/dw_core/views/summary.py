@@ -12,6 +12,7 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.records import Failure, ImpactedNode
 from dw_core.incidents.status import standing
+from dw_core.views.edits import changed_lines, commit_lines
 from dw_core.views.series import measure_name
 
 MOST_LISTED = 8
@@ -63,6 +64,10 @@ class IncidentSummary:
     plan: Plan
     standing: str
     """What the incident waits for, or how it ended."""
+    commits: tuple[str, ...] = ()
+    """If an edit is the cause, a line for each of its commits, or one that says that it is in none."""
+    changed_lines: tuple[str, ...] = ()
+    """The first lines of that edit, each led by `-` or `+`, and a count of the rest."""
 
 
 def summarize(incident: Incident) -> IncidentSummary:
@@ -78,6 +83,8 @@ def summarize(incident: Incident) -> IncidentSummary:
     for failure in incident.failures:
         failed += _failed_checks(failure)
     held = [node for node in consumers_first(incident.impact) if node.held]
+    findings = incident.diagnosis.findings if incident.diagnosis else ()
+    edits = [finding.edit for finding in findings if finding.edit]
     return IncidentSummary(
         id=incident.id,
         tables=incident.tables,
@@ -86,6 +93,8 @@ def summarize(incident: Incident) -> IncidentSummary:
         held=tuple(held),
         plan=incident.plan,
         standing=standing(incident),
+        commits=commit_lines(edits),
+        changed_lines=changed_lines(edits),
     )
 
 

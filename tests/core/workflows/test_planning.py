@@ -20,7 +20,8 @@ def depot(tmp_path):
 
 def test_the_rebuild_waits_until_the_placeholders_are_filled_in(depot):
     plan = depot.break_with(NEW_HUB).plan
-    assert (plan.select, plan.full_refresh) == (("zones", *REBUILT), ("parcel_log",))
+    assert plan.select == ("zones", "stg_parcels", "zone_list", "parcel_log", "parcel_report")
+    assert plan.full_refresh == ("parcel_log",)
     assert "dw done" in dw_core.standing(depot.approve())
     assert not depot.claim()
     depot.apply(depot.step("diff").body)

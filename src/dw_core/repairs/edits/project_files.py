@@ -20,6 +20,7 @@ from dw_core.repairs.edits.tokens import spelt
 
 Reader = Callable[[str], bytes | None]
 """A file's content by its path from the project's folder, or None if there is none."""
+_NO_FILES = "the dbt project's files are not on this machine (`dbt.project` in dw.yml names them)"
 
 
 class ProjectFiles:
@@ -51,6 +52,20 @@ class ProjectFiles:
             raise UnsafeEdit(f"it is a {node.language} model")
         return self._change(self._editable_path(node, node.path), change)
 
+    def edit_file(self, path: str, change: Callable[[str], str]) -> bool:
+        """Change any file of the project. False if it was as wanted already."""
+        if self.dbt.folder is None:
+            raise UnsafeEdit(_NO_FILES)
+        return self._change(path, change)
+
+    def has_test(self, node: DbtNode, column: str, name: str) -> bool:
+        """Whether the manifest has a test of this name on this column alone."""
+        for test in node.tests:
+            tested = [each.strip('"`').lower() for each in test.columns]
+            if test.name == name and tested == [column.lower()]:
+                return True
+        return False
+
     def add_test(
         self,
         node: DbtNode,
@@ -61,7 +76,7 @@ class ProjectFiles:
         warn: bool = False,
     ) -> bool:
         """Add a generic test, which only warns if `warn`. False if the column has such a test."""
-        if _has_test(node, column, name):
+        if self.has_test(node, column, name):
             return False
         if node.version:
             raise UnsafeEdit("it has versions, whose columns may differ")
@@ -111,9 +126,7 @@ class ProjectFiles:
         if not node.own:
             raise UnsafeEdit(f"it belongs to the package {node.package}")
         if self.dbt.folder is None or path is None:
-            raise UnsafeEdit(
-                "the dbt project's files are not on this machine (`dbt.project` in dw.yml names them)"
-            )
+            raise UnsafeEdit(_NO_FILES)
         return path
 
     def _create(self, path: str, text: str) -> bool:
@@ -162,15 +175,6 @@ class ProjectFiles:
         """dbt wants a test's arguments under `arguments` from 1.10.8, unless the project opts out or in."""
         flags = self._settings.get("flags") or {}
         return bool(flags.get("require_generic_test_arguments_property", self._dbt_version >= (1, 10, 8)))
-
-
-def _has_test(node: DbtNode, column: str, name: str) -> bool:
-    """Whether the manifest has a test of this name on this column alone."""
-    for test in node.tests:
-        tested = [each.strip('"`').lower() for each in test.columns]
-        if test.name == name and tested == [column.lower()]:
-            return True
-    return False
 
 
 def _entry_of(node: DbtNode) -> tuple[str, ...]:

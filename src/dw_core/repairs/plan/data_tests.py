@@ -15,11 +15,38 @@ from dw_core.repairs.edits.singular_tests import null_ceiling_test, unique_key_t
 from dw_core.repairs.plan.drafts import PlanDraft
 
 
+def failed_result(draft: PlanDraft, finding: Finding) -> tuple[Failure, Result] | None:
+    """The failed check that a finding explains. One that names no check is matched by its column."""
+    column = (finding.failed_column or "").lower()
+    for failure in draft.incident.failures:
+        if failure.table != finding.failed_table:
+            continue
+        for result in failure.results:
+            if finding.failed_check:
+                is_explained = result.key == finding.failed_check
+            else:
+                is_explained = (result.column or "").lower() == column
+            if is_explained:
+                return failure, result
+    return None
+
+
+def failed_dbt_test(draft: PlanDraft, finding: Finding) -> str | None:
+    """The name of the project's own test that noticed the fault. No other test is needed then."""
+    failed = failed_result(draft, finding)
+    if failed is None:
+        return None
+    _, result = failed
+    return result.name if result.check == "dbt_test" else None
+
+
 def suggest_null_test(draft: PlanDraft, finding: Finding, *, cured: int | None = None) -> None:
     """Suggest `not_null`, or a ceiling where some NULLs are normal.
 
     `cured` is how many NULLs the plan's fix removes, if that is known.
     """
+    if failed_dbt_test(draft, finding):
+        return
     usual_rate = _usual_null_rate(draft, finding)
     table, column = finding.table, finding.column
     counts = _count_nulls(draft, table, column)
@@ -59,7 +86,7 @@ def suggest_relationship(draft: PlanDraft, finding: Finding, join: Join) -> None
     if join.outer and join.output_keys:
         table, keys = finding.table, join.output_keys
     lookup = draft.node(join.lookup)
-    if not table or lookup is None:
+    if not table or lookup is None or failed_dbt_test(draft, finding):
         return
     if len(keys) != 1 or len(join.lookup_keys) != 1 or not _compares_bare_columns(draft, join):
         return
@@ -70,9 +97,11 @@ def suggest_relationship(draft: PlanDraft, finding: Finding, join: Join) -> None
     draft.suggest(table, text, lambda node: draft.files.add_test(node, column, "relationships", arguments))
 
 
-def suggest_unique(draft: PlanDraft, table: str, key: tuple[str, ...], *, warn: bool = False) -> None:
+def suggest_unique(
+    draft: PlanDraft, finding: Finding, table: str, key: tuple[str, ...], *, warn: bool = False
+) -> None:
     """Suggest a test that the key is unique. `warn` is for a table whose readers have a guard."""
-    if not key:
+    if not key or failed_dbt_test(draft, finding):
         return
     stored = [draft.measures.stored_name(table, column) for column in key]
     ending = ", which only warns, since the guard keeps repeats out." if warn else "."

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from dw_core.config.tables import TableSettings
 from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Finding
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Signal, Step
+from dw_core.incidents.records import Failure
 from dw_core.lineage.dbt_project import DbtNode
 from dw_core.lineage.graph import Graph
 from dw_core.repairs.edits.diffs import write_diff
@@ -19,6 +21,7 @@ from dw_core.repairs.edits.project_files import ProjectFiles
 from dw_core.repairs.edits.text import UnsafeEdit
 
 REVERT = "Revert the commit, or pipe the same diff to `git apply -R`, and rebuild."
+_ALREADY_DONE = "The file has this change already, so only the rebuild is left."
 
 
 class Measures(Protocol):
@@ -32,6 +35,30 @@ class Measures(Protocol):
 
     def stored_name(self, table: str, column: str) -> str:
         """The column as the catalogue spells it, or as given."""
+
+    def table_named(self, name: str) -> str | None:
+        """The id of the table that dw.yml means by a name."""
+
+    def settings(self, failure: Failure) -> TableSettings:
+        """The settings by which the failed table was checked."""
+
+    def day_column(self, failure: Failure) -> str | None:
+        """The date or timestamp by which the failed table grows."""
+
+    def constants(self, table: str, column: str, values: Sequence[str]) -> list[str] | None:
+        """Values from dw.yml as SQL of the column's type."""
+
+    def number(self, query: str, tables: Sequence[str]) -> float | None:
+        """The one number that a test's query gives. It may use `ref` or `source` for `tables` alone."""
+
+
+@dataclass(frozen=True)
+class FileFix:
+    """A change to one file of the dbt project, and the sentence that tells of it."""
+
+    path: str
+    text: str
+    change: Callable[[str], str]
 
 
 @dataclass
@@ -85,13 +112,35 @@ class PlanDraft:
             return
         if not changed:
             if table not in self._fixed_tables:
-                self.advise(table, f"{text} The file has this change already, so only the rebuild is left.")
+                self.advise(table, f"{text} {_ALREADY_DONE}")
             return
         self._fixed_tables.add(table)
         self._record_edit(table, text)
-        fault = len({signal.fault for signal in self._diff_signals})
-        for signal in self._file_signals(table, also_watch):
-            self._diff_signals.append(replace(signal, fault=fault))
+        self._wait_for_one_of(self._file_signals(table, also_watch))
+
+    def fix_files(self, table: str, fixes: Sequence[FileFix], ending: str) -> None:
+        """Like `fix`, for one fault of `table` that may lie in several files, such as its macros'.
+
+        `ending` is a sentence that follows what the fixes say.
+        """
+        changed_paths = []
+        for fix in fixes:
+            if fix.text in self._diff_sentences:  # One macro can break several models.
+                continue
+            try:
+                changed = self.files.edit_file(fix.path, fix.change)
+            except UnsafeEdit as reason:
+                log_handled()
+                self.ask(table, f"{fix.text} The diff cannot do this, as {reason}. {ending}", path=fix.path)
+                continue
+            if changed:
+                self._record_edit(table, fix.text)
+                changed_paths.append(fix.path)
+            else:
+                self.advise(table, f"{fix.text} {_ALREADY_DONE}")
+        if changed_paths:
+            self._record_edit(table, ending)
+            self._wait_for_one_of(self._file_signals(table, "", changed_paths))
 
     def suggest(self, table: str, text: str, edit: Callable[[DbtNode], bool]) -> bool:
         """Make an edit that guards against a repeat, and say whether it was made.
@@ -111,9 +160,12 @@ class PlanDraft:
             self._record_edit(table, text)
         return changed
 
-    def ask(self, table: str, text: str, *, also_watch: str = "", query: str = "") -> None:
-        """Ask the owner to write a fix. The rebuild waits if there is a file in which to see it arrive."""
-        signals = self._file_signals(table, also_watch)
+    def ask(self, table: str, text: str, *, also_watch: str = "", path: str = "", query: str = "") -> None:
+        """Ask the owner to write a fix. The rebuild waits if there is a file in which to see it arrive.
+
+        `path` is a further file in which it may arrive.
+        """
+        signals = self._file_signals(table, also_watch, [path] if path else [])
         owners = self.owners(table)
         self.add(Step("fix", "advice", text, owners, blocking=bool(signals), signals=signals, query=query))
 
@@ -165,18 +217,21 @@ class PlanDraft:
         for owner in self.owners(table):
             _add_once(self._diff_owners, owner)
 
-    def _file_signals(self, table: str, other_table: str) -> tuple[Signal, ...]:
-        """A signal for each of the two tables that has a readable file in the project."""
-        nodes = [self.node(table)]
-        if other_table != table:
-            nodes.append(self.node(other_table))
+    def _wait_for_one_of(self, signals: Sequence[Signal]) -> None:
+        fault = len({signal.fault for signal in self._diff_signals})
+        for signal in signals:
+            self._diff_signals.append(replace(signal, fault=fault))
+
+    def _file_signals(self, table: str, other_table: str, paths: Sequence[str] = ()) -> tuple[Signal, ...]:
+        """A signal for each readable file of the project, among `paths` and those of the two tables."""
+        watched = list(paths)
+        for node in (self.node(table), self.node(other_table)):
+            if node and node.path and node.own and not node.source_name:
+                watched.append(node.path)
         signals = []
-        for node in nodes:
-            if node is None or not node.path or not node.own or node.source_name:
-                continue
-            before = self.files.checksum(node.path)
-            if before:
-                signals.append(Signal("file_changed", node.path, before))
+        for path in dict.fromkeys(watched):
+            if before := self.files.checksum(path):
+                signals.append(Signal("file_changed", path, before))
         return tuple(signals)
 
 

@@ -37,17 +37,12 @@ def mend_fan_out(draft: PlanDraft, finding: Finding, join: Join) -> None:
 
     Rows that differ may all be right, as in a history table. Then the join is at fault, not the data.
     """
-    root, key = join.lookup, join.lookup_keys
-    if join.root and join.root_keys:
-        root, key = join.root, join.root_keys
+    root, key = _root_of(join)
     if _lookup_has_own_finding(draft, finding, join, root):
         return
     # Without `duplicates` the join is on a range, and its lookup repeats keys by design.
     if finding.duplicates:
-        node = draft.node(root)
-        is_input = node is None or node.resource_type in ("source", "seed")
-        at_root = draft.measures.duplicates(root, key)
-        if is_input and at_root and _are_mere_repeats(at_root):
+        if _is_input_with_repeats(draft, root, key):
             _mend_at_origin(draft, finding, root, key, also_watch=finding.table)
             return
         lookup = draft.node(join.lookup)
@@ -56,6 +51,30 @@ def mend_fan_out(draft: PlanDraft, finding: Finding, join: Join) -> None:
             _guard_join(draft, finding, join, lookup, at_lookup)
             return
     _ask_which_row(draft, finding, join, root, key)
+
+
+def mend_repeats_in_lookup(draft: PlanDraft, finding: Finding, join: Join, changed: str) -> None:
+    """Clean the source or seed behind a join's lookup, if it is the table that `changed` and has copies."""
+    root, key = _root_of(join)
+    if root != changed or not finding.duplicates or _lookup_has_own_finding(draft, finding, join, root):
+        return
+    if _is_input_with_repeats(draft, root, key):
+        _mend_at_origin(draft, finding, root, key, also_watch=finding.table)
+
+
+def _root_of(join: Join) -> tuple[str, tuple[str, ...]]:
+    """The table from which the lookup takes its keys, and its names for them."""
+    if join.root and join.root_keys:
+        return join.root, join.root_keys
+    return join.lookup, join.lookup_keys
+
+
+def _is_input_with_repeats(draft: PlanDraft, table: str, key: tuple[str, ...]) -> bool:
+    node = draft.node(table)
+    if node and node.resource_type not in ("source", "seed"):
+        return False
+    duplicates = draft.measures.duplicates(table, key)
+    return duplicates is not None and _are_mere_repeats(duplicates)
 
 
 def _lookup_has_own_finding(draft: PlanDraft, finding: Finding, join: Join, root: str) -> bool:
@@ -84,7 +103,7 @@ def _guard_join(
     )
     parent = _call_names(lookup)
     draft.fix(finding.table, text, lambda sql: add_guard(sql, parent, duplicates), also_watch=join.lookup)
-    suggest_unique(draft, join.lookup, join.lookup_keys, warn=True)
+    suggest_unique(draft, finding, join.lookup, join.lookup_keys, warn=True)
 
 
 def _ask_which_row(draft: PlanDraft, finding: Finding, join: Join, root: str, key: tuple[str, ...]) -> None:
@@ -102,7 +121,7 @@ def _ask_which_row(draft: PlanDraft, finding: Finding, join: Join, root: str, ke
         draft.ask(finding.table, text, also_watch=root, query=finding.query)
     if finding.duplicates and finding.duplicates.path:
         table, table_key = finding.duplicates.path[0]
-        suggest_unique(draft, table, table_key)
+        suggest_unique(draft, finding, table, table_key)
 
 
 def _repeats_by_design(draft: PlanDraft, duplicates: DuplicateRows, in_scope: int) -> bool:
@@ -126,7 +145,7 @@ def _mend_at_origin(
         delimiter = seed_delimiter(node)
         text = f"Leave one row per {', '.join(key)} in {node.path}."
         draft.fix(table, text, lambda seed: drop_repeats(seed, key, delimiter), also_watch=also_watch)
-        suggest_unique(draft, table, key)
+        suggest_unique(draft, finding, table, key)
         return
     duplicates = draft.measures.duplicates(table, key)
     action = "stop the load from writing a key twice."
@@ -138,7 +157,7 @@ def _mend_at_origin(
     all_guarded = False
     if node and duplicates:
         all_guarded = _guard_readers(draft, table, node, duplicates)
-    suggest_unique(draft, table, key, warn=all_guarded)
+    suggest_unique(draft, finding, table, key, warn=all_guarded)
 
 
 def _add_cleanup(draft: PlanDraft, table: str, duplicates: DuplicateRows) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from dw_core.incidents.diagnosis import Finding
+from dw_core.incidents.diagnosis import Edit, Finding
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.lineage.dbt_project import DbtNode, DbtProject
-from dw_core.lineage.graph import Graph
+from dw_core.lineage.graph import Graph, Node
 from dw_core.warehouse.engines import traits_of
 from dw_core.words import listed
 
@@ -22,17 +22,25 @@ def smallest_rebuild(incident: Incident, findings: Iterable[Finding], graph: Gra
     failed = [table for table in incident.tables if table in graph.nodes]
     wanted: set[str] = set()
     suspect: set[str] = set()
+    beside: set[str] = set()
+    reshaped_seeds: set[str] = set()
     for finding in findings:
-        reached = {finding.table, *graph.downstream(finding.table)}
-        wanted |= reached | _route_of_fix(finding, graph, dbt)
+        origins = {finding.effect_of or finding.table, finding.table, *_users_of_edit(finding.edit, dbt)}
+        reached = {*origins, *graph.downstream(*origins)}
         suspect |= {table for table in reached if _may_hold_wrong_rows(finding, table, dbt)}
+        route = _route_of_fix(finding, graph, dbt)
+        wanted |= reached | route
+        beside |= route - reached
+        # A plain run refills a seed's table, and keeps its columns.
+        if finding.edit and finding.kind == "schema" and _materialization(finding.table, dbt) == "seed":
+            reshaped_seeds.add(finding.table)
     wanted |= _models_and_seeds_above(set(failed) - wanted, graph)
     wanted |= {*failed, *graph.downstream(*failed)}
     # A table that dbt does not know and that nothing feeds is an input, unless it is what failed.
     tables = {table for table in wanted if table in failed or table in dbt.nodes or graph.parents(table)}
     refresh = {table for table in suspect if _materialization(table, dbt) == "incremental"}
     plan = Plan(incident.failing_checks, target=incident.policy.target)
-    return with_rebuild(plan, tables, refresh, graph, dbt, suspect)
+    return with_rebuild(plan, tables, refresh | reshaped_seeds, graph, dbt, suspect | beside)
 
 
 def with_rebuild(
@@ -55,7 +63,7 @@ def with_rebuild(
         # A full refresh replaces seeds too, where a plain run refills them.
         seeds = [table for table, node in nodes.items() if node.resource_type == "seed"]
         tables = {*tables, *_dropped_views(seeds, graph, dbt)}
-    built = graph.buildable(tables)
+    built = _in_build_order(tables, graph)
     order = tuple(node.id for node in built)
     select, full_refresh = [], []
     for node in built:
@@ -72,6 +80,27 @@ def with_rebuild(
         warnings=_warnings(order, nodes, refreshed, suspect),
         undo=undo,
     )
+
+
+def _in_build_order(tables: Collection[str], graph: Graph) -> list[Node]:
+    """Each table after all that it reads, also by way of a model that is not rebuilt."""
+    between = set(graph.downstream(*tables)) & set(graph.upstream(*tables))
+    return [node for node in graph.buildable({*tables, *between}) if node.id in tables]
+
+
+def _users_of_edit(edit: Edit | None, dbt: DbtProject) -> set[str]:
+    """The tables whose SQL changes when the edit is taken back: a macro may have many users."""
+    if edit is None:
+        return set()
+    # Code without an earlier text stays as it is, if the rest can be put back.
+    reverted = [code for code in edit.code if code.before] or edit.code
+    changed = {code.unique_id for code in reverted}
+    while True:
+        callers = {name for name, macro in dbt.macros.items() if changed.intersection(macro.macros)}
+        if callers <= changed:
+            break
+        changed |= callers
+    return {table for table, node in dbt.nodes.items() if changed & {node.unique_id, *node.macros}}
 
 
 def _models_and_seeds_above(unexplained: set[str], graph: Graph) -> set[str]:
@@ -137,7 +166,10 @@ def _wrong_rows_warning(node: DbtNode) -> str:
 
 def _may_hold_wrong_rows(finding: Finding, table: str, dbt: DbtProject) -> bool:
     """Whether the fault may have left rows in the table that an ordinary run would not replace."""
-    if finding.kind == "source_duplicates" and table in dbt.nodes and dbt.nodes[table].unique_key:
+    if finding.edit:
+        return True
+    is_merged = table in dbt.nodes and dbt.nodes[table].unique_key
+    if finding.kind == "source_duplicates" and finding.duplicates and is_merged:
         # A model that merged the repeats on its key has none to lose.
         return any(model.table == table for model in finding.absorbed)
     # An ordinary run picks up late rows.
@@ -145,15 +177,17 @@ def _may_hold_wrong_rows(finding: Finding, table: str, dbt: DbtProject) -> bool:
 
 
 def _route_of_fix(finding: Finding, graph: Graph, dbt: DbtProject) -> set[str]:
-    """What must be rebuilt for a fix in a join's lookup to reach the joining model."""
+    """What must be rebuilt for a fix in a join's lookup to reach the joining model, and its other readers."""
     join = finding.join
-    if join is None:
+    if join is None or finding.edit or finding.effect_of:
         return set()
     start: str | None = join.root or join.lookup
     if finding.kind == "filtered_keys":
         start = join.filter_table
     if not start or start == finding.table:
         return set()
+    if start in dbt.nodes and not dbt.nodes[start].source_name:
+        return {start, *graph.downstream(start)}
     between = set(graph.downstream(start)) & set(graph.upstream(finding.table))
     route = {start} | {table for table in between if not _is_view(table, dbt)}
     # A seed is refilled in place, and a model replaced.

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import re
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,21 +13,26 @@ from typing import Any
 
 from sqlglot import exp
 
+from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError, QueryError, log_handled
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.records import Failure
 from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
 from dw_core.names import quote
 from dw_core.repairs.edits.duplicate_rows import DuplicateRows, repeats_query
 from dw_core.repairs.edits.project_files import Reader
+from dw_core.runtime.examine import settings_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.plan_bounds import bound_for_plan
 from dw_core.sql.bounds import without_alias
 from dw_core.sql.expressions import Conditions
+from dw_core.store import loads
 from dw_core.warehouse.base import Relation, Warehouse
-from dw_core.warehouse.measure.counts import all_rows, filled
+from dw_core.warehouse.measure.counts import all_rows, constant, filled
 from dw_core.warehouse.measure.scope import Scope
 
+_JINJA = re.compile(r"\{[{%#]")
 _UNSTEADY = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Localtimestamp, exp.Anonymous)
 
 
@@ -100,6 +108,66 @@ class WarehouseMeasures:
         except DwError:
             log_handled()
             return column
+
+    def table_named(self, name: str) -> str | None:
+        """The id of the table that dw.yml means by a name."""
+        try:
+            return self._graph.find(name).id
+        except DwError:
+            log_handled()
+            return None
+
+    def settings(self, failure: Failure) -> TableSettings:
+        """The settings by which the failed table was checked."""
+        try:
+            return settings_of(self._project, self._graph.find(failure.table), failure.settings)
+        except DwError:
+            log_handled()
+            return TableSettings()
+
+    def day_column(self, failure: Failure) -> str | None:
+        """The date or timestamp by which the failed table grows. None if it has none."""
+        window = self.settings(failure).window
+        try:
+            with self._project.store.read() as connection:
+                name = window.column if window else loads.time_column(connection, failure.table)
+            if name is None:
+                return None
+            relation = self._describe(failure.table)
+            column = relation.column(quote(_stored(relation, name)))
+        except DwError:
+            log_handled()
+            return None
+        return column.name if relation.family(column).temporal else None
+
+    def constants(self, table: str, column: str, values: Sequence[str]) -> list[str] | None:
+        """Values from dw.yml as SQL of the column's type. None if one cannot be of that type."""
+        try:
+            warehouse, relation = self._warehouse(), self._describe(table)
+            scope, typed = Scope(warehouse, relation), relation.column(quote(column))
+            return [warehouse.engine.write(constant(scope, typed, value)) for value in values]
+        except DwError:
+            log_handled()
+            return None
+
+    def number(self, query: str, tables: Sequence[str]) -> float | None:
+        """The one number that a test's query gives. None if that cannot be measured, or only at a cost."""
+        try:
+            warehouse = self._warehouse()
+            for table in tables:
+                relation = self._describe(table)
+                if self._bound(table, relation):  # The test would read more than the check did.
+                    return None
+                call = f"{{{{ {self._dbt.nodes[table].reference} }}}}"
+                query = query.replace(call, warehouse.engine.write(relation.table()))
+            if _JINJA.search(query):  # dbt would render it, and so run another query than this one.
+                return None
+            (value,) = self._row(warehouse.parse_query(query))
+            number = float(value)
+        except (DwError, TypeError, ValueError):
+            log_handled()
+            return None
+        return number if math.isfinite(number) else None
 
     def _measure_duplicates(self, table: str, key: tuple[str, ...]) -> DuplicateRows:
         relation, warehouse = self._describe(table), self._warehouse()

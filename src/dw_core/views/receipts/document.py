@@ -104,6 +104,16 @@ class Failure(Part):
     """Further windows that failed the same checks. Their values are not recorded."""
 
 
+class Edit(Part):
+    """The change to the dbt project that made the fault."""
+
+    lines: tuple[str, ...]
+    """The changed lines, each led by - or +. Never a seed's."""
+    commits: tuple[str, ...]
+    """Each as its short hash and subject, oldest first. Empty if git did not tell."""
+    uncommitted: bool
+
+
 class Finding(Part):
     kind: str
     table: str
@@ -111,6 +121,9 @@ class Finding(Part):
     evidence: tuple[str, ...]
     query: str
     """SQL that shows the finding, or empty."""
+    edit: Edit | None = None
+    effect_of: str | None = None
+    """Set if this only tells how a fault that began in that table got further."""
 
 
 class Precedent(Part):

@@ -20,6 +20,8 @@ _FILTERS = (
     wording.band_after,
     wording.caption,
     wording.census,
+    wording.changes,
+    wording.commits,
     wording.compared,
     count,
     wording.decided,

@@ -10,6 +10,8 @@ from decimal import Decimal
 
 from dw_core.checks.results import VALUE_CHECKS, Outcome, Result
 from dw_core.checks.wording import show_duration, show_number, show_range, unit_of
+from dw_core.incidents.diagnosis import Edit
+from dw_core.views.edits import changed_lines, commit_lines
 from dw_core.views.receipts import document as doc
 from dw_core.views.series import measure_name
 from dw_core.words import count, listed
@@ -133,6 +135,17 @@ def link(url: str | None) -> str:
     if url and _WEB_ADDRESS.fullmatch(url):
         return url
     return ""
+
+
+def commits(edit: doc.Edit) -> tuple[str, ...]:
+    """A line for each of an edit's commits, and one if it is in none."""
+    return commit_lines([Edit(commits=edit.commits, uncommitted=edit.uncommitted)])
+
+
+def changes(edit: doc.Edit) -> list[tuple[str, str]]:
+    """An edit's first changed lines, each with its role for colouring."""
+    roles = {"+": "added", "-": "removed"}
+    return [(roles.get(line[:1], "same"), line) for line in changed_lines([Edit(lines=edit.lines)])]
 
 
 def diff_lines(diff: str) -> list[tuple[str, str]]:

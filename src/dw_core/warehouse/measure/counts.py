@@ -68,7 +68,7 @@ def is_not_among(scope: Scope, column: Column, accepted: Sequence[str]) -> exp.E
     value: exp.Expr = stored_column(column.name)
     if scope.relation.family(column) is Family.TEXT:  # An enum refuses a label that it lacks.
         value = exp.cast(value, exp.DataType.Type.TEXT)
-    constants = [_constant(scope, column, text) for text in accepted]
+    constants = [constant(scope, column, text) for text in accepted]
     return exp.not_(value.isin(*constants))
 
 
@@ -82,9 +82,9 @@ def is_outside(scope: Scope, column: Column, low: str | None, high: str | None) 
     value = stored_column(column.name)
     breaches: list[exp.Expr] = []
     if low is not None:
-        breaches.append(value < _constant(scope, column, low))
+        breaches.append(value < constant(scope, column, low))
     if high is not None:
-        breaches.append(value > _constant(scope, column, high))
+        breaches.append(value > constant(scope, column, high))
     return exp.or_(*breaches)
 
 
@@ -98,7 +98,7 @@ def orphans(scope: Scope, column: Column, parent: Scope, parent_column: str) -> 
     return joined.where(parent_key.is_(exp.null()), child_key.is_(exp.null()).not_())
 
 
-def _constant(scope: Scope, column: Column, text: str) -> exp.Expr:
+def constant(scope: Scope, column: Column, text: str) -> exp.Expr:
     """A value from dw.yml as a constant of the column's type. Raises QueryError if it cannot be one.
 
     Every engine reads a quoted date or time as the column's type, but not a quoted number.
