@@ -106,7 +106,7 @@ def _cause_lines(diagnosis: Diagnosis) -> list[str | list[str]]:
         lines.append([f"  {line}" for line in changed])
     for finding in diagnosis.findings:
         if finding.effect_of and finding.summary not in diagnosis.summary:
-            lines.append(f"As a result, in {finding.table}: {finding.summary}")
+            lines.append(f"As a result: {finding.summary}")
         lines += finding.evidence
     return lines
 

@@ -9,8 +9,7 @@ from dw_core.inert import inert
 from dw_core.words import count
 
 MOST_COMMITS = 5
-MOST_LINES = 12
-LONGEST_LINE = 200
+MOST_EDITS = 3
 UNCOMMITTED = "The dbt project's folder has an edit that is not committed."
 
 
@@ -28,18 +27,11 @@ def commit_lines(edits: Sequence[Edit]) -> tuple[str, ...]:
 
 
 def changed_lines(edits: Sequence[Edit]) -> tuple[str, ...]:
-    """The first changed lines, and a count of the rest. An edit that several findings share is shown once."""
-    lines: list[str] = []
-    for changed in dict.fromkeys(edit.lines for edit in edits):
-        lines += changed
-    shown = [_printable(line) for line in lines[:MOST_LINES]]
-    if len(lines) > MOST_LINES:
-        shown.append(f"and {count(len(lines) - MOST_LINES, 'more line')}")
+    """The changed lines of the first few edits. One that several findings share is shown once."""
+    distinct = list(dict.fromkeys(edit.lines for edit in edits if edit.lines))
+    shown: list[str] = []
+    for lines in distinct[:MOST_EDITS]:
+        shown += [inert(line.expandtabs(4)) for line in lines]
+    if len(distinct) > MOST_EDITS:
+        shown.append(f"and {count(len(distinct) - MOST_EDITS, 'more edit')}")
     return tuple(shown)
-
-
-def _printable(line: str) -> str:
-    text = inert(line.rstrip().expandtabs(4))
-    if len(text) > LONGEST_LINE:
-        return text[:LONGEST_LINE] + "..."
-    return text

@@ -7,6 +7,8 @@ from datetime import date
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.eliminate_ctes import eliminate_ctes
+from sqlglot.optimizer.eliminate_joins import eliminate_joins
 from sqlglot.optimizer.merge_subqueries import merge_subqueries
 from sqlglot.optimizer.pushdown_projections import pushdown_projections
 
@@ -51,11 +53,11 @@ class Reading:
         return _without_unused_columns(expanded) if has_unreadable_columns else expanded
 
     def to_show(self, query: exp.Select) -> exp.Select:
-        """The query for an owner to run, without the columns and CTEs that make no difference."""
+        """The query for an owner to run, without the columns, joins and CTEs that make no difference."""
         expanded = self._bounded(query)
         if can_drop_columns(expanded):
             with logged_and_ignored(SqlglotError):
-                return merge_subqueries(pushdown_projections(expanded.copy()))
+                return merge_subqueries(_without_unused_joins(pushdown_projections(expanded.copy())))
         return expanded
 
     def bound_of(self, table: str) -> Conditions:
@@ -116,6 +118,28 @@ def _may_be_filtered(table: exp.Table, column: str) -> bool:
             if named.name.lower() == column.lower() or not named.table:  # A pseudo-column has no table.
                 return True
     return False
+
+
+def _without_unused_joins(query: exp.Select) -> exp.Select:
+    """Drop each left join that gives no column and cannot repeat a row, and the CTEs that only it read."""
+    while _has_plain_joins(query):
+        joins_before = len(list(query.find_all(exp.Join)))
+        query = eliminate_ctes(eliminate_joins(query))
+        if len(list(query.find_all(exp.Join))) == joins_before:
+            break
+        query = pushdown_projections(query)  # A join's keys may have been all that needed another join.
+    return query
+
+
+def _has_plain_joins(query: exp.Select) -> bool:
+    """Whether sqlglot can tell which joins matter. It takes a SELECT without FROM for one row, wrongly."""
+    for select in query.find_all(exp.Select):
+        joins = select.args.get("joins") or []
+        if not sources_of(select) or (joins and select.is_star):
+            return False
+        if any(not join.args.get("on") for join in joins):
+            return False
+    return query.find(exp.Rollup, exp.Cube, exp.GroupingSets) is None
 
 
 def _without_unused_columns(query: exp.Select) -> exp.Select:

@@ -141,7 +141,7 @@ def _cause_of_new_type(probe: Probe, failed: ColumnRef, history: BuildHistory) -
         elif node.branches or not isinstance(node.formula(name), exp.Cast):
             # The column is computed here, so any of its inputs may have decided its type.
             _, *inputs = ColumnLineage(probe.graph, probe.query_graph).upstream(current)
-            lineage += inputs
+            lineage += [ref for ref in inputs if ref.column != ROWS]  # Which rows there are decides no type.
             break
         elif node.model in history.edited:
             return _Cause(ColumnRef(node.model, current.column), f"{node.model} has been edited and casts it")

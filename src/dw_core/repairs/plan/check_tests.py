@@ -16,9 +16,10 @@ from dw_core.incidents.records import Failure
 from dw_core.lineage.dbt_project import DbtNode
 from dw_core.repairs.edits.singular_tests import Measure, Rows, bound_test, measure_query
 from dw_core.repairs.plan.check_measures import CheckMeasure, measure_of
-from dw_core.repairs.plan.data_tests import failed_result, suggest_unique
+from dw_core.repairs.plan.data_tests import failed_result, healthy_values, suggest_unique
 from dw_core.repairs.plan.drafts import PlanDraft
 
+MOST_CHECKS_TRIED = 5
 _RULE_CHECKS = ("accepted_values", "range", "references")
 _LABEL_KINDS = ("new label", "renamed label")
 _SAME_WITHIN = 0.25
@@ -26,27 +27,54 @@ _SAME_WITHIN = 0.25
 
 
 def suggest_check_test(draft: PlanDraft, finding: Finding) -> None:
-    """Suggest the test that follows from the check which the finding explains, if one does."""
-    failed = failed_result(draft, finding)
-    node = draft.node(finding.failed_table)
-    if failed is None or node is None:
-        return
-    failure, result = failed
-    if result.check == "unique" and result.column and not result.definition:
-        suggest_unique(draft, finding, failure.table, tuple(result.column.split(", ")))
-    elif result.check == "values" and result.name in _LABEL_KINDS:
-        text = (
-            f"Add an accepted_values test on {node.name}.{result.column}, with the labels that are right. "
-            "A plan names no labels."
-        )
-        draft.advise(failure.table, text)
-    elif checked := measure_of(draft, failure, result):
-        _suggest_bound(draft, node, failure, result, checked)
+    """Suggest a test for the first of the finding's failed checks from which one follows."""
+    for failure, result in _explained_results(draft, finding):
+        node = draft.node(failure.table)
+        if node is None:
+            continue
+        if result.check == "dbt_test":
+            name_existing_test(draft, failure.table, result.name or "")
+            return
+        if result.check == "unique" and result.column and not result.definition:
+            suggest_unique(draft, finding, failure.table, tuple(result.column.split(", ")))
+            return
+        if result.check == "values" and result.name in _LABEL_KINDS:
+            text = (
+                f"Add an accepted_values test on {node.name}.{result.column}, with the labels that are "
+                "right. A plan names no labels."
+            )
+            draft.advise(failure.table, text)
+            return
+        checked = measure_of(draft, failure, result)
+        if checked and _suggest_bound(draft, node, failure, result, checked):
+            return
+
+
+def name_existing_test(draft: PlanDraft, table: str, test: str) -> None:
+    """Say that the project has the test that is needed."""
+    draft.advise(table, f"The project's dbt test {test} caught this, so the plan adds no test.")
+
+
+def _explained_results(draft: PlanDraft, finding: Finding) -> list[tuple[Failure, Result]]:
+    """The check that the finding names. An incident's only cause explains the others below it too."""
+    named = failed_result(draft, finding)
+    explained = [named] if named else []
+    findings = draft.incident.diagnosis.findings if draft.incident.diagnosis else ()
+    if any(other != finding and not other.effect_of for other in findings):
+        return explained
+    reached = {finding.table, *draft.graph.downstream(finding.table)}
+    for failure in draft.incident.failures:
+        if failure.table in reached:
+            explained += [(failure, result) for result in failure.results if (failure, result) != named]
+    return explained[:MOST_CHECKS_TRIED]
 
 
 def _suggest_bound(
     draft: PlanDraft, node: DbtNode, failure: Failure, result: Result, checked: CheckMeasure
-) -> None:
+) -> bool:
+    """Suggest a bound on the measure. False if no rows that a test can pick show the fault."""
+    if result.check == "null_rate":
+        result = replace(result, expected=max(healthy_values(failure, result), default=result.expected))
     for measure, now in _measured(draft, node, failure, checked):
         limit = _limit(result, checked, now)
         if limit is None:
@@ -56,7 +84,8 @@ def _suggest_bound(
             _suggest_generic(draft, failure.table, checked, checked.generic)
         else:
             _suggest_singular(draft, failure.table, result, checked, measure, limit, is_ceiling=now > limit)
-        return
+        return True
+    return False
 
 
 def _measured(

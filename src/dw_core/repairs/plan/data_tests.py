@@ -137,11 +137,11 @@ def _usual_null_rate(draft: PlanDraft, finding: Finding) -> float | None:
             continue
         for result in failure.results:
             if result.check == "null_rate" and (result.column or "").lower() == column:
-                return max(_healthy_values(failure, result), default=result.expected)
+                return max(healthy_values(failure, result), default=result.expected)
     return None
 
 
-def _healthy_values(failure: Failure, result: Result) -> list[float]:
+def healthy_values(failure: Failure, result: Result) -> list[float]:
     """The recent values of the result's series that raised no doubt."""
     values = []
     for history in failure.trails:

@@ -32,7 +32,7 @@ def smallest_rebuild(incident: Incident, findings: Iterable[Finding], graph: Gra
         wanted |= reached | route
         beside |= route - reached
         # A plain run refills a seed's table, and keeps its columns.
-        if finding.edit and finding.kind == "schema" and _materialization(finding.table, dbt) == "seed":
+        if finding.kind == "schema" and _materialization(finding.table, dbt) == "seed":
             reshaped_seeds.add(finding.table)
     wanted |= _models_and_seeds_above(set(failed) - wanted, graph)
     wanted |= {*failed, *graph.downstream(*failed)}
@@ -95,12 +95,11 @@ def _users_of_edit(edit: Edit | None, dbt: DbtProject) -> set[str]:
     # Code without an earlier text stays as it is, if the rest can be put back.
     reverted = [code for code in edit.code if code.before] or edit.code
     changed = {code.unique_id for code in reverted}
-    while True:
-        callers = {name for name, macro in dbt.macros.items() if changed.intersection(macro.macros)}
-        if callers <= changed:
-            break
-        changed |= callers
-    return {table for table, node in dbt.nodes.items() if changed & {node.unique_id, *node.macros}}
+    users = set()
+    for table, node in dbt.nodes.items():
+        if changed & {node.unique_id, *dbt.macros_used_by(node)}:
+            users.add(table)
+    return users
 
 
 def _models_and_seeds_above(unexplained: set[str], graph: Graph) -> set[str]:

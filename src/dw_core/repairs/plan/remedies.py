@@ -8,7 +8,7 @@ import json
 from dw_core.incidents.diagnosis import Edit, Finding
 from dw_core.incidents.incident import Incident
 from dw_core.lineage.dbt_project import DbtNode
-from dw_core.repairs.plan.check_tests import suggest_check_test
+from dw_core.repairs.plan.check_tests import name_existing_test, suggest_check_test
 from dw_core.repairs.plan.data_tests import failed_dbt_test, failed_result, suggest_null_test, suggest_unique
 from dw_core.repairs.plan.drafts import PlanDraft
 from dw_core.repairs.plan.duplicates import mend_fan_out, mend_source_duplicates
@@ -51,8 +51,7 @@ def add_remedy(draft: PlanDraft, finding: Finding) -> None:
     _advise_backfill(draft, finding)
 
     if test := failed_dbt_test(draft, finding):
-        text = f"The project's dbt test {test} caught this, so the plan adds no test."
-        draft.advise(finding.failed_table or finding.table, text)
+        name_existing_test(draft, finding.failed_table or finding.table, test)
     elif not _has_test_already(draft, finding):
         suggest_check_test(draft, finding)
 

@@ -7,16 +7,18 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from dw_core.config.yaml_limits import load_limited
 from dw_core.errors import log_handled
 from dw_core.incidents.diagnosis import Edit, EditedCode, Finding
-from dw_core.repairs.edits.project_files import Reader
+from dw_core.runtime.repair.dbt_files import reader_of
 from dw_core.runtime.repair.git_history import Commit, GitHistory
-from dw_core.runtime.repair.plan_inputs import reader_of
+
+if TYPE_CHECKING:
+    from dw_core.repairs.edits.project_files import Reader
 
 _PROJECT_FILE = "dbt_project.yml"
 _Test = Callable[[bytes], bool]

@@ -20,10 +20,11 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
 from dw_core.runtime.builds.history import build_history
 from dw_core.runtime.builds.sources import sources_of
-from dw_core.runtime.catalog import catalog_of, dbt_of
+from dw_core.runtime.catalog import catalog_of, dbt_folder, dbt_of
 from dw_core.runtime.column_hints import marked_sensitive
 from dw_core.runtime.examine import settings_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.repair.commits import with_commits
 from dw_core.runtime.repair.writing_runs import with_run
 from dw_core.store import incidents, runs
 from dw_core.store.named_values import SOURCE_LOG
@@ -58,6 +59,7 @@ def diagnose(project: Project, incident: Incident) -> Incident:
         notes.ruled_out.append(f"The search could not go on. {error}")
 
     notes.findings = [with_run(project, finding) for finding in notes.findings]
+    notes.findings = [with_commits(finding, dbt_folder(project)) for finding in notes.findings]
     origins = [finding.table for finding in notes.findings]
     with project.store.read() as connection:
         places = [*incident.tables, *origins]

@@ -17,7 +17,6 @@ from dw_core.incidents.incident import Incident, with_event
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.reach import with_cause_held
 from dw_core.incidents.requests import REPLANNABLE, propose
-from dw_core.runtime.catalog import dbt_folder
 from dw_core.runtime.ledger import get_incident, update_incident
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.diagnose import diagnose
@@ -35,7 +34,7 @@ def investigate(project: Project, incident_id: str) -> Incident:
         return seen
     plan = seen.plan
     try:
-        seen = _with_commits(project, diagnose(project, seen))
+        seen = diagnose(project, seen)
         plan = plan_repair(project, seen)
     except Exception as error:  # Whatever goes wrong here, the check's own result must still get out.
         _log_crash(seen.id, error)
@@ -50,16 +49,6 @@ def investigate(project: Project, incident_id: str) -> Incident:
         return _with_plan(_with_diagnosis(incident, seen, now), plan, now)
 
     return open_pull_request(project, update_incident(project, incident_id, change))
-
-
-def _with_commits(project: Project, incident: Incident) -> Incident:
-    diagnosis = incident.diagnosis
-    if diagnosis is None or not any(finding.edit for finding in diagnosis.findings):
-        return incident
-    from dw_core.runtime.repair.commits import with_commits
-
-    findings = [with_commits(finding, dbt_folder(project)) for finding in diagnosis.findings]
-    return replace(incident, diagnosis=replace(diagnosis, findings=tuple(findings)))
 
 
 def _log_crash(incident_id: str, error: Exception) -> None:

@@ -1,4 +1,4 @@
-"""What a plan reads: the dbt project's files, and a few measurements."""
+"""The few measurements that a plan takes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
@@ -21,7 +20,6 @@ from dw_core.lineage.dbt_project import DbtProject
 from dw_core.lineage.graph import Graph
 from dw_core.names import quote
 from dw_core.repairs.edits.duplicate_rows import DuplicateRows, repeats_query
-from dw_core.repairs.edits.project_files import Reader
 from dw_core.runtime.examine import settings_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.plan_bounds import bound_for_plan
@@ -34,36 +32,6 @@ from dw_core.warehouse.measure.scope import Scope
 
 _JINJA = re.compile(r"\{[{%#]")
 _UNSTEADY = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Localtimestamp, exp.Anonymous)
-
-
-def reader_of(folder: Path | None) -> Reader:
-    """A function that reads a file of the dbt project by its path, and gives None if it cannot."""
-
-    def read(path: str) -> bytes | None:
-        if folder is None:
-            return None
-        try:
-            file = (folder / path).resolve()
-            # A link that leaves the project is not the project's file, and git would not patch through it.
-            if not file.is_relative_to(folder.resolve()):
-                return None
-            return file.read_bytes()
-        except (OSError, ValueError):
-            log_handled()
-            return None
-
-    return read
-
-
-def place_in_repository(folder: Path | None) -> str | None:
-    """The dbt project's folder from the root of its git checkout, if it is in one."""
-    if folder is None:
-        return None
-    folder = folder.resolve()
-    for root in (folder, *folder.parents):
-        if (root / ".git").exists():
-            return "/".join(folder.relative_to(root).parts)
-    return None
 
 
 class WarehouseMeasures:

@@ -35,7 +35,8 @@ def _new_steps(project: Project, incident: Incident, findings: tuple[Finding, ..
     from dw_core.repairs.edits.project_files import ProjectFiles
     from dw_core.repairs.plan.drafts import PlanDraft, numbered
     from dw_core.repairs.plan.remedies import add_remedy
-    from dw_core.runtime.repair.plan_inputs import WarehouseMeasures, place_in_repository, reader_of
+    from dw_core.runtime.repair.dbt_files import place_in_repository, reader_of
+    from dw_core.runtime.repair.plan_inputs import WarehouseMeasures
 
     graph, dbt = catalog_of(project).graph, dbt_of(project)
     with ExitStack() as stack:

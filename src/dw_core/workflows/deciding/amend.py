@@ -19,7 +19,7 @@ from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
 from dw_core.runtime.ledger import get_incident, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
-from dw_core.runtime.repair.plan_inputs import reader_of
+from dw_core.runtime.repair.dbt_files import reader_of
 from dw_core.runtime.repair.planning import plan_repair
 
 
