@@ -75,7 +75,7 @@ class DiagnosisSettings(Section):
     max_queries: int = Field(default=200, ge=0)
     max_time: Duration = timedelta(minutes=2)
     count_sources: bool | None = None
-    """Whether a passing check also counts the rows of the table's sources, to tell later which one moved.
+    """Whether a passing check counts the table's sources and checksums the small ones, to tell which moved.
 
     By default it does, but on a warehouse that bills for queries it takes only counts that the catalogue has.
     """
