@@ -1,5 +1,9 @@
 # Every target sets up what it needs. The machine must have Python 3.11, make and git.
-PYTHON ?= $(shell python3.11 -c 'import sys; print(sys.executable)' 2>/dev/null || echo python3)
+# The system's own build comes first, as it is optimised and one that pyenv compiled is not.
+WHERE_IS_PYTHON := -c 'import ensurepip, sys; print(sys.executable)' 2>/dev/null
+PYTHON ?= $(shell /usr/bin/python3.11 $(WHERE_IS_PYTHON) || python3.11 $(WHERE_IS_PYTHON) || echo python3)
+# Tests write many small databases, so they do that in memory where 8 GB of it are free.
+IN_MEMORY := $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 8000000 { print "TMPDIR=/dev/shm" }')
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 PIN := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python
@@ -21,7 +25,7 @@ setup: .venv/.setup
 
 # Three lanes at a time fill two cores, as the orchestrators' tests spend much of their time waiting.
 test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
-	@$(MAKE) --no-print-directory --keep-going --jobs=3 $(LANES)
+	@$(IN_MEMORY) $(MAKE) --no-print-directory --keep-going --jobs=3 $(LANES)
 
 test-airflow: .venv/.setup .venvs/airflow2/.setup .venvs/fakesnow/.setup
 	$(BIN)/pytest -q tests/airflow
@@ -48,7 +52,7 @@ test-versions: programs .venvs/bigquery/.setup .venvs/fakesnow/.setup
 	$(BIN)/python scripts/versions.py test $(ONLY)
 
 quick: .venv/.setup
-	$(BIN)/pytest -m "not slow" -n 2 -q
+	$(IN_MEMORY) $(BIN)/pytest -m "not slow" -n 2 -q
 
 lint: .venv/.setup
 	$(BIN)/ruff check .

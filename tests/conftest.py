@@ -1,4 +1,6 @@
 import os
+import runpy
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,10 @@ os.environ.update(
 )
 os.environ.pop("DW_CONFIG", None)
 os.environ.pop("DW_ENVIRONMENT", None)
+
+STARTUP = Path(__file__).parent / "support" / "startup"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
 
 
 @pytest.fixture(scope="session")
