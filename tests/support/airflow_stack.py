@@ -23,7 +23,7 @@ class Stack(LocalAirflow):
         shutil.copytree(ROOT / "tests/airflow/dags", dags)
         self.data = Scenarios(dags, SCENARIOS, airflow=POLICY, **config)
         settings = {
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src")]),
+            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src"), os.environ["PYTHONPATH"]]),
             # A burst of tasks locks Airflow's own database if that is SQLite.
             "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": postgres.database().replace("://", "+psycopg2://"),
             "AIRFLOW__CORE__PARALLELISM": "6",

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from textwrap import dedent
 
 import yaml
@@ -35,7 +36,7 @@ def write_project(folder, files):
 def run_dbt(folder, **runs):
     """Run each command, or (command, environment), in one process. Its artifacts are kept in runs/NAME."""
     steps = {name: (run, {}) if isinstance(run, str) else run for name, run in runs.items()}
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).with_name("startup"))}
     command = [sys.executable, "-c", _RUNNER, json.dumps(steps)]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

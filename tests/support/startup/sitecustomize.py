@@ -1,4 +1,4 @@
-"""Run by each Python that a test starts. Airflow, Dagster and dbt load a fifth faster with fewer collections."""
+"""Run by each Python that a test starts. With fewer collections, Airflow, Dagster and dbt load faster."""
 
 import gc
 
