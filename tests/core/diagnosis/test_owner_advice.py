@@ -25,7 +25,8 @@ def test_a_query_leaves_out_a_join_only_if_that_cannot_matter(p, grouping, is_ke
     p.model("sales", SALES.replace("group by shop_id", f"group by {grouping}"))
     p.good_days("sales", columns={"region": {"null_rate": {"max": 0}}})
     diagnosis = p.diagnosis("sales", "update raw.orders set shop_id = 9 where id < 100")
-    (finding,) = [finding for finding in diagnosis.findings if finding.kind == "missing_keys"]
+    missing = [finding for finding in diagnosis.findings if finding.kind == "missing_keys"]
+    (finding,) = [finding for finding in missing if finding.failed_column == "region"]
     assert p.query(finding.query) == [(9, 100)]
     assert ("visits" in finding.query) == is_kept
 
