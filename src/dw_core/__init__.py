@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dw_core.runtime.ledger import get_incident, list_incidents
     from dw_core.runtime.project import Project
     from dw_core.views.clearance import Clearance
+    from dw_core.views.publication import Publication, PublishedState
     from dw_core.views.report import Report
     from dw_core.workflows.checking.check import check, check_all
     from dw_core.workflows.checking.check_dbt_run import check_dbt_run
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from dw_core.workflows.checking.record import record
     from dw_core.workflows.deciding.decide import decide, mark_done
     from dw_core.workflows.deciding.send_code import send_code
+    from dw_core.workflows.publishing.publish import publish
     from dw_core.workflows.reading.receipt import receipt, write_receipts
     from dw_core.workflows.reading.trace import trace
     from dw_core.workflows.rebuilding.dispatch import claim_rebuilds, finish_rebuild, rebuild_launched
@@ -43,6 +45,7 @@ _MODULES = {
     "runtime.ledger": ("get_incident", "list_incidents"),
     "runtime.project": ("Project",),
     "views.clearance": ("Clearance",),
+    "views.publication": ("Publication", "PublishedState"),
     "views.report": ("Report",),
     "workflows.checking.check": ("check", "check_all"),
     "workflows.checking.check_dbt_run": ("check_dbt_run",),
@@ -52,6 +55,7 @@ _MODULES = {
     "workflows.checking.record": ("record",),
     "workflows.deciding.decide": ("decide", "mark_done"),
     "workflows.deciding.send_code": ("send_code",),
+    "workflows.publishing.publish": ("publish",),
     "workflows.reading.receipt": ("receipt", "write_receipts"),
     "workflows.reading.trace": ("trace",),
     "workflows.rebuilding.dispatch": ("claim_rebuilds", "finish_rebuild", "rebuild_launched"),
@@ -68,6 +72,8 @@ __all__ = [
     "Outcome",
     "Person",
     "Project",
+    "Publication",
+    "PublishedState",
     "Rebuild",
     "Refused",
     "Report",
@@ -91,6 +97,7 @@ __all__ = [
     "list_incidents",
     "list_remarks",
     "mark_done",
+    "publish",
     "rebuild_launched",
     "receipt",
     "record",

@@ -14,8 +14,10 @@ import dw_core
 from dw_core.cli.app import build_app
 from dw_core.mcp.server import build_server
 from tests.support.depot import LEAD, NEW_HUB, REPEATS, Depot
+from tests.support.mart import Mart
 from tests.support.receivers import HttpReceiver
 from tests.support.shop import DUPLICATES, Shop
+from tests.support.warehouses import DuckDbSite
 
 KEYED_BY_NAME = ("undelivered_alerts", "protected", "kept.left_out")
 """Objects whose keys are the user's own names."""
@@ -77,6 +79,7 @@ def collect(folder):
         _observing,
         _wrong_values,
         _routine_change,
+        _publishing,
         _dbt_results,
         _long_lists,
     ):
@@ -118,6 +121,16 @@ def _wrong_values(folder, outputs):
         outputs.dw(shop, "backtest", "orders", "--to", "2026-03-02T06:00:00Z")
         outputs.dw(shop, "check", "orders", "--at", "2026-03-02T06:00:00Z")
         outputs.incident(shop, "INC-1", "orders")
+
+
+def _publishing(folder, outputs):
+    """One window is published, and the next is kept back."""
+    with Mart(DuckDbSite(folder), window="sold_at") as mart:
+        for amount, start, end in ((10, "2026-03-01", "2026-03-02"), (-1, "2026-03-02", "2026-03-03")):
+            mart.build(amount)
+            outputs.dw(mart, "publish", "shop.orders", "--from", start, "--to", end)
+        outputs.dw(mart, "status")
+        outputs.dw(mart, "gate", "sales_report", "--last-good")
 
 
 def _routine_change(folder, outputs):

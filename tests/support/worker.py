@@ -64,3 +64,23 @@ def _around_commits(store, call):
         call()
 
     store.write = watched
+
+
+def publish(folder, tables, now, barrier=None, moment=None):
+    """Publish, in step with others, or killed at that step: around a statement or a commit of the store."""
+    from dw_core.warehouse.writing.writer import Writer
+
+    with dw_core.Project.load(folder, clock=lambda: now) as project:
+        if moment is not None:
+            moments, write = iter(range(moment)), Writer.write
+
+            def step():
+                if next(moments, None) is None:
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+            _around_commits(project.store, step)
+            Writer.write = lambda writer, sql: (write(writer, sql), step())
+        if barrier:
+            barrier.wait(300)
+        publication = dw_core.publish(project, *tables)
+        assert publication.status == "published", publication.summary

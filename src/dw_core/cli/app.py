@@ -18,6 +18,7 @@ COMMANDS = {
     "Start": {"demo": "demo:demo", "init": "init:init", "doctor": "doctor:doctor", "schema": "schema:schema"},
     "Check and gate": {
         "check": "check:check",
+        "publish": "publish:publish",
         "gate": "gate:gate",
         "backtest": "backtest:backtest",
         "record": "record:record",
@@ -41,6 +42,7 @@ COMMANDS = {
         "accept": "decide:accept",
         "release": "decide:release",
         "hold": "expect:hold",
+        "restore": "publish:restore",
         "expect": "expect:expect",
         "cancel": "expect:cancel",
         "code": "decide:code",

@@ -7,13 +7,12 @@ from typing import Annotated
 
 import typer
 
-from dw_core.checks.results import Outcome, Result, Window
+from dw_core.checks.results import Outcome, Result
 from dw_core.checks.wording import describe
-from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time, parse_window
 from dw_core.cli.output import COLOURS, print_json, query_lines, say, say_lines
 from dw_core.errors import DwError
 from dw_core.runtime.outbox import alerts_grouped
-from dw_core.runtime.project import Project
 from dw_core.views.report import Report, reports_json
 from dw_core.workflows.checking import check as workflow
 
@@ -61,16 +60,6 @@ def check(
             if not as_json:
                 show_report(report, verbose=verbose)
     conclude(reports, as_json=as_json)
-
-
-def parse_window(start: str | None, end: str | None, project: Project) -> Window | None:
-    """Read `--from` and `--to`, which go together."""
-    if bool(start) != bool(end):
-        raise DwError("A window needs both ends. Give --from and --to.")
-    start_time, end_time = parse_time(start, project), parse_time(end, project)
-    if start_time is None or end_time is None:
-        return None
-    return Window(start_time, end_time)
 
 
 def conclude(reports: list[Report], *, as_json: bool, least_status: int = 0) -> None:

@@ -52,5 +52,5 @@ def waive(
 
 
 def tick(context: typer.Context, config: ConfigOption = None) -> None:
-    """Send reminders, escalations and undelivered alerts. For cron, where no orchestrator does it."""
+    """Send reminders and alerts, and publish what was kept back. For cron, if no orchestrator does it."""
     ticking.tick(open_project(context, config))

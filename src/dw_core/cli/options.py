@@ -13,6 +13,7 @@ import typer
 from dw_core.errors import DwError
 
 if TYPE_CHECKING:
+    from dw_core.checks.results import Window
     from dw_core.config.periods import Length
     from dw_core.runtime.project import Project
 
@@ -70,3 +71,15 @@ def parse_age(text: str, option: str) -> timedelta:
         return parse_duration(text)
     except ValueError as error:
         raise DwError(f"{option}: {error}.") from None
+
+
+def parse_window(start: str | None, end: str | None, project: Project) -> Window | None:
+    """Read `--from` and `--to`, which go together."""
+    if bool(start) != bool(end):
+        raise DwError("A window needs both ends. Give --from and --to.")
+    start_time, end_time = parse_time(start, project), parse_time(end, project)
+    if start_time is None or end_time is None:
+        return None
+    from dw_core.checks.results import Window
+
+    return Window(start_time, end_time)

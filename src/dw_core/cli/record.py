@@ -14,10 +14,9 @@ from dw_core.cli.check import (
     ToOption,
     VerboseOption,
     conclude,
-    parse_window,
     show_report,
 )
-from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time
+from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_time, parse_window
 from dw_core.cli.output import COLOURS, say
 from dw_core.errors import DwError
 from dw_core.runtime.outbox import alerts_grouped

@@ -36,6 +36,7 @@ def status(
     _show_holds(found)
     section("Incidents", (_incident_lines(incident) for incident in found.incidents))
     section("Checks that could not run", (f"{hold.table}: {hold.detail}" for hold in found.unchecked))
+    section("Not published", (table.text for table in found.kept_back))
     section("Planned changes", (f"{each.id}: {each.terms}. {each.reason}" for each in found.planned))
     section("At L1, these would have been held so far", (_l1_line(held) for held in found.would_have_held))
     backlogs = []
@@ -48,7 +49,7 @@ def status(
 
 def _show_holds(found: Overview) -> None:
     holding = [incident for incident in found.incidents if incident.holding]
-    holds = len(holding) + len(found.unchecked)
+    holds = len(holding) + len(found.unchecked) or len(found.kept_back)
     if holds:
         waiting = sum(incident.awaits_decision for incident in holding)
         say(f"Holds: {holds}. Waiting for a decision: {waiting}.", "red", bold=True)

@@ -20,6 +20,10 @@ class Meta(NamedTuple):
     """The node's unique id and its files."""
     written: Any
 
+    def sets(self, key: str) -> bool:
+        """Whether it has this key."""
+        return isinstance(self.written, dict) and key in self.written
+
 
 class _MetaDocument(Document):
     """A manifest has no line numbers, so every problem is placed at the node."""

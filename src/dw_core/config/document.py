@@ -165,11 +165,11 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
         before, after = text[: match.start()], text[match.end() :]
         if value is None:
             # Most commands never connect, so a missing credential is an error only for those that do.
-            if (
-                place[-1:] == ("warehouse",)
-                and _is_url_part(before, after)
-                and credentials.is_credential(before)
-            ):
+            is_credential = _is_url_part(before, after) and credentials.is_credential(before)
+            is_writers = place == ("writer",) or (
+                len(place) == 3 and place[::2] == ("environments", "writer")
+            )
+            if is_writers or (place[-1:] == ("warehouse",) and is_credential):
                 return credentials.stand_in(name)
             raise _VariableNotSet(
                 f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."

@@ -18,7 +18,7 @@ DEFAULT = "default"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,62}")
 _FOR_THE_WHOLE_FILE = ("environments", "default_environment", "airflow")
 KEYS_OF_AN_ENTRY = [key for key in Config.model_fields if key not in _FOR_THE_WHOLE_FILE]
-_NOT_INHERITED = ("alerts", "github", "signing")
+_NOT_INHERITED = ("alerts", "github", "signing", "writer")
 _GOES_WITH = {"warehouse": "warehouse_name", "store": "store_pin"}
 """An environment that sets the first does not inherit the second."""
 
@@ -34,6 +34,7 @@ class Environment:
     has_own_store: bool = False
     others: Mapping[str, str | None] = field(default_factory=dict)
     """The file's other environments. Those in the same warehouse have their `dbt.schema`, if it is set."""
+    has_own_warehouse: bool = False
 
 
 def choose(data: Any, asked: str | None, document: Document) -> tuple[Environment, dict[str, Any]]:
@@ -62,7 +63,8 @@ def choose(data: Any, asked: str | None, document: Document) -> tuple[Environmen
     others = {other: _schema_beside(theirs, settings) for other, theirs in every.items()}
     _point_at_entry(document, name)
     has_own_store = "store" in entries.get(name, {})
-    return Environment(name, name == default, True, has_own_store, others), settings
+    has_own_warehouse = settings.get("warehouse") != top.get("warehouse")
+    return Environment(name, name == default, True, has_own_store, others, has_own_warehouse), settings
 
 
 def _entries(section: Any, default: str, document: Document) -> dict[str, dict[str, Any]]:

@@ -29,6 +29,8 @@ class Config(Section):
     """A duckdb://, postgresql://, snowflake:// or bigquery:// URL."""
     warehouse_name: Text | None = None
     """What the store calls this warehouse. Set it if a clone shares the store, or a warehouse has moved."""
+    writer: Text | None = Field(default=None, repr=False)
+    """A URL like `warehouse`, for a role that may change published tables. Only publishing uses it."""
     receipts: Path = Path(".dw/receipts")
     signing: Signing | None = None
     dbt: Dbt | None = None

@@ -136,6 +136,8 @@ class TimeWindow(Section):
     delay: CalendarLength = timedelta(0)
     """How long after its end a period's rows have all arrived. It is not checked sooner."""
     timezone: Zone | None = None
+    independent: bool = False
+    """Says that each window is made from the same window of its inputs, where no dbt SQL shows it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -146,6 +148,23 @@ class TimeWindow(Section):
     def _has_length(self) -> TimeWindow:
         if not self.length:
             raise ValueError("`length` is zero. Write a period such as 1h, 1d or 1 month")
+        return self
+
+
+class Publish(Section):
+    """Where a table is built, apart from where its readers see it."""
+
+    source: Text | None = Field(default=None, alias="from")
+    """On the published table: its candidate, or the schema in which that has the same name."""
+    to: Text | None = None
+    """On the candidate: the published table, or the schema in which that has the same name."""
+    keep_previous: bool = False
+    """Whether a copy of the rows that are replaced is kept, for `dw restore`."""
+
+    @model_validator(mode="after")
+    def _from_or_to(self) -> Publish:
+        if (self.source is None) == (self.to is None):
+            raise ValueError("give either `from`, where it is built, or `to`, where it is published")
         return self
 
 
@@ -246,5 +265,7 @@ class TableSettings(Section):
     reconcile: dict[Text, Reconciliation] = {}
     recorded: dict[Text, Watch] = {}
     """How values that are computed elsewhere are judged."""
+    publish: Publish | None = None
+    """Checks read a candidate, and `dw publish` copies it to the table that readers see."""
     dbt_warnings: Severity = "warn"
     """What it is when a dbt test of severity warn finds rows."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dw_core.config.dbt_meta import Meta
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.published import PublishedTables
 from dw_core.lineage.selectable import SelectableProject
 
 
@@ -47,6 +48,20 @@ class Outline:
                 found[uid] = self.versions[uid]
                 pending += self.macros.get(uid, ())
         return found
+
+    def with_published(self, published: PublishedTables) -> Outline:
+        """The same, with each candidate under its published table's id."""
+        rekey = published.by_published_id
+        return replace(
+            self,
+            nodes=tuple(map(published.node_for, self.nodes)),
+            edges=tuple((published.id_for(parent), published.id_for(child)) for parent, child in self.edges),
+            time_columns=rekey(self.time_columns),
+            sensitive_columns=rekey(self.sensitive_columns),
+            key_rules=rekey(self.key_rules),
+            selectable=replace(self.selectable, nodes=rekey(self.selectable.nodes)),
+            meta=rekey(self.meta),
+        )
 
     def graph(self) -> Graph:
         """A new graph of the nodes and edges."""

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dw_core.extension.files import read_yaml_bytes
     from dw_core.extension.gates import GateQuestion, gate_all
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
+    from dw_core.extension.publications import is_published, tables_to_publish
     from dw_core.extension.selectors import is_selection, select_among
     from dw_core.extension.settings import get_setting, store_is_local
     from dw_core.extension.writing_runs import set_run_finder
@@ -17,12 +18,14 @@ if TYPE_CHECKING:
     from dw_core.views.summary import IncidentSummary, summarize
     from dw_core.warehouse.fingerprint import Connector
     from dw_core.web import PageRequest, PageResponse, Visitor, respond
+    from dw_core.workflows.publishing.publish import publish_kept_back
 
 _MODULES = {
     "extension.decisions": ("approved_by",),
     "extension.gates": ("GateQuestion", "gate_all"),
     "extension.files": ("read_yaml_bytes",),
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
+    "extension.publications": ("is_published", "tables_to_publish"),
     "extension.selectors": ("is_selection", "select_among"),
     "extension.settings": ("get_setting", "store_is_local"),
     "extension.writing_runs": ("set_run_finder",),
@@ -30,6 +33,7 @@ _MODULES = {
     "views.summary": ("IncidentSummary", "summarize"),
     "warehouse.fingerprint": ("Connector",),
     "web": ("PageRequest", "PageResponse", "Visitor", "respond"),
+    "workflows.publishing.publish": ("publish_kept_back",),
 }
 
 __all__ = [
@@ -47,13 +51,16 @@ __all__ = [
     "approved_by",
     "gate_all",
     "get_setting",
+    "is_published",
     "is_selection",
+    "publish_kept_back",
     "read_yaml_bytes",
     "respond",
     "select_among",
     "set_run_finder",
     "store_is_local",
     "summarize",
+    "tables_to_publish",
 ]
 
 if not TYPE_CHECKING:

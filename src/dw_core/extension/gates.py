@@ -10,11 +10,11 @@ from functools import cache, cached_property, partial
 
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.results import OWN_CHECKS
+from dw_core.checks.results import OWN_CHECKS, Window
 from dw_core.errors import DwError, UnknownName
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.reach import is_on_way_to_proof
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import Node
 from dw_core.runtime.catalog import Catalog, catalog_of
 from dw_core.runtime.name_or_selector import as_selector, known_tables
 from dw_core.runtime.project import Project
@@ -24,10 +24,12 @@ from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
 from dw_core.workflows.checking.gate import (
     all_tables_read,
+    can_be_narrowed,
     earliest_check,
     ends_with_build,
     heirs,
     lets_through,
+    require_reader,
 )
 
 
@@ -41,6 +43,8 @@ class GateQuestion:
     checked_within: timedelta | None = None
     checked_since: datetime | None = None
     exclude: str | None = None
+    window: Window | None = None
+    last_good: bool | timedelta = False
 
 
 def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Clearance | DwError]:
@@ -69,7 +73,7 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
 
     answers: list[Clearance | DwError] = []
     with project.store.read() as connection:
-        snapshot = _Snapshot(connection, catalog.graph, sorted(to_be_recent))
+        snapshot = _Snapshot(project, catalog, connection, sorted(to_be_recent))
         snapshot.inherited = inherited_holds(connection, catalog.succession)
         for gate in gates:
             if isinstance(gate, _Gate):
@@ -96,9 +100,11 @@ class _Gate:
 class _Snapshot:
     """What gates need from one transaction. Each part is read once."""
 
-    def __init__(self, connection: Connection, graph: Graph, to_be_recent: Sequence[str]) -> None:
-        self._connection = connection
-        self.graph = graph
+    def __init__(
+        self, project: Project, catalog: Catalog, connection: Connection, to_be_recent: Sequence[str]
+    ) -> None:
+        self._project, self._catalog, self._connection = project, catalog, connection
+        self.graph = graph = catalog.graph
         self.inherited: dict[str, list[Hold]] = {}
         """By table, the holds on a name that it had before."""
         self.last_checked = runs.last_checked(connection, to_be_recent, OWN_CHECKS)
@@ -116,6 +122,16 @@ class _Snapshot:
             self._incidents[incident_id] = incidents.get(self._connection, incident_id)
         return self._incidents[incident_id]
 
+    def narrowed(self, found: Sequence[Hold], gate: _Gate) -> Clearance:
+        """The gate's answer, without the holds that do not concern its reader."""
+        question = gate.question
+        if not can_be_narrowed(found, question.window, question.last_good):
+            return Clearance(gate.name, tuple(found))
+        from dw_core.runtime.gates.narrowing import Reader, narrowed
+
+        reader = Reader(gate.nodes, question.to_build, question.window, question.last_good)
+        return Clearance(gate.name, *narrowed(self._project, self._catalog, self._connection, found, reader))
+
     @cached_property
     def _incidents(self) -> dict[str, Incident]:
         return {incident.id: incident for incident in incidents.find(self._connection)}
@@ -130,6 +146,7 @@ def _prepare(
     graph, name = catalog.graph, question.name
     try:
         since = earliest_check(project, question.checked_within, question.checked_since)
+        require_reader(question.window, question.last_good)
         if question.exclude or as_selector(catalog, name):
             nodes = select(name, question.exclude)
         elif node := graph.get(name):
@@ -152,6 +169,8 @@ def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
         found = [hold for hold in found if not ends_with_build(hold, gate.tables)]
     if snapshot.inherited:
         found = _with_inherited(found, gate, snapshot)
+    clearance = snapshot.narrowed(found, gate)
+    found = list(clearance.holds)
     if gate.since:
         for table in gate.tables:
             last = snapshot.last_checked.get(table)
@@ -159,7 +178,7 @@ def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:
                 found.append(Hold(table, None, f"no check since {gate.since:%Y-%m-%d %H:%M %Z}"))
     if gate.in_doubt and not found:
         return UnknownName(f"Only the warehouse can confirm the tables of {gate.name}. Ask `gate`.")
-    return Clearance(gate.name, tuple(found))
+    return Clearance(gate.name, tuple(found), clearance.stale)
 
 
 def _applies(hold: Hold, node: Node, gate: _Gate, snapshot: _Snapshot) -> bool:

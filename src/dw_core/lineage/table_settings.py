@@ -57,6 +57,17 @@ class SettingsByTable(Mapping[str, TableSettings]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def those_setting(self, key: str) -> list[str]:
+        """The tables for which some entry has this key. No other table's settings are worked out."""
+        found = {
+            table for table, layer in self._entries.by_table.items() if key in layer.settings.model_fields_set
+        }
+        found.update(table for table, metas in self._meta.items() if any(meta.sets(key) for meta in metas))
+        for selector, layer in self._entries.by_selector:
+            if key in layer.settings.model_fields_set:
+                found.update(node.id for node in self._graph.nodes.values() if selector.picks(node))
+        return [table for table in self._graph.nodes if table in found and table in self]
+
     def mistakes(self, table: str) -> list[str]:
         """What is wrong with a table's `meta`. Its settings leave those keys out, so it cannot be checked."""
         found: list[str] = []

@@ -5,18 +5,19 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dw_core.config.tables import TableSettings
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.outline_cache import Stamp, cached_outline, last_outline, stamp_of
-from dw_core.errors import ConfigError, DwError, UnknownName, did_you_mean
+from dw_core.errors import ConfigError, DwError, UnknownName, did_you_mean, logged_and_ignored
 from dw_core.incidents.policy import Policy
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.published import NONE_PUBLISHED, PublishedTables, published_tables
 from dw_core.lineage.selectable import SelectableProject
 from dw_core.lineage.table_settings import SettingsByTable, TableEntries
 from dw_core.names import table_id
@@ -50,6 +51,9 @@ class Catalog:
     """The store's number for the warehouse whose tables it has."""
     succession: Succession | None = None
     """How the manifest differed from the one that the store knew, when this was built."""
+    published: PublishedTables = NONE_PUBLISHED
+    passages: dict[tuple[str, str], Any] = field(default_factory=dict, compare=False)
+    """What `passage_between` has worked out so far."""
 
     @property
     def selectable(self) -> SelectableProject:
@@ -107,9 +111,10 @@ def catalog_of(project: Project) -> Catalog:
         seen = tables.relations(connection)
 
     home = _home_databases(project)
-    outline = succession = None
-    if manifest:
-        outline = cached_outline(manifest, home, project.root / _CACHE)
+    succession = None
+    outline = cached_outline(manifest, home, project.root / _CACHE) if manifest else None
+    outline, published = _with_published(project, outline, seen)
+    if outline:
         if outline.warning and not cached:
             log.warning(outline.warning)
         if not project.takes_any_manifest:
@@ -118,9 +123,11 @@ def catalog_of(project: Project) -> Catalog:
                 succession = Succession.of(
                     connection, target, require_own_target(project, connection, target)
                 )
-    graph = _graph_of(outline, home, seen)
+    graph = _graph_of(outline, home, seen, published)
     settings = _declare(project, graph, outline)
-    project.cached_catalog = Catalog(graph, settings, stamp, newest, outline, warehouse, succession)
+    project.cached_catalog = Catalog(
+        graph, settings, stamp, newest, outline, warehouse, succession, published
+    )
     return project.cached_catalog
 
 
@@ -136,18 +143,23 @@ def last_known_catalog(project: Project) -> Iterator[Catalog]:
     outline = None
     if manifest:
         try:
-            outline = catalog_of(project).outline
+            catalog_of(project)
+            outline = cached_outline(manifest, home, project.root / _CACHE)
         except ConfigError as error:
             log.debug("The lineage is taken from the last manifest that could be read: %s", error)
             outline = last_outline(manifest, home, project.root / _CACHE)
     with project.store.read() as connection:
-        graph = _graph_of(outline, home, tables.relations(connection))
+        seen = tables.relations(connection)
+    published = NONE_PUBLISHED
+    with logged_and_ignored(DwError):
+        outline, published = _with_published(project, outline, seen)
+    graph = _graph_of(outline, home, seen, published)
     try:
         settings = _declare(project, graph, outline)
     except DwError as error:
         log.debug("The settings of tables are left out: %s", error)
         settings, outline = SettingsByTable(graph, TableEntries(), {}, ()), None
-    project.pinned_catalog = Catalog(graph, settings, None, 0, outline)
+    project.pinned_catalog = Catalog(graph, settings, None, 0, outline, published=published)
     try:
         yield project.pinned_catalog
     finally:
@@ -164,7 +176,8 @@ def dbt_of(project: Project) -> DbtProject:
         return DbtProject()
     catalog = catalog_of(project)  # This also drops the cached project if the manifest has changed.
     if project.cached_dbt is None:
-        project.cached_dbt = read_project(manifest, catalog.graph.home, dbt_folder(project))
+        dbt = read_project(manifest, catalog.graph.home, dbt_folder(project))
+        project.cached_dbt = replace(dbt, nodes=catalog.published.by_published_id(dbt.nodes))
     return project.cached_dbt
 
 
@@ -178,7 +191,10 @@ def manifest_path(project: Project) -> Path | None:
 def manifest_outline(project: Project) -> Outline | None:
     """The manifest's outline, whichever target it is for."""
     manifest = manifest_path(project)
-    return cached_outline(manifest, _home_databases(project), project.root / _CACHE) if manifest else None
+    if manifest is None:
+        return None
+    outline = cached_outline(manifest, _home_databases(project), project.root / _CACHE)
+    return _with_published(project, outline, {})[0]
 
 
 def dbt_folder(project: Project) -> Path | None:
@@ -211,7 +227,8 @@ def resolve(project: Project, name: str, catalog: Catalog | None = None) -> Node
     table = known.id if known else table_id(relation, home)
     with project.store.write() as connection:
         tables.register(connection, table, relation)
-    return catalog_of(project).graph.nodes[table]
+    catalog = catalog_of(project)
+    return catalog.graph.nodes[catalog.published.id_for(table)]
 
 
 def policy_for(project: Project, table: str, settings: TableSettings | None = None) -> Policy:
@@ -239,11 +256,29 @@ def _all_from_dbt(table_ids: Iterable[str], graph: Graph) -> bool:
     return all(table in graph.nodes and graph.nodes[table].unique_id for table in table_ids)
 
 
-def _graph_of(outline: Outline | None, home: list[str], seen: Mapping[str, str]) -> Graph:
-    """dbt's lineage, with the other tables that the store has seen."""
+def _with_published(
+    project: Project, outline: Outline | None, seen: Mapping[str, str]
+) -> tuple[Outline | None, PublishedTables]:
+    """The tables that are published, and the outline that knows them by their published names."""
+    metas = [meta for each in outline.meta.values() for meta in each] if outline else []
+    is_in_file = any(table.publish for table in project.config.tables.values())
+    if not is_in_file and not any(meta.sets("publish") for meta in metas):
+        return outline, NONE_PUBLISHED
+    graph = _graph_of(outline, _home_databases(project), seen, NONE_PUBLISHED)
+    published = published_tables(graph, _declare(project, graph, outline))
+    return outline and outline.with_published(published), published
+
+
+def _graph_of(
+    outline: Outline | None, home: list[str], seen: Mapping[str, str], published: PublishedTables
+) -> Graph:
+    """dbt's lineage, with the other tables that are published or that the store has seen."""
     graph = outline.graph() if outline else Graph(home)
+    for table in published.by_id:
+        if table not in graph.nodes:
+            graph.add(published.node_for(Node(table)))
     for table, relation in seen.items():
-        if table not in graph.nodes and _is_within(table, relation, graph):
+        if published.id_for(table) not in graph.nodes and _is_within(table, relation, graph):
             graph.add(Node(table, relation=relation))
     return graph
 

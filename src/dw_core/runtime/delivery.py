@@ -23,9 +23,11 @@ from dw_core.notify.deliver import deliver_all
 from dw_core.notify.message import Message, PartlyDelivered, Undelivered, compose_alert, concerns, is_news
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.ages import seen_during
 from dw_core.store import audit, incidents, outbox
 from dw_core.store.named_values import ALERT_CURSORS
 from dw_core.store.scope import UNKNOWN, Scope, claim, claimant_of, stored_name, stored_names_of
+from dw_core.views.summary import short_list
 
 MOST_ATTEMPTS = 30
 FIRST_RETRY = timedelta(seconds=30)
@@ -151,9 +153,14 @@ def _messages(project: Project, route: Route, seqs: list[int]) -> list[Message]:
         for event in events:
             if event.incident and event.incident not in by_id:
                 by_id[event.incident] = refreshed(project, incidents.get(connection, event.incident))
-    messages = [
-        compose_alert(event, by_id.get(event.incident), project.config.alerts.link) for event in events
-    ]
+        seen = {key: seen_during(connection, incident, project.now()) for key, incident in by_id.items()}
+    messages = []
+    for event in events:
+        message = compose_alert(event, by_id.get(event.incident), project.config.alerts.link)
+        if tables := seen.get(event.incident):
+            ages = "Not published", short_list([table.text for table in tables], " ")
+            message = replace(message, fields=(*message.fields, ages))
+        messages.append(message)
     if route.email:
         return [_with_receipt(project, message) for message in messages]
     return messages

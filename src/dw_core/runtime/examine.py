@@ -21,14 +21,15 @@ from dw_core.checks.shape import key_candidates, learn, learn_if_accepted
 from dw_core.config.document import Document
 from dw_core.config.load import validate
 from dw_core.config.tables import TableSettings
-from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName, Unreachable
+from dw_core.errors import AmbiguousName, ConfigError, DwError, QueryError, UnknownName, Unreachable
 from dw_core.lineage.graph import Node
-from dw_core.runtime.catalog import catalog_of
+from dw_core.runtime.catalog import catalog_of, resolved_catalog
 from dw_core.runtime.preload import preload
 from dw_core.runtime.project import Project
 from dw_core.store import observations, tables
 
 if TYPE_CHECKING:
+    from dw_core.runtime.publishing.candidates import CandidateSeen
     from dw_core.runtime.values.check import ValuesCheck
     from dw_core.runtime.values.outcome import ValuesOutcome
     from dw_core.warehouse.measure.scope import Scope
@@ -49,6 +50,8 @@ class Examination:
     """What the checks of values leave to store."""
     rows_are_known: bool = True
     """False if the check stopped before its window and filter were known. Any later check makes up for it."""
+    candidate: CandidateSeen | None = None
+    """For a published table: the version of its candidate that was read."""
 
 
 def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None = None) -> TableSettings:
@@ -57,13 +60,15 @@ def settings_of(project: Project, node: Node, declared: Mapping[str, Any] | None
         raise UnknownName(
             f"{node.id} is not a table in the warehouse, so it cannot be checked. Check what it reads."
         )
+    if declared and "publish" in declared:
+        raise ConfigError(f"Gates and diagnosis must know of `publish` too. Set it for {node.id} in dw.yml.")
     by_table = catalog_of(project).settings
     if mistakes := by_table.mistakes(node.id):
         raise DwError(*mistakes)  # A ConfigError would stop the checks of the other tables too.
     settings = by_table.get(node.id) or TableSettings()
     if not declared:
         return settings
-    merged = {**settings.model_dump(exclude_unset=True), **declared}
+    merged = {**settings.model_dump(exclude_unset=True, by_alias=True), **declared}
     return validate(TableSettings, merged, Document(Path(f"The check declared for {node.id}")))
 
 
@@ -94,6 +99,7 @@ def examine(
     from dw_core.warehouse.measure.scope import scope_of
 
     settings = settings_of(project, node, declared)
+    published = resolved_catalog(project).published.by_id.get(node.id)
 
     def run_of(*results: Result) -> Run:
         return Run(node.id, at, project.now(), results, OWN_CHECKS, window, dict(declared or {}) or None)
@@ -110,7 +116,12 @@ def examine(
     try:
         with project.warehouse() as warehouse, ThreadPoolExecutor(1) as background:
             project.store.recognise(warehouse)
-            relation = warehouse.describe(node.relation or node.id, asked_as=asked_as)
+            if published:
+                from dw_core.runtime.publishing.candidates import find_candidate
+
+                relation, candidate = find_candidate(project, warehouse, published, settings, window)
+            else:
+                relation, candidate = warehouse.describe(node.relation or node.id, asked_as=asked_as), None
             scope = scope_of(warehouse, relation, settings, window, project.config.timezone)
             dbt_keys = DbtKeys(scope, settings, catalog_of(project).key_rules(node.id))
             keys = dbt_keys.strict_keys(node.keys)
@@ -152,7 +163,7 @@ def examine(
         results += outcome.results
     run = run_of(*results)
     shapes = learn(inputs, failed=run.outcome is Outcome.FAIL), learn_if_accepted(inputs)
-    return Examination(run, str(relation), settings, shapes, values=outcome)
+    return Examination(run, str(relation), settings, shapes, values=outcome, candidate=candidate)
 
 
 def _values_check(

@@ -57,6 +57,8 @@ class Project:
         self.source: WarehouseSource | None = None
         if connection is not None or config.warehouse is not None:
             self.source = WarehouseSource(config.warehouse, connection, self.root)
+        self.writer: object = config.writer
+        """What publishing connects with. It may be anything that `warehouse` may be."""
         self.store = ScopedStore(config.store, self.root, config.store_pin, config.store_timeout)
         self.store.work_for(self.source, config.warehouse_name, self.environment)
         self.cached_catalog: Catalog | None = None
@@ -77,6 +79,7 @@ class Project:
         overrides: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = _utc_now,
         environment: str | None = None,
+        writer: object = None,
     ) -> Project:
         """Read dw.yml. `store`, `warehouse` and `overrides` are laid over the file, or stand in for it.
 
@@ -88,6 +91,7 @@ class Project:
             overrides: Any other settings, with the keys of dw.yml.
             clock: Gives the present time, with its zone.
             environment: An entry under `environments`. The default is DW_ENVIRONMENT, else the top level.
+            writer: As `warehouse`, for a role that may change published tables. Only publishing uses it.
 
         Raises:
             DwError: The file is missing or has a mistake. The message names the line.
@@ -104,7 +108,10 @@ class Project:
         validated, document, chosen = load_config(
             config, settings, optional=file_is_optional, environment=environment
         )
-        return cls(validated, document, clock, connection, chosen)
+        project = cls(validated, document, clock, connection, chosen)
+        if writer is not None:
+            project.writer = writer
+        return project
 
     @property
     def store_is_local(self) -> bool:

@@ -46,7 +46,8 @@ class Reaction:
         self.examination = examination
         self.excused = excuse(project, examination.run)
         self.run = self.excused.run
-        self.graph = catalog_of(project).graph
+        self.catalog = catalog_of(project)
+        self.graph = self.catalog.graph
         self.policy = policy_for(project, self.run.table, examination.settings)
 
     def apply(self, connection: Connection) -> Incident | None:
@@ -56,6 +57,12 @@ class Reaction:
         if self.examination.rows_are_known:
             self._save_run(connection)
         self._update_error_hold(connection)
+        incident = self._update_incident(connection)
+        if self.examination.candidate:
+            self.examination.candidate.save(connection, self.run, incident)
+        return incident
+
+    def _update_incident(self, connection: Connection) -> Incident | None:
         if self.run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:
             return incidents.save(connection, self._open_or_join(connection))
         incident = incidents.failing(connection, self.run.table)
@@ -67,6 +74,8 @@ class Reaction:
     def _save_run(self, connection: Connection) -> None:
         run, relation, shapes = self.run, self.examination.relation, self.examination.shapes
         as_measured = self.examination.run  # What was only excused must not be learned as a warning is.
+        if published := self.catalog.published.by_id.get(run.table):
+            relation = published.relation  # For the projects that know the table only from the store.
         if relation:  # An ephemeral model has dbt tests, and no relation.
             observations.save(connection, tables.register(connection, run.table, relation), as_measured)
         if self.examination.values:

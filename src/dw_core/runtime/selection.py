@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 
 from dw_core.errors import AmbiguousName, ConfigError, UnknownName
 from dw_core.lineage.graph import Graph
+from dw_core.lineage.published import PREVIOUS
 from dw_core.lineage.selectable import AnyDbtProject
 from dw_core.lineage.selectors import is_selector, select
 from dw_core.lineage.table_keys import TableKeys
@@ -135,5 +136,6 @@ def discover(project: Project, text: str) -> None:
         with project.warehouse() as warehouse:
             names = warehouse.tables_in(schema)
         for name in names:
-            if fnmatchcase(fold(name)[-1], pattern.lower()):
+            table = fold(name)[-1]
+            if fnmatchcase(table, pattern.lower()) and not table.endswith(PREVIOUS):
                 resolve(project, name)

@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.targets import Move, Places, change_of_target, main_schema, schema_matching
 from dw_core.errors import WrongTarget
-from dw_core.names import database_in, fold
+from dw_core.names import database_in, fold, table_id
 from dw_core.runtime.earlier_places import earlier_models
 from dw_core.store import environments, known_models
 from dw_core.store.known_models import KnownModel, Models, Summary
@@ -34,6 +34,7 @@ class Target:
     file: str = "dbt's manifest"
     sources: frozenset[str] = frozenset()
     """The ids of the tables that it only reads."""
+    home: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, outline: Outline) -> Target:
@@ -45,7 +46,14 @@ class Target:
             elif node.unique_id and node.relation:
                 version = outline.versions.get(node.unique_id, "")
                 models[node.unique_id] = KnownModel(node.id, node.relation, version, node.selector)
-        return cls(outline.project_name, models, sources=frozenset(sources))
+        return cls(outline.project_name, models, sources=frozenset(sources), home=outline.home)
+
+    def has_become_candidate(self, unique_id: str, before: KnownModel) -> bool:
+        """Whether a model is now published to where it was built before. That is no other target."""
+        model = self.models.get(unique_id)
+        if model is None or table_id(model.relation, self.home) == model.table:
+            return False
+        return table_id(before.relation, self.home) == model.table
 
     @cached_property
     def places(self) -> Places:
@@ -142,6 +150,7 @@ def require_no_other_environment(project: Project, connection: Connection, targe
 
 def _change_since(project: Project, before: Models, target: Target) -> Move | None:
     is_declared = _declared_schema(project) is not None
+    before = {key: model for key, model in before.items() if not target.has_become_candidate(key, model)}
     return change_of_target(places_of(before), target.places, _home(project), by_most_alone=is_declared)
 
 

@@ -17,6 +17,7 @@ from dw_core.store.scope import in_scope, scope_of
 _LONG_LINEAGE = 500
 LEFT_BEHIND = "was renamed to"
 """Leads the detail of the hold on a renamed model's old table."""
+NOT_PUBLISHED = "its newest build is not published yet"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Hold:
     def awaits_build(self) -> bool:
         """Whether dbt failed to build the table, so that a build ends the wait and a check does not."""
         return self.incident is None and self.detail.startswith(("dbt_build:", "dbt_build ["))
+
+    @property
+    def awaits_publication(self) -> bool:
+        """Whether a newer build of the table has yet to be published, which then ends the wait."""
+        return self.incident is None and self.detail == NOT_PUBLISHED
 
     @property
     def was_skipped(self) -> bool:

@@ -18,6 +18,7 @@ from dw_core.approvals.approval import OpenRequest
 from dw_core.approvals.codes import StoredCode
 from dw_core.checks.builds import Code, GoodBuild, SourceLog
 from dw_core.checks.contents import Contents
+from dw_core.checks.publications import PendingPublication, PublishingRecord
 from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.incidents.policy import Policy
 from dw_core.store.value_kind import NamedValue as NamedValue
@@ -98,6 +99,12 @@ REQUEST = NamedValue("request", OpenRequest, per_environment=True)
 
 PLANNED_CHANGES = NamedValue("planned changes", list[PlannedChange], per_warehouse=True)
 """Under one key: those that approvers have announced."""
+
+PUBLISHING = NamedValue("publishing", PublishingRecord, per_warehouse=True)
+"""By published table: how its candidates did, and what was last published."""
+
+PENDING_PUBLICATIONS = NamedValue("pending publications", list[PendingPublication], per_warehouse=True)
+"""Under one key: those that were asked for and are not made yet."""
 
 LABEL_KEY = NamedValue("label key", str)
 """The store's own random key, in hexadecimal, for the digests that stand for labels."""

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from dw_core.inert import inert
 from dw_core.store.holds import Hold, is_left_behind
 from dw_core.views.json_values import Json
+
+if TYPE_CHECKING:
+    from dw_core.views.publication import PublishedState
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,13 @@ class Clearance:
         name: The id of the table or consumer that was asked about, or the selector.
         holds: What stops it. Each has the `table` at fault, a `detail`, and its `incident`,
             which is None while a check has yet to run.
+        stale: For a reader that asked for the last good data: the published tables that it goes on with
+            while a newer build is kept back, each with its age.
     """
 
     name: str
     holds: tuple[Hold, ...] = ()
+    stale: tuple[PublishedState, ...] = ()
 
     @property
     def status(self) -> Literal["clear", "held", "unknown"]:
@@ -42,11 +48,15 @@ class Clearance:
                 lines.append(f"{self.name} is held by {hold.incident}: {hold.table}: {hold.detail}")
             elif is_left_behind(hold):
                 lines.append(f"{self.name} waits: {hold.table} {hold.detail}")
+            elif hold.awaits_publication:
+                lines.append(f"{self.name} waits until the newest build of {hold.table} is published.")
             elif hold.awaits_build:
                 cause = hold.detail.removeprefix("dbt_build: ")
                 lines.append(f"{self.name} waits until {hold.table} has been built: {cause}")
             else:
                 lines.append(f"{self.name} waits until {hold.table} has been checked: {hold.detail}")
+        if not lines and self.stale:
+            lines = [f"{self.name} goes on with the last good data.", *(table.text for table in self.stale)]
         return "\n".join(map(inert, lines or [f"{self.name} is clear."]))
 
 
@@ -55,4 +65,5 @@ def clearance_json(clearance: Clearance) -> Json:
     holds = [
         {"table": hold.table, "incident": hold.incident, "detail": hold.detail} for hold in clearance.holds
     ]
-    return {"name": clearance.name, "holds": holds, "status": clearance.status}
+    stale = [table.to_json() for table in clearance.stale]
+    return {"name": clearance.name, "holds": holds, "status": clearance.status, "stale": stale}

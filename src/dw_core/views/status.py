@@ -12,6 +12,7 @@ from dw_core.store import outbox
 from dw_core.store.holds import Hold
 from dw_core.views.incident import incident_json
 from dw_core.views.json_values import Json, time_json
+from dw_core.views.publication import KeptBack
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Overview:
     planned: tuple[PlannedChange, ...]
     """The planned changes that are in force or still to come."""
     not_covered: NotCovered = NotCovered()
+    kept_back: tuple[KeptBack, ...] = ()
+    """The tables whose newest build is not published."""
 
 
 def overview_json(overview: Overview) -> Json:
@@ -79,6 +82,7 @@ def overview_json(overview: Overview) -> Json:
         "stopped": overview.stopped,
         "incidents": [incident_json(incident) for incident in overview.incidents],
         "waiting_for_checks": [{"table": hold.table, "detail": hold.detail} for hold in overview.unchecked],
+        "kept_back": [table.to_json() for table in overview.kept_back],
         "tables": [table_status_json(status) for status in overview.tables],
         "would_have_held": [_would_have_held_json(held) for held in overview.would_have_held],
         "planned_changes": [_planned_change_json(change) for change in overview.planned],

@@ -9,6 +9,7 @@ from dw_core.incidents.incident import Incident, State
 from dw_core.inert import inert
 from dw_core.store.holds import Hold
 from dw_core.views.json_values import Json
+from dw_core.views.publication import KeptBack
 from dw_core.views.summary import summarize
 from dw_core.words import moment
 
@@ -79,3 +80,10 @@ def wait_for_table(hold: Hold, since: datetime | None, approvers: tuple[str, ...
         f"`dw waive {hold.table} --as NAME --reason TEXT`."
     )
     return Wait(hold.table, None, since, approvers, None, (heading, remedy))
+
+
+def wait_for_publication(hold: Hold, table: KeptBack) -> Wait:
+    """The wait for a build that nothing holds any more, or that could not be written."""
+    remedy = f"The orchestrator's watcher or `dw tick` publishes it, as does `dw publish {hold.table}`."
+    lines = filter(None, (table.state.text, table.problem, remedy))
+    return Wait(hold.table, None, table.since, (), None, tuple(lines))

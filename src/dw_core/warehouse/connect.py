@@ -19,7 +19,7 @@ from dw_core.warehouse.deadlines import Outage
 from dw_core.warehouse.engines import all_engines
 from dw_core.warehouse.engines.base import Engine
 from dw_core.warehouse.failures import NoAnswer
-from dw_core.warehouse.url import parse_url
+from dw_core.warehouse.url import Url, parse_url
 
 if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
@@ -38,7 +38,12 @@ def home_database(url: str) -> str | None:
 
 @contextmanager
 def connected(
-    source: object, root: Path, url: str | None = None, outage: Outage | None = None
+    source: object,
+    root: Path,
+    url: str | None = None,
+    outage: Outage | None = None,
+    *,
+    to_write: bool = False,
 ) -> Iterator[Warehouse]:
     """Open the warehouse for the length of a `with` block. Opening, each query and closing have a deadline.
 
@@ -46,11 +51,12 @@ def connected(
     Only what is opened here is closed: by a URL, or by leaving a context manager. A bare connection stays
     its owner's, even when a function returned it. Such a connection takes its limits from `url`.
     Calls that share an `outage` do not each wait for a warehouse that has frozen.
+    With `to_write`, it is a `Writer`.
     """
     outage = outage or Outage()
     is_suspected = outage.is_suspected()
     seconds = deadlines.SECOND_CHANCE if is_suspected else _opening_seconds(source, url)
-    opening = partial(_open, source, root, url, prove=is_suspected)
+    opening = partial(_open, source, root, url, prove=is_suspected, to_write=to_write)
     started = time.monotonic()
     with ExitStack() as stack:
         try:
@@ -105,25 +111,33 @@ def _on_own_thread(opening: Callable[[ExitStack], Warehouse], seconds: float) ->
             log.info("Closing the warehouse connection raised %s.", type(error).__name__)
 
 
-def _open(source: object, root: Path, url: str | None, stack: ExitStack, *, prove: bool) -> Warehouse:
+def _open(
+    source: object, root: Path, url: str | None, stack: ExitStack, *, prove: bool, to_write: bool
+) -> Warehouse:
     """Connect, and leave the closing to `stack`. With `prove`, the warehouse must also answer a query."""
     if callable(source) and not _is_connection(source):
         source = _call_factory(source, stack)
     source = getattr(source, "driver_connection", source)  # SQLAlchemy's pools wrap theirs.
     if isinstance(source, str):
         require_credentials(source)
-        address = parse_url(source)
+        connection, address = None, parse_url(source)
+    else:
+        connection, address = source, _limits_for(source, url)
+    warehouse: Warehouse
+    if to_write:
+        warehouse = address.engine.open_writer(connection, address, root)
+    elif connection is None:
         warehouse = address.engine.connect(address, root)
     else:
-        warehouse = _adopt(source, url)
+        warehouse = address.engine.adopt(connection, address)
     stack.callback(warehouse.close)
     if prove:
         warehouse.run("SELECT 1")
     return warehouse
 
 
-def _adopt(connection: object, url: str | None) -> Warehouse:
-    """A warehouse on the caller's connection. `url` gives its limits only if it is for the same engine."""
+def _limits_for(connection: object, url: str | None) -> Url:
+    """A URL of the engine of the caller's connection. That is `url`, if it is for the same engine."""
     engine = _engine_of(connection)
     if engine is None:
         kind = type(connection)
@@ -134,7 +148,7 @@ def _adopt(connection: object, url: str | None) -> Warehouse:
     limits = parse_url(url) if url else None
     if limits is None or limits.engine is not engine:
         limits = parse_url(f"{engine.schemes[0]}://")
-    return engine.adopt(connection, limits)
+    return limits
 
 
 def _call_factory(factory: Any, stack: ExitStack) -> object:

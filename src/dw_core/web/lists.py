@@ -46,7 +46,7 @@ def open_incidents(
     wanted = _search_text(request)
     matching = [incident for incident in readable if _mentions(incident, wanted)]
     rows = slice_of(request, matching, ROWS)
-    errors = [hold for hold in list_holds(project) if hold.incident is None]
+    errors = [hold for hold in list_holds(project) if hold.incident is None and not hold.awaits_publication]
     reads_all = visitor.may_read(None)
     shown_errors = errors if reads_all else []
     return page(

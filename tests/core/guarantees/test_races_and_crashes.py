@@ -1,6 +1,5 @@
 import itertools
 import json
-import multiprocessing
 import signal
 from collections import Counter
 
@@ -16,15 +15,6 @@ pytestmark = pytest.mark.slow
 WORKERS = 16
 ONCE = ("opened", "approved", "rebuild_queued", "rebuild_launched", "rebuild_finished", "resolved")
 EMPTY = "delete from orders"
-
-
-@pytest.fixture(scope="module")
-def processes():
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["dw_core.workflows.checking.check", "dw_core.workflows.rebuilding.verify", "alembic.command"]
-    )
-    return context
 
 
 def orchestrate(shop, store_url):

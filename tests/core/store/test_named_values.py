@@ -48,6 +48,18 @@ MORE_ROWS = {
         ' "expired": false, "rejected": false, "reminders": 0}, "votes": [{"choice": "yes",'
         ' "person": {"name": "sales_lead", "identity": "personal_code"}, "round": 0}]}'
     ),
+    "publishing main.orders": (
+        '{"candidates": [], "last": {"candidate": {"version": "0a1b", "columns": "2c3d", "rows": 9,'
+        ' "at": "2026-03-02T06:00:00Z", "window": null, "outcome": "fail", "declared": null,'
+        ' "incident": "INC-3", "schema_incident": null}, "published_at": "2026-03-02T07:00:00Z",'
+        ' "written": "4e5f", "previous": "6a7b", "restored_by": null}, "committing": null}'
+    ),
+    "pending publications here": (
+        '[{"builds": [{"table": "main.orders", "at": "2026-03-02T06:00:00Z", "window": null}],'
+        ' "since": "2026-03-02T06:00:00Z", "first_at": "2026-03-02T06:00:00Z", "declared": null,'
+        ' "run_id": null, "incidents": ["INC-3"], "problem": "", "retry_at": null,'
+        ' "makes_readers_wait": true}]'
+    ),
     "pull request dw-gate/inc-3-0a1b2c3d": '{"retry_at": "2026-03-02T06:15:00+00:00", "error": "No."}',
 }
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dw_core.warehouse.family import Family
     from dw_core.warehouse.fingerprint import Fingerprint
     from dw_core.warehouse.url import Url
+    from dw_core.warehouse.writing.writer import Writer
 
 
 class Traits:
@@ -74,6 +75,13 @@ class Traits:
     """The statement that keeps other writers out of `{table}`, if one is needed."""
     insert_override = ""
     """What follows an INSERT's column list so that identity columns take the values given."""
+
+    # Publishing
+
+    row_origin: tuple[str, ...] = ()
+    """The hidden columns that tell which transaction wrote a row. Without them, its values are hashed."""
+    longest_name = 255
+    """The most bytes in a table's name."""
 
     # dbt
 
@@ -163,6 +171,10 @@ class Engine(Traits, ABC):
     def adopt(self, connection: Any, url: Url) -> Warehouse:
         """Work through a caller's connection, one of `connection_classes`, with the limits in `url`."""
         raise NotImplementedError
+
+    def open_writer(self, connection: Any, url: Url, root: Path) -> Writer:
+        """As `adopt`, or as `connect` if `connection` is None, for a role that may write."""
+        raise ConfigError(f"dw-gate cannot publish on {self.title}. Remove `publish`.")
 
     def sign_in_seconds(self, url: Url) -> float:
         """How much longer than usual `url` allows a connection to take."""

@@ -12,7 +12,7 @@ from dw_core.runtime.project import Project
 from dw_core.store import holds as stored_holds
 from dw_core.store import incidents, runs
 from dw_core.store.holds import Hold
-from dw_core.views.waiting import Wait, wait_for_incident, wait_for_table
+from dw_core.views.waiting import Wait, wait_for_incident, wait_for_publication, wait_for_table
 
 MOST_EXPLAINED = 5
 
@@ -56,6 +56,13 @@ def _wait_for(project: Project, hold: Hold, link: str | None) -> Wait | None:
             return wait_for_incident(incidents.get(connection, hold.incident), link)
         if not _is_stored(connection, hold):
             return None
+        if hold.awaits_publication:
+            from dw_core.runtime.publishing.ages import kept_back
+
+            waiting = [
+                each for each in kept_back(connection, project.now()) if each.state.table == hold.table
+            ]
+            return wait_for_publication(hold, waiting[0]) if waiting else None
         since = runs.in_error_since(connection, hold.table)
     return wait_for_table(hold, since, policy_for(project, hold.table).approvers)
 

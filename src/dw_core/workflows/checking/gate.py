@@ -20,7 +20,9 @@ from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
 
 if TYPE_CHECKING:
+    from dw_core.checks.results import Window
     from dw_core.incidents.incident import Incident
+    from dw_core.views.publication import PublishedState
 
 
 def gate(
@@ -32,6 +34,8 @@ def gate(
     to_build: bool = False,
     checked_within: timedelta | None = None,
     checked_since: datetime | None = None,
+    window: Window | None = None,
+    last_good: bool | timedelta = False,
 ) -> Clearance:
     """Ask whether anything holds a table or consumer, or lies upstream of it.
 
@@ -45,6 +49,9 @@ def gate(
         checked_within: Also ask for a check this recent, of the table or of those that a consumer reads.
             A backfill of an old window is none.
         checked_since: The same, as a time with its zone.
+        window: The period that the caller reads. A fault that is known to lie in other windows lets it pass.
+        last_good: Go on with what was last published, while a newer build is kept back. A timedelta is
+            the oldest data to go on with.
 
     Returns:
         The answer. Only the status `clear` lets work go on.
@@ -53,6 +60,7 @@ def gate(
         DwError: The name is unknown, or the store does not answer. Neither is a pass.
     """
     since = earliest_check(project, checked_within, checked_since)
+    require_reader(window, last_good)
     catalog = catalog_of(project)
     is_selection = bool(exclude or as_selector(catalog, name))
     if is_selection:
@@ -73,9 +81,15 @@ def gate(
             found = with_inherited(found, inherited, heirs(graph, nodes, to_build=to_build))
         if run_id:
             found = _without_own_rebuild(connection, found, nodes[0], run_id)
+        stale: tuple[PublishedState, ...] = ()
+        if can_be_narrowed(found, window, last_good):
+            from dw_core.runtime.gates.narrowing import Reader, narrowed
+
+            reader = Reader(nodes, to_build, window, last_good)
+            found, stale = narrowed(project, catalog, connection, found, reader)
         if since:
             found += _not_checked_since(connection, all_tables_read(graph, nodes), since)
-    return Clearance(name if is_selection else nodes[0].id, found)
+    return Clearance(name if is_selection else nodes[0].id, found, stale)
 
 
 def list_holds(project: Project) -> tuple[Hold, ...]:
@@ -117,6 +131,19 @@ def _require_known_inputs(project: Project, node: Node) -> None:
             resolve(project, graph.nodes[table].relation or table)
         except UnknownName as error:
             raise UnknownName(f"{node.id} reads a table that is not known. {error}") from None
+
+
+def require_reader(window: object, last_good: object) -> None:
+    """Refuse arguments of the wrong type on every call, and not only once something is held."""
+    if not isinstance(last_good, bool | timedelta):
+        raise DwError(f"last_good is {last_good!r}. Pass True, or the oldest data to take as a timedelta.")
+    if window is not None and not hasattr(window, "start"):
+        raise DwError(f"window is {window!r}. Pass a dw_core.Window.")
+
+
+def can_be_narrowed(found: Sequence[Hold], window: Window | None, last_good: bool | timedelta) -> bool:
+    """Whether some of the holds may not concern the reader. If not, that code is never loaded."""
+    return any(window or last_good is not False or hold.awaits_publication for hold in found)
 
 
 def earliest_check(project: Project, within: timedelta | None, since: datetime | None) -> datetime | None:

@@ -10,6 +10,7 @@ from dw_core.runtime import acts
 from dw_core.runtime.ledger import refreshed
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.pending import give_up
 from dw_core.runtime.renames.acts import is_listed, record_vote, retirement, settle
 from dw_core.store import holds, incidents, renaming
 
@@ -32,6 +33,7 @@ def retire(project: Project, name: str, person: Person, reason: str, code: str |
             if after:
                 holds.lift(connection, after.id)  # Saving writes them out again, for what still fails.
                 incidents.save(connection, after)
+            give_up(connection, table)
             holds.lift_errors(connection, table)
             renaming.delete_history(connection, table)
             settle(project, connection, table)

@@ -21,6 +21,7 @@ from dw_core.notify.message import Undelivered
 from dw_core.runtime import acts
 from dw_core.runtime.ledger import update_incident
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.restoring import RESTORE, restoration_of
 from dw_core.runtime.renames.acts import act_called
 from dw_core.runtime.unchecked import require_waiting, waiver_for
 from dw_core.store import audit, incidents
@@ -65,6 +66,8 @@ def send_code_for(project: Project, subject: str, name: str) -> None:
         return _send_code_to_plan(project, name)
     is_resume = subject.strip().lower() == acts.RESUME
     named = acts.resumption(project) if is_resume else act_called(project, subject)
+    if len(words := subject.split()) == 2 and words[0] == RESTORE:
+        named = restoration_of(project, words[1]).act
     act = named or waiver_for(project, subject)
     person = Person(name, Identity.PERSONAL_CODE)
     smtp, address = _mailbox_of(project, person)

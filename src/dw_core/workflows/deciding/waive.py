@@ -8,6 +8,7 @@ from dw_core.incidents.records import Event
 from dw_core.runtime import acts
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.pending import give_up
 from dw_core.runtime.unchecked import require_waiting, waiver_for
 from dw_core.store import audit, holds
 
@@ -25,6 +26,7 @@ def waive(project: Project, table: str, person: Person, reason: str, code: str |
         kind, verb = "waive_vote", "agreed to waive"
         if not tally.needed:
             kind, verb = "waived", "waived"
+            give_up(connection, act.subject)
             holds.lift_errors(connection, act.subject)
         voter = tally.voter
         text = (

@@ -68,7 +68,9 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
         relation = table = None
         if node and (project.has_warehouse or not options.file):
             warehouse = stack.enter_context(project.warehouse())
-            relation = warehouse.describe(node.relation or node.id, asked_as=options.table)
+            published = catalog_of(project).published.by_id.get(node.id)
+            name = published.relation if published else node.relation or node.id
+            relation = warehouse.describe(name, asked_as=None if published else options.table)
         if options.file:
             history = from_csv.read_history(options.file, options.time_column, span, settings, relation)
         else:

@@ -21,6 +21,7 @@ from dw_core.runtime.catalog import Catalog, catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.trials import publishing_trials
 from dw_core.runtime.renames.trials import rename_trials
 from dw_core.runtime.selection import discover
 from dw_core.runtime.signing_keys import private_key
@@ -60,6 +61,8 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
         yield from _selectors(project)
         yield from _meta(project)
         yield from rename_trials(project)
+        if project.has_warehouse:
+            yield from publishing_trials(project)
     if store.status == "ok":
         yield from _other_warehouses(project)
 

@@ -11,6 +11,7 @@ from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.coverage import not_covered
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.ages import kept_back
 from dw_core.store import holds, l1_totals, outbox, planned_changes, runs
 from dw_core.store.named_values import TABLE_LAYOUT
 from dw_core.values.layout import Layout
@@ -25,16 +26,18 @@ def overview(project: Project, *, most_ids: int | None = None) -> Overview:
         stopped, undelivered = stop_notice(connection), outbox.backlogs(connection)
         planned = planned_changes.unfinished(connection, project.now())
         all_holds = holds.on(connection, None)
+        not_published = kept_back(connection, project.now())
         totals = l1_totals.read(connection, at_l1, project.now(), most_ids)
     return Overview(
         stopped=stopped,
         incidents=tuple(unfinished),
-        unchecked=tuple(hold for hold in all_holds if hold.incident is None),
+        unchecked=tuple(hold for hold in all_holds if hold.incident is None and not hold.awaits_publication),
         tables=table_statuses(project),
         would_have_held=_would_have_held(totals),
         undelivered=undelivered,
         not_covered=not_covered(project),
         planned=planned,
+        kept_back=not_published,
     )
 
 

@@ -9,6 +9,7 @@ from dw_core.incidents.requests import remind
 from dw_core.runtime.ledger import get_incident, may_act_on, refreshed, update_incident
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.resume import publish_due
 from dw_core.runtime.renames.follow import follow_renames_if_possible
 from dw_core.runtime.repair.advance import advance
 from dw_core.runtime.repair.investigate import investigate
@@ -19,13 +20,14 @@ ABANDONED_AFTER = timedelta(minutes=10)
 """How long a check may take over its diagnosis before we assume that its process died."""
 
 
-def tick(project: Project) -> None:
-    """Record expiries, send reminders, notice finished steps, and retry undelivered alerts.
+def tick(project: Project, *, publish: bool = True) -> None:
+    """Record expiries, send reminders, notice finished steps, publish, and retry undelivered alerts.
 
     Call it every minute or so. It is safe to call from several processes at once.
 
     Args:
         project: From `Project.load`.
+        publish: Whether to publish the builds that were kept back, and that nothing holds any more.
     """
     follow_renames_if_possible(project)
     with project.store.read() as connection:
@@ -40,6 +42,8 @@ def tick(project: Project) -> None:
         # Orchestrators claim their own rebuilds. Steps of a plan that is rebuilt by hand are noticed here.
         if incident.waiting_steps and incident.plan.target is None:
             advance(project, get_incident(project, incident.id))
+    if publish:
+        publish_due(project)
     send_alerts(project)
 
 

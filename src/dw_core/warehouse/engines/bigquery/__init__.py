@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
+    from dw_core.warehouse.writing.writer import Writer
 
 
 class BigQuery(Engine):
@@ -46,14 +47,22 @@ class BigQuery(Engine):
     dbt_types = {"integer": "INT64", "float": "FLOAT64"}
 
     def connect(self, url: Url, root: Path) -> Warehouse:
-        from dw_core.warehouse.engines.bigquery.session import connect
+        from dw_core.warehouse.engines.bigquery.session import BigQueryWarehouse, connect
 
-        return connect(url, root)
+        return connect(url, root, BigQueryWarehouse)
 
     def adopt(self, connection: Any, url: Url) -> Warehouse:
-        from dw_core.warehouse.engines.bigquery.session import adopt
+        from dw_core.warehouse.engines.bigquery.session import BigQueryWarehouse, adopt
 
-        return adopt(connection, url)
+        return adopt(connection, url, BigQueryWarehouse)
+
+    def open_writer(self, connection: Any, url: Url, root: Path) -> Writer:
+        from dw_core.warehouse.engines.bigquery.session import adopt, connect
+        from dw_core.warehouse.engines.bigquery.writer import BigQueryWriter
+
+        if connection is None:
+            return connect(url, root, BigQueryWriter)
+        return adopt(connection, url, BigQueryWriter)
 
     def home_database(self, url: Url) -> str:
         return unquote(url.host)

@@ -69,15 +69,16 @@ _FAMILIES = {
     "ARRAY": Family.ARRAY,
     "STRUCT": Family.STRUCT,
 }
+W = TypeVar("W", bound="BigQueryWarehouse")
 
 
-def connect(url: Url, root: Path) -> BigQueryWarehouse:
+def connect(url: Url, root: Path, kind: type[W]) -> W:
     """Make a client that signs in as `url` says."""
     url.allow(_OPTIONS)
-    return BigQueryWarehouse(client_for(url, root), url, owned=True)
+    return kind(client_for(url, root), url, owned=True)
 
 
-def adopt(client: bigquery.Client, url: Url) -> BigQueryWarehouse:
+def adopt(client: bigquery.Client, url: Url, kind: type[W]) -> W:
     """Work through a caller's client, unless its defaults would write results or skip queries."""
     url.allow(_OPTIONS)
     defaults = client.default_query_job_config
@@ -86,7 +87,7 @@ def adopt(client: bigquery.Client, url: Url) -> BigQueryWarehouse:
             "The BigQuery client given to dw-gate writes every query to a table, or only dry-runs it. "
             "Pass a client without those defaults."
         )
-    return BigQueryWarehouse(client, url)
+    return kind(client, url)
 
 
 def _byte_cap(url: Url) -> int | None:

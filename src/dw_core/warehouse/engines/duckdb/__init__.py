@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
+    from dw_core.warehouse.writing.writer import Writer
 
 
 class DuckDb(Engine):
@@ -39,14 +40,22 @@ class DuckDb(Engine):
     transactional_ddl = True
 
     def connect(self, url: Url, root: Path) -> Warehouse:
-        from dw_core.warehouse.engines.duckdb.session import connect
+        from dw_core.warehouse.engines.duckdb.session import DuckDbWarehouse, connect
 
-        return connect(url, root)
+        return connect(url, root, DuckDbWarehouse)
 
     def adopt(self, connection: Any, url: Url) -> Warehouse:
-        from dw_core.warehouse.engines.duckdb.session import adopt
+        from dw_core.warehouse.engines.duckdb.session import DuckDbWarehouse, adopt
 
-        return adopt(connection, url)
+        return adopt(connection, url, DuckDbWarehouse)
+
+    def open_writer(self, connection: Any, url: Url, root: Path) -> Writer:
+        from dw_core.warehouse.engines.duckdb.session import adopt, connect
+        from dw_core.warehouse.engines.duckdb.writer import DuckDbWriter
+
+        if connection is None:
+            return connect(url, root, DuckDbWriter, to_write=True)
+        return adopt(connection, url, DuckDbWriter)
 
     def sign_in_seconds(self, url: Url) -> float:
         """Opening a file may wait for a writer, and then replays the log that it left."""

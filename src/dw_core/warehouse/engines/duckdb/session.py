@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from sqlglot import exp
@@ -71,9 +71,10 @@ _FAMILIES = {
     "MAP": Family.STRUCT,
     "UNION": Family.STRUCT,
 }
+W = TypeVar("W", bound="DuckDbWarehouse")
 
 
-def connect(url: Url, root: Path) -> DuckDbWarehouse:
+def connect(url: Url, root: Path, kind: type[W], *, to_write: bool = False) -> W:
     """Open the file that `url` names."""
     attached = [option for option in url.options if option.startswith("attach.")]
     url.allow((*attached, "attach.NAME"))
@@ -85,10 +86,10 @@ def connect(url: Url, root: Path) -> DuckDbWarehouse:
     path = root / Path(unquote(url.path)).expanduser()
     if not path.is_file():
         raise Unreachable(f"There is no DuckDB file at {path}. Build it, or correct `warehouse` in dw.yml.")
-    session = _open(path)
+    session = _open(path, to_write=to_write)
     for option in attached:
         _attach(session, option.removeprefix("attach."), root / Path(url.options[option]).expanduser())
-    return DuckDbWarehouse(session, url.timeout)
+    return kind(session, url.timeout)
 
 
 def _attach(session: duckdb.DuckDBPyConnection, name: str, path: Path) -> None:
@@ -101,7 +102,7 @@ def _attach(session: duckdb.DuckDBPyConnection, name: str, path: Path) -> None:
         raise failures.cannot_connect("DuckDB", error) from None
 
 
-def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDbWarehouse:
+def adopt(connection: duckdb.DuckDBPyConnection, url: Url, kind: type[W]) -> W:
     """Work in a second session on the caller's database: in theirs, a failed query would undo their work."""
     try:
         ask = "SELECT txid_current(), current_database(), current_schema()"
@@ -118,20 +119,21 @@ def adopt(connection: duckdb.DuckDBPyConnection, url: Url) -> DuckDbWarehouse:
             "The DuckDB connection given to dw-gate is inside a transaction, whose rows dw-gate "
             "would not see. Commit it first."
         ) from None
-    return DuckDbWarehouse(session, url.timeout)
+    return kind(session, url.timeout)
 
 
-def _open(path: Path) -> duckdb.DuckDBPyConnection:
-    """Open a file read-only, waiting a while if another process has it locked."""
+def _open(path: Path, *, to_write: bool) -> duckdb.DuckDBPyConnection:
+    """Open a file, waiting a while if another process has it locked, or if this one is reading it."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
-            return duckdb.connect(path, read_only=True)
+            return duckdb.connect(path, read_only=not to_write)
         except duckdb.Error as error:
-            if "different configuration" in str(error):
+            is_open_here = "different configuration" in str(error)
+            if is_open_here and (not to_write or time.monotonic() > deadline):
                 return _share(path)
             is_locked = "set lock" in str(error) or "used by another process" in str(error)
-            if not is_locked:
+            if not is_locked and not is_open_here:
                 raise failures.cannot_connect("DuckDB", error) from None
             if time.monotonic() > deadline:
                 raise Unreachable(
@@ -176,6 +178,14 @@ class DuckDbWarehouse(Warehouse):
         return Fingerprint((mark,), self.database)
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
+        with self._reading(), self._time_limit(sql, seconds):
+            return fetch_rows(self._session.execute(sql), max_rows)
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return _read_only(self._session)
+
+    @contextmanager
+    def _time_limit(self, sql: str, seconds: float) -> Iterator[None]:
         """DuckDB has no statement timeout, so a thread interrupts the query when its time is up."""
         done, expired = threading.Event(), threading.Event()
 
@@ -189,8 +199,7 @@ class DuckDbWarehouse(Warehouse):
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
-            self._session.execute("BEGIN TRANSACTION READ ONLY")
-            return fetch_rows(self._session.execute(sql), max_rows)
+            yield
         except duckdb.Error as error:
             if expired.is_set():
                 raise failures.timed_out(seconds) from None
@@ -198,8 +207,6 @@ class DuckDbWarehouse(Warehouse):
         finally:
             done.set()
             watcher.join()
-            with suppress(duckdb.Error):
-                self._session.execute("ROLLBACK")
 
     def _cancel(self) -> None:
         self._session.interrupt()
@@ -252,6 +259,19 @@ class DuckDbWarehouse(Warehouse):
         ):
             keys.setdefault(constraint, set()).add(spellings.get(column.lower(), column))
         return tuple(map(frozenset, keys.values()))
+
+
+@contextmanager
+def _read_only(session: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    begin = "BEGIN TRANSACTION READ ONLY"
+    try:
+        session.execute(begin)
+        yield
+    except duckdb.Error as error:
+        raise _explain(error, begin) from None
+    finally:
+        with suppress(duckdb.Error):
+            session.execute("ROLLBACK")
 
 
 def _family(type_name: str) -> Family:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
+    from dw_core.warehouse.writing.writer import Writer
 
 CONNECT_SECONDS = 20
 
@@ -54,18 +55,28 @@ class Postgres(Engine):
     transactional_ddl = True
     lock_table = "LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"
     insert_override = " OVERRIDING SYSTEM VALUE"
+    row_origin = ("tableoid", "xmin")
+    longest_name = 63
     dbt_drops_dependent_views = True
     dbt_macros_are_inherited = True
 
     def connect(self, url: Url, root: Path) -> Warehouse:
-        from dw_core.warehouse.engines.postgres.session import connect
+        from dw_core.warehouse.engines.postgres.session import PostgresWarehouse, connect
 
-        return connect(url, root)
+        return connect(url, root, PostgresWarehouse)
 
     def adopt(self, connection: Any, url: Url) -> Warehouse:
-        from dw_core.warehouse.engines.postgres.session import adopt
+        from dw_core.warehouse.engines.postgres.session import PostgresWarehouse, adopt
 
-        return adopt(connection, url)
+        return adopt(connection, url, PostgresWarehouse)
+
+    def open_writer(self, connection: Any, url: Url, root: Path) -> Writer:
+        from dw_core.warehouse.engines.postgres.session import adopt, connect
+        from dw_core.warehouse.engines.postgres.writer import PostgresWriter
+
+        if connection is None:
+            return connect(url, root, PostgresWriter)
+        return adopt(connection, url, PostgresWriter)
 
     def sign_in_seconds(self, url: Url) -> float:
         """libpq tries each host in turn, for `connect_timeout`."""

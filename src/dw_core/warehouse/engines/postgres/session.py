@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlglot import exp
 
@@ -27,8 +27,7 @@ from dw_core.warehouse.engines.unsupported import redshift_refused
 from dw_core.warehouse.fingerprint import Fingerprint
 from dw_core.warehouse.url import Url
 
-_IDLE, _FAILED = 0, 3  # libpq's transaction states
-_NAME_BYTES = 63
+IDLE, _FAILED = 0, 3  # libpq's transaction states
 _REDSHIFT_VERSION = 80002  # It reports the Postgres that it grew from.
 _QUERY_CANCELED, _READ_ONLY = "57014", "25006"
 _RELATIONS = """
@@ -87,21 +86,22 @@ _BY_CATEGORY = {
 # Classes of SQLSTATE that concern the query, the session or the server, and no row.
 _ABOUT_THE_QUERY = ("0A", "21", "25", "3D", "3F", "42", "53", "54", "55")
 _TRANSIENT = ("08", "40", "57P", "53300")
+W = TypeVar("W", bound="PostgresWarehouse")
 
 
-def connect(url: Url, root: Path) -> PostgresWarehouse:
+def connect(url: Url, root: Path, kind: type[W]) -> W:
     """Open a connection with psycopg 3."""
     connection, settings = open_connection(url)
     try:
-        return PostgresWarehouse(connection, url.timeout, settings, owned=True)
+        return kind(connection, url.timeout, settings, owned=True)
     except DwError:
         connection.close()
         raise
 
 
-def adopt(connection: Any, url: Url) -> PostgresWarehouse:
+def adopt(connection: Any, url: Url, kind: type[W]) -> W:
     """Work through a caller's psycopg or psycopg2 connection."""
-    return PostgresWarehouse(connection, url.timeout, {})
+    return kind(connection, url.timeout, {})
 
 
 class PostgresWarehouse(Warehouse):
@@ -164,7 +164,7 @@ class PostgresWarehouse(Warehouse):
             raise QueryError(
                 "The connection given to dw-gate is in a failed transaction. Roll it back first."
             )
-        if status != _IDLE:
+        if status != IDLE:
             begin, end = "SAVEPOINT dw_gate;", "ROLLBACK TO dw_gate; RELEASE dw_gate"
         elif self._connection.autocommit:
             begin, end = "BEGIN;", "ROLLBACK"
@@ -246,7 +246,7 @@ class PostgresWarehouse(Warehouse):
         """Cut each part to 63 bytes first, as Postgres silently does when it stores or reads a name."""
         texts = []
         for part in split_name(name):
-            text = part.text.encode()[:_NAME_BYTES].decode(errors="ignore")
+            text = part.text.encode()[: ENGINE.longest_name].decode(errors="ignore")
             texts.append(quote(text) if part.quoted else text)
         return super()._locate(".".join(texts))
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dw_core.warehouse.base import Warehouse
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
+    from dw_core.warehouse.writing.writer import Writer
 
 _COPIED_FROM_DBT = (
     "warehouse",
@@ -49,14 +50,22 @@ class Snowflake(Engine):
     compares_every_type = True  # Just as well, since its text rounds times.
 
     def connect(self, url: Url, root: Path) -> Warehouse:
-        from dw_core.warehouse.engines.snowflake.session import connect
+        from dw_core.warehouse.engines.snowflake.session import SnowflakeWarehouse, connect
 
-        return connect(url, root)
+        return connect(url, root, SnowflakeWarehouse)
 
     def adopt(self, connection: Any, url: Url) -> Warehouse:
-        from dw_core.warehouse.engines.snowflake.session import adopt
+        from dw_core.warehouse.engines.snowflake.session import SnowflakeWarehouse, adopt
 
-        return adopt(connection, url)
+        return adopt(connection, url, SnowflakeWarehouse)
+
+    def open_writer(self, connection: Any, url: Url, root: Path) -> Writer:
+        from dw_core.warehouse.engines.snowflake.session import adopt, connect
+        from dw_core.warehouse.engines.snowflake.writer import SnowflakeWriter
+
+        if connection is None:
+            return connect(url, root, SnowflakeWriter)
+        return adopt(connection, url, SnowflakeWriter)
 
     def sign_in_seconds(self, url: Url) -> float:
         seconds = url.number("login_timeout") if "login_timeout" in url.options else 0

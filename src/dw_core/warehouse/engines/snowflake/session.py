@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dw_core.checks.inputs import Column
 from dw_core.errors import ConfigError, DwError, QueryError, UnknownName, Unreachable, missing_extra
@@ -58,9 +58,10 @@ _FAMILIES = {
     "OBJECT": Family.STRUCT,
     "MAP": Family.STRUCT,
 }
+W = TypeVar("W", bound="SnowflakeWarehouse")
 
 
-def connect(url: Url, root: Path) -> SnowflakeWarehouse:
+def connect(url: Url, root: Path, kind: type[W]) -> W:
     """Sign in as `url` says, with the connector's telemetry off."""
     session = {
         "QUERY_TAG": _tag(url),
@@ -76,12 +77,12 @@ def connect(url: Url, root: Path) -> SnowflakeWarehouse:
     except Exception as error:  # Its sign-in lets errors of several libraries through.
         raise failures.cannot_connect("Snowflake", error, url.secrets) from None
     connection.telemetry_enabled = False
-    return SnowflakeWarehouse(connection, url, owned=True)
+    return kind(connection, url, owned=True)
 
 
-def adopt(connection: connector.SnowflakeConnection, url: Url) -> SnowflakeWarehouse:
+def adopt(connection: connector.SnowflakeConnection, url: Url, kind: type[W]) -> W:
     """Work through a caller's connection."""
-    return SnowflakeWarehouse(connection, url)
+    return kind(connection, url)
 
 
 def _tag(url: Url) -> str:

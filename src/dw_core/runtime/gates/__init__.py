@@ -1,0 +1,1 @@
+"""Which of the holds on a reader do not concern it."""

@@ -1,0 +1,84 @@
+"""A reader that would rather go on with the last published data than wait for the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy.engine import Connection
+
+from dw_core.incidents.incident import Incident
+from dw_core.incidents.records import BY_HAND
+from dw_core.lineage.graph import Graph, Node
+from dw_core.runtime.catalog import Catalog
+from dw_core.runtime.publishing.pending import every_pending
+from dw_core.store import holds, incidents
+from dw_core.store.holds import Hold
+from dw_core.store.named_values import PUBLISHING
+from dw_core.views.publication import PublishedState, state_of
+
+
+class LastGood:
+    """Decides for one reader. `limit` is the oldest data that it takes, if it has such a limit."""
+
+    def __init__(
+        self, connection: Connection, catalog: Catalog, now: datetime, limit: timedelta | None
+    ) -> None:
+        self._connection, self._catalog, self._now, self._limit = connection, catalog, now, limit
+
+    def without_spared(
+        self, found: Sequence[Hold], nodes: Sequence[Node], *, to_build: bool
+    ) -> tuple[list[Hold], list[PublishedState]]:
+        """The holds that still stop the reader, and what it reads in place of the builds that are held."""
+        graph = self._catalog.graph
+        if to_build and any(node.unique_id for node in nodes):  # A dbt model reads candidates.
+            return list(found), []
+        tables_under: dict[Hold, list[str]] = {hold: [] for hold in found}
+        for table in _tables_read(graph, nodes, to_build):
+            for hold in holds.on(self._connection, [table, *graph.upstream(table)]):
+                tables_under.setdefault(hold, []).append(table)
+
+        remaining, stale = [], {}
+        for hold in found:
+            states = [self._good_state(table, hold) for table in tables_under[hold]]
+            if states and all(states):
+                stale.update({state.table: state for state in states if state})
+            else:
+                remaining.append(hold)
+        return remaining, list(stale.values())
+
+    def _good_state(self, table: str, hold: Hold) -> PublishedState | None:
+        """What the table's readers see, if that has passed its checks and is not too old."""
+        record = PUBLISHING.get(self._connection, table) if table in self._catalog.published.by_id else None
+        if record is None or record.last is None:
+            return None
+        last = record.last
+        if self._limit is not None and (last.restored_by or self._now - last.published_at > self._limit):
+            return None
+        if hold.incident:
+            incident = incidents.get(self._connection, hold.incident)
+            was_put_back = last.restored_by is not None and last.published_at >= incident.opened_at
+            if not was_put_back and self._may_have_been_published(table, incident):
+                return None
+        return state_of(table, record, self._now)
+
+    def _may_have_been_published(self, table: str, incident: Incident) -> bool:
+        """Whether the fault may be in rows that passed their own checks, and so went out."""
+        if any(failure.source == BY_HAND for failure in incident.failures):
+            return True
+        if not {table, *self._catalog.graph.upstream(table)}.isdisjoint(incident.tables):
+            return False
+        first_failure = min(failure.first_at for failure in incident.failures)
+        kept_since = [each.first_at for each in every_pending(self._connection) if table in each.tables]
+        return not kept_since or min(kept_since) > first_failure
+
+
+def _tables_read(graph: Graph, nodes: Sequence[Node], to_build: bool) -> list[str]:
+    """The nearest stored tables: the nodes themselves, unless they are consumers or are to be built."""
+    pending = [node.id for node in nodes]
+    if to_build:
+        pending = [parent for node in nodes for parent in graph.parents(node.id)]
+    for node_id in pending:
+        if not graph.nodes[node_id].relation:
+            pending += [parent for parent in graph.parents(node_id) if parent not in pending]
+    return [node_id for node_id in dict.fromkeys(pending) if graph.nodes[node_id].relation]

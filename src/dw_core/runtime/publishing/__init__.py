@@ -1,0 +1,1 @@
+"""From a checked candidate to the table that its readers see."""

@@ -1,0 +1,97 @@
+"""A table's version: a short text that changes whenever its rows do."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from dw_core.checks.results import Window
+from dw_core.config.tables import TimeWindow
+from dw_core.errors import QueryError
+from dw_core.sql.expressions import count_star, is_null
+from dw_core.warehouse.base import Relation, Warehouse
+from dw_core.warehouse.measure.scope import Scope, stored_column, window_column
+
+_COLUMNS_PER_HASH = 50
+_MODULUS = 1_000_000_007
+"""Keeps a sum of hashes within 64 bits."""
+
+
+class Version(NamedTuple):
+    """What some rows were at one moment."""
+
+    rows: int
+    digest: str
+
+
+class Span(NamedTuple):
+    """The rows that are published at once: a whole table, or one window of it."""
+
+    window: Window | None = None
+    column: TimeWindow | None = None
+    timezone: str = "UTC"
+
+    def scope(self, warehouse: Warehouse, relation: Relation) -> Scope:
+        """Those rows of a relation. A table's `filter` narrows its checks, and never what is published."""
+        if self.window is None or self.column is None:
+            return Scope(warehouse, relation)
+        within = window_column(warehouse, relation, self.column, self.timezone).within(self.window)
+        return Scope(warehouse, relation, within, self.window)
+
+
+def version_of(scope: Scope) -> Version:
+    """Goes by the transactions that wrote the rows where the engine tells them, and else by their values."""
+    if scope.warehouse.engine.row_origin and scope.relation.can_be_sampled:
+        query = _by_origin(scope)
+    else:
+        query = _by_values(scope)
+    ((rows, *sums),) = scope.warehouse.query(query)
+    return Version(int(rows or 0), _digest([int(number or 0) for number in (rows, *sums)]))
+
+
+def candidate_version(scope: Scope) -> Version:
+    """As `version_of`, but it also changes with the columns and their types."""
+    rows, digest = version_of(scope)
+    return Version(rows, _digest([digest, columns_digest(scope.relation)]))
+
+
+def columns_digest(relation: Relation) -> str:
+    """Changes with a relation's columns and their types."""
+    return _digest([(column.name, column.type) for column in relation.columns])
+
+
+def _by_origin(scope: Scope) -> exp.Select:
+    origin = scope.warehouse.engine.row_origin
+    writes = scope.select(exp.alias_(count_star(), "n"))
+    for number, name in enumerate(origin):
+        writes = writes.select(exp.alias_(exp.column(name), f"o{number}")).group_by(exp.column(name))
+    parts = [exp.column(name) for name in writes.named_selects]
+    return exp.select(exp.Sum(this=exp.column("n")), _checksum(scope, parts)).from_(writes.subquery("writes"))
+
+
+def _by_values(scope: Scope) -> exp.Select:
+    names = sorted((column.name for column in scope.relation.columns), key=str.lower)
+    sums = []
+    for start in range(0, len(names), _COLUMNS_PER_HASH):
+        sums.append(
+            _checksum(scope, [stored_column(name) for name in names[start : start + _COLUMNS_PER_HASH]])
+        )
+    named = [exp.alias_(total, f"h{number}") for number, total in enumerate(sums)]
+    return scope.select(exp.alias_(count_star(), "n"), *named)
+
+
+def _checksum(scope: Scope, columns: list[exp.Column]) -> exp.Expr:
+    """A mark follows each value, as an engine may join them as text and leave out the NULLs."""
+    values: list[exp.Expr] = []
+    for column in columns:
+        values += [column, is_null(column.copy())]
+    row_hash = scope.warehouse.engine.row_hash(values)
+    if row_hash is None:
+        raise QueryError(f"dw-gate cannot publish on {scope.warehouse.engine.title}. Remove `publish`.")
+    return exp.Sum(this=exp.Mod(this=row_hash, expression=exp.Literal.number(_MODULUS)))
+
+
+def _digest(parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Publish tables that have passed, and put an earlier version back."""
