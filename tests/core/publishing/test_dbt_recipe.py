@@ -15,7 +15,7 @@ RECIPE = (Path(__file__).parents[3] / "docs/publishing.md").read_text().partitio
 DBT_PROJECT, DW_YML = re.findall(r"```yaml\n(.*?)```", RECIPE, re.DOTALL)[:2]
 FILES = {
     "models/staging/stg_orders.sql": "select range as id, range % 5 as shop, 10 as amount from range(200)",
-    "models/staging/stg_shops.sql": "select range % 5 as shop from range({{ env_var('SHOPS', 5) }})",
+    "models/staging/stg_shops.sql": "select range % 5 as shop from range({{ var('shops', 5) }})",
     "models/marts/orders.sql": (
         "select * from {{ ref('stg_orders') }} join {{ ref('stg_shops') }} using (shop)"
     ),
@@ -52,7 +52,7 @@ def test_a_folder_of_marts_keeps_its_names_history_lineage_and_exposures(tmp_pat
     assert published.status == 0, published
     assert "main_marts.revenue is published: 5 rows." in published.out
 
-    run_dbt(tmp_path, bad=("run", {"SHOPS": "6"}))
+    run_dbt(tmp_path, bad='run --vars {"shops":6}')
     assert run_dw(tmp_path, "publish", "path:models/marts").status == 1
     assert total(tmp_path) == 2000
     with dw_core.Project.load(tmp_path / "dw.yml") as project:

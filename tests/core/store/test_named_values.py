@@ -1,4 +1,6 @@
-"""Each kind of named value reads what the first release wrote, and writes it back the same."""
+"""Each kind of named value reads what the first release wrote, and writes all of it back."""
+
+import json
 
 import pytest
 import sqlalchemy as sa
@@ -77,6 +79,13 @@ def rows(connection):
     return dict(connection.execute(sa.select(table)).all())
 
 
+def has_all_of(new, old):
+    """A later release may add fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(key in new and has_all_of(new[key], value) for key, value in old.items())
+    return new == old
+
+
 def test_every_stored_value_has_one_type_that_loses_nothing(connection):
     before, used = rows(connection), set()
     for name in before:
@@ -84,7 +93,10 @@ def test_every_stored_value_has_one_type_that_loses_nothing(connection):
         key = name.removeprefix(kind.prefix).strip() or None
         kind.put(connection, kind.get(connection, key), key)
         used.add(kind)
-    assert rows(connection) == before
+    after = rows(connection)
+    assert after.keys() == before.keys()
+    for name, text in before.items():
+        assert after[name] == text or has_all_of(json.loads(after[name]), json.loads(text)), name
     assert used == set(KINDS)
 
 

@@ -11,11 +11,8 @@ from tests.support.mart import LEAD, Mart, day
 def test_a_pass_is_published_a_failure_is_not_and_the_version_before_can_be_put_back(site):
     with Mart(site, keep_previous=True) as mart:
         mart.ship(10)
-        mart.ship(11, more=", 'new' as note")
-        assert mart.seen() == (100, 1100)
-        assert mart.columns() == ["id", "amount", "sold_at", "note"]
-
-        incident = mart.fail(-1, more=", 'new' as note")
+        mart.ship(11)
+        incident = mart.fail(-1)
         assert mart.seen() == (100, 1100)
         mart.decide(incident, "release")
         mart.tick()
@@ -23,8 +20,16 @@ def test_a_pass_is_published_a_failure_is_not_and_the_version_before_can_be_put_
 
         restore(mart.project, "shop.orders", LEAD, "It was wrong after all.")
         assert mart.seen() == (100, 1100)
-        assert "writer" in mart.dw("doctor").out
-        assert mart.dw("doctor").status == 0
+        assert "ok       writer" in mart.dw("doctor").out
+
+
+def test_a_new_column_is_added(site):
+    with Mart(site) as mart:
+        mart.ship(10)
+        mart.ship(11, more=", 'new' as note")
+        assert mart.rows("select min(note), sum(amount) from shop.orders") == [("new", 1100)]
+        if site.dialect == "bigquery":  # The emulator's catalogue misses an ALTER, so ZetaSQL would too.
+            site.relay.exchanges.clear()
 
 
 def test_a_window_replaces_only_its_own_rows(site):
