@@ -8,9 +8,10 @@ from __future__ import annotations
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
@@ -42,6 +43,20 @@ class Asset:
     from_dbt: bool = False
     aliases: frozenset[str] = frozenset()
     """Its table's other names, in lower case."""
+    materialization: str | None = None
+    """How dbt builds it."""
+    mappings: Mapping[dg.AssetKey, dg.PartitionMapping | None] = field(default_factory=dict)
+    """For each asset that it depends on, which may be itself: the partition mapping, if one is given."""
+    candidate: dg.AssetKey | None = None
+    """For a published table, the asset that builds its candidate. Only that one has `table`."""
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.table or self.candidate)
+
+    @property
+    def reads_itself(self) -> bool:
+        return self.key in self.mappings
 
     @property
     def label(self) -> str:
@@ -63,7 +78,11 @@ class Assets:
         for asset in self:
             for parent in asset.parents:
                 self._children[parent].append(asset.key)
+        self.published = {asset.candidate: asset.key for asset in self if asset.candidate}
+        """The published assets, by the keys of their candidates."""
         self.checks = _table_checks(self.definitions)
+        for key in self.published.values():  # The step that publishes runs these.
+            self.checks.pop(key, None)
         self.manifest: Path | None = dbt.only_manifest_path(self.definitions)
 
     def __iter__(self) -> Iterator[Asset]:
@@ -105,6 +124,24 @@ class Assets:
 
     def gated_keys(self) -> set[dg.AssetKey]:
         return {asset.key for asset in self if asset.gated}
+
+    def settings_of(self, key: dg.AssetKey) -> dict[str, Any] | None:
+        """Return what dw-gate's check on an asset lays over its table's entry in dw.yml."""
+        return self.checks[key].metadata.get(names.SETTINGS) if key in self.checks else None
+
+    def tables(self, selection: Selection, purpose: str) -> list[Asset]:
+        """Resolve a selection of tables to be `purpose`, such as checked. Published assets are left out."""
+        selected = [self[key] for key in self.select(selection) if not self[key].candidate]
+        if not selected:
+            raise dw_core.DwError(
+                f"The selection {selection!r} matches no asset, so nothing would be {purpose}."
+            )
+        if nameless := [asset.label for asset in selected if not asset.table]:
+            raise dw_core.DwError(
+                f"dw-gate cannot tell which table {', '.join(nameless)} writes. "
+                'Give the asset metadata={"dagster/table_name": "schema.table"}.'
+            )
+        return selected
 
     def select(self, selection: Selection) -> list[dg.AssetKey]:
         """Resolve a selection to sorted keys. Unlike a job's selection, this takes in sources."""
@@ -154,7 +191,7 @@ class Assets:
         hint = "Write its key as the UI shows it, with / between parts."
         if near:
             hint = f"Did you mean {' or '.join(asset.label for asset in near)}?"
-        raise dw_core.DwError(f"There is no asset {name} to check. {hint}")
+        raise dw_core.DwError(f"There is no asset {name}. {hint}")
 
 
 def _definitions_in(defs: dg.Definitions) -> list[dg.AssetsDefinition]:
@@ -200,6 +237,7 @@ def _declared_asset(spec: dg.AssetSpec, definition: dg.AssetsDefinition, unique_
     if isinstance(relation, dg.TextMetadataValue):
         relation = relation.text
     builds = definition.is_materializable
+    candidate = spec.metadata.get(names.CANDIDATE)
     return Asset(
         key=spec.key,
         table=unique_id or relation,
@@ -211,6 +249,9 @@ def _declared_asset(spec: dg.AssetSpec, definition: dg.AssetsDefinition, unique_
         and (names.RESOURCE in definition.required_resource_keys or names.GATED in spec.metadata),
         from_dbt=dbt.UNIQUE_ID in spec.metadata,
         aliases=_endings(relation) | dbt.names_of(unique_id),
+        materialization=dbt.materialization(spec.metadata),
+        mappings={dep.asset_key: dep.partition_mapping for dep in spec.deps},
+        candidate=candidate.value if candidate else None,
     )
 
 

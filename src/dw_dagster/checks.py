@@ -37,16 +37,8 @@ def build_dw_checks(
         DwError: The selection matches nothing, or an asset whose table cannot be told.
     """
     assets = Assets(defs)
-    keys = assets.select(selection)
-    if not keys:
-        raise dw_core.DwError(f"The selection {selection!r} matches no asset, so nothing would be checked.")
-    nameless = [key.to_user_string() for key in keys if not assets[key].table]
-    if nameless:
-        raise dw_core.DwError(
-            f"dw-gate cannot tell which table {', '.join(nameless)} writes. "
-            'Give the asset metadata={"dagster/table_name": "schema.table"}.'
-        )
-    return [_build_check(assets, key, settings, pool, retry_policy) for key in keys]
+    tables = assets.tables(selection, "checked")
+    return [_build_check(assets, table.key, settings, pool, retry_policy) for table in tables]
 
 
 def is_check_step(step: str) -> bool:
@@ -82,7 +74,9 @@ def _build_check(
             if evaluation is None:
                 evaluation, retryable = guard.check(key)
             if evidence.stops(evaluation):
-                guard.leave_out(guard.held(dw.assets.materializable(dw.assets.children(key))))
+                readers = dw.assets.materializable(dw.assets.children(key))
+                # Dagster stops every reader of a blocking check, whichever partition it reads.
+                guard.leave_out(guard.held_in_any_partition(readers) if blocking else guard.held(readers))
             if retryable:
                 guard.show(evaluation)
                 raise dg.Failure(evaluation.description)

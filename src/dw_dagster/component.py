@@ -9,6 +9,7 @@ from pydantic import Field
 import dw_core
 from dw_dagster import names
 from dw_dagster.definitions import additions, asset_jobs
+from dw_dagster.publishing.assets import build_dw_published_assets
 from dw_dagster.resource import BoundDwResource, DwResource
 from dw_dagster.sensors.requests import AssetJob
 
@@ -27,6 +28,13 @@ class DwComponent(dg.Component, dg.Model, dg.Resolvable):
         None, description="The assets to check: their keys, or a selection."
     )
     sensor_interval_seconds: int = 30
+    writer: str | None = Field(None, description="A URL, in place of `writer` in dw.yml.")
+    writer_resource: str | None = Field(
+        None, description="The key of a resource that connects as the writer."
+    )
+    publish: list[list[str] | str] | None = Field(
+        None, description="Selections of candidates. The tables of each are published together."
+    )
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
         """Load the rest of the defs folder, and return only what dw-gate adds to it."""
@@ -34,22 +42,27 @@ class DwComponent(dg.Component, dg.Model, dg.Resolvable):
             dg.Definitions(), dg.Definitions(), *map(context.build_defs, _other_entries(context))
         )
         resources = others.resources or {}
-        if self.warehouse_resource and self.warehouse_resource not in resources:
-            raise dw_core.DwError(
-                f'There is no resource "{self.warehouse_resource}" in the defs folder. '
-                f"Its resources: {', '.join(resources) or 'none'}."
-            )
+        for key in (self.warehouse_resource, self.writer_resource):
+            if key and key not in resources:
+                raise dw_core.DwError(
+                    f'There is no resource "{key}" in the defs folder. '
+                    f"Its resources: {', '.join(resources) or 'none'}."
+                )
         dw = DwResource(
             config=self.config and str((context.path / self.config).resolve()),
             store=self.store,
             warehouse=self.warehouse,
             warehouse_resource=resources.get(self.warehouse_resource or ""),
             ui_url=self.ui_url,
+            writer=self.writer,
+            writer_resource=resources.get(self.writer_resource or ""),
         )
+        published = dg.Definitions([build_dw_published_assets(others, each) for each in self.publish or ()])
+        others = dg.Definitions.merge(others, published)
         jobs = {name: _renamed_job(job) for name, job in asset_jobs(others).items()}
         added = additions(others, dw, self.checks, jobs, self.sensor_interval_seconds)
         _fill_slots((added.resources or {})[names.RESOURCE])
-        return dg.Definitions.merge(added, dg.Definitions(jobs=list(jobs.values())))
+        return dg.Definitions.merge(added, published, dg.Definitions(jobs=list(jobs.values())))
 
 
 class Slot:

@@ -26,7 +26,7 @@ def build_dw_definitions(
     checks: Selection | None = None,
     sensor_interval_seconds: int = 30,
 ) -> dg.Definitions:
-    """Add the `dw` resource, the checks, the jobs that decide and the two sensors to your definitions.
+    """Add the `dw` resource, the checks, the jobs that decide and publish, and the two sensors.
 
     Args:
         defs: All of the code location's assets and jobs, since lineage and rebuilds come from them.

@@ -53,6 +53,22 @@ def of_error(key: dg.AssetKey, error: dw_core.DwError) -> dg.AssetCheckEvaluatio
     return _evaluation(key, names.TABLE_CHECK, parts, {"outcome": Outcome.ERROR.value}, passed=False)
 
 
+def of_earlier_verdict(key: dg.AssetKey, publication: dw_core.Publication) -> dg.AssetCheckEvaluation:
+    """Evaluate the check of a published table whose candidate the publisher did not check itself."""
+    if publication.status == "error":
+        return _evaluation(key, names.TABLE_CHECK, [plain(publication.summary)], {}, passed=False)
+    parts = ["This build had been checked already, and a check or a decision has let it through."]
+    return _evaluation(key, names.TABLE_CHECK, parts, {}, passed=True)
+
+
+def for_other_asset(key: dg.AssetKey, evaluation: dg.AssetCheckEvaluation) -> dg.AssetCheckEvaluation:
+    """Show a candidate's evaluation on its published table too."""
+    parts, metadata = [evaluation.description or ""], dict(evaluation.metadata)
+    return _evaluation(
+        key, evaluation.check_name, parts, metadata, passed=evaluation.passed, stops=stops(evaluation)
+    )
+
+
 def of_incident(
     key: dg.AssetKey, incident: dw_core.Incident, links: Links, receipt: dict[str, Any]
 ) -> dg.AssetCheckEvaluation:
@@ -65,15 +81,26 @@ def of_incident(
 
 
 def of_hold(
-    key: dg.AssetKey, clearance: dw_core.Clearance | None, incidents: Sequence[dw_core.Incident], links: Links
+    key: dg.AssetKey,
+    clearance: dw_core.Clearance | None,
+    incidents: Sequence[dw_core.Incident],
+    links: Links,
+    *,
+    stops: bool = True,
 ) -> dg.AssetCheckEvaluation:
-    """Evaluate an asset's hold check. `clearance` is None for an asset that is not held."""
+    """Evaluate an asset's hold check. `clearance` is None for an asset that is not held.
+
+    A hold that `stops` nothing in this run, such as one on other partitions, is a warning.
+    """
     if clearance is None:
         return _evaluation(key, names.HOLD_CHECK, ["Nothing upstream is held."], {}, passed=True)
     causes = {hold.incident for hold in clearance.holds}
     parts = [*map(plain, clearance.message.splitlines()[:MOST_LINES])]
     parts += [call_to_action(incident, links) for incident in incidents if incident.id in causes]
-    return _evaluation(key, names.HOLD_CHECK, parts, {"held by": held_by([clearance])}, passed=False)
+    if not stops:
+        parts.append("This run may go on: with a partition that is clear, or with the last good data.")
+    metadata = {"held by": held_by([clearance])}
+    return _evaluation(key, names.HOLD_CHECK, parts, metadata, passed=False, stops=stops)
 
 
 def of_open_incidents(incidents: Sequence[dw_core.Incident], links: Links) -> dg.AssetCheckEvaluation:
@@ -110,11 +137,12 @@ def stops(evaluation: dg.AssetCheckEvaluation) -> bool:
 
 
 def held_by(clearances: Iterable[dw_core.Clearance]) -> str:
-    """Name each incident, or table without a check, behind these holds once."""
+    """Name each incident, or table that is yet to be checked or published, behind these holds once."""
     causes = []
     for clearance in clearances:
         for hold in clearance.holds:
-            cause = hold.incident or f"an unchecked {hold.table}"
+            lacking = "unpublished" if hold.awaits_publication else "unchecked"
+            cause = hold.incident or f"an {lacking} {hold.table}"
             if cause not in causes:
                 causes.append(cause)
     return ", ".join(causes)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,50 +11,13 @@ import dagster as dg
 import dw_core
 from dw_dagster import evidence, names
 from dw_dagster.assets import Assets
+from dw_dagster.gates import Gates, Held, LastGood, Windows, only_await_publication
 from dw_dagster.links import Links
 from dw_dagster.partitions import tagged_time, window_of
 from dw_dagster.runs import RunLog, runs_of
 from dw_dagster.wording import shortened
 
 Context = dg.AssetExecutionContext | dg.OpExecutionContext
-Held = dict[dg.AssetKey, dw_core.Clearance]
-
-
-def held_among(
-    project: dw_core.Project,
-    assets: Assets,
-    keys: Iterable[dg.AssetKey],
-    run_id: str | None = None,
-    planned: Iterable[dg.AssetKey] = (),
-) -> Held:
-    """Return those of the assets that may not be built now. `run_id` is that of the rebuild that asks.
-
-    Nothing waits for the build of a `planned` asset: the run builds that first, and stops if it breaks.
-    """
-    known = [assets[key] for key in sorted(keys)]
-    if not dw_core.list_holds(project):  # The usual case, in one query however many models there are.
-        return {}
-    held = {}
-    for asset in known:
-        clearance = dw_core.gate(project, asset.name, run_id=run_id, to_build=True)
-        if clearance.status != "clear":
-            held[asset.key] = clearance
-    return _without_planned_builds(project, assets, held, planned)
-
-
-def _without_planned_builds(
-    project: dw_core.Project, assets: Assets, held: Held, planned: Iterable[dg.AssetKey]
-) -> Held:
-    if not any(hold.awaits_build for clearance in held.values() for hold in clearance.holds):
-        return held
-    models = [assets[key] for key in planned if key in assets and assets[key].from_dbt]
-    tables = {dw_core.gate(project, model.name).name for model in models}
-    remaining = {}
-    for key, clearance in held.items():
-        holds = tuple(hold for hold in clearance.holds if not (hold.awaits_build and hold.table in tables))
-        if holds:
-            remaining[key] = replace(clearance, holds=holds)
-    return remaining
 
 
 class Guard:
@@ -72,10 +34,21 @@ class Guard:
         if names.HELD in self.tags and not self.log.left_out():
             self.log.tag({names.HELD: "nothing"})  # A re-execution inherits tags, and none can be removed.
 
-    def held(self, keys: Iterable[dg.AssetKey]) -> Held:
+    def held(self, keys: Iterable[dg.AssetKey], last_good: LastGood = False) -> Held:
         """Return those of the assets that this run may not build. A rebuild passes its incident's hold."""
-        run_id = self.rebuild.run_id if self.rebuild else None
-        return held_among(self.project, self.assets, keys, run_id, self.log.planned_assets)
+        keys = list(keys)
+        return self.gates().held(keys, self.windows(keys), self.log.planned_assets, last_good)
+
+    def held_in_any_partition(self, keys: Iterable[dg.AssetKey]) -> Held:
+        return self.gates().held(keys, planned=self.log.planned_assets)
+
+    def gates(self) -> Gates:
+        return Gates(self.project, self.assets, self.rebuild.run_id if self.rebuild else None)
+
+    def windows(self, keys: Iterable[dg.AssetKey]) -> Windows:
+        """Return the run's window for each asset that it builds. Others may not know its partition."""
+        planned = self.log.planned_assets.intersection(keys)
+        return {key: window_of(self.assets[key].partitions, self.tags) for key in planned}
 
     def plans_check(self, key: dg.AssetKey) -> bool:
         """Tell whether this run includes dw-gate's check on the asset."""
@@ -83,19 +56,36 @@ class Guard:
 
     def check(self, key: dg.AssetKey) -> tuple[dg.AssetCheckEvaluation, bool]:
         """Run an asset's checks. Also returns whether trying again may help."""
-        at, window = self._time_and_window(key)
-        declared = self.assets.checks[key].metadata.get(names.SETTINGS)
+        at, window = self.time_and_window(key)
+        declared = self.assets.settings_of(key)
         try:
             report = dw_core.check(
                 self.project, self.assets[key].name, at=at, window=window, declared=declared
             )
-            incident = dw_core.get_incident(self.project, report.incident) if report.incident else None
+            evaluation = self.evaluate(key, report)
         except dw_core.DwError as error:  # Raising would leave no evaluation on the asset.
             return evidence.of_error(key, error), isinstance(error, dw_core.Unreachable)
         self.note(report)
+        return evaluation, report.retryable
+
+    def evaluate(self, key: dg.AssetKey, report: dw_core.Report) -> dg.AssetCheckEvaluation:
+        """Turn a report into the evaluation of an asset's check, which fails as long as its hold lasts."""
+        incident = dw_core.get_incident(self.project, report.incident) if report.incident else None
         being_rebuilt = self.rebuild is not None and self.rebuild.incident == report.incident
         held = incident is not None and incident.holding and not being_rebuilt
-        return evidence.of_report(key, report, incident, self.links, held=held), report.retryable
+        if held and self._is_clear_window(key, report):
+            held = False
+        return evidence.of_report(key, report, incident, self.links, held=held)
+
+    def _is_clear_window(self, key: dg.AssetKey, report: dw_core.Report) -> bool:
+        """Tell whether the incident lies in other partitions, and no reader needs this check to stop it."""
+        if report.window is None or not self.assets[key].partitions:
+            return False
+        clearance = dw_core.gate(self.project, report.table, window=report.window)
+        if any(hold.incident == report.incident for hold in clearance.holds):
+            return False
+        readers = self.log.planned_assets.intersection(self.assets.children(key))
+        return not self.held(reader for reader in readers if not self.assets[reader].gated)
 
     def check_now(self, keys: Iterable[dg.AssetKey]) -> set[dg.AssetKey]:
         """Check tables from inside the step that builds or reads them. Returns those that failed."""
@@ -155,7 +145,7 @@ class Guard:
         if not held:
             return
         below = self.assets.materializable(self.assets.downstream(held) - held.keys())
-        held = self.held(below) | held
+        held = self.held_in_any_partition(below) | held
         self._show_holds(held)
         self._record_not_built(held, also)
 
@@ -164,7 +154,7 @@ class Guard:
         incidents = dw_core.list_incidents(self.project)
         shown = self.log.evaluations(names.HOLD_CHECK)
         for key, clearance in held.items():
-            if self.assets[key].gated and (key not in shown or shown[key].passed):
+            if self.assets[key].gated and (key not in shown or not evidence.stops(shown[key])):
                 self.show(evidence.of_hold(key, clearance, incidents, self.links))
 
     def _record_not_built(self, held: Held, also: Iterable[dg.AssetKey]) -> None:
@@ -173,8 +163,12 @@ class Guard:
         stopped = {*held, *also, *self.assets.downstream(also)} & self.log.planned_assets
         missed = sorted(stopped - self.log.materialized() - self.log.left_out())
         for key in missed:
-            by = evidence.held_by([held[key]]) if key in held else cause
-            self.context.log_event(dg.AssetObservation(key, f"Not built: held by {by}.", {names.HELD: by}))
+            clearances = [held[key]] if key in held else list(held.values())
+            by = evidence.held_by(clearances)
+            marks: dict[str, Any] = {names.HELD: by}
+            if only_await_publication(clearances):
+                marks[names.AWAITS_PUBLICATION] = True
+            self.context.log_event(dg.AssetObservation(key, f"Not built: held by {by}.", marks))
         tags = {names.CATCH_UP_STATE: "due"}
         if missed:
             self.context.log.warning(f"Held by {cause}: {', '.join(key.to_user_string() for key in missed)}")
@@ -214,13 +208,13 @@ class Guard:
         judged = self.log.evaluations(names.HOLD_CHECK, by_step=lambda step: step == names.HOLD_CHECK)
         for key in held:
             if key in judged:
-                if not judged[key].passed:
+                if evidence.stops(judged[key]):
                     return True
             elif dg.AssetCheckKey(key, names.HOLD_CHECK) in self.log.planned_checks:
                 return True
         return False
 
-    def _time_and_window(self, key: dg.AssetKey) -> tuple[datetime | None, dw_core.Window | None]:
+    def time_and_window(self, key: dg.AssetKey) -> tuple[datetime | None, dw_core.Window | None]:
         """Return what to check. A partition's time is its end, so a rerun replaces its own point."""
         if window := window_of(self.assets[key].partitions, self.tags):
             return window.end, window

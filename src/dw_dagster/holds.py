@@ -7,7 +7,8 @@ import dagster as dg
 import dw_core
 from dw_dagster import evidence, names
 from dw_dagster.assets import Assets
-from dw_dagster.guard import Guard, Held
+from dw_dagster.gates import Held, only_await_publication
+from dw_dagster.guard import Guard
 from dw_dagster.lineage import keys_by_table
 from dw_dagster.resource import BoundDwResource
 
@@ -50,13 +51,17 @@ def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
     def show_holds(context: dg.OpExecutionContext, dw: BoundDwResource) -> Iterator[dg.AssetCheckResult]:
         with dw.guard(context) as guard:
             keys = sorted(check.asset_key for check in context.selected_asset_check_keys)
-            held = _lasting(guard, guard.held(keys))
+            held = _lasting(guard, guard.held_in_any_partition(keys))
+            stopped = _stopped(guard, held)
             incidents = dw_core.list_incidents(guard.project) if held else []
             for key in keys:
-                yield evidence.as_result(evidence.of_hold(key, held.get(key), incidents, guard.links))
-            missed = (held.keys() & guard.log.planned_assets) - guard.log.materialized()
-            if missed:
-                raise guard.failure({key: held[key] for key in sorted(missed)})
+                shown = evidence.of_hold(key, held.get(key), incidents, guard.links, stops=key in stopped)
+                yield evidence.as_result(shown)
+            unbuilt = (stopped & guard.log.planned_assets) - guard.log.materialized()
+            missed = {key: held[key] for key in sorted(unbuilt)}
+            # A rebuild is published only once it is verified.
+            if missed and not (guard.rebuild and only_await_publication(missed.values())):
+                raise guard.failure(missed)
 
     return [
         dg.AssetsDefinition(
@@ -69,18 +74,29 @@ def build_hold_checks(assets: Assets) -> list[dg.AssetsDefinition]:
     ]
 
 
+def _stopped(guard: Guard, held: Held) -> set[dg.AssetKey]:
+    """Return those that this run has left out, or must. Only an asset's own step knows of `last_good`."""
+    if not held:
+        return set()
+    return (held.keys() & guard.log.left_out()) | _lasting(guard, guard.held(held, last_good=True)).keys()
+
+
 def _lasting(guard: Guard, held: Held) -> Held:
-    """Leave out the assets that only wait for checks that come later in this run."""
-    unchecked: set[str] = set()
-    for clearance in held.values():
-        unchecked.update(hold.table for hold in clearance.holds if not hold.incident)
-    keys = keys_by_table(guard.assets, guard.project, unchecked)
-    checked_later = {table for table, key in keys.items() if _will_check(guard, key)}
-    lasting = {}
-    for key, clearance in held.items():
-        if any(hold.incident or hold.table not in checked_later for hold in clearance.holds):
-            lasting[key] = clearance
-    return lasting
+    """Leave out the assets that only wait for checks and publications that come later in this run."""
+    waits = {hold for clearance in held.values() for hold in clearance.holds if not hold.incident}
+    keys = keys_by_table(guard.assets, guard.project, {hold.table for hold in waits})
+    ending = set()
+    for hold in waits:
+        key = keys.get(hold.table)
+        if key and (_will_publish(guard, key) or (not hold.awaits_publication and _will_check(guard, key))):
+            ending.add(hold)
+    return {key: clearance for key, clearance in held.items() if not ending.issuperset(clearance.holds)}
+
+
+def _will_publish(guard: Guard, key: dg.AssetKey) -> bool:
+    """Tell whether this run publishes the candidate, which checks it too, and has not failed to."""
+    published = guard.assets.published.get(key)
+    return published in guard.log.planned_assets and published not in guard.log.left_out()
 
 
 def _will_check(guard: Guard, key: dg.AssetKey) -> bool:

@@ -32,14 +32,19 @@ def overrides_for(assets: Assets, project: dw_core.Project) -> dict[str, Any]:
 
 
 def keys_by_table(assets: Assets, project: dw_core.Project, tables: Iterable[str]) -> dict[str, dg.AssetKey]:
-    """Map the core's table ids to their assets. A table with no asset is left out."""
-    by_label = {asset.label.lower(): asset for asset in assets}
-    keys = {}
+    """Map the core's table ids to their assets. A table with no asset is left out.
+
+    Of the assets that stand for a published table, it is the one that builds the candidate.
+    """
+    by_label = {asset.label.lower(): asset for asset in assets if not asset.candidate}
+    keys: dict[str, dg.AssetKey] = {}
     for table in tables:
         node = dw_core.trace(project, table).node
         for name in (node.id, *node.aliases):
             asset = by_label.get(name.lower())
-            if asset and dw_core.trace(project, asset.name).node.id == node.id:
+            if asset is None or dw_core.trace(project, asset.name).node.id != node.id:
+                continue
+            if asset.definition or table not in keys or not assets[keys[table]].definition:
                 keys[table] = asset.key
     return keys
 
@@ -54,7 +59,9 @@ def _lineage_entry(
         "reads": [*reads, *in_file.get("reads", ())],
         "owner": [*asset.owners, *in_file.get("owner", ())],
     }
-    if asset.table or not in_file.get("table"):
+    if asset.candidate:  # To the core the two are one table.
+        entry["table"] = assets[asset.candidate].table
+    elif asset.table or not in_file.get("table"):
         entry["table"] = asset.table or _external_table(assets, asset, project) or False
     return entry
 

@@ -12,12 +12,18 @@ AWAITING_CHECK = "nothing_awaits_a_decision"
 DECIDE_JOB = "dw_decide"
 STEP_JOB = "dw_mark_done"
 CODE_JOB = "dw_send_code"
+PUBLISH_JOB = "dw_publish"
 CATCH_UP = "dw_catch_up"
 
 # Metadata of definitions.
 TABLE = "dw/table"
 SETTINGS = "dw/settings"
 GATED = "dw/gated"
+CANDIDATE = "dw/candidate"
+
+# Metadata of events.
+AWAITS_PUBLICATION = "dw/awaits_publication"
+LAST_GOOD = "dw/last_good"
 
 # Tags of runs.
 AT = "dw/at"
@@ -29,4 +35,5 @@ CATCHES_UP = "dw/catches_up"
 REBUILD = "dw/rebuild"
 INCIDENT = "dw/incident"
 CLAIM = "dw/claim"
+PUBLISHES = "dw/publishes"
 RUNS = "dw/runs"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 
 import dagster as dg
@@ -36,6 +36,32 @@ def window_of(partitions: Partitions, tags: Mapping[str, str]) -> dw_core.Window
         return None
     start = partitions.time_window_for_partition_key(first).start
     return dw_core.Window(start, partitions.time_window_for_partition_key(last).end)
+
+
+def time_dimension(partitions: Partitions) -> dg.TimeWindowPartitionsDefinition | None:
+    """Return the partitions themselves if they are by time, or else the dimension that is."""
+    options = [partitions]
+    if isinstance(partitions, dg.MultiPartitionsDefinition):
+        options = [dimension.partitions_def for dimension in partitions.partitions_defs]
+    return next((each for each in options if isinstance(each, dg.TimeWindowPartitionsDefinition)), None)
+
+
+def window_of_keys(
+    partitions: dg.TimeWindowPartitionsDefinition, keys: Iterable[str]
+) -> dw_core.Window | None:
+    """Return the span from the earliest of some partitions to the latest, or None if there are none."""
+    spans = [partitions.time_window_for_partition_key(key) for key in keys]
+    if not spans:
+        return None
+    return dw_core.Window(min(span.start for span in spans), max(span.end for span in spans))
+
+
+def keys_in(partitions: dg.TimeWindowPartitionsDefinition, window: dw_core.Window) -> list[str]:
+    """Return the partitions that overlap a window."""
+    tags = tags_for(partitions, window)
+    if KEY in tags:
+        return [tags[KEY]]
+    return list(partitions.get_partition_keys_in_range(dg.PartitionKeyRange(tags[FIRST], tags[LAST])))
 
 
 def tags_for(partitions: dg.TimeWindowPartitionsDefinition, window: dw_core.Window) -> dict[str, str]:

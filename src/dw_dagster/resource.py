@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ import dw_core
 from dw_core import extension
 from dw_dagster.assets import Assets
 from dw_dagster.guard import Context, Guard
+from dw_dagster.last_good import held_for_reader
 from dw_dagster.lineage import overrides_for
 from dw_dagster.links import Links
 from dw_dagster.writing_runs import offer_runs
@@ -41,33 +43,42 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     """A resource of yours with `get_connection()` or `get_client()`, in place of that URL."""
     ui_url: str = ""
     """Where the UI is served, if not at the root of its host. Links start with it."""
+    writer: str | None = None
+    """A URL, in place of `writer` in dw.yml. Only publishing connects to it."""
+    writer_resource: dg.ResourceDependency[Any] = None  # type: ignore[assignment]
+    """A resource of yours, as for `warehouse_resource`, in place of that URL."""
 
     @field_validator("config", mode="before")
     @classmethod
     def _path_as_text(cls, path: object) -> object:
         return os.fspath(path) if isinstance(path, os.PathLike) else path
 
-    def gate(self, context: Context) -> None:
+    def gate(self, context: Context, *, last_good: bool | timedelta = False) -> None:
         """Fail the step while anything upstream is held. Call it first in an asset.
 
         Args:
             context: The asset's context.
+            last_good: Go on with what was last published, while a newer build is kept back. A timedelta is
+                the oldest data to go on with.
 
         Raises:
             dagster.Failure: The asset is held, which is never retried, or that cannot be told.
         """
         with self._bound().guard(context) as guard:
             guard.check_inputs()
-            if held := guard.held(context.selected_asset_keys):
+            if held := held_for_reader(guard, context.selected_asset_keys, last_good):
                 guard.leave_out(held, also=context.selected_asset_keys)
                 raise guard.failure(held)
 
     @contextmanager
-    def clear_assets(self, context: Context) -> Iterator[set[dg.AssetKey]]:
+    def clear_assets(
+        self, context: Context, *, last_good: bool | timedelta = False
+    ) -> Iterator[set[dg.AssetKey]]:
         """Open a `with` block in a multi-asset that can be subset, to build only what is not held.
 
         Args:
             context: The multi-asset's context.
+            last_good: As for `gate`.
 
         Yields:
             The selected assets that are not held.
@@ -77,7 +88,7 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         """
         with self._bound().guard(context) as guard:
             guard.check_inputs()
-            held = guard.held(context.selected_asset_keys)
+            held = held_for_reader(guard, context.selected_asset_keys, last_good)
             guard.leave_out(held)
             yield set(context.selected_asset_keys) - held.keys()
             guard.fail_unless_another_step_will(held)
@@ -127,7 +138,9 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         load = partial(dw_core.Project.load, self.config, store=self.store)
         with load(overrides={"warehouse": None, "warehouse_name": None}) as file_alone:
             overrides = overrides_for(self._bound().assets, file_alone)
-        with load(warehouse=self._warehouse(), overrides=overrides) as project:
+        warehouse = _source("warehouse", self.warehouse, self.warehouse_resource)
+        writer = _source("writer", self.writer or None, self.writer_resource)
+        with load(warehouse=warehouse, writer=writer, overrides=overrides) as project:
             yield project
 
     def _bound(self) -> "BoundDwResource":
@@ -138,19 +151,6 @@ class DwResource(dg.ConfigurableResource):  # type: ignore[type-arg]
                 allow_retries=False,
             )
         return self
-
-    def _warehouse(self) -> object:
-        """Return what `Project.load` takes as `warehouse`: the URL, or a way to connect."""
-        resource = self.warehouse_resource
-        if resource is None:
-            return self.warehouse
-        if self.warehouse:
-            raise dw_core.DwError("DwResource has both `warehouse` and `warehouse_resource`. Keep one.")
-        connect = getattr(resource, "get_connection", None) or getattr(resource, "get_client", None)
-        if connect is None:
-            return resource  # It is taken for a connection, which the core checks.
-        address = _address_of(resource)
-        return extension.Connector(connect, address) if address else connect
 
 
 class BoundDwResource(DwResource):
@@ -173,6 +173,19 @@ class BoundDwResource(DwResource):
                 yield Guard(context, project, self.assets, self.ui_url)
         except dw_core.DwError as error:
             raise dg.Failure(str(error), allow_retries=isinstance(error, dw_core.Unreachable)) from None
+
+
+def _source(field: str, url: str | None, resource: object) -> object:
+    """Return what `Project.load` takes as `warehouse` or `writer`: the URL, or a way to connect."""
+    if resource is None:
+        return url
+    if url:
+        raise dw_core.DwError(f"DwResource has both `{field}` and `{field}_resource`. Keep one.")
+    connect = getattr(resource, "get_connection", None) or getattr(resource, "get_client", None)
+    if connect is None:
+        return resource  # It is taken for a connection, which the core checks.
+    address = _address_of(resource)
+    return extension.Connector(connect, address) if address else connect
 
 
 def _address_of(resource: object) -> str:

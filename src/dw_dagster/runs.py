@@ -45,11 +45,11 @@ class RunLog:
                 latest[evaluation.asset_key] = evaluation
         return latest
 
-    def left_out(self) -> set[dg.AssetKey]:
-        """Return the assets that the run did not build because of a hold."""
+    def left_out(self, mark: str = names.HELD) -> set[dg.AssetKey]:
+        """Return the assets that the run did not build because of a hold, or only those with another mark."""
         keys = set()
         for _, data in self._events(_Event.ASSET_OBSERVATION):
-            if names.HELD in data.asset_observation.metadata:
+            if mark in data.asset_observation.metadata:
                 keys.add(data.asset_observation.asset_key)
         return keys
 
@@ -76,6 +76,12 @@ def tagged(
     return list(
         instance.get_run_records(dg.RunsFilter(tags=tags, updated_after=updated_after), ascending=True)
     )
+
+
+def is_of_location(run: dg.DagsterRun, context: dg.SensorEvaluationContext) -> bool:
+    """Tell whether a run belongs to the sensor's own code location."""
+    location = context.code_location_origin and context.code_location_origin.location_name
+    return bool(run.tags.get("dagster/code_location", location) == location)
 
 
 def rebuild_tags(rebuild: dw_core.Rebuild) -> dict[str, str]:

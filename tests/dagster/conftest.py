@@ -16,3 +16,17 @@ def site(shop):
     from tests.support.dagster_site import ShopSite
 
     return ShopSite(shop)
+
+
+@pytest.fixture
+def mart(tmp_path):
+    from tests.support.mart import Mart
+    from tests.support.warehouses import DuckDbSite
+
+    with Mart(DuckDbSite(tmp_path)) as made:
+        made.now = datetime.now(timezone.utc)
+        made.configure(
+            consumers={},
+            domains={"sales": {"approvers": ["sales_lead"], "rebuild": {"dagster_job": "build"}}},
+        )
+        yield made

@@ -189,7 +189,7 @@ def test_only_a_time_dimension_gives_a_window():
 @pytest.mark.parametrize(
     ("selection", "message"),
     [
-        (["raw/orders"], "no asset raw/orders to check. Did you mean shop/orders?"),
+        (["raw/orders"], "no asset raw/orders. Did you mean shop/orders?"),
         (["stores"], "Write its key as the UI shows it"),
         (["report"], "cannot tell which table report writes"),
         ([], "matches no asset"),

@@ -1,60 +1,22 @@
-"""The daemon's own code for a tick, in this process. Only tests may use these private parts of Dagster."""
-
-import logging
-import sys
-import time
-import types
-import uuid
+"""Under the daemon's own code for a tick. Only tests may use these private parts of Dagster."""
 
 import dagster as dg
 import pytest
 from dagster._core.definitions.selector import JobSubsetSelector
 from dagster._core.execution.plan.resume_retry import ReexecutionStrategy
-from dagster._core.remote_origin import InProcessCodeLocationOrigin
-from dagster._core.test_utils import create_test_daemon_workspace_context, instance_for_test
-from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
-from dagster._core.workspace.load_target import InProcessWorkspaceLoadTarget
-from dagster._daemon.sensor import execute_sensor_iteration
 
+from tests.support.dagster_daemon import with_daemon
 from tests.support.dagster_site import ShopSite
 from tests.support.shop import DUPLICATES
 
 pytestmark = pytest.mark.slow
-AT_ONCE = {
-    "run_coordinator": {"module": "dagster._core.run_coordinator", "class": "DefaultRunCoordinator"},
-    "run_launcher": {
-        "module": "dagster._core.launcher.sync_in_memory_run_launcher",
-        "class": "SyncInMemoryRunLauncher",
-    },
-}
 
 
 @pytest.fixture
 def daemon(shop, monkeypatch):
-    with instance_for_test(AT_ONCE) as instance:
-        site = ShopSite(shop, instance=instance, checks=["orders"], interval=1)
-        module = types.ModuleType(f"site_{uuid.uuid4().hex}")
-        module.defs = dg.Definitions.merge(site.defs, dg.Definitions(executor=dg.in_process_executor))
-        monkeypatch.setitem(sys.modules, module.__name__, module)
-        origin = LoadableTargetOrigin(
-            executable_path=sys.executable, module_name=module.__name__, attribute="defs"
-        )
-        target = InProcessWorkspaceLoadTarget(InProcessCodeLocationOrigin(origin, location_name="shop"))
-        with create_test_daemon_workspace_context(target, instance) as workspace:
-
-            def tick(crash_at=None):
-                time.sleep(1)  # The sensors' interval.
-                flags = crash_at and {"dw_repairs": {crash_at: Exception("The daemon died.")}}
-                list(
-                    execute_sensor_iteration(
-                        workspace, logging.getLogger(), None, None, debug_crash_flags=flags
-                    )
-                )
-
-            site.daemon_tick = tick
-            site.workspace = workspace
-            site.break_orders()
-            yield site
+    with with_daemon(ShopSite(shop, checks=["orders"], interval=1), monkeypatch) as site:
+        site.break_orders()
+        yield site
 
 
 def reexecute(site, run_id):

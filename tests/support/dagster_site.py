@@ -39,7 +39,7 @@ class Site:
         return list(tick.run_requests)
 
     def launch(self, request):
-        keys = (key.to_user_string() for key in request.asset_selection)
+        keys = (key.to_user_string() for key in request.asset_selection or ())
         return self.run(*keys, job=request.job_name, tags=request.tags, run_config=request.run_config)
 
     def tick(self, sensor="dw_repairs"):
@@ -68,10 +68,10 @@ def failure(result):
     return "\n".join(event.step_failure_data.error.to_string() for event in events)
 
 
-def reader(name, *parents, **options):
+def reader(name, *parents, last_good=False, **options):
     @dg.asset(name=name, deps=parents, **options)
     def read(context: dg.AssetExecutionContext, dw: DwResource) -> None:
-        dw.gate(context)
+        dw.gate(context, last_good=last_good)
 
     return read
 

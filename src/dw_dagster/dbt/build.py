@@ -12,7 +12,8 @@ from dagster_dbt import DagsterDbtCliRuntimeError, DbtCliInvocation, DbtCliResou
 import dw_core
 from dw_dagster.dbt import specs
 from dw_dagster.dbt.phases import Manifest
-from dw_dagster.guard import Guard, Held
+from dw_dagster.gates import Held
+from dw_dagster.guard import Guard
 
 _BAD = ("error", "fail", "skipped", "runtime error")
 _BUILDING = {"build", "run", "seed"}
@@ -86,7 +87,7 @@ class Build:
         if self.errors:
             # The step fails, so nothing after it will run or find out that it is held.
             planned = guard.assets.downstream(self.keys.values()) & guard.log.planned_assets
-            guard.leave_out(guard.held(planned - guard.log.materialized()))
+            guard.leave_out(guard.held_in_any_partition(planned - guard.log.materialized()))
             raise self.errors[0]
         guard.fail_unless_another_step_will(held)
 

@@ -39,6 +39,15 @@ def names_of(unique_id: str | None) -> frozenset[str]:
     return frozenset({unique_id.lower(), ".".join(parts), "_".join(parts)})
 
 
+def materialization(metadata: Mapping[str, Any]) -> str | None:
+    """Return how dbt builds the asset that has this metadata, if it does."""
+    if UNIQUE_ID not in metadata or MANIFEST not in metadata:
+        return None
+    node = metadata[MANIFEST].manifest["nodes"].get(metadata[UNIQUE_ID], {})
+    found: str | None = node.get("config", {}).get("materialized")
+    return found
+
+
 def manifests(definitions: Sequence[dg.AssetsDefinition]) -> list[Mapping[str, Any]]:
     """Return each dbt manifest that the definitions were made from, once."""
     found = [metadata[MANIFEST].manifest for metadata in _metadata_by_definition(definitions)]

@@ -8,11 +8,12 @@ import dagster as dg
 
 import dw_core
 from dw_dagster import names
-from dw_dagster.assets import Assets
-from dw_dagster.guard import held_among
-from dw_dagster.partitions import KEY, Partitions, partition_tags
+from dw_dagster.assets import Asset, Assets
+from dw_dagster.gates import Gates
+from dw_dagster.partitions import KEY, Partitions, keys_in, partition_tags, window_of
+from dw_dagster.publishing.kept_back import is_publishing
 from dw_dagster.resource import BoundDwResource
-from dw_dagster.runs import RunLog, tagged
+from dw_dagster.runs import RunLog, is_of_location, tagged
 from dw_dagster.sensors.requests import AssetJob, assets_of, checked_request
 
 
@@ -25,6 +26,8 @@ class _Work:
     run: dg.DagsterRun
     """The latest run that left some of them out. Its config and tags are used again."""
     keys: set[dg.AssetKey] = field(default_factory=set)
+    held: set[dg.AssetKey] = field(default_factory=set)
+    """Those of `keys` that must wait still."""
 
 
 def build_catch_up_sensor(
@@ -54,11 +57,17 @@ def build_catch_up_sensor(
         earlier = context.instance.get_run_records(
             dg.RunsFilter(tags={names.CATCHES_UP: "true"}, created_after=since)
         )
+        # Asked first: a run of that job lifts its holds a moment before it materializes the assets.
+        left_to_publisher = set(assets.published.values()) if is_publishing(context) else set()
         work = _gather(context, assets, due, earlier, launched_as, own_jobs)
         with dw.project() as project:
-            held = held_among(project, assets, _keys_in(work))
-        requests = list(_requests(context, assets, work, set(held), _being_built(earlier)))
+            gates = Gates(project, assets)
+            for batch in work:
+                windows = {key: window_of(assets[key].partitions, batch.partition) for key in batch.keys}
+                batch.held = set(gates.held(batch.keys, windows)) | (batch.keys & left_to_publisher)
+        requests = list(_requests(context, assets, work, _being_built(earlier)))
         if not requests:
+            held = {key for batch in work for key in batch.held}
             return dg.SensorResult([], f"Assets still held: {len(held)}.")
         return dg.SensorResult(requests)
 
@@ -82,11 +91,10 @@ def _own_jobs(assets: Assets) -> dict[Partitions, AssetJob]:
 
 def _runs_with_work_left(context: dg.SensorEvaluationContext) -> list[dg.RunRecord]:
     """Return this code location's finished runs that left assets out, oldest first."""
-    location = context.code_location_origin and context.code_location_origin.location_name
     due = []
     for record in tagged(context.instance, {names.CATCH_UP_STATE: "due"}):
         run = record.dagster_run
-        if run.is_finished and run.tags.get("dagster/code_location", location) == location:
+        if run.is_finished and is_of_location(run, context):
             due.append(record)
     return due
 
@@ -116,19 +124,23 @@ def _gather(
 ) -> list[_Work]:
     """Group what the runs left out by job and partition, each asset once. Tag runs with none left as done."""
     work: dict[object, _Work] = {}
-    seen = set()
+    seen: set[tuple[dg.AssetKey | None, object]] = set()
+    being_built = _being_built(catch_ups)
     for record in reversed(due):
         run = record.dagster_run
         log = RunLog(context.instance, run.run_id)
         same_job = launched_as.get(run.job_name)
         in_job = assets_of(context, same_job) if same_job else set()
         waits = False
-        for key in sorted(log.left_out()):
-            if key not in assets:  # It has been removed from the definitions since.
-                continue
+        left_out = [key for key in log.left_out() if key in assets]  # Some may have been removed since.
+        for key in sorted(left_out, key=lambda key: (assets[key].candidate is not None, key)):
             partition = partition_tags(run.tags) if assets[key].partitions else {}
             place = frozenset(partition.items())
-            if (key, place) in seen or _caught_up(context.instance, key, partition, record, catch_ups):
+            if (key, place) in seen or _was_tried(key, partition, record, catch_ups):
+                continue
+            candidate = assets[key].candidate
+            awaits_candidate = (candidate, place) in seen or candidate in being_built
+            if not awaits_candidate and _was_built(context.instance, assets[key], partition, record):
                 continue
             seen.add((key, place))
             job = same_job if key in in_job else _own_job_name(own_jobs, assets[key].partitions)
@@ -147,17 +159,10 @@ def _own_job_name(own_jobs: Mapping[Partitions, AssetJob], partitions: Partition
     return None
 
 
-def _caught_up(
-    instance: dg.DagsterInstance,
-    key: dg.AssetKey,
-    partition: dict[str, str],
-    held: dg.RunRecord,
-    catch_ups: Sequence[dg.RunRecord],
+def _was_tried(
+    key: dg.AssetKey, partition: dict[str, str], held: dg.RunRecord, catch_ups: Sequence[dg.RunRecord]
 ) -> bool:
-    """Tell whether the asset has been built since the held run, or tried once.
-
-    A catch-up that fails is a failed run like any other.
-    """
+    """Tell whether a catch-up has had the asset since the held run. One that fails is not repeated."""
     for record in catch_ups:
         run = record.dagster_run
         if (
@@ -166,19 +171,41 @@ def _caught_up(
             and partition_tags(run.tags) == partition
         ):
             return True
+    return False
+
+
+def _was_built(
+    instance: dg.DagsterInstance, asset: Asset, partition: dict[str, str], held: dg.RunRecord
+) -> bool:
+    """Tell whether the asset has been built since the held run, and a published one since its candidate."""
+    keys: Sequence[str | None] = [partition.get(KEY)]
     if partition and KEY not in partition:
-        return False
-    since = held.start_time or held.create_timestamp.timestamp()
-    partition_keys = [partition[KEY]] if partition else None
-    built = dg.AssetRecordsFilter(key, partition_keys, after_timestamp=since)
-    return bool(instance.fetch_materializations(built, limit=1).records)
+        window = window_of(asset.partitions, partition)
+        if window is None or not isinstance(asset.partitions, dg.TimeWindowPartitionsDefinition):
+            return False
+        keys = keys_in(asset.partitions, window)
+    held_at = held.start_time or held.create_timestamp.timestamp()
+    for key in keys:
+        since = held_at
+        if asset.candidate:
+            since = _last_built(instance, asset.candidate, key, held_at) or held_at
+        if _last_built(instance, asset.key, key, since) is None:
+            return False
+    return True
+
+
+def _last_built(
+    instance: dg.DagsterInstance, key: dg.AssetKey, partition: str | None, since: float
+) -> float | None:
+    built = dg.AssetRecordsFilter(key, [partition] if partition else None, after_timestamp=since)
+    records = instance.fetch_materializations(built, limit=1).records
+    return records[0].timestamp if records else None
 
 
 def _requests(
     context: dg.SensorEvaluationContext,
     assets: Assets,
     work: Sequence[_Work],
-    held: set[dg.AssetKey],
     being_built: set[dg.AssetKey],
 ) -> Iterator[dg.RunRequest]:
     """Yield a request for each batch of work that has assets ready to be built."""
@@ -186,7 +213,7 @@ def _requests(
     for batch in work:
         # Parents first, where they are in another run.
         elsewhere = outstanding - batch.keys
-        ready = batch.keys - assets.with_siblings(held) - assets.downstream(elsewhere)
+        ready = batch.keys - assets.with_siblings(batch.held) - assets.downstream(elsewhere)
         keys = assets.with_siblings(ready - assets.downstream(batch.keys - ready))
         if not keys:
             continue

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 import dw_core
 from dw_dagster import evidence, names
 from dw_dagster.assets import Assets
-from dw_dagster.guard import held_among
+from dw_dagster.gates import Gates
 from dw_dagster.lineage import keys_by_table
 from dw_dagster.links import Links
 from dw_dagster.runs import RunLog, tagged
@@ -72,7 +72,7 @@ class Display:
         if store_changed:
             events.append(overview)
         if store_changed or marked:
-            held = held_among(self.project, self.assets, self.assets.gated_keys())
+            held = Gates(self.project, self.assets).held(self.assets.gated_keys())
             for key in sorted(self._outdated_hold_checks(before, set(held), marked, store_changed)):
                 events.append(evidence.of_hold(key, held.get(key), incidents, self.links))
             after.held = [list(key.path) for key in held]
@@ -127,8 +127,12 @@ class Display:
             if other.id != incident.id:
                 failing_again.update(other.tables)
         for table, key in keys_by_table(self.assets, self.project, incident.tables).items():
-            if key in self.assets.checks and not (incident.closed and table in failing_again):
+            if incident.closed and table in failing_again:
+                continue
+            if key in self.assets.checks:
                 yield evidence.of_incident(key, incident, self.links, receipt)
+            if key in self.assets.published:
+                yield evidence.of_incident(self.assets.published[key], incident, self.links, receipt)
 
     def _receipt(self, incident: dw_core.Incident) -> dict[str, Any]:
         """Write the receipt's files, and return the metadata that shows it."""

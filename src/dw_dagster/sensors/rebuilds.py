@@ -10,6 +10,7 @@ import dagster as dg
 
 import dw_core
 from dw_core import extension
+from dw_dagster import names
 from dw_dagster.assets import Assets
 from dw_dagster.checks import is_check_step
 from dw_dagster.lineage import keys_by_table
@@ -105,22 +106,30 @@ class DagsterOrchestrator:
     def _problem_with(self, run: dg.DagsterRun) -> str | None:
         """Say why a finished run did not do its work, if it did not.
 
-        A green run is no proof that anything was built. Failed checks are left to verification.
+        A green run is no proof that anything was built. Failed checks are left to verification, and
+        what waits for a publication to the catching up that follows it.
         """
         log = RunLog(self.context.instance, run.run_id)
+        for_later = {*log.left_out(names.AWAITS_PUBLICATION), *self.assets.published.values()}
         if run.status is not dg.DagsterRunStatus.SUCCESS:
             failed = log.failed_steps()
-            only_checks_failed = bool(failed) and all(is_check_step(step) for step in failed)
-            if run.status is dg.DagsterRunStatus.CANCELED or not only_checks_failed:
+            is_excused = bool(failed) and all(self._may_fail(step, for_later) for step in failed)
+            if run.status is dg.DagsterRunStatus.CANCELED or not is_excused:
                 problem = f"the run {run.run_id[:8]} ended as {run.status.value}"
                 if failed:
                     problem += f" in {', '.join(failed[:5])}"
                 return problem
-        missing = (run.asset_selection or set()) - log.materialized()
+        missing = (run.asset_selection or set()) - log.materialized() - for_later
         if not missing:
             return None
         labels = sorted(key.to_user_string() for key in missing)
         return f"the run {run.run_id[:8]} did not build {', '.join(labels[:10])}"
+
+    def _may_fail(self, step: str, for_later: set[dg.AssetKey]) -> bool:
+        """Tell whether a step is a check, or builds one of the assets that are left for later."""
+        definitions = [self.assets[key].definition for key in for_later if key in self.assets]
+        nodes = {definition.node_def.name for definition in definitions if definition}
+        return is_check_step(step) or step.partition(".")[0] in nodes
 
     def _tables_not_built(self, rebuild: dw_core.Rebuild, run: dg.DagsterRun) -> str:
         """Name the plan's tables that are outside the job, for the record. Empty if there are none."""

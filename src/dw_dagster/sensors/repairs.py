@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 import dw_core
 from dw_dagster.links import Links
+from dw_dagster.publishing.kept_back import build_publish_job, publish_requests
 from dw_dagster.resource import BoundDwResource
 from dw_dagster.sensors.display import Display, Event, Shown
 from dw_dagster.sensors.rebuilds import DagsterOrchestrator
@@ -16,15 +17,15 @@ from dw_dagster.writing_runs import offer_runs
 
 
 def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.SensorDefinition:
-    """Build the sensor `dw_repairs`, which may launch any of `jobs`."""
+    """Build the sensor `dw_repairs`, which may launch any of `jobs`, and `dw_publish`."""
 
     @dg.sensor(
-        jobs=[*jobs.values()] or None,
+        jobs=[*jobs.values(), build_publish_job()],
         minimum_interval_seconds=interval,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def dw_repairs(context: dg.SensorEvaluationContext, dw: BoundDwResource) -> dg.SensorResult:
-        """Launches and verifies approved rebuilds, shows holds and receipts, and sends alerts."""
+        """Launches and verifies rebuilds, has kept-back builds published, shows holds, and sends alerts."""
         origin = context.code_location_origin
         links = Links(dw.ui_url, origin.location_name if origin else None)
         events: list[Event] = []
@@ -37,16 +38,17 @@ def build_repair_sensor(jobs: Mapping[str, AssetJob], interval: int) -> dg.Senso
                 with _isolated(context, errors, rebuild.incident):
                     orchestrator.advance(rebuild)
             with _isolated(context, errors, "Reminders and alerts"):
-                dw_core.tick(project)
+                dw_core.tick(project, publish=False)  # Copying a table can take longer than a tick may.
+            requests = orchestrator.requests
+            with _isolated(context, errors, "Publishing"):
+                requests += publish_requests(context, project)
             with _isolated(context, errors, "Showing incidents"):
                 events, shown = Display(context.instance, project, dw.assets, links).changes(shown)
         skip_reason = None
-        if not orchestrator.requests:
+        if not requests:
             open_incidents = ", ".join(shown.incidents) or "none"
             skip_reason = " ".join(errors) or f"Nothing to launch. Open incidents: {open_incidents}."
-        return dg.SensorResult(
-            orchestrator.requests, skip_reason, shown.model_dump_json(), asset_events=[*events]
-        )
+        return dg.SensorResult(requests, skip_reason, shown.model_dump_json(), asset_events=[*events])
 
     return dw_repairs
 

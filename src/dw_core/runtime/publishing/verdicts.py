@@ -62,7 +62,7 @@ def holds_against(
                 continue
             if hold.incident:
                 incident = incidents.get(connection, hold.incident)
-                if _is_proved_by_own_rebuild(incident, pending.run_id):
+                if _lets_own_rebuild_publish(incident, pending.run_id, catalog, build.table):
                     continue
                 if build.window and not WindowReach.of(project, catalog, incident).reaches(
                     build.table, build.window
@@ -78,7 +78,15 @@ def _was_let_through(incident: Incident, table: str) -> bool:
     return any(settled.failure.table == table for settled in incident.settled)
 
 
-def _is_proved_by_own_rebuild(incident: Incident, run_id: str | None) -> bool:
-    """As at a gate: once the checks pass in a rebuild, its run goes on to the readers."""
+def _lets_own_rebuild_publish(incident: Incident, run_id: str | None, catalog: Catalog, table: str) -> bool:
+    """As at a gate: once the checks pass in a rebuild, its run goes on to the readers.
+
+    A failed table that is made from the published rows, as no dbt model is, can pass only after this.
+    """
     rebuild = incident.active_rebuild
-    return rebuild is not None and rebuild.run_id == run_id and incident.passing
+    if rebuild is None or rebuild.run_id != run_id:
+        return False
+    graph = catalog.graph
+    outside_dbt = [each for each in graph.downstream(table) if not graph.nodes[each].selector]
+    made_from_it = {*outside_dbt, *graph.downstream(*outside_dbt)}
+    return all(failure.passing or failure.table in made_from_it for failure in incident.failures)
