@@ -73,7 +73,7 @@ def conclude(
     task.log.info("%s", report.summary)
     link_to(context, report.incident)
     withhold_if_held(task, project, report.table)
-    if not _stops(report):
+    if not stops(report):
         return report.to_json()
     context["ti"].xcom_push(key="return_value", value=report.to_json())
     if report.retryable:
@@ -93,7 +93,7 @@ def conclude_all(
     """As `conclude`, for the reports on a selection. `failure` fails the task even if they all pass."""
     for report in reports:
         task.log.info("%s", report.summary)
-    stopping = [report for report in reports if _stops(report)]
+    stopping = [report for report in reports if stops(report)]
     incidents = [report.incident for report in (*stopping, *reports) if report.incident]
     link_to(context, incidents[0] if incidents else None)
     withhold_if_held(task, project, select, exclude)
@@ -112,7 +112,7 @@ def conclude_all(
     raise AirflowFailException("\n".join(lines))
 
 
-def _stops(report: dw_core.Report) -> bool:
+def stops(report: dw_core.Report) -> bool:
     """At L0 and L1 bad data must stop nothing. A check that could not run is never a pass."""
     if report.outcome is dw_core.Outcome.FAIL and report.enforced:
         return True

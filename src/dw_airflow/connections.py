@@ -75,18 +75,18 @@ def store_url(connection: Connection) -> str:
     )
 
 
-def warehouse_access(connection: Connection) -> Access:
+def warehouse_access(connection: Connection, argument: str = "warehouse_conn_id") -> Access:
     """Convert a connection of any supported type. Raises DwError for another, or an incomplete one."""
     convert = _CONVERTERS.get(connection.conn_type or "")
     if connection.conn_type == "redshift":
         raise dw_core.DwError(
             f'Connection "{connection.conn_id}" is to Amazon Redshift, which dw-gate does not support. '
-            "Leave warehouse_conn_id unset, and hold tables on dbt's own tests."
+            f"Leave {argument} unset, and hold tables on dbt's own tests."
         )
     if not convert:
         raise dw_core.DwError(
             f'Connection "{connection.conn_id}" is of type "{connection.conn_type}". '
-            f"Set warehouse_conn_id to one of these types: {', '.join(_CONVERTERS)}."
+            f"Set {argument} to one of these types: {', '.join(_CONVERTERS)}."
         )
     return convert(connection)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,8 @@ from dw_airflow.compat import AirflowFailException, Context, PokeReturnValue
 from dw_airflow.compat.runs import run_state, running_runs
 from dw_airflow.links import incidents_behind, link_to, why_waiting
 from dw_airflow.polling import Answer
-from dw_airflow.run_conf import rebuilt_incident
+from dw_airflow.repair.backfill import Backfill
+from dw_airflow.run_conf import rebuilt_incident, run_id_for_holds, window_read
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
 from dw_core import extension
 
@@ -30,6 +31,10 @@ class DwGateSensor(StoreSensor):
     :param exclude: The same, for tables to leave out.
     :param checked_within: Also wait for a check this recent of the table, or of those the consumer reads.
     :param to_build: Wait only for what holds the table's inputs. For a gate before the table's own build.
+    :param window: The run reads only its data interval, so a fault in other windows lets it pass.
+        A run with no interval, or an empty one, waits for all windows.
+    :param last_good: Go on with what was last published while a newer build is kept back.
+        A timedelta is the oldest data to go on with. The log and the XCom have its age.
     :param deferrable: Wait in the triggerer (the default), or else in reschedule mode.
     :param poke_interval: The time between looks at the store. The default is ``[dw] poll_interval``.
     :param config: The path of dw.yml, from the DAG's file.
@@ -48,17 +53,22 @@ class DwGateSensor(StoreSensor):
         exclude: str | None = None,
         checked_within: timedelta | None = None,
         to_build: bool = False,
+        window: bool = False,
+        last_good: bool | timedelta = False,
         **kwargs: Any,
     ) -> None:
         if checked_within is not None and not isinstance(checked_within, timedelta):
             raise dw_core.DwError(
                 f"checked_within is {checked_within!r}. Give it as, say, timedelta(hours=6)."
             )
+        require_reader(window, last_good)
         super().__init__(**kwargs)
         self.name = name
         self.exclude = exclude
         self.checked_within = checked_within
         self.to_build = to_build
+        self.window = window
+        self.last_good = last_good
 
     def look(self, project: dw_core.Project, context: Context) -> PokeReturnValue:
         """Pass if the gate is clear, fail if waiting would block a rebuild, and otherwise wait."""
@@ -66,7 +76,10 @@ class DwGateSensor(StoreSensor):
         clearance = dw_core.gate(project, **vars(gate.question))
         self.log.info("%s", why_waiting(project, clearance))
         if clearance.status == "clear":
-            return PokeReturnValue(True, {"name": clearance.name, "status": clearance.status})
+            result: dict[str, Any] = {"name": clearance.name, "status": clearance.status}
+            if self.last_good is not False:
+                result["stale"] = [table.to_json() for table in clearance.stale]
+            return PokeReturnValue(True, result)
         if incidents := incidents_behind(clearance):
             link_to(context, incidents[0])
         if reason := gate.obstruction(Rebuilds(project), clearance):
@@ -85,6 +98,12 @@ class DwGateSensor(StoreSensor):
             common["to_build"] = True
         if self.exclude:
             common["exclude"] = self.exclude
+        if self.window and (window := window_read(context["dag_run"])):
+            common["window"] = [window.start.isoformat(), window.end.isoformat()]
+        if isinstance(self.last_good, timedelta):
+            common["max_age"] = self.last_good.total_seconds()
+        elif self.last_good:
+            common["last_good"] = True
         if self._holds:
             common["holds"] = self._holds
         return GateTrigger(
@@ -95,6 +114,14 @@ class DwGateSensor(StoreSensor):
             max_active_runs=self.dag.max_active_runs,
             **common,
         )
+
+
+def require_reader(window: object, last_good: object) -> None:
+    """Refuse a mistake in what a gate or a guard says of its reader, as the DAG is parsed."""
+    if not isinstance(window, bool):
+        raise dw_core.DwError(f"window is {window!r}. Pass True if the run reads only its data interval.")
+    if not isinstance(last_good, bool | timedelta):
+        raise dw_core.DwError(f"last_good is {last_good!r}. Pass True or, say, timedelta(hours=26).")
 
 
 class GateTrigger(StoreTrigger):
@@ -144,12 +171,19 @@ class GateTrigger(StoreTrigger):
     def question(self) -> extension.GateQuestion:
         """What the gate asks the core."""
         seconds = self.about["checked_within"]
+        window, last_good = None, self.about.get("last_good", False)
+        if "window" in self.about:
+            window = dw_core.Window(*map(datetime.fromisoformat, self.about["window"]))
+        if "max_age" in self.about:
+            last_good = timedelta(seconds=self.about["max_age"])
         return extension.GateQuestion(
             self.about["name"],
             exclude=self.about.get("exclude"),
-            run_id=self.about["run_id"],
+            run_id=run_id_for_holds(self.about["run_id"]),
             to_build=self.about.get("to_build", False),
             checked_within=None if seconds is None else timedelta(seconds=seconds),
+            window=window,
+            last_good=last_good,
         )
 
     def obstruction(self, rebuilds: Rebuilds, clearance: dw_core.Clearance) -> str | None:
@@ -170,12 +204,12 @@ class Rebuilds:
     """The rebuilds that waiting gates could block, at one look. Airflow is asked once about each DAG."""
 
     def __init__(self, project: dw_core.Project) -> None:
+        self._project = project
         self._incidents: dict[str, list[dw_core.Incident]] = defaultdict(list)
         for incident in dw_core.list_incidents(project):
             target = incident.plan.target
             if target and target.orchestrator == "airflow":
                 self._incidents[target.name].append(incident)
-        self._under_way = cache(self._runs_under_way)
         self._queued = cache(self._first_queued)
         self._running = cache(running_runs)
 
@@ -183,7 +217,7 @@ class Rebuilds:
         self, dag_id: str, run_id: str, max_active_runs: int, clearance: dw_core.Clearance
     ) -> str | None:
         """Say how a run of this DAG would block a rebuild by waiting for these holds, if it would."""
-        if run_id in self._under_way(dag_id):
+        if own := self._rebuilt_by(dag_id, run_id):
             holding = incidents_behind(clearance)
             for incident in self._incidents[dag_id]:
                 if incident.id in holding:
@@ -191,17 +225,27 @@ class Rebuilds:
                         f"{incident.id} ends only after a run of this DAG, "
                         "so this rebuild cannot wait for it."
                     )
+            held = {node.id for node in own.impact if node.held}.union(own.tables)
+            for hold in clearance.holds:
+                if hold.awaits_publication and hold.table in held:
+                    return (
+                        f"{hold.table} is published once {own.id} ends, so its rebuild cannot wait for that."
+                    )
         queued = self._queued(dag_id)
         if queued and self._running(dag_id) >= max_active_runs:
             return f"This run makes way for the rebuild {queued}, which max_active_runs keeps from starting."
         return None
 
-    def _runs_under_way(self, dag_id: str) -> list[str]:
-        rebuilds = [incident.active_rebuild for incident in self._incidents[dag_id]]
-        return [rebuild.run_id for rebuild in rebuilds if rebuild]
+    def _rebuilt_by(self, dag_id: str, run_id: str) -> dw_core.Incident | None:
+        for incident in self._incidents[dag_id]:
+            if incident.active_rebuild and incident.active_rebuild.run_id == run_id_for_holds(run_id):
+                return incident
+        return None
 
     def _first_queued(self, dag_id: str) -> str | None:
-        for run_id in self._under_way(dag_id):
-            if run_state(dag_id, run_id) == "queued":
-                return run_id
+        for incident in self._incidents[dag_id]:
+            if incident.active_rebuild:
+                run_id = Backfill(self._project, incident.active_rebuild).run_id
+                if run_state(dag_id, run_id) == "queued":
+                    return run_id
         return None

@@ -24,6 +24,7 @@ from dw_airflow.compat import (
 from dw_airflow.compat.bundles import path_in_downloads, running_dag_file
 from dw_airflow.config_file import default_config
 from dw_airflow.connections import store_url, warehouse_access
+from dw_airflow.threads import asking_airflow
 from dw_airflow.writing_runs import find_runs
 from dw_core import extension
 
@@ -34,12 +35,13 @@ _ONE_MACHINE_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor"
 class DwHook(BaseHook):
     """Opens the dw-gate project, with Airflow's connections in place of URLs.
 
-    The first three arguments default to their namesakes in the ``[dw]`` section of Airflow's configuration.
+    All arguments but ``environment`` default to their namesakes in Airflow's ``[dw]`` section.
 
     :param config: The path of ``dw.yml``, which is optional when both connections are given.
     :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
     :param warehouse_conn_id: A Postgres, Snowflake, BigQuery or DuckDB connection, in place of ``warehouse``.
     :param environment: An entry under ``environments`` in that file. The default is ``DW_ENVIRONMENT``.
+    :param writer_conn_id: A connection, in place of ``writer``. It is looked up only to publish.
     """
 
     def __init__(
@@ -48,16 +50,18 @@ class DwHook(BaseHook):
         store_conn_id: str | None = None,
         warehouse_conn_id: str | None = None,
         environment: str | None = None,
+        writer_conn_id: str | None = None,
     ) -> None:
         super().__init__()
         self.config = _find_config(config)
         self.store_conn_id = store_conn_id or settings.setting("store_conn_id")
         self.warehouse_conn_id = warehouse_conn_id or settings.setting("warehouse_conn_id")
+        self.writer_conn_id = writer_conn_id or settings.setting("writer_conn_id")
         self.environment = environment or os.environ.get("DW_ENVIRONMENT")
 
     @property
     def arguments(self) -> dict[str, str | None]:
-        """What builds the same hook in another process."""
+        """What builds the same hook in a triggerer, which never writes and so is told of no writer."""
         arguments = {
             "config": self.config,
             "store_conn_id": self.store_conn_id,
@@ -107,17 +111,27 @@ class DwHook(BaseHook):
             )
 
     def _load(self) -> dw_core.Project:
-        """Load the project. With a warehouse connection, dw.yml is read first for its limits on queries."""
+        """Load the project. With a warehouse or a writer, dw.yml is read first for its limits on queries."""
         store = self.store_conn_id and store_url(find_connection(self, self.store_conn_id))
         load = partial(dw_core.Project.load, self.config, store=store, environment=self.environment)
         project = load()
-        if not self.warehouse_conn_id:
+        if not self.warehouse_conn_id and not self.writer_conn_id:
             return project
         with project:
+            if self.writer_conn_id:
+                configured = extension.get_setting(project, "writer")
+                load = partial(load, writer=partial(self._connect_writer, self.writer_conn_id, configured))
+            if not self.warehouse_conn_id:
+                return load()
             access = warehouse_access(find_connection(self, self.warehouse_conn_id))
             url = access.url_within(extension.get_setting(project, "warehouse"))
         connector = access.connect and extension.Connector(access.connect, access.place)
         return load(warehouse=connector, overrides={"warehouse": url})
+
+    def _connect_writer(self, conn_id: str, configured: str | None) -> object:
+        """Return the writer's URL or its connection. The core calls this on a thread of its own."""
+        access = warehouse_access(asking_airflow(partial(find_connection, self, conn_id)), "writer_conn_id")
+        return access.connect() if access.connect else access.url_within(configured)
 
 
 def find_connection(hook: DwHook, conn_id: str) -> Connection:
@@ -138,6 +152,8 @@ class UsesProject:
     config: str | None
     store_conn_id: str | None
     warehouse_conn_id: str | None
+    writer_conn_id: str | None = None
+    """Only a task that publishes takes this."""
     dag: Any
 
     def use_project(
@@ -150,16 +166,22 @@ class UsesProject:
 
     @property
     def hook(self) -> DwHook:
-        return hook_for(self.dag, self.config, self.store_conn_id, self.warehouse_conn_id)
+        return hook_for(
+            self.dag, self.config, self.store_conn_id, self.warehouse_conn_id, self.writer_conn_id
+        )
 
 
 def hook_for(
-    dag: Any, config: str | os.PathLike[str] | None, store_conn_id: str | None, warehouse_conn_id: str | None
+    dag: Any,
+    config: str | os.PathLike[str] | None,
+    store_conn_id: str | None,
+    warehouse_conn_id: str | None,
+    writer_conn_id: str | None = None,
 ) -> DwHook:
     """Build the hook for a task of this DAG. A path written in a DAG starts at that DAG's file."""
     dag_file = Path(dag.fileloc)
     file = dag_file.parent / Path(config).expanduser() if config else default_config(dag_file)
-    return DwHook(file, store_conn_id, warehouse_conn_id)
+    return DwHook(file, store_conn_id, warehouse_conn_id, writer_conn_id=writer_conn_id)
 
 
 @contextmanager

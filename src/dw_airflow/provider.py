@@ -21,6 +21,7 @@ OPTIONS = {
     ),
     "store_conn_id": _option("A Postgres connection for holds and history, in place of `store` in dw.yml."),
     "warehouse_conn_id": _option("The connection to check tables with, in place of `warehouse` in dw.yml."),
+    "writer_conn_id": _option("The connection to publish tables with, in place of `writer` in dw.yml."),
     "poll_interval": _option("Seconds between looks at the store while a task waits.", "15", kind="float"),
     "cluster_policy": _option(
         "Add the gates and checks that `airflow` in dw.yml lists to the DAGs it names.",

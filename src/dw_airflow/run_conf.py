@@ -4,17 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any
 
 import dw_core
-from dw_airflow.compat.runs import manual_run_time
+from dw_airflow.compat.runs import Period, manual_run_time
 
 _SELECTOR = re.compile(r"[\w+@][\w+@.:/,-]*")
+_LATER_RUN = re.compile(r"(dw__.+)__run\d+")
 
 
-def conf_of(rebuild: dw_core.Rebuild) -> dict[str, Any]:
-    """Return the conf of a rebuild's run.
+def numbered_run_id(rebuild_id: str, number: int) -> str:
+    """Return the id of a rebuild's nth run. The first has the rebuild's own."""
+    return rebuild_id if number == 1 else f"{rebuild_id}__run{number}"
+
+
+def run_id_for_holds(run_id: str) -> str:
+    """Return the id by which the core knows a run. All the runs of a rebuild go by that of the first."""
+    later = _LATER_RUN.fullmatch(run_id)
+    return later[1] if later else run_id
+
+
+def conf_of(rebuild: dw_core.Rebuild, period: Period | None = None) -> dict[str, Any]:
+    """Return the conf of a rebuild's run, which is for one `period` if the rebuild is a backfill.
 
     A key overrides the DAG's param of that name, so ``select`` is left out rather than empty.
     """
@@ -29,6 +41,12 @@ def conf_of(rebuild: dw_core.Rebuild) -> dict[str, Any]:
     }
     if rebuild.select:
         conf["select"] = " ".join(rebuild.select)
+    if period:
+        conf["dw_at"] = period.at.isoformat()
+        conf["dw_windows"] = [[period.start.isoformat(), period.end.isoformat()]]
+        conf["dw_backfill"] = True
+        if rebuild.microbatch:
+            conf["dw_microbatch"] = True
     return conf
 
 
@@ -38,7 +56,7 @@ def dbt_args(conf: Mapping[str, Any] | None) -> list[str]:
     They are safe to join into a shell command, whoever wrote the conf.
 
     :param conf: The run's ``dag_run.conf``.
-    :raises DwError: If its ``select`` has anything but dbt selectors.
+    :raises DwError: If its ``select`` has anything but dbt selectors, or its window is none.
     """
     if not conf or "dw_incident" not in conf:
         return []
@@ -51,7 +69,23 @@ def dbt_args(conf: Mapping[str, Any] | None) -> list[str]:
         arguments += ["--select", *selectors]
     if conf.get("full_refresh") is True:
         arguments.append("--full-refresh")
+    elif conf.get("dw_microbatch") is True:  # With both, dbt would drop every other batch.
+        start, end = _event_times(conf)
+        arguments += ["--event-time-start", start, "--event-time-end", end]
     return arguments
+
+
+def _event_times(conf: Mapping[str, Any]) -> list[str]:
+    """Return the start and the end of the run's window as dbt takes them: in UTC, with no zone."""
+    try:
+        ((start, end),) = conf["dw_windows"]
+        times = [datetime.fromisoformat(text).astimezone(timezone.utc) for text in (start, end)]
+    except (KeyError, TypeError, ValueError):
+        raise dw_core.DwError(
+            "`dw_windows` in the conf is not one [start, end] of ISO times. Correct it, "
+            "or remove `dw_microbatch`."
+        ) from None
+    return [f"{time:%Y-%m-%dT%H:%M:%S}" for time in times]
 
 
 def rebuilt_incident(dag_run: Any) -> str | None:
@@ -60,6 +94,13 @@ def rebuilt_incident(dag_run: Any) -> str | None:
     if incident and f"__{incident}__" in dag_run.run_id:
         return str(incident)
     return None
+
+
+def window_read(dag_run: Any) -> dw_core.Window | None:
+    """Return the one period that a run reads, or None if it may read any."""
+    if rebuilt_incident(dag_run) and not dag_run.conf.get("dw_backfill"):
+        return None
+    return time_and_window(dag_run)[1]
 
 
 def time_and_window(dag_run: Any) -> tuple[datetime, dw_core.Window | None]:

@@ -49,6 +49,11 @@ def test_the_guide_for_a_new_user_adds_one_task_and_a_gate():
     assert edges(run("docs/start.md", "DwGateSensor", "send_report")[0]) == {("gate", "send_report")}
 
 
+def test_publishing_follows_the_check_after_dbt():
+    dag, _ = run("docs/airflow.md", "DwPublishOperator", "dbt_build")
+    assert edges(dag) == {("dbt_build", "check"), ("check", "publish")}
+
+
 def test_checks_can_be_declared_and_mapped():
     dag, _ = run("docs/airflow.md", ".expand(")
     assert dag.task_ids == ["check", "check_all"]

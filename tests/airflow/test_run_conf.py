@@ -1,11 +1,12 @@
 import json
-from datetime import timedelta
+from datetime import timedelta, timezone
 from types import SimpleNamespace
 
 import pytest
 
 import dw_core
 from dw_airflow import dbt_args
+from dw_airflow.compat.runs import Period
 from dw_airflow.run_conf import conf_of, time_and_window
 from tests.support.airflow_tasks import NOON, dag_run
 
@@ -13,10 +14,10 @@ DAY = timedelta(days=1)
 YESTERDAY = dw_core.Window(NOON - DAY, NOON)
 
 
-def conf(**fields):
+def conf(period=None, **fields):
     usual = {"incident": "INC-7", "at": NOON, "windows": (), "tables": ("main.mrr",), "approvers": ("a", "b")}
     rebuild = SimpleNamespace(**{"select": (), "full_refresh": (), **usual, **fields})
-    return json.loads(json.dumps(conf_of(rebuild)))
+    return json.loads(json.dumps(conf_of(rebuild, period)))
 
 
 @pytest.mark.parametrize("run_type", ["scheduled", "backfill"])
@@ -51,6 +52,16 @@ def test_a_rebuilds_conf_becomes_dbt_arguments():
     assert dbt_args(both) == ["--select", "shop.stg_invoices", "shop.mrr", "--full-refresh"]
     assert both["approver"] == "a, b"
     assert dbt_args(conf(select=("mrr",))) == ["--select", "mrr"]
+
+
+def test_dbt_gets_a_backfills_window_in_utc_and_never_with_a_full_refresh():
+    start = NOON.astimezone(timezone(timedelta(hours=2)))
+    backfill = conf(Period(start, start + DAY, start + DAY), microbatch=True)
+    times = ["--event-time-start", "2026-03-02T12:00:00", "--event-time-end", "2026-03-03T12:00:00"]
+    assert dbt_args(backfill) == times
+    assert dbt_args(backfill | {"full_refresh": True}) == ["--full-refresh"]
+    with pytest.raises(dw_core.DwError, match="dw_windows"):
+        dbt_args(backfill | {"dw_windows": [["yesterday", "today"]]})
 
 
 def test_an_empty_selection_leaves_the_dags_own_param_alone():

@@ -15,7 +15,7 @@ PLAIN = (
     "elsewhere",
     "automatic",
 )
-SCENARIOS = (*PLAIN, "single", "missing", "typed", "assets", "legacy", "north", "south")
+SCENARIOS = (*PLAIN, "single", "missing", "typed", "assets", "legacy", "north", "south", "daily")
 POLICY = {
     "gates": [{"dag": "legacy_deliver", "name": "legacy_report"}],
     "checks": [{"dag": "legacy_build", "table": "main.legacy"}],

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from dw_airflow.demo.local_airflow import LocalAirflow
+from tests.support import airflow_daily
 from tests.support.airflow_scenarios import POLICY, SCENARIOS
 from tests.support.airflow_warehouse import APPROVER, Scenarios
 
@@ -22,6 +23,8 @@ class Stack(LocalAirflow):
         dags = folder / "dags"
         shutil.copytree(ROOT / "tests/airflow/dags", dags)
         self.data = Scenarios(dags, SCENARIOS, airflow=POLICY, **config)
+        self.data.settings["tables"]["main.daily"] = airflow_daily.SETTINGS
+        self.data.save()
         settings = {
             "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src"), os.environ["PYTHONPATH"]]),
             # A burst of tasks locks Airflow's own database if that is SQLite.

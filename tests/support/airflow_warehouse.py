@@ -19,17 +19,18 @@ COLUMNS = {"id": "bigint", "region": "varchar"}
 
 
 def build(folder, name):
-    """What a pipeline does. DuckDB admits one writer and no reader beside it, hence the retries."""
+    """What a pipeline does."""
+    source = f"read_csv(?, header=true, columns={COLUMNS})"
+    execute(folder, f"create or replace table {name} as from {source}", [str(Path(folder) / f"{name}.csv")])
+
+
+def execute(folder, sql, parameters=None):
+    """DuckDB admits one writer and no reader beside it, hence the retries."""
     deadline = time.monotonic() + 120
     while True:
         try:
             with duckdb.connect(Path(folder) / "warehouse.duckdb") as connection:
-                source = str(Path(folder) / f"{name}.csv")
-                connection.execute(
-                    f"create or replace table {name} as from read_csv(?, header=true, columns={COLUMNS})",
-                    [source],
-                )
-                return
+                return connection.execute(sql, parameters).fetchall()
         except duckdb.IOException:
             if time.monotonic() > deadline:
                 raise
@@ -39,7 +40,7 @@ def build(folder, name):
 class Scenarios:
     def __init__(self, folder, names, **config):
         # DuckDB refuses a process that opens one file both to read and to write.
-        self._turn = threading.RLock()
+        self.turn = threading.RLock()
         self.folder = folder
         self.config = folder / "dw.yml"
         folder.mkdir(parents=True, exist_ok=True)
@@ -59,13 +60,13 @@ class Scenarios:
 
     def save(self):
         draft = self.config.with_suffix(".draft")
-        with self._turn:
+        with self.turn:
             draft.write_text(yaml.safe_dump(self.settings))
             draft.replace(self.config)
 
     @contextmanager
     def project(self):
-        with self._turn, dw_core.Project.load(self.config) as project:
+        with self.turn, dw_core.Project.load(self.config) as project:
             yield project
 
     def mend(self, name):
@@ -75,7 +76,7 @@ class Scenarios:
         self._write_source(name, ids)
 
     def build(self, name):
-        with self._turn:
+        with self.turn:
             build(self.folder, name)
 
     def open_incident(self, name, **spoilt):

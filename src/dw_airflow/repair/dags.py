@@ -21,7 +21,7 @@ repeats the checks and writes the receipt. `{watcher}` starts the runs. Keep bot
 """
 _WATCH_DOC = """\
 Always has one run, which waits without a worker slot. It starts a run of `{repair}` for each request,
-drives expiry, escalation and alerts, and sends the asset events that a hold kept back.
+drives expiry, escalation and alerts, and releases the builds and asset events that a hold kept back.
 While it is paused, holds stay and nothing is rebuilt.
 """
 
@@ -32,6 +32,7 @@ def build_repair_dag(
     *,
     store_conn_id: str | None = None,
     warehouse_conn_id: str | None = None,
+    writer_conn_id: str | None = None,
     default_args: Mapping[str, Any] | None = None,
     tags: Sequence[str] = ("dw-gate",),
 ) -> DAG:
@@ -42,6 +43,7 @@ def build_repair_dag(
     :param config: The path of dw.yml, from the DAG's file.
     :param store_conn_id: A Postgres connection, in place of ``store`` in that file.
     :param warehouse_conn_id: A connection, in place of ``warehouse`` in that file.
+    :param writer_conn_id: A connection, in place of ``writer``, to publish the builds that were kept back.
     :param default_args: The ``default_args`` of both DAGs, laid over ten retries ten seconds apart.
     :param tags: The tags of both DAGs.
     :return: The repair DAG.
@@ -90,7 +92,12 @@ def build_repair_dag(
         **dag_arguments,
     ) as watcher:
         watch = Watch(
-            task_id="watch", repair_dag_id=dag_id, outlets=[RELEASED], retries=360, **task_arguments
+            task_id="watch",
+            repair_dag_id=dag_id,
+            writer_conn_id=writer_conn_id,
+            outlets=[RELEASED],
+            retries=360,
+            **task_arguments,
         )
         project = config, store_conn_id, warehouse_conn_id
         NoteEmitted(task_id="note_assets_emitted", numbers=watch.output, project=project, retries=360)

@@ -6,11 +6,11 @@ from typing import Any
 
 import dw_core
 from dw_airflow.compat import AirflowFailException, AirflowSkipException, Context, PokeReturnValue
-from dw_airflow.compat.runs import RunRefused, is_paused, run_state, run_url, start_run
+from dw_airflow.compat.runs import RunRefused, is_paused, run_state, run_url
 from dw_airflow.gate import GAVE_WAY
 from dw_airflow.links import link_to
+from dw_airflow.repair.backfill import Backfill
 from dw_airflow.repair.step import RepairTask, round_of, superseded
-from dw_airflow.run_conf import conf_of
 from dw_airflow.waiting import WAIT, StoreTrigger
 from dw_core import extension
 
@@ -18,7 +18,7 @@ _ACTIVE = ("queued", "running")
 
 
 class AirflowOrchestrator:
-    """Runs a rebuild as one run of its DAG. It implements `dw_core.extension.Orchestrator`."""
+    """Runs a rebuild as runs of its DAG. It implements `dw_core.extension.Orchestrator`."""
 
     name = "airflow"
 
@@ -26,38 +26,57 @@ class AirflowOrchestrator:
         self.project = project
 
     def launch(self, rebuild: dw_core.Rebuild) -> extension.RunStatus:
-        """Create the DAG run. A paused DAG is refused, since its run would stay queued."""
+        """Create the first DAG run. A paused DAG is refused, since its run would stay queued."""
         dag_id = rebuild.target.name
         if is_paused(dag_id):
             raise dw_core.Refused(f"the DAG {dag_id} is paused. Unpause it, then approve again.")
         try:
-            start_run(dag_id, rebuild.run_id, conf_of(rebuild))
+            Backfill(self.project, rebuild).start_first()
         except RunRefused as refusal:
-            reason = str(refusal).rstrip(".")
-            remedy = "Mend the DAG, or the domain's `rebuild` in dw.yml, then approve again."
-            raise dw_core.Refused(f"{dag_id} cannot be run: {reason}. {remedy}") from refusal
+            raise dw_core.Refused(_cannot_run(dag_id, refusal)) from refusal
         return extension.RunStatus(extension.RunState.RUNNING, run_url(dag_id, rebuild.run_id))
 
     def status(self, rebuild: dw_core.Rebuild) -> extension.RunStatus | None:
-        """Read the DAG run's state. A run that only one of our gates failed counts as a success."""
-        dag_id = rebuild.target.name
-        state = run_state(dag_id, rebuild.run_id)
+        """Read the state of the latest run. If that has ended and another is due, start it."""
+        dag_id, backfill = rebuild.target.name, Backfill(self.project, rebuild)
+        status = self._status_of(dag_id, backfill.run_id)
+        if status is None or status.state is extension.RunState.RUNNING:
+            return status
+        if not backfill.has_more:
+            if failed := backfill.first_failed:
+                detail = f"the run {failed} of {dag_id} failed. Read its logs, then approve again."
+                return extension.RunStatus(extension.RunState.FAILED, run_url(dag_id, failed), detail)
+            return status
+        try:
+            backfill.start_next(after_failure=status.state is extension.RunState.FAILED)
+        except RunRefused as refusal:
+            return extension.RunStatus(extension.RunState.FAILED, status.url, _cannot_run(dag_id, refusal))
+        return extension.RunStatus(extension.RunState.RUNNING, status.url)
+
+    def _status_of(self, dag_id: str, run_id: str) -> extension.RunStatus | None:
+        """A run that only one of our gates failed counts as a success."""
+        state = run_state(dag_id, run_id)
         if state is None:
             return None
-        url = run_url(dag_id, rebuild.run_id)
+        url = run_url(dag_id, run_id)
         if state == "success":
             return extension.RunStatus(extension.RunState.SUCCEEDED, url)
         if state != "failed":
             return extension.RunStatus(extension.RunState.RUNNING, url)
-        if self._ended_by_gate(rebuild):
+        if self._ended_by_gate(run_id):
             detail = "a gate ended the run early, so the checks will tell whether it did its work."
             return extension.RunStatus(extension.RunState.SUCCEEDED, url, detail)
         detail = f"the run of {dag_id} failed. Read its logs, then approve again."
         return extension.RunStatus(extension.RunState.FAILED, url, detail)
 
-    def _ended_by_gate(self, rebuild: dw_core.Rebuild) -> bool:
+    def _ended_by_gate(self, run_id: str) -> bool:
         remarks = dw_core.list_remarks(self.project, GAVE_WAY)
-        return any(remark.data["remark"]["run_id"] == rebuild.run_id for remark in remarks)
+        return any(remark.data["remark"]["run_id"] == run_id for remark in remarks)
+
+
+def _cannot_run(dag_id: str, refusal: RunRefused) -> str:
+    remedy = "Mend the DAG, or the domain's `rebuild` in dw.yml, then approve again."
+    return f"{dag_id} cannot be run: {str(refusal).rstrip('.')}. {remedy}"
 
 
 class Rebuild(RepairTask):
@@ -98,7 +117,7 @@ class Rebuild(RepairTask):
 
 
 class RebuildTrigger(StoreTrigger):
-    """Fires when the rebuild is ready to start, has ended, or is no longer wanted."""
+    """Fires when the rebuild is ready to start, has a run that has ended, or is no longer wanted."""
 
     def changed(self, project: dw_core.Project) -> bool:
         incident = dw_core.get_incident(project, self.about["incident"])
@@ -106,4 +125,5 @@ class RebuildTrigger(StoreTrigger):
         if not waiting or superseded(incident, self.about["round"]):
             return True
         claimed = dw_core.claim_rebuilds(project, AirflowOrchestrator.name, incident=incident.id)
-        return any(run_state(rebuild.target.name, rebuild.run_id) not in _ACTIVE for rebuild in claimed)
+        states = [run_state(rebuild.target.name, Backfill(project, rebuild).run_id) for rebuild in claimed]
+        return any(state not in _ACTIVE for state in states)

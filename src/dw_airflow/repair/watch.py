@@ -1,4 +1,4 @@
-"""The one task that always waits: it starts a repair run for each request, and does what time brings."""
+"""The one task that always waits: it starts a repair run for each request, publishes, and keeps time."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from dw_airflow.compat.assets import emit
 from dw_airflow.compat.runs import RunRefused, run_state, start_run
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject
 from dw_airflow.waiting import WAIT, StoreSensor, StoreTrigger
+from dw_core import extension
 
 RELEASED = AssetAlias("dw_released")
 MOST_RUNS = 5
@@ -19,12 +20,14 @@ MOST_RUNS = 5
 
 
 class Watch(StoreSensor):
-    """Starts the repair runs that are due. It ends only to send asset events that a hold kept back."""
+    """Starts the repair runs and makes the publications that are due. It ends only to send asset events."""
 
+    template_fields: Sequence[str] = ("writer_conn_id", *StoreSensor.template_fields)
     operator_extra_links = ()
 
-    def __init__(self, *, repair_dag_id: str, **kwargs: Any) -> None:
+    def __init__(self, *, repair_dag_id: str, writer_conn_id: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.writer_conn_id = writer_conn_id
         self.repair_dag_id = repair_dag_id
 
     def poke(self, context: Context) -> PokeReturnValue:
@@ -38,6 +41,8 @@ class Watch(StoreSensor):
         for incident, run_id in _runs_due(project, self.repair_dag_id, set()):
             self.log.info("Starting %s in %s. %s", run_id, self.repair_dag_id, dw_core.standing(incident))
             start_run(self.repair_dag_id, run_id, {"incident": incident.id, "round": incident.request.round})
+        for publication in extension.publish_kept_back(project):
+            self.log.info("%s", publication.summary)
         events = assets.due_events(project)
         if not events:
             return WAIT
@@ -51,7 +56,7 @@ class Watch(StoreSensor):
 
 
 class WatchTrigger(StoreTrigger):
-    """Fires when a repair run or an asset event is due. Each look also does the core's timed work."""
+    """Fires when a repair run, a publication or an asset event is due. It also does the core's timed work."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -59,7 +64,7 @@ class WatchTrigger(StoreTrigger):
 
     def changed(self, project: dw_core.Project) -> bool:
         runs = _runs_due(project, self.about["repair_dag_id"], self._asked)
-        return any(runs) or bool(assets.due_events(project))
+        return any(runs) or bool(extension.tables_to_publish(project) or assets.due_events(project))
 
 
 class NoteEmitted(UsesProject, BaseOperator):
@@ -84,7 +89,7 @@ def _runs_due(
 
     ``asked`` collects the requests known to have a run, so that Airflow is asked only once.
     """
-    dw_core.tick(project)
+    dw_core.tick(project, publish=False)  # A triggerer must not copy tables.
     dw_core.claim_rebuilds(project, "airflow")  # At L3 and L4, this is what ends the wait for a person.
     for incident in dw_core.list_incidents(project):
         target = incident.plan.target

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timezone
 from textwrap import wrap
 
+from dw_core.checks.results import Window
 from dw_core.cli.output import code_lines, query_lines, say, say_lines
 from dw_core.incidents.incident import Incident
+from dw_core.incidents.many_windows import failed_windows
 from dw_core.incidents.plan import Plan, Step
 from dw_core.incidents.status import standing
 from dw_core.inert import inert
@@ -22,7 +25,7 @@ def show_plan(incident: Incident) -> None:
         _show_proposers(incident)
     for step in plan.steps:
         _show_step(incident, step)
-    _show_rebuild(plan)
+    _show_rebuild(incident)
     _show_rechecks(plan)
 
 
@@ -81,17 +84,42 @@ def _progress_of(incident: Incident, step: Step) -> str:
     return "the rebuild waits for it"
 
 
-def _show_rebuild(plan: Plan) -> None:
+def _show_rebuild(incident: Incident) -> None:
+    plan = incident.plan
     how = f"with {plan.target}" if plan.target else "by hand"
     say(f"\nRebuild {how}", bold=True)
     _say_wrapped(", ".join(plan.tables) or "Nothing.")
     if plan.select:
-        command = f"dbt build --select {' '.join(plan.select)}"
-        if plan.full_refresh:
-            command += " --full-refresh"
-        say(f"  {command}")
+        for options in _dbt_options(incident):
+            say(f"  dbt build --select {' '.join(plan.select)}{options}")
     for warning in plan.warnings:
         _say_wrapped(f"Warning: {warning}", "yellow")
+
+
+def _dbt_options(incident: Incident) -> list[str]:
+    """What follows the selection, for each time that dbt must run."""
+    if incident.plan.full_refresh:
+        return [" --full-refresh"]
+    if not incident.plan.microbatch:
+        return [""]
+    options = []
+    for span in _joined(list(failed_windows(incident.failures))):
+        start, end = (f"{time.astimezone(timezone.utc):%Y-%m-%dT%H:%M:%S}" for time in span)
+        options.append(f" --event-time-start {start} --event-time-end {end}")
+    if not all(failure.window for failure in incident.failures):
+        options.append("")
+    return options
+
+
+def _joined(windows: list[Window]) -> list[tuple[datetime, datetime]]:
+    """The start and the end of each stretch of windows that touch, oldest first."""
+    spans: list[tuple[datetime, datetime]] = []
+    for start, end in sorted((window.start, window.end) for window in windows):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(end, spans[-1][1])
+        else:
+            spans.append((start, end))
+    return spans
 
 
 def _show_rechecks(plan: Plan) -> None:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dw_core.extension.files import read_yaml_bytes
     from dw_core.extension.gates import GateQuestion, gate_all
     from dw_core.extension.orchestrator import Orchestrator, RunState, RunStatus, advance_rebuild
-    from dw_core.extension.publications import is_published, tables_to_publish
+    from dw_core.extension.publications import is_published, published_since, tables_to_publish
     from dw_core.extension.selectors import is_selection, select_among
     from dw_core.extension.settings import get_setting, store_is_local
     from dw_core.extension.writing_runs import set_run_finder
@@ -25,7 +25,7 @@ _MODULES = {
     "extension.gates": ("GateQuestion", "gate_all"),
     "extension.files": ("read_yaml_bytes",),
     "extension.orchestrator": ("Orchestrator", "RunState", "RunStatus", "advance_rebuild"),
-    "extension.publications": ("is_published", "tables_to_publish"),
+    "extension.publications": ("is_published", "published_since", "tables_to_publish"),
     "extension.selectors": ("is_selection", "select_among"),
     "extension.settings": ("get_setting", "store_is_local"),
     "extension.writing_runs": ("set_run_finder",),
@@ -54,6 +54,7 @@ __all__ = [
     "is_published",
     "is_selection",
     "publish_kept_back",
+    "published_since",
     "read_yaml_bytes",
     "respond",
     "select_among",

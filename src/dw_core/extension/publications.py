@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from datetime import datetime
+
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.pending import every_pending
 from dw_core.runtime.publishing.resume import due_publications
+from dw_core.store.named_values import PUBLISHING
 
 
 def tables_to_publish(project: Project) -> list[str]:
@@ -14,6 +19,22 @@ def tables_to_publish(project: Project) -> list[str]:
         project: From `Project.load`.
     """
     return [table for pending in due_publications(project) for table in pending.tables]
+
+
+def published_since(project: Project, tables: Sequence[str], since: datetime) -> bool:
+    """Whether each table has been published since then, and has no build left that waits to be.
+
+    Args:
+        project: From `Project.load`.
+        tables: Their ids, as a `Publication` has them.
+        since: A time with its zone.
+    """
+    with project.store.read() as connection:
+        waiting = {table for pending in every_pending(connection) for table in pending.tables}
+        if not waiting.isdisjoint(tables):
+            return False
+        records = [PUBLISHING.get(connection, table) for table in tables]
+    return all(record and record.last and record.last.published_at >= since for record in records)
 
 
 def is_published(project: Project, name: str) -> bool:

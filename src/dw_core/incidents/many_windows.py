@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from dw_core.checks.results import OWN_CHECKS, Run, Window
 from dw_core.incidents.records import Failure
@@ -27,6 +28,15 @@ def each_window(failures: Iterable[Failure]) -> Iterator[Failure]:
             yield replace(
                 failure, window=window, first_at=at, at=at, passing=passing, repeats=(), passing_repeats=()
             )
+
+
+def failed_windows(failures: Iterable[Failure]) -> dict[Window, datetime]:
+    """Each window that failed, with the logical time of its latest failure."""
+    times: dict[Window, datetime] = {}
+    for failure in each_window(failures):
+        if failure.window:
+            times[failure.window] = max(failure.at, times.get(failure.window, failure.at))
+    return times
 
 
 def step_of(failure: Failure, seen: Failure | Run) -> int | None:

@@ -81,6 +81,8 @@ class Plan:
     """Everyone who shaped it. Empty when dw-gate alone did."""
     basis: str = ""
     """A digest of the causes that the steps answer. While they are the same, the steps are kept."""
+    microbatch: bool = False
+    """Whether dbt is to be told which windows to build. Never with a full refresh, which drops the rest."""
 
     @property
     def digest(self) -> str:

@@ -12,7 +12,7 @@ from dw_core.incidents.decisions import require_unfinished
 from dw_core.incidents.failures import headline
 from dw_core.incidents.followers import with_new_leaders
 from dw_core.incidents.incident import Incident, State, with_event
-from dw_core.incidents.many_windows import each_window
+from dw_core.incidents.many_windows import failed_windows
 from dw_core.incidents.policy import Target
 from dw_core.incidents.records import BY_HAND, Rebuild, Verification
 from dw_core.incidents.requests import ask_again
@@ -130,7 +130,7 @@ def _approvers_of_round(incident: Incident) -> list[str]:
 
 def _next_rebuild(incident: Incident, target: Target, approvers: tuple[str, ...], now: datetime) -> Rebuild:
     plan, attempt = incident.plan, len(incident.rebuilds) + 1
-    windows = [failure.window for failure in each_window(incident.failures) if failure.window]
+    times = failed_windows(incident.failures)
     return Rebuild(
         incident=incident.id,
         attempt=attempt,
@@ -142,8 +142,11 @@ def _next_rebuild(incident: Incident, target: Target, approvers: tuple[str, ...]
         full_refresh=plan.full_refresh,
         approvers=approvers,
         at=max(failure.at for failure in incident.failures),
-        windows=tuple(dict.fromkeys(windows)),
+        windows=tuple(times),
         claimed_at=now,
+        window_times=tuple(times.values()),
+        windows_only=all(failure.window for failure in incident.failures),
+        microbatch=plan.microbatch,
     )
 
 

@@ -142,6 +142,9 @@ class Rebuild:
         finished_at: When the orchestrator reported the run's end.
         succeeded: How the run ended. None until then.
         detail: What the orchestrator said of that end.
+        window_times: The logical time of the failure of each of `windows`.
+        windows_only: Whether every failure has a window, so that no table needs an ordinary run.
+        microbatch: Whether dbt must be given each window, as `--event-time-start` and `--event-time-end`.
     """
 
     incident: str
@@ -161,6 +164,9 @@ class Rebuild:
     finished_at: datetime | None = None
     succeeded: bool | None = None
     detail: str = ""
+    window_times: tuple[datetime, ...] = ()
+    windows_only: bool = False
+    microbatch: bool = False
 
 
 @dataclass(frozen=True)

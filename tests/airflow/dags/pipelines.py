@@ -4,7 +4,17 @@ import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from dw_airflow import DwApprovalSensor, DwCheckOperator, DwDbtOperator, DwGateSensor, build_repair_dag, guard
+from airflow.timetables.interval import CronDataIntervalTimetable
+
+from dw_airflow import (
+    DwApprovalSensor,
+    DwCheckOperator,
+    DwDbtOperator,
+    DwGateSensor,
+    DwPublishOperator,
+    build_repair_dag,
+    guard,
+)
 from dw_airflow.compat import AIRFLOW_3, DAG, AirflowSkipException, Asset, BaseOperator, Param
 from tests.support.airflow_scenarios import PLAIN
 
@@ -72,6 +82,26 @@ with DAG(
     start_date=datetime(2024, 1, 1, tzinfo=timezone.utc),
 ):
     Deliver(task_id="deliver")
+
+# Its schedule is over, so only the test and its rebuild run it.
+with DAG(
+    "daily_build",
+    schedule=CronDataIntervalTimetable("@daily", timezone="UTC"),
+    start_date=datetime(2026, 3, 1, tzinfo=timezone.utc),
+    end_date=datetime(2026, 3, 5, tzinfo=timezone.utc),
+    catchup=False,
+    default_args=RETRIES,
+):
+
+    @task
+    def build_day(ds=None):
+        from tests.support import airflow_daily
+
+        airflow_daily.build(HERE, ds)
+
+    build_day() >> DwPublishOperator(task_id="publish", table="main.daily")
+with DAG("daily_deliver", schedule=None, default_args=RETRIES):
+    DwGateSensor(task_id="gate", name="daily_report", window=True)
 
 # The cluster policy protects these two.
 with DAG("legacy_build", schedule=None, default_args=RETRIES):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from dw_core.incidents.diagnosis import Edit, Finding
@@ -17,7 +17,7 @@ _UNDO = "The rebuild writes only what the code and the sources give. To go back,
 _NO_UNDO = " A full refresh cannot be undone: copy those tables first if their old rows matter."
 
 
-def smallest_rebuild(incident: Incident, findings: Iterable[Finding], graph: Graph, dbt: DbtProject) -> Plan:
+def smallest_rebuild(incident: Incident, findings: Sequence[Finding], graph: Graph, dbt: DbtProject) -> Plan:
     """A plan that rebuilds from each origin down, and above it only what the fix must pass through."""
     failed = [table for table in incident.tables if table in graph.nodes]
     wanted: set[str] = set()
@@ -39,6 +39,7 @@ def smallest_rebuild(incident: Incident, findings: Iterable[Finding], graph: Gra
     # A table that dbt does not know and that nothing feeds is an input, unless it is what failed.
     tables = {table for table in wanted if table in failed or table in dbt.nodes or graph.parents(table)}
     refresh = {table for table in suspect if _materialization(table, dbt) == "incremental"}
+    refresh -= _mended_by_window(incident, findings, suspect, graph, dbt)
     plan = Plan(incident.failing_checks, target=incident.policy.target)
     return with_rebuild(plan, tables, refresh | reshaped_seeds, graph, dbt, suspect | beside)
 
@@ -79,7 +80,39 @@ def with_rebuild(
         full_refresh=tuple(full_refresh),
         warnings=_warnings(order, nodes, refreshed, suspect),
         undo=undo,
+        microbatch=not refreshed and any(map(_is_microbatch, nodes.values())),
     )
+
+
+def _mended_by_window(
+    incident: Incident, findings: Sequence[Finding], suspect: set[str], graph: Graph, dbt: DbtProject
+) -> set[str]:
+    """The microbatch models whose wrong rows all lie in the batches of the windows that failed."""
+    # Changed code or columns concern every batch.
+    if any(finding.edit or finding.kind == "schema" for finding in findings):
+        return set()
+    if not all(failure.window for failure in incident.failures):
+        return set()
+    failed = [table for table in incident.tables if table in graph.nodes]
+    confined = {*failed, *graph.upstream(*failed)}
+    for node in _in_build_order(suspect - confined, graph):
+        # dbt narrows an input to the batch only if that has an event time.
+        inputs = suspect.intersection(graph.parents(node.id))
+        is_narrowed = all(table in confined and _has_event_time(table, dbt) for table in inputs)
+        if is_narrowed and _is_microbatch(dbt.nodes.get(node.id)):
+            confined.add(node.id)
+    return {table for table in confined if _is_microbatch(dbt.nodes.get(table))}
+
+
+def _is_microbatch(node: DbtNode | None) -> bool:
+    return node is not None and (node.materialized, node.incremental_strategy) == (
+        "incremental",
+        "microbatch",
+    )
+
+
+def _has_event_time(table: str, dbt: DbtProject) -> bool:
+    return table in dbt.nodes and bool(dbt.nodes[table].config.get("event_time"))
 
 
 def _in_build_order(tables: Collection[str], graph: Graph) -> list[Node]:
@@ -128,6 +161,8 @@ def _warnings(
             continue
         if table in refreshed:
             refreshed_names.append(nodes[table].name)
+        elif table in suspect and not refreshed and _is_microbatch(nodes[table]):
+            warnings.append(_batches_warning(nodes[table]))
         elif table in suspect:
             warnings.append(_wrong_rows_warning(nodes[table]))
     if refreshed_names:
@@ -141,6 +176,16 @@ def _full_refresh_warning(names: list[str]) -> str:
         f"{listed(names)} {verb} incremental. Mending or deduplicating staging alone would leave the wrong "
         "rows there, so the rebuild is a full refresh, which keeps only the history that the sources still "
         "hold."
+    )
+
+
+def _batches_warning(node: DbtNode) -> str:
+    remedy = f"amend the plan with --full-refresh {node.name}"
+    if node.full_refresh is False:
+        remedy = "have its owner run those again, as it sets full_refresh=false"
+    return (
+        f"{node.name} is a microbatch model, so the rebuild replaces only the batches of the windows that "
+        f"failed, or the latest if no window did. If others are wrong, {remedy}."
     )
 
 

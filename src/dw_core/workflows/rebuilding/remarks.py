@@ -14,13 +14,13 @@ _REMARK = "remark:"
 
 
 def add_remark(
-    project: Project, incident: str, kind: str, text: str, *, actor: str = SYSTEM, **data: Any
+    project: Project, incident: str | None, kind: str, text: str, *, actor: str = SYSTEM, **data: Any
 ) -> Event:
     """Put something that an orchestrator saw or did on an incident's record. It changes no state.
 
     Args:
         project: From `Project.load`.
-        incident: Its id, such as INC-7.
+        incident: Its id, such as INC-7. With None, the remark is only on the audit trail.
         kind: A name of the caller's choosing, by which `list_remarks` finds it.
         text: What happened, in a sentence for the audit trail.
         actor: Who did it. The default is dw-gate.
@@ -30,7 +30,7 @@ def add_remark(
         The audit event, with its number in `seq`.
     """
     with project.store.write() as connection:
-        incident_id = incidents.get(connection, incident).id
+        incident_id = None if incident is None else incidents.get(connection, incident).id
         event = Event(_REMARK + kind, project.now(), actor, clean_text(text), incident_id, {"remark": data})
         return audit.append(connection, event)
 
