@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from dw_core.errors import UnknownName
 
 LONGEST_NAME = 3000
 """Above the three longest parts that any engine allows."""
+DEFAULT_WAREHOUSE = "default"
+"""The prefix by which the entries of `warehouses` know the tables of the top-level `warehouse`."""
+_PREFIX = re.compile(r"([A-Za-z][\w-]*):(.*)", re.DOTALL)
 _NEEDS_QUOTES = re.compile(r'[."`]')
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|([^."`]+?))\s*(\.|\Z)')
 _DOT_AFTER_DOMAIN = re.compile(r"\.(?![^:]*:)")
@@ -119,3 +122,38 @@ def database_in(name: str) -> str | None:
     """The database that a name of three parts starts with, in lower case."""
     parts = fold(name)
     return parts[0] if len(parts) == 3 else None
+
+
+def split_prefix(name: str) -> tuple[str | None, str]:
+    """The word before the colon of `next:marts.orders`, in lower case, and the rest. A domain is no word."""
+    match = _PREFIX.fullmatch(name)
+    return (match[1].lower(), match[2]) if match else (None, name)
+
+
+class Viewpoint(NamedTuple):
+    """How one warehouse of a dw.yml names nodes: its own by their ids, and the others' with a prefix."""
+
+    name: str
+    warehouses: Mapping[str, str]
+    """For each entry, the name of its warehouse: that of the first entry with the same address."""
+
+    def split(self, node_id: str, origin: str | None = None) -> tuple[str, str]:
+        """The warehouse of an id that is ours, or else `origin`'s, and the id without a prefix."""
+        prefix, rest = split_prefix(node_id)
+        if prefix and prefix in self.warehouses:
+            return self.warehouses[prefix], rest
+        return self.warehouses[origin or self.name], node_id
+
+    def id_for(self, entry: str, node_id: str) -> str:
+        """Our id for one of an entry's own nodes."""
+        warehouse = self.warehouses[entry]
+        return node_id if warehouse == self.name else f"{warehouse}:{node_id}"
+
+    def translate(self, node_id: str, origin: str) -> str:
+        """Our id for any node, from the one that the entry `origin` has for it."""
+        return self.id_for(*self.split(node_id, origin))
+
+    def spellings(self, node_id: str) -> list[str]:
+        """Every id that some warehouse may have for a node."""
+        warehouse, rest = self.split(node_id)
+        return [rest, *(f"{entry}:{rest}" for entry, its in self.warehouses.items() if its == warehouse)]

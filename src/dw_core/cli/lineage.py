@@ -13,10 +13,9 @@ from dw_core.cli.options import ConfigOption, JsonOption, open_project
 from dw_core.cli.output import print_json, say
 from dw_core.lineage.graph import Node
 from dw_core.lineage.tree import tree
-from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.project import Project
 from dw_core.views.lineage import ColumnTrace, Direction, Lineage, lineage_json, lineage_of
-from dw_core.workflows.reading.trace import split_column, trace, trace_column
+from dw_core.workflows.reading.trace import split_column, trace_column, trace_in_graph
 
 if TYPE_CHECKING:
     from dw_core.lineage.columns import ColumnRef
@@ -60,7 +59,8 @@ def _open_with_manifest(context: typer.Context, config: Path | None, manifest: P
     if manifest is None:
         return open_project(context, config)
     project = Project.load(config or context.obj, overrides={"dbt": {"manifest": manifest.absolute()}})
-    project.takes_any_manifest = True
+    for each in (project, *project.members.values()):
+        each.takes_any_manifest = True
     context.call_on_close(project.close)
     return project
 
@@ -68,9 +68,9 @@ def _open_with_manifest(context: typer.Context, config: Path | None, manifest: P
 def _follow(project: Project, name: str, column: str | None, direction: Direction) -> Lineage:
     if column is None:
         name, column = split_column(project, name)
-    traced = trace(project, name)
+    traced, graph = trace_in_graph(project, name)
     columns = trace_column(project, traced.node, column, direction) if column else None
-    return lineage_of(catalog_of(project).graph, traced, direction, columns)
+    return lineage_of(graph, traced, direction, columns)
 
 
 def _show(found: Lineage, *, as_json: bool) -> None:

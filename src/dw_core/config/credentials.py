@@ -22,6 +22,11 @@ def stand_in(variable: str) -> str:
     return f"<unset {variable}>"
 
 
+def is_unset(url: str) -> bool:
+    """Whether the whole URL is a stand-in, so that it does not even tell which warehouse is meant."""
+    return bool(_STAND_IN.fullmatch(url))
+
+
 def require_credentials(url: str) -> None:
     """Raise CredentialNotSet if the URL has a stand-in, which must never be sent to a warehouse."""
     if found := _STAND_IN.search(url):

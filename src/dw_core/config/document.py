@@ -166,10 +166,7 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
         if value is None:
             # Most commands never connect, so a missing credential is an error only for those that do.
             is_credential = _is_url_part(before, after) and credentials.is_credential(before)
-            is_writers = place == ("writer",) or (
-                len(place) == 3 and place[::2] == ("environments", "writer")
-            )
-            if is_writers or (place[-1:] == ("warehouse",) and is_credential):
+            if _may_be_unset(place, is_credential=is_credential, is_whole=not before and not after):
                 return credentials.stand_in(name)
             raise _VariableNotSet(
                 f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
@@ -184,6 +181,16 @@ def _expand_variables(text: str, place: Place, document: Document) -> str:
 
     end = text.rfind("}") + 1  # Past it, every `${` would be read to the end in vain.
     return _VARIABLE.sub(value_of, text[:end]) + text[end:]
+
+
+def _may_be_unset(place: Place, *, is_credential: bool, is_whole: bool) -> bool:
+    """Whether a variable is needed only to connect. An entry of `warehouses` may lack its whole URL."""
+    if place[:1] == ("environments",):
+        place = place[2:]
+    if place[:1] == ("warehouses",) and len(place) > 1:
+        is_url = place[2:] in ((), ("url",))
+        return place[2:] == ("writer",) or (is_url and (is_credential or is_whole))
+    return place == ("writer",) or (place[-1:] == ("warehouse",) and is_credential)
 
 
 def _is_url_part(before: str, after: str) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dw_core.config.document import Document, merge, require_variables
 from dw_core.config.model import Config
+from dw_core.config.warehouses import in_full
 from dw_core.errors import ConfigError, did_you_mean
 
 VARIABLE = "DW_ENVIRONMENT"
@@ -35,6 +36,8 @@ class Environment:
     others: Mapping[str, str | None] = field(default_factory=dict)
     """The file's other environments. Those in the same warehouse have their `dbt.schema`, if it is set."""
     has_own_warehouse: bool = False
+    of_entries: Mapping[str, Environment] = field(default_factory=dict)
+    """The same for each entry of `warehouses`, with that entry's warehouse and schemas."""
 
 
 def choose(data: Any, asked: str | None, document: Document) -> tuple[Environment, dict[str, Any]]:
@@ -49,7 +52,7 @@ def choose(data: Any, asked: str | None, document: Document) -> tuple[Environmen
 
     every = {default: top}
     for other, entry in entries.items():
-        every[other] = merge(_inherited(top, entry, other), entry)
+        every[other] = merge(_inherited(top, entry, other), _with_full_entries(entry))
     if name not in every:
         if not document.path.exists() and not entries:
             return Environment(name, is_default=False, is_declared=False), top
@@ -64,7 +67,36 @@ def choose(data: Any, asked: str | None, document: Document) -> tuple[Environmen
     _point_at_entry(document, name)
     has_own_store = "store" in entries.get(name, {})
     has_own_warehouse = settings.get("warehouse") != top.get("warehouse")
-    return Environment(name, name == default, True, has_own_store, others, has_own_warehouse), settings
+    chosen = Environment(name, name == default, True, has_own_store, others, has_own_warehouse)
+    of_entries = {}
+    for key in _warehouses_in(settings):
+        ours = _as_top_level(settings, key)
+        schemas = {other: _schema_beside(_as_top_level(theirs, key), ours) for other, theirs in every.items()}
+        is_own = ours["warehouse"] not in _urls_in(top)
+        of_entries[key] = replace(chosen, others=schemas, has_own_warehouse=is_own)
+    return replace(chosen, of_entries=of_entries), settings
+
+
+def _warehouses_in(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries of `warehouses`, each as keys and values. Validation reports a section of another shape."""
+    section = settings.get("warehouses")
+    return {key: in_full(entry) for key, entry in section.items()} if isinstance(section, dict) else {}
+
+
+def _with_full_entries(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """So that an environment which gives an entry's URL alone keeps that entry's `dbt`."""
+    entries = _warehouses_in(settings)
+    return {**settings, "warehouses": entries} if entries else settings
+
+
+def _as_top_level(settings: Mapping[str, Any], key: str) -> dict[str, Any]:
+    entry = _warehouses_in(settings).get(key) or {}
+    return {"warehouse": entry.get("url"), "dbt": entry.get("dbt")}
+
+
+def _urls_in(settings: Mapping[str, Any]) -> list[Any]:
+    urls = [_as_top_level(settings, key)["warehouse"] for key in _warehouses_in(settings)]
+    return [settings.get("warehouse"), *urls]
 
 
 def _entries(section: Any, default: str, document: Document) -> dict[str, dict[str, Any]]:
@@ -107,12 +139,27 @@ def _inherited(top: Mapping[str, Any], entry: Mapping[str, Any], name: str) -> d
     settings = {key: value for key, value in top.items() if key not in dropped}
     if "dbt" in settings:
         settings["dbt"] = _without(settings["dbt"], "schema")
+    if entries := _warehouses_in(top):
+        settings["warehouses"] = {
+            key: _inherited_entry(each, _as_top_level(entry, key)["warehouse"])
+            for key, each in entries.items()
+        }
     if isinstance(domains := settings.get("domains"), dict):
         settings["domains"] = {domain: _without(rules, "rebuild") for domain, rules in domains.items()}
     receipts = settings.get("receipts") or str(Config.model_fields["receipts"].default)
     if "store" in entry and isinstance(receipts, str):  # Its incidents have the same numbers.
         settings["receipts"] = f"{receipts}/{name}"
     return settings
+
+
+def _inherited_entry(entry: Any, new_url: object) -> Any:
+    """As `_inherited`, for an entry of `warehouses`."""
+    entry = _without(entry, "writer")
+    if new_url:
+        entry = _without(entry, "warehouse_name")
+    if entry and "dbt" in entry:
+        entry["dbt"] = _without(entry["dbt"], "schema")
+    return entry
 
 
 def _without(section: Any, unwanted: str) -> Any:

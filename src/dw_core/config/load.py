@@ -106,7 +106,10 @@ def _explain_unknown_key(model: type[BaseModel], place: Place) -> str:
         hint = " Inside braces a comma ends a value, so put quotes round the SQL."
     else:
         known = _keys_at(model, place[:-1])
-        hint = did_you_mean(key, known) or f" The keys here are: {', '.join(known)}."
+        # Of `warehouse` and `warehouses`, only the one with the same ending is meant.
+        unlike = "warehouse" if key.endswith("es") else "warehouses"
+        near = [name for name in known if name != unlike]
+        hint = did_you_mean(key, near) or f" The keys here are: {', '.join(known)}."
     if section:
         return f'unknown key "{key}" in {section}.{hint}'
     return f'unknown key "{key}".{hint}'

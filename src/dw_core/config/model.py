@@ -15,6 +15,7 @@ from dw_core.config.signing import Signing
 from dw_core.config.store import DEFAULT_TIMEOUT, DEFAULT_URL, StorePin, Timeout
 from dw_core.config.tables import TableSettings, ValuesMode
 from dw_core.config.values import Names, Section, Text, Zone
+from dw_core.config.warehouses import WarehouseEntries
 
 
 class Config(Section):
@@ -31,6 +32,8 @@ class Config(Section):
     """What the store calls this warehouse. Set it if a clone shares the store, or a warehouse has moved."""
     writer: Text | None = Field(default=None, repr=False)
     """A URL like `warehouse`, for a role that may change published tables. Only publishing uses it."""
+    warehouses: WarehouseEntries = {}
+    """Other warehouses and dbt projects. The name of each is the prefix of its tables, as in next:orders."""
     receipts: Path = Path(".dw/receipts")
     signing: Signing | None = None
     dbt: Dbt | None = None

@@ -14,6 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from dw_core.config.environments import KEYS_OF_AN_ENTRY
 from dw_core.config.model import Config
 from dw_core.config.tables import Reference, TimeWindow
+from dw_core.config.warehouses import WarehouseEntry
 
 _VARIABLE = {"type": "string", "pattern": r"^\$\{.+\}$"}
 
@@ -42,7 +43,7 @@ class _LoaderSchema(GenerateJsonSchema):
         model = schema["cls"]
         section = super().model_schema(schema)
         section["type"] = ["object", "null"]
-        if model in (TimeWindow, Reference):  # These have a short form: just the column.
+        if model in (TimeWindow, Reference, WarehouseEntry):  # These have a short form: one key's value.
             section["type"].append("string")
         descriptions: dict[str, str] = {}
         for base in reversed(model.__mro__):

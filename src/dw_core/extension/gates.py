@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
 
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.results import OWN_CHECKS, Window
-from dw_core.errors import DwError, UnknownName
+from dw_core.checks.results import Window
+from dw_core.errors import DwError, StoreUnreachable, UnknownName
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.reach import is_on_way_to_proof
 from dw_core.lineage.graph import Node
-from dw_core.runtime.catalog import Catalog, catalog_of
+from dw_core.runtime.catalog import Catalog, catalog_of, require_known_lineage
+from dw_core.runtime.members.names import locate_id
+from dw_core.runtime.members.results import one_clearance
 from dw_core.runtime.name_or_selector import as_selector, known_tables
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import inherited_holds, with_inherited
-from dw_core.store import holds, incidents, runs
+from dw_core.store import holds, incidents
 from dw_core.store.holds import Hold
 from dw_core.views.clearance import Clearance
 from dw_core.workflows.checking.gate import (
@@ -27,7 +29,9 @@ from dw_core.workflows.checking.gate import (
     can_be_narrowed,
     earliest_check,
     ends_with_build,
+    gate_parts,
     heirs,
+    last_checks,
     lets_through,
     require_reader,
 )
@@ -63,6 +67,8 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
     Raises:
         DwError: The store does not answer, or the project's lineage cannot be read.
     """
+    if project.is_whole:
+        return _ask_members(project, questions)
     catalog = catalog_of(project)
     select = cache(partial(known_tables, catalog))  # Many gates wait for the same folder.
     gates = [_prepare(project, catalog, question, select) for question in questions]
@@ -81,6 +87,37 @@ def gate_all(project: Project, questions: Sequence[GateQuestion]) -> list[Cleara
             else:
                 answers.append(gate)
     return answers
+
+
+def _ask_members(project: Project, questions: Sequence[GateQuestion]) -> list[Clearance | DwError]:
+    """Each member answers its parts from one snapshot. One whose lineage is unreadable stops only those."""
+    parts: dict[Project, list[tuple[int, GateQuestion]]] = defaultdict(list)
+    errors: dict[int, DwError] = {}
+    divided = cache(partial(gate_parts, project))
+    for position, question in enumerate(questions):
+        try:
+            for member, name, exclude in divided(question.name, question.exclude):
+                parts[member].append((position, replace(question, name=name, exclude=exclude)))
+        except DwError as error:
+            errors[position] = error
+
+    clearances: dict[int, list[tuple[Project, Clearance]]] = defaultdict(list)
+    for member, asked in parts.items():
+        try:
+            answers = gate_all(member, [question for _, question in asked])
+        except StoreUnreachable:
+            raise
+        except DwError as error:
+            answers = [error] * len(asked)
+        for (position, _), answer in zip(asked, answers, strict=True):
+            if isinstance(answer, DwError):
+                errors[position] = answer
+            else:
+                clearances[position].append((member, answer))
+    return [
+        errors.get(position) or one_clearance(question.name, clearances[position])
+        for position, question in enumerate(questions)
+    ]
 
 
 @dataclass(frozen=True)
@@ -104,10 +141,10 @@ class _Snapshot:
         self, project: Project, catalog: Catalog, connection: Connection, to_be_recent: Sequence[str]
     ) -> None:
         self._project, self._catalog, self._connection = project, catalog, connection
-        self.graph = graph = catalog.graph
+        self.graph = graph = catalog.lineage
         self.inherited: dict[str, list[Hold]] = {}
         """By table, the holds on a name that it had before."""
-        self.last_checked = runs.last_checked(connection, to_be_recent, OWN_CHECKS)
+        self.last_checked = last_checks(project, connection, to_be_recent)
         # Walking down from each hold is shorter than walking up from each gate.
         self.holds_on: dict[str, list[Hold]] = defaultdict(list)
         self.written_for = holds.with_nodes(connection)
@@ -119,7 +156,7 @@ class _Snapshot:
     def incident(self, incident_id: str) -> Incident:
         """An incident that holds something. One of a neighbouring warehouse is read on its own."""
         if incident_id not in self._incidents:
-            self._incidents[incident_id] = incidents.get(self._connection, incident_id)
+            self._incidents[incident_id] = incidents.as_named_here(self._connection, incident_id)
         return self._incidents[incident_id]
 
     def narrowed(self, found: Sequence[Hold], gate: _Gate) -> Clearance:
@@ -134,6 +171,8 @@ class _Snapshot:
 
     @cached_property
     def _incidents(self) -> dict[str, Incident]:
+        if self._project.members:  # Each is read when it is needed, with our ids.
+            return {}
         return {incident.id: incident for incident in incidents.find(self._connection)}
 
 
@@ -153,11 +192,13 @@ def _prepare(
             nodes, name = [node], node.id
         else:  # With no search for a near match, which would keep the other gates waiting.
             return UnknownName(f'No table or consumer "{name}" is known. Ask `gate` about it.')
+        require_known_lineage(catalog, [node.id for node in nodes])
     except DwError as error:
         return error
-    tables = all_tables_read(graph, nodes)
-    confirmed = all(graph.nodes[table].confirmed and "." in table for table in tables)
-    return _Gate(question, name, nodes, tables, since, in_doubt=project.has_warehouse and not confirmed)
+    tables = all_tables_read(catalog.lineage, nodes)
+    unconfirmed = [table for table in tables if not (catalog.lineage.nodes[table].confirmed and "." in table)]
+    in_doubt = any(locate_id(project, table)[0].has_warehouse for table in unconfirmed)
+    return _Gate(question, name, nodes, tables, since, in_doubt)
 
 
 def _answer(gate: _Gate, snapshot: _Snapshot) -> Clearance | DwError:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from dw_core.runtime.catalog import catalog_of
+from dw_core.runtime.members.incidents import in_every_member, user_names
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.pending import every_pending
 from dw_core.runtime.publishing.resume import due_publications
@@ -18,7 +20,10 @@ def tables_to_publish(project: Project) -> list[str]:
     Args:
         project: From `Project.load`.
     """
-    return [table for pending in due_publications(project) for table in pending.tables]
+    tables = []
+    for member, due in in_every_member(project, due_publications):
+        tables += [user_names(member)(table) for pending in due for table in pending.tables]
+    return tables
 
 
 def published_since(project: Project, tables: Sequence[str], since: datetime) -> bool:
@@ -44,6 +49,7 @@ def is_published(project: Project, name: str) -> bool:
         project: From `Project.load`.
         name: Its own name or its candidate's.
     """
+    project, name = locate(project, name)
     catalog = catalog_of(project)
     node = catalog.graph.get(name)
     return node is not None and node.id in catalog.published.by_id

@@ -17,4 +17,5 @@ def set_run_finder(project: Project, find_runs: Callable[[str, datetime], Iterab
         find_runs: Takes a table's id and a time, and gives the first few runs that reported the table as
             written after that time. What it raises is logged, and fails nothing.
     """
-    project.find_runs = find_runs
+    for each in (project, *project.members.values()):
+        each.find_runs = find_runs

@@ -10,6 +10,7 @@ from dw_core.checks.results import Result
 from dw_core.errors import Refused
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
+from dw_core.names import split_prefix
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class NamedCheck:
 def check_id(failure: Failure, result: Result) -> str:
     """The same for as long as this failure lasts, and another if it is decided and then comes back."""
     filter_ = (failure.settings or {}).get("filter")
-    identity = failure.table, failure.source, str(failure.window), filter_, result.label
+    identity = split_prefix(failure.table)[1], failure.source, str(failure.window), filter_, result.label
     digest = hashlib.sha256(repr((*identity, failure.first_at.timestamp())).encode())
     return digest.hexdigest()[:6]
 
@@ -72,4 +73,8 @@ def _with_only(failure: Failure, results: Sequence[Result]) -> Failure:
 
 def _names_of(check: NamedCheck) -> set[str]:
     table, result = check.failure.table, check.result
-    return {check.id, table, table.rpartition(".")[2], result.check, result.key.lower(), result.label.lower()}
+    prefix, relation = split_prefix(table)
+    tables = {relation, relation.rpartition(".")[2]}
+    if prefix:
+        tables |= {f"{prefix}:{name}" for name in tables}
+    return {check.id, *tables, result.check, result.key.lower(), result.label.lower()}

@@ -69,6 +69,7 @@ class Incident:
         warehouse: The store's number for the warehouse in which it opened, or 0 if that was not known.
         partial_decisions: Every decision on single failed checks, oldest first.
         settled: The failed checks that such decisions have taken out of `failures`.
+        member: The entry of `warehouses` under which it opened. Empty for the default.
     """
 
     number: int
@@ -91,6 +92,7 @@ class Incident:
     warehouse: int = 0
     partial_decisions: tuple[Decision, ...] = ()
     settled: tuple[Settled, ...] = ()
+    member: str = ""
     unsaved: tuple[Event, ...] = field(default=(), compare=False, repr=False)
     """Events that the store will commit along with this state."""
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from dw_core.approvals.identity import Person
 from dw_core.incidents.policy import Target
+from dw_core.names import split_prefix
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,12 @@ class Plan:
 
         Stored approvals name this value, so a field may join it only where the field is set.
         """
-        checks = sorted((check.table, check.check) for check in self.checks)
+        # A plan that is shown has its warehouse's prefix on each table, and the same digest.
+        tables = [split_prefix(table)[1] for table in self.tables]
+        checks = sorted((split_prefix(check.table)[1], check.check) for check in self.checks)
         target = (self.target.orchestrator, self.target.name) if self.target else None
         steps = [(step.id, step.kind, step.material, step.undo, step.blocking) for step in self.steps]
-        material = [checks, self.tables, self.select, self.full_refresh, target, steps]
+        material = [checks, tables, self.select, self.full_refresh, target, steps]
         return hashlib.sha256(json.dumps(material).encode()).hexdigest()[:16]
 
     @property

@@ -36,13 +36,13 @@ def with_new_names(incident: Incident, names: NewNames, now: datetime) -> Incide
 
     What was decided, rebuilt and verified stays on record under the names of its time.
     """
-    failures = _with_ids(incident.failures, names.tables)
+    failures = with_ids(incident.failures, names.tables)
     renamed = replace(
         incident,
         failures=tuple(_with_test_names(failure, names) for failure in failures),
         impact=_impact(incident.impact, names.tables),
-        settled=_with_ids(incident.settled, names.tables),
-        diagnosis=_with_ids(incident.diagnosis, names.tables),
+        settled=with_ids(incident.settled, names.tables),
+        diagnosis=with_ids(incident.diagnosis, names.tables),
     )
     plan = _plan(incident, renamed, names)
     if renamed == incident and plan == incident.plan:
@@ -93,15 +93,15 @@ def _with_plan(incident: Incident, plan: Plan, now: datetime) -> Incident:
     return replace(incident, plan=plan)
 
 
-def _with_ids(value: T, new_ids: Mapping[str, str]) -> T:
+def with_ids(value: T, new_ids: Mapping[str, str]) -> T:
     """A copy of a frozen value, with the new id wherever it has an old one as a whole string."""
     found: Any = value
     if type(value) is str:
         found = new_ids.get(value, value)
     elif type(value) is tuple:
-        found = tuple(_with_ids(item, new_ids) for item in value)
+        found = tuple(with_ids(item, new_ids) for item in value)
     elif is_dataclass(found) and not isinstance(found, type):
-        parts = {field.name: _with_ids(getattr(value, field.name), new_ids) for field in fields(found)}
+        parts = {field.name: with_ids(getattr(value, field.name), new_ids) for field in fields(found)}
         found = replace(found, **parts)
     result: T = found
     return result
@@ -124,7 +124,7 @@ def _impact(impact: tuple[ImpactedNode, ...], new_ids: Mapping[str, str]) -> tup
     """dbt leaves an old table where it was, so that stays held, as if it were a copy of the new one."""
     by_id: dict[str, ImpactedNode] = {}
     for node in impact:
-        renamed = _with_ids(node, new_ids)
+        renamed = with_ids(node, new_ids)
         if node.id in new_ids or renamed.id not in by_id:
             by_id[renamed.id] = renamed
     for node in impact:
@@ -139,11 +139,11 @@ def _plan(before: Incident, after: Incident, names: NewNames) -> Plan:
         for old_result, new_result in zip(old.results, new.results, strict=True):
             new_checks[Recheck(old.table, old_result.key)] = Recheck(new.table, new_result.key)
     plan = before.plan
-    checks = [new_checks.get(check) or _with_ids(check, names.tables) for check in plan.checks]
+    checks = [new_checks.get(check) or with_ids(check, names.tables) for check in plan.checks]
     return replace(
         plan,
         checks=tuple(dict.fromkeys(checks)),
-        tables=tuple(dict.fromkeys(_with_ids(plan.tables, names.tables))),
-        select=tuple(dict.fromkeys(_with_ids(plan.select, names.selectors))),
-        full_refresh=tuple(dict.fromkeys(_with_ids(plan.full_refresh, names.selectors))),
+        tables=tuple(dict.fromkeys(with_ids(plan.tables, names.tables))),
+        select=tuple(dict.fromkeys(with_ids(plan.select, names.selectors))),
+        full_refresh=tuple(dict.fromkeys(with_ids(plan.full_refresh, names.selectors))),
     )

@@ -9,12 +9,12 @@ from dw_core.config.layers import Layer
 from dw_core.config.lineage import Asset
 from dw_core.config.model import Config
 from dw_core.errors import AmbiguousName, UnknownName
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import Graph, Node, ReadElsewhere
 from dw_core.lineage.selectable import SelectableProject
 from dw_core.lineage.selectors import Selector
 from dw_core.lineage.table_keys import TableKeys
 from dw_core.lineage.table_settings import TableEntries
-from dw_core.names import table_id
+from dw_core.names import DEFAULT_WAREHOUSE, split_prefix, table_id
 
 
 def declare(graph: Graph, config: Config, document: Document, dbt: SelectableProject) -> TableEntries:
@@ -101,14 +101,14 @@ class _Declarations:
         for name, asset in self.config.lineage.items():
             reader = asset_ids[name]
             for index, read in enumerate(asset.reads):
-                edges.append((self._parent_id(read, reader, ("lineage", name, "reads", index)), reader))
+                edges += self._edge(read, reader, ("lineage", name, "reads", index))
         for name, consumer in self.config.consumers.items():
             reader = name.lower()
             if not consumer.reads and reader not in self.graph.nodes:
                 message = f"consumers.{name} reads nothing. List its tables."
                 raise self.document.error(("consumers", name), message)
             for index, read in enumerate(consumer.reads):
-                edges.append((self._parent_id(read, reader, ("consumers", name, "reads", index)), reader))
+                edges += self._edge(read, reader, ("consumers", name, "reads", index))
         return edges
 
     def add_consumers(self) -> None:
@@ -133,6 +133,14 @@ class _Declarations:
     def _layer(self, key: str) -> Layer:
         written = (self.document.data or {}).get("tables") or {}
         return Layer.of(self.config.tables[key], written.get(key))
+
+    def _edge(self, name: str, reader: str, place: Place) -> list[tuple[str, str]]:
+        """None for a name in another warehouse, which is only noted."""
+        prefix, rest = split_prefix(name)
+        if prefix and self.config.warehouses and prefix in (DEFAULT_WAREHOUSE, *self.config.warehouses):
+            self.graph.reads_elsewhere.append(ReadElsewhere(prefix, rest, reader, place))
+            return []
+        return [(self._parent_id(name, reader, place), reader)]
 
     def _parent_id(self, name: str, reader: str, place: Place) -> str:
         """The id for a name under `reads`: an asset, or else another consumer, or else a table."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
 from dw_core.names import fold, table_id
@@ -38,6 +38,15 @@ class Node:
     """The columns that a consumer uses, if it says."""
 
 
+class ReadElsewhere(NamedTuple):
+    """A name under `reads` that is for another entry of `warehouses`."""
+
+    member: str
+    name: str
+    reader: str
+    place: tuple[str | int, ...]
+
+
 class Graph:
     """Nodes by id, and the edges from each to those that read it. It may have cycles."""
 
@@ -45,6 +54,8 @@ class Graph:
         self.home = frozenset(home)
         """The names of the default database, which ids leave out."""
         self.nodes: dict[str, Node] = {}
+        self.reads_elsewhere: list[ReadElsewhere] = []
+        """The edges that come from other graphs. `crossing.join` draws them."""
         # The inner dicts are sets that keep their order.
         self._parents: dict[str, dict[str, None]] = defaultdict(dict)
         self._children: dict[str, dict[str, None]] = defaultdict(dict)
@@ -71,6 +82,17 @@ class Graph:
             self._parents[child][parent] = None
             self._children[parent][child] = None
             self._upstream.clear()
+
+    def with_ids(self, new_id: Callable[[str], str], into: Graph | None = None) -> Graph:
+        """The same nodes and edges under other ids, in a new graph or added to one."""
+        graph = into or Graph()
+        ids = {node_id: new_id(node_id) for node_id in self.nodes}
+        for node in self.nodes.values():
+            graph.add(node if ids[node.id] == node.id else replace(node, id=ids[node.id]))
+        for node_id in self.nodes:
+            for parent in self.parents(node_id):
+                graph.link(ids[parent], ids[node_id])
+        return graph
 
     def get(self, name: str) -> Node | None:
         """The node that a relation, dbt name, unique id or alias stands for. Raises AmbiguousName."""

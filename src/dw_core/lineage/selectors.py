@@ -33,14 +33,17 @@ def select(graph: Graph, dbt: AnyDbtProject, selector: str) -> set[str]:
 
 
 class Selector:
-    """A selector over one graph. Making one only reads its text, and raises UnknownName for bad syntax."""
+    """A selector over one graph. Making one only reads its text, and raises UnknownName for bad syntax.
 
-    def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str) -> None:
+    A `+` or an `@` follows the edges of `lineage`, if that is given.
+    """
+
+    def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str, lineage: Graph | None = None) -> None:
         self.text = text
         self._graph = graph
         self._groups: list[list[_Term]] = []
         for group in text.split():
-            self._groups.append([_Term(graph, dbt, term) for term in group.split(",")])
+            self._groups.append([_Term(graph, dbt, term, lineage or graph) for term in group.split(",")])
 
     def selected(self) -> set[str]:
         """The ids of the nodes that it picks, which may be none."""
@@ -74,7 +77,7 @@ class Selector:
 class _Term:
     """`method:value`, with the ancestors and descendants that its `+` or `@` asks for."""
 
-    def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str) -> None:
+    def __init__(self, graph: Graph, dbt: AnyDbtProject, text: str, lineage: Graph) -> None:
         parts = _TERM.fullmatch(text)
         if not parts:
             raise UnknownName(
@@ -82,7 +85,7 @@ class _Term:
             )
         _require_known_method(parts["method"])
         self.text, self.value = text, parts["value"]
-        self._graph, self._dbt = graph, dbt
+        self._graph, self._dbt, self._lineage = graph, dbt, lineage
         self._method, self._at, self._up, self._down = parts.group("method", "at", "up", "down")
         pattern = self.value.lower().removeprefix("./").rstrip("/")
         self._pattern = re.compile(fnmatch.translate(pattern))
@@ -126,7 +129,7 @@ class _Term:
         return any(self._pattern.match(name.lower()) for name in names)
 
     def _with_relatives(self, matched: set[str]) -> set[str]:
-        graph = self._graph
+        graph = self._lineage
         if self._at:
             matched.update(graph.downstream(*matched))
             return matched.union(graph.upstream(*matched))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dw_core.config.dbt_meta import Meta, read_meta
@@ -38,6 +38,7 @@ class SettingsByTable(Mapping[str, TableSettings]):
         self._graph, self._entries, self._meta, self._domains = graph, entries, meta, domains
         self._combined: dict[str, TableSettings] = {}
         self._layers: dict[str, list[Layer]] = {}
+        self._adopted: dict[str, Layer] = {}
 
     def __getitem__(self, table: str) -> TableSettings:
         if table not in self._combined:
@@ -68,6 +69,16 @@ class SettingsByTable(Mapping[str, TableSettings]):
                 found.update(node.id for node in self._graph.nodes.values() if selector.picks(node))
         return [table for table in self._graph.nodes if table in found and table in self]
 
+    def adopt(self, others: Iterable[SettingsByTable]) -> None:
+        """Take the entries that other dbt projects of the warehouse have for the tables that ours builds."""
+        adopted = {}
+        for other in others:
+            for table, layer in other._entries.by_table.items():
+                if table in self._graph.nodes and self._graph.nodes[table].selector:
+                    adopted[table] = layer
+        if adopted != self._adopted:
+            self._adopted, self._combined, self._layers = adopted, {}, {}
+
     def mistakes(self, table: str) -> list[str]:
         """What is wrong with a table's `meta`. Its settings leave those keys out, so it cannot be checked."""
         found: list[str] = []
@@ -90,6 +101,8 @@ class SettingsByTable(Mapping[str, TableSettings]):
         node = self._graph.nodes.get(table)
         if node and node.relation:
             layers += [layer for selector, layer in self._entries.by_selector if selector.picks(node)]
+        if table in self._adopted:
+            layers.append(self._adopted[table])
         if table in self._entries.by_table:
             layers.append(self._entries.by_table[table])
         self._layers[table] = layers

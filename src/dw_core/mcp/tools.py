@@ -15,6 +15,8 @@ from dw_core.errors import Refused
 from dw_core.incidents.incident import State
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.ledger import get_incident, list_incidents
+from dw_core.runtime.members.incidents import user_names
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
 from dw_core.views import mcp_results
 from dw_core.views.json_values import Json
@@ -53,7 +55,7 @@ def monitor_metrics(
     points: Limit = 14,
 ) -> Json:
     """A table's row count, null rates and metrics over time, each point with its expected range."""
-    table_id = resolve(project, table).id
+    table_id = _id_of(project, table)
     wanted = (metric or "").lower()
     matching = [
         series for series in browse.series_of(project, table_id) if wanted in series_label(series).lower()
@@ -86,7 +88,7 @@ def get_root_cause(project: Project, incident: IncidentId) -> Json:
 
 def get_incident_history(project: Project, table: Table | None = None, limit: Limit = 20) -> Json:
     """Open and past incidents, newest first: all, or those that failed on or reached a table or consumer."""
-    touching = resolve(project, table).id if table else None
+    touching = _id_of(project, table) if table else None
     incidents = list_incidents(project, open_only=False, touching=touching, limit=limit)
     return mcp_results.incident_history(incidents)
 
@@ -134,3 +136,8 @@ READING = (
     get_incident_history,
     get_audit_trail,
 )
+
+
+def _id_of(project: Project, name: str) -> str:
+    member, name = locate(project, name)
+    return user_names(member)(resolve(member, name).id)

@@ -15,6 +15,7 @@ from dw_core.incidents.records import BY_HAND
 from dw_core.incidents.requests import propose
 from dw_core.runtime.catalog import catalog_of, policy_for
 from dw_core.runtime.ledger import audit_domain_rules
+from dw_core.runtime.members.incidents import entry_of
 from dw_core.runtime.notes import notes_on
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
@@ -30,7 +31,7 @@ def hold_by_hand(project: Project, table: str, person: Person, reason: str) -> I
         Refused: The table is held by hand already.
     """
     graph, policy = catalog_of(project).graph, policy_for(project, table)
-    impact, now = impact_of(graph, table), project.now()
+    impact, now = impact_of(catalog_of(project).lineage, table), project.now()
     plan = plan_repair(project, open_by_hand(0, person, reason, policy, impact, (), now))
 
     with project.store.write() as connection:
@@ -40,7 +41,7 @@ def hold_by_hand(project: Project, table: str, person: Person, reason: str) -> I
         warehouses.add_home_databases(connection, graph.home)
         notes = notes_on(connection, [*(reached.id for reached in impact), *graph.upstream(table)])
         incident = open_by_hand(incidents.next_number(connection), person, reason, policy, impact, notes, now)
-        incident = replace(incident, warehouse=scope_of(connection).number)
+        incident = replace(incident, warehouse=scope_of(connection).number, member=entry_of(project))
         incident = incidents.save(connection, propose(incident, plan, now))
     send_alerts(project)
     return incident

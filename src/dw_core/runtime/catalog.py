@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,14 +13,21 @@ from dw_core.config.tables import TableSettings
 from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.outline_cache import Stamp, cached_outline, last_outline, stamp_of
-from dw_core.errors import ConfigError, DwError, UnknownName, did_you_mean, logged_and_ignored
+from dw_core.errors import (
+    ConfigError,
+    DwError,
+    StoreUnreachable,
+    UnknownName,
+    did_you_mean,
+    logged_and_ignored,
+)
 from dw_core.incidents.policy import Policy
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.published import NONE_PUBLISHED, PublishedTables, published_tables
 from dw_core.lineage.selectable import SelectableProject
 from dw_core.lineage.table_settings import SettingsByTable, TableEntries
-from dw_core.names import table_id
+from dw_core.names import DEFAULT_WAREHOUSE, table_id
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import Succession
 from dw_core.runtime.target import Target, require_own_target
@@ -29,6 +36,7 @@ from dw_core.store.scope import UNKNOWN, scope_of
 from dw_core.warehouse.connect import home_database
 
 if TYPE_CHECKING:
+    from dw_core.lineage.crossing import Joined
     from dw_core.lineage.dbt_project import DbtProject
 
 log = logging.getLogger("dw_core")
@@ -54,6 +62,13 @@ class Catalog:
     published: PublishedTables = NONE_PUBLISHED
     passages: dict[tuple[str, str], Any] = field(default_factory=dict, compare=False)
     """What `passage_between` has worked out so far."""
+    joined: Joined | None = None
+    """Set if lineage can lead to other members of the project."""
+
+    @property
+    def lineage(self) -> Graph:
+        """`graph`, with what other members add. Holds follow this; diagnosis and plans do not."""
+        return self.joined.graph if self.joined else self.graph
 
     @property
     def selectable(self) -> SelectableProject:
@@ -91,8 +106,43 @@ class Catalog:
 
 def catalog_of(project: Project) -> Catalog:
     """The project's catalog. It is built again only for a new manifest, or a new table outside dbt."""
+    if project.is_whole:
+        project = project.members[DEFAULT_WAREHOUSE]
     if project.pinned_catalog:
         return project.pinned_catalog
+    catalog = _own_catalog(project)
+    if project.members and project.linked:
+        catalog = project.cached_catalog = _with_other_members(project, catalog)
+    return catalog
+
+
+def _with_other_members(project: Project, catalog: Catalog) -> Catalog:
+    """A member whose lineage cannot be read stops only the gates that lie below it."""
+    from dw_core.lineage.crossing import join
+
+    parts: dict[str, Graph | DwError] = {project.member_name: catalog.graph}
+    settings_nearby = []
+    for member in project.linked:
+        name = member.member_name
+        try:
+            theirs = member.pinned_catalog or _own_catalog(member)
+        except StoreUnreachable:
+            raise
+        except DwError as error:
+            log.debug("The lineage of %s is left out: %s", name, error)
+            parts[name] = error
+            continue
+        parts[name] = theirs.graph
+        if member in project.same_warehouse:
+            settings_nearby.append(theirs.settings)
+    if catalog.joined and catalog.joined.parts == parts:
+        return catalog
+    catalog.settings.adopt(settings_nearby)
+    documents = {name: member.document for name, member in project.members.items()}
+    return replace(catalog, joined=join(parts, project.viewpoint, documents))
+
+
+def _own_catalog(project: Project) -> Catalog:
     manifest = manifest_path(project)
     stamp = stamp_of(manifest) if manifest else None
     cached = project.cached_catalog
@@ -133,6 +183,8 @@ def catalog_of(project: Project) -> Catalog:
 
 def resolved_catalog(project: Project) -> Catalog:
     """The catalog as `resolve` or `catalog_of` has just left it, which spares a look at the store."""
+    if project.members:  # Another member may have renewed it, without the joined lineage.
+        return catalog_of(project)
     return project.pinned_catalog or project.cached_catalog or catalog_of(project)
 
 
@@ -171,6 +223,8 @@ def dbt_of(project: Project) -> DbtProject:
     from dw_core.dbt.manifest import read_project
     from dw_core.lineage.dbt_project import DbtProject
 
+    if project.is_whole:
+        project = project.members[DEFAULT_WAREHOUSE]
     manifest = manifest_path(project)
     if manifest is None:
         return DbtProject()
@@ -229,6 +283,14 @@ def resolve(project: Project, name: str, catalog: Catalog | None = None) -> Node
         tables.register(connection, table, relation)
     catalog = catalog_of(project)
     return catalog.graph.nodes[catalog.published.id_for(table)]
+
+
+def require_known_lineage(catalog: Catalog, node_ids: Sequence[str]) -> None:
+    """Raise the error of a member whose lineage cannot be read, if any of these nodes lies below it."""
+    if catalog.joined and catalog.joined.in_doubt:
+        for node_id in catalog.lineage.upstream(*node_ids):
+            if error := catalog.joined.in_doubt.get(node_id):
+                raise error
 
 
 def policy_for(project: Project, table: str, settings: TableSettings | None = None) -> Policy:

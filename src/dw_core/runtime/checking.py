@@ -9,6 +9,7 @@ from dw_core.checks.results import Outcome, Result
 from dw_core.errors import AmbiguousName, ConfigError, DwError, UnknownName, Unreachable
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.examine import examine, settings_of
+from dw_core.runtime.members.names import owner_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.follow import follow_renames, warn_if_in_doubt
 from dw_core.runtime.selection import remember_selection, select_tables
@@ -22,6 +23,11 @@ def check_one(project: Project, table: str, asked: Asked) -> Report:
     try:
         follow_renames(project)
         node = resolve(project, table)
+        owner = owner_of(project, node.id)[0]
+        if owner is not project:  # Another dbt project builds it, and has its settings.
+            project = owner
+            follow_renames(project)
+            node = resolve(project, node.id)
         warn_if_in_doubt(project, node.id)
         remember_selection(project, [table], (), [node.id])
         settings = settings_of(project, node, asked.declared)
@@ -71,13 +77,19 @@ def check_each(
 
 def reports_of(project: Project, tables: Sequence[str], asked: Asked) -> list[Report]:
     """As `check_each`, with a report of the outcome `error` in place of each error."""
-    if asked.at is None and asked.window is None:
-        asked = replace(asked, at=project.now())  # One logical time for all the tables.
-    reports = []
-    for table, report in check_each(project, tables, asked):
-        if isinstance(report, DwError):
-            result = Result("row_count", Outcome.ERROR, detail=str(report))
-            at = logical_time(project, asked.at, asked.window)
-            report = Report(table, at, Outcome.ERROR, (result,), retryable=isinstance(report, Unreachable))
-        reports.append(report)
-    return reports
+    asked = with_one_time(project, asked)
+    return [report_of(project, asked, table, report) for table, report in check_each(project, tables, asked)]
+
+
+def with_one_time(project: Project, asked: Asked) -> Asked:
+    """The same, with one logical time for all the tables."""
+    return replace(asked, at=project.now()) if asked.at is None and asked.window is None else asked
+
+
+def report_of(project: Project, asked: Asked, table: str, outcome: Report | DwError) -> Report:
+    """A table's report, or one of the outcome `error` for what kept it from being checked."""
+    if isinstance(outcome, Report):
+        return outcome
+    result = Result("row_count", Outcome.ERROR, detail=str(outcome))
+    at = logical_time(project, asked.at, asked.window)
+    return Report(table, at, Outcome.ERROR, (result,), retryable=isinstance(outcome, Unreachable))

@@ -19,9 +19,12 @@ from dw_core.config.alerts import Route
 from dw_core.errors import ConfigError, DwError, Refused
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
+from dw_core.names import DEFAULT_WAREHOUSE
 from dw_core.notify.deliver import deliver_all
 from dw_core.notify.message import Message, PartlyDelivered, Undelivered, compose_alert, concerns, is_news
 from dw_core.runtime.ledger import refreshed
+from dw_core.runtime.members.incidents import as_shown
+from dw_core.runtime.members.results import all_shown
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.ages import seen_during
 from dw_core.store import audit, incidents, outbox
@@ -36,6 +39,8 @@ LEASE = timedelta(minutes=2)
 RECENT = timedelta(minutes=10)
 """How far back a new route starts, and how long a message waits for its incident's diagnosis."""
 STALE = timedelta(days=7)
+FOR_ALL = ("stopped", "resumed")
+"""The kinds of event that are about no one warehouse."""
 
 log = logging.getLogger("dw_core")
 
@@ -56,7 +61,7 @@ def _fill_outbox(project: Project, routes: dict[str, Route]) -> dict[str, Route]
         stored = stored_names_of(connection, list(routes))
     if any(cursors.get(name) != newest for name in stored.values()):
         with project.store.write() as connection:
-            _queue_alerts(connection, routes, project.now())
+            _queue_alerts(connection, routes, project.now(), _first_warehouse(project, connection))
             backlogs = outbox.backlogs(connection)
     due = {}
     for name, backlog in backlogs.items():
@@ -74,12 +79,20 @@ def _to_one_recipient(name: str, routes: dict[str, Route]) -> Route | None:
     return routes[whole].model_copy(update={"email": (address,)})
 
 
-def _queue_alerts(connection: Connection, routes: dict[str, Route], now: datetime) -> None:
+def _first_warehouse(project: Project, connection: Connection) -> int:
+    """Of a project's several warehouses, the one that tells of what concerns them all. Else UNKNOWN."""
+    numbers = [member.store.number_in(connection) for member in project.members.values()]
+    return next((number for number in numbers if number != UNKNOWN), UNKNOWN)
+
+
+def _queue_alerts(connection: Connection, routes: dict[str, Route], now: datetime, first: int) -> None:
     cursors = ALERT_CURSORS.get(connection) or {}
     load_incident = cache(partial(incidents.get, connection))
     for name, route in routes.items():
         stored = claim(connection, name)
-        cursors[stored] = _queue_for_route(connection, name, route, cursors.get(stored), load_incident, now)
+        cursors[stored] = _queue_for_route(
+            connection, name, route, cursors.get(stored), load_incident, now, first
+        )
     ALERT_CURSORS.put(connection, cursors)
 
 
@@ -90,6 +103,7 @@ def _queue_for_route(
     cursor: int | None,
     load_incident: Callable[[str], Incident],
     now: datetime,
+    first_warehouse: int,
 ) -> int:
     """Queue the events after `cursor` that concern one route, and its warehouse. Returns its new cursor."""
     scope = Scope(claimant_of(connection, stored_name(connection, name)))
@@ -99,7 +113,9 @@ def _queue_for_route(
         if not is_news(event, heard_of_incident=heard):
             continue
         incident = load_incident(event.incident) if event.incident else None
-        if not scope.covers(incident.warehouse if incident else event.data.get("warehouse", UNKNOWN)):
+        about = Scope(incident.warehouse if incident else event.data.get("warehouse", UNKNOWN))
+        is_told_elsewhere = not about.is_identified and first_warehouse not in (UNKNOWN, scope.warehouse)
+        if is_told_elsewhere or not scope.covers(about.number):
             continue
         # Those who must hear of it may be the owners that its diagnosis is about to name.
         awaits_diagnosis = incident and not incident.diagnosis and not incident.closed
@@ -156,8 +172,11 @@ def _messages(project: Project, route: Route, seqs: list[int]) -> list[Message]:
         seen = {key: seen_during(connection, incident, project.now()) for key, incident in by_id.items()}
     messages = []
     for event in events:
-        message = compose_alert(event, by_id.get(event.incident), project.config.alerts.link)
-        if tables := seen.get(event.incident):
+        incident = by_id.get(event.incident)
+        message = compose_alert(event, incident and as_shown(project, incident), project.config.alerts.link)
+        if project.members and project.viewpoint.name != DEFAULT_WAREHOUSE and event.kind not in FOR_ALL:
+            message = replace(message, fields=(*message.fields, ("Warehouse", project.viewpoint.name)))
+        if tables := all_shown(project, seen.get(event.incident, ())):
             ages = "Not published", short_list([table.text for table in tables], " ")
             message = replace(message, fields=(*message.fields, ages))
         messages.append(message)

@@ -13,6 +13,8 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.policy import policy_changes
 from dw_core.incidents.records import Event
 from dw_core.incidents.requests import up_to_date
+from dw_core.names import DEFAULT_WAREHOUSE
+from dw_core.runtime.members.incidents import as_shown, identify_members, member_of
 from dw_core.runtime.project import Project
 from dw_core.store import audit, environments, incidents, warehouses
 from dw_core.store.named_values import DOMAIN_RULES
@@ -31,9 +33,20 @@ def get_incident(project: Project, incident: str) -> Incident:
     Raises:
         DwError: There is no such incident.
     """
+    identify_members(project)
     with project.store.read() as connection:
         stored = incidents.get(connection, incident)
-    return replace(refreshed(project, stored), unsaved=())
+    found = replace(refreshed(project, stored), unsaved=())
+    return as_shown(project, found) if project.is_whole else found
+
+
+def member_for(project: Project, incident: str) -> Project:
+    """The member that works on the incident with this id. A project that has none does so itself."""
+    if not project.members:
+        return project
+    identify_members(project)
+    with project.store.read() as connection:
+        return member_of(project, incidents.get(connection, incident))
 
 
 def list_incidents(
@@ -47,15 +60,31 @@ def list_incidents(
         touching: Only those that reach the table or consumer with this id.
         limit: Only the newest that many.
     """
+    if project.is_whole:
+        return _of_all_members(project, open_only, touching, limit)
     nodes = [touching] if touching else None
     with project.store.read() as connection:
         found = incidents.find(connection, open_only=open_only, touching=nodes, limit=limit)
     return [replace(refreshed(project, incident), unsaved=()) for incident in found]
 
 
+def _of_all_members(
+    project: Project, open_only: bool, touching: str | None, limit: int | None
+) -> list[Incident]:
+    identify_members(project)
+    found = {}
+    for member in project.members.values():
+        node = touching and member.viewpoint.translate(touching, DEFAULT_WAREHOUSE)
+        for incident in list_incidents(member, open_only=open_only, touching=node, limit=limit):
+            if member_of(project, incident).viewpoint.name == member.viewpoint.name:
+                found[incident.number] = incident
+    numbers = sorted(found)[-limit:] if limit else sorted(found)
+    return [as_shown(project, found[number]) for number in numbers]
+
+
 def refreshed(project: Project, incident: Incident) -> Incident:
     """A stored incident under the present time and rules. If dw.yml lacks its domain, its own rules stay."""
-    is_ours = project.store.known_scope.covers(incident.warehouse)
+    is_ours = member_of(project, incident).store.known_scope.covers(incident.warehouse)
     return up_to_date(incident, project.policies if is_ours else {}, project.now())
 
 
@@ -71,17 +100,17 @@ def update_incident(project: Project, incident_id: str, change: Change) -> Incid
 def update_incidents(project: Project, changes: Sequence[tuple[str, Change]]) -> list[Incident]:
     """`update_incident` for several, in one transaction. With several, a refusal names its incident."""
     updated = []
+    members = [member_for(project, incident_id) for incident_id, _ in changes]
     with project.store.write() as connection:
-        own_scope = scope_of(connection)
-        for incident_id, change in changes:
-            use_scope(connection, own_scope)
+        for member, (incident_id, change) in zip(members, changes, strict=True):
             try:
-                updated.append(_update(project, connection, incident_id, change))
+                with member.store.standing_in(connection):
+                    updated.append(_update(member, connection, incident_id, change))
             except Refused as error:
                 if len(changes) == 1:
                     raise
                 raise Refused(f"Nothing was recorded, as {incident_id} was refused. {error}") from None
-    return updated
+    return [as_shown(project, incident) for incident in updated] if project.is_whole else updated
 
 
 def _update(project: Project, connection: Connection, incident_id: str, change: Change) -> Incident:
@@ -114,6 +143,8 @@ def require_same_warehouse(connection: Connection, incident: Incident) -> None:
 def may_act_on(project: Project, incident: Incident) -> bool:
     """Whether to diagnose and rebuild it unasked. Not while the warehouse cannot be identified."""
     scope = project.store.scope()
+    if project.members and member_of(project, incident) is not project:
+        return False
     if not scope.is_identified and project.has_warehouse:
         return incident.warehouse == scope.number
     return scope.covers(incident.warehouse)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dw_core.config.alerts import Route
 from dw_core.config.model import Config
 from dw_core.errors import DwError
+from dw_core.runtime.members.incidents import stored_members
 from dw_core.runtime.project import Project
 
 log = logging.getLogger("dw_core")
@@ -22,7 +23,8 @@ def send_alerts(project: Project) -> None:
     from dw_core.runtime.delivery import deliver_due
 
     try:
-        deliver_due(project, routes)
+        for member in stored_members(project):
+            deliver_due(member, routes)
     except DwError as error:
         log.warning("Alerts will be sent later: %s", error)
 
@@ -30,12 +32,14 @@ def send_alerts(project: Project) -> None:
 @contextmanager
 def alerts_grouped(project: Project) -> Iterator[None]:
     """Send one message at the end for all that happens inside, such as a check of many tables."""
-    was_deferred = project.alerts_deferred
-    project.alerts_deferred = True
+    were_deferred = {each: each.alerts_deferred for each in (project, *project.members.values())}
+    for each in were_deferred:
+        each.alerts_deferred = True
     try:
         yield
     finally:
-        project.alerts_deferred = was_deferred
+        for each, was_deferred in were_deferred.items():
+            each.alerts_deferred = was_deferred
         send_alerts(project)
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime, timezone
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +16,20 @@ from dw_core.config.document import Document
 from dw_core.config.environments import Environment
 from dw_core.config.load import load_config
 from dw_core.config.model import Config
-from dw_core.errors import ConfigError
+from dw_core.errors import ConfigError, DwError, logged_and_ignored
 from dw_core.incidents.policy import fallback_policy, policies_of
 from dw_core.inert import inert_record
+from dw_core.lineage.graph import Graph
+from dw_core.names import DEFAULT_WAREHOUSE, Viewpoint
 from dw_core.runtime.scoped_store import ScopedStore
+from dw_core.store.crossings import Crossings
+from dw_core.store.scope import UNKNOWN
 from dw_core.warehouse.source import WarehouseSource
 
 if TYPE_CHECKING:
+    from sqlalchemy.engine import Connection
+
+    from dw_core.config.warehouses import Prefixes
     from dw_core.incidents.diagnosis import WritingRun
     from dw_core.lineage.dbt_project import DbtProject
     from dw_core.runtime.catalog import Catalog
@@ -68,6 +77,14 @@ class Project:
         self.alerts_deferred = False
         self.takes_any_manifest = False
         """Set to draw the lineage of a manifest that need not be this environment's."""
+        self.members: dict[str, Project] = {}
+        """With `warehouses`: a project for the default and for each entry. They all have this dict."""
+        self.member_name = DEFAULT_WAREHOUSE
+        """Which member this is."""
+        self.is_whole = bool(config.warehouses)
+        """Whether it has members and is none. A workflow then passes each name on to its member."""
+        if self.is_whole:
+            self._add_members()
 
     @classmethod
     def load(
@@ -110,7 +127,7 @@ class Project:
         )
         project = cls(validated, document, clock, connection, chosen)
         if writer is not None:
-            project.writer = writer
+            project.writer = project.members.get(DEFAULT_WAREHOUSE, project).writer = writer
         return project
 
     @property
@@ -130,10 +147,89 @@ class Project:
             raise ConfigError(
                 "No warehouse is set. Add `warehouse: duckdb:///warehouse.duckdb` or the like to dw.yml."
             )
-        with self.source.open() as warehouse:
+        with ExitStack() as stack:
+            with self.naming_entry():
+                warehouse = stack.enter_context(self.source.open())
             dbt_folder = self.config.dbt.folder_from(self.root) if self.config.dbt else None
             warehouse.read_files_from(dbt_folder or self.root)
             yield warehouse
+
+    @contextmanager
+    def naming_entry(self) -> Iterator[None]:
+        """Have an error that points at `warehouse` or `writer` point at this member's keys instead."""
+        try:
+            yield
+        except DwError as error:
+            if self.member_name != DEFAULT_WAREHOUSE:
+                entry = f"warehouses.{self.member_name}"
+                lines = (str(line).replace("`warehouse`", f"`{entry}`") for line in error.args)
+                error.args = tuple(line.replace("`writer`", f"`{entry}.writer`") for line in lines)
+            raise
+
+    @cached_property
+    def viewpoint(self) -> Viewpoint:
+        """How this member names the nodes of all. The whole project names them as the default does."""
+        first_at: dict[str, str] = {}
+        warehouses = {}
+        for name, member in self.members.items():
+            address = name
+            with logged_and_ignored(ConfigError):  # A bad URL stops only what is in that warehouse.
+                address = WarehouseSource(member.config.warehouse, None, self.root).address() or name
+            warehouses[name] = first_at.setdefault(address, name)
+        return Viewpoint(warehouses[self.member_name], warehouses)
+
+    @property
+    def same_warehouse(self) -> list[Project]:
+        """This member, then the others at its address. Empty if the project has no members."""
+        if not self.members:
+            return []
+        names = [name for name, its in self.viewpoint.warehouses.items() if its == self.viewpoint.name]
+        return [self.members[name] for name in sorted(names, key=lambda name: name != self.member_name)]
+
+    @cached_property
+    def linked(self) -> list[Project]:
+        """The other members that lineage can lead to, through `reads` or through a common warehouse."""
+        from dw_core.config.members import entries_read
+
+        warehouses = self.viewpoint.warehouses
+        links = Graph()
+        for name, member in self.members.items():
+            for other in (warehouses[name], *entries_read(member.config)):
+                links.link(name, other)
+                links.link(other, name)
+        return [self.members[name] for name in links.downstream(self.member_name)]
+
+    def _add_members(self) -> None:
+        from dw_core.config.members import member_config, prefixes_of
+
+        self.prefixes: Prefixes = prefixes_of(self.config)
+        for name in self.prefixes.names:
+            member = self.members[name] = copy.copy(self)
+            member.member_name, member.is_whole = name, False
+            member.config, member.document = member_config(self.config, self.document, self.prefixes, name)
+            if name != DEFAULT_WAREHOUSE:
+                config = member.config
+                member.environment = self.environment.of_entries.get(name, self.environment)
+                member.source, member.writer = (
+                    WarehouseSource(config.warehouse, None, self.root),
+                    config.writer,
+                )
+                member.store = self.store.for_another(
+                    member.source, config.warehouse_name, member.environment
+                )
+        for member in self.members.values():
+            member.store.crossings = member._crossings
+            member.store.others = [other.store for other in self.members.values() if other is not member]
+
+    def _crossings(self) -> Crossings:
+        def numbers(connection: Connection) -> dict[str, int]:
+            """A member without a number takes that of another at its address."""
+            found = dict.fromkeys(self.viewpoint.warehouses.values(), UNKNOWN)
+            for name, warehouse in self.viewpoint.warehouses.items():
+                found[warehouse] = found[warehouse] or self.members[name].store.number_in(connection)
+            return found
+
+        return Crossings(self.viewpoint, numbers)
 
     def close(self) -> None:
         """Close the connections to the store. Leaving a `with` block does the same."""

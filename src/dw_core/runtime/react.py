@@ -24,11 +24,12 @@ from dw_core.runtime.examine import Examination
 from dw_core.runtime.excuses import excuse, is_first_seen
 from dw_core.runtime.learning import learn
 from dw_core.runtime.ledger import audit_domain_rules, refreshed
+from dw_core.runtime.members.incidents import entry_of, identify_members, is_own
 from dw_core.runtime.notes import notes_on
 from dw_core.runtime.project import Project
 from dw_core.store import audit, holds, incidents, observations, runs, tables, warehouses
 from dw_core.store.named_values import REQUEST
-from dw_core.store.scope import scope_of, stored_name
+from dw_core.store.scope import claim, scope_of, stored_name
 
 MOST_SERIES = 12
 MOST_POINTS = 45
@@ -47,7 +48,8 @@ class Reaction:
         self.excused = excuse(project, examination.run)
         self.run = self.excused.run
         self.catalog = catalog_of(project)
-        self.graph = self.catalog.graph
+        self.graph, self.lineage = self.catalog.graph, self.catalog.lineage
+        identify_members(project)
         self.policy = policy_for(project, self.run.table, examination.settings)
 
     def apply(self, connection: Connection) -> Incident | None:
@@ -106,6 +108,8 @@ class Reaction:
     def _update_error_hold(self, connection: Connection) -> None:
         """Make readers wait while a check cannot run, and free them once it has."""
         run = self.run
+        if self.project.members:  # Or two namesakes that have no history yet would share their hold.
+            claim(connection, run.table)
         rows = failures.checked_rows(run)._replace(table=stored_name(connection, run.table))
         cause = " ".join(str(part) for part in ("error", *rows) if part)
         any_rows = f"error {rows.table} on any rows"
@@ -126,7 +130,7 @@ class Reaction:
         detail = failures.headline(errors)
         if run.window:
             detail += f" (window {run.window})"
-        holds.put(connection, cause, [run.table, *self.graph.downstream(run.table)], run.table, detail)
+        holds.put(connection, cause, [run.table, *self.lineage.downstream(run.table)], run.table, detail)
         if not was_held:
             REQUEST.delete(connection, waiver_key(connection, run.table))  # Its votes were not for this.
             text = f"A check of {run.table} could not run, so its readers wait. {detail}"
@@ -135,7 +139,7 @@ class Reaction:
     def _audit(self, connection: Connection, kind: str, text: str, **more: object) -> None:
         """Add an event that has no incident, and so must itself say whom it concerns."""
         owners: set[str] = set()
-        for node in impact_of(self.graph, self.run.table):
+        for node in impact_of(self.lineage, self.run.table):
             owners.update(node.owners)
         concerned = [*self.policy.approvers, *sorted(owners)]
         data = {"table": self.run.table, "domain": self.policy.domain, "owners": concerned, **more}
@@ -143,9 +147,11 @@ class Reaction:
 
     def _open_or_join(self, connection: Connection) -> Incident:
         table, now = self.run.table, self.run.checked_at
-        impact, upstream = impact_of(self.graph, table), self.graph.upstream(table)
+        impact, upstream = impact_of(self.lineage, table), self.graph.upstream(table)
         lineage = [node.id for node in impact] + upstream
         nearby = [refreshed(self.project, stored) for stored in incidents.find(connection, touching=lineage)]
+        # Another dbt project's incident could not rebuild this table.
+        nearby = [each for each in nearby if is_own(self.project, each) or table in each.tables]
 
         incident = failures.incident_to_join(nearby, table, set(lineage), self.policy)
         failure = failures.failure_of(self.run, ())
@@ -156,7 +162,7 @@ class Reaction:
         if incident is None:
             number, notes = incidents.next_number(connection), notes_on(connection, lineage)
             incident = failures.open_incident(number, failure, self.policy, impact, notes, now)
-            incident = replace(incident, warehouse=scope_of(connection).number)
+            incident = replace(incident, warehouse=scope_of(connection).number, member=entry_of(self.project))
         else:
             incident = failures.join(incident, failure, self.policy, impact, now)
             if self.policy.autonomy.holds and not incident.holding:
@@ -178,6 +184,8 @@ class Reaction:
 
 def widen_plan(project: Project, incident: Incident, graph: Graph) -> Incident:
     """Propose a wider plan if a check has failed that the present one does not repeat."""
+    if not is_own(project, incident):  # Its own member does, once it has made the diagnosis.
+        return incident
     if incident.state not in REPLANNABLE or leading_checks(incident) <= set(incident.plan.checks):
         return incident
     return propose(incident, draft_plan(incident, graph), project.now())

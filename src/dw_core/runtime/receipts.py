@@ -12,6 +12,7 @@ from dw_core.errors import Refused
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Event
 from dw_core.runtime.ledger import refreshed
+from dw_core.runtime.members.incidents import as_shown, identify_members
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents
 from dw_core.views.receipts.compose import compose
@@ -36,6 +37,7 @@ class IssuedReceipt(NamedTuple):
 def issue_receipt(project: Project, incident: str) -> IssuedReceipt:
     """Render a receipt. While the incident is unchanged, the texts are those that were issued last."""
     key = _signing_key(project)
+    identify_members(project)
     with project.store.read() as connection:
         found = refreshed(project, incidents.get(connection, incident))
         events, head = audit.read(connection, incident=found.id), audit.head(connection)
@@ -46,7 +48,7 @@ def issue_receipt(project: Project, incident: str) -> IssuedReceipt:
             )
 
     def texts_at(head: audit.Head, now: datetime) -> dict[str, str]:
-        document = compose(found, events, head, now)
+        document = compose(as_shown(project, found), events, head, now)
         return {format: _text(document, format, key) for format in get_args(Format)}
 
     if events and events[-1].kind == ISSUED:

@@ -6,21 +6,25 @@ its fingerprint, so that a pooler, another user or a replica leads to the same h
 
 from __future__ import annotations
 
+import copy
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
+from dw_core.config.credentials import is_unset, require_credentials
 from dw_core.config.environments import DEFAULT, Environment
-from dw_core.errors import ConfigError, DwError, Unreachable
+from dw_core.errors import ConfigError, DwError, Unreachable, logged_and_ignored
 from dw_core.store import environments, warehouses
+from dw_core.store.crossings import Crossings, crossings_of, use_crossings
 from dw_core.store.engine import Store
-from dw_core.store.scope import UNKNOWN, Scope, use_scope
+from dw_core.store.scope import UNKNOWN, Scope, scope_of, use_scope
+from dw_core.warehouse.connect import home_database
 from dw_core.warehouse.fingerprint import FILE, Fingerprint
 
 if TYPE_CHECKING:
@@ -39,6 +43,10 @@ class ScopedStore(Store):
     source: WarehouseSource | None = None
     chosen_name: str | None = None
     environment = Environment()
+    crossings: Callable[[], Crossings] | None = None
+    """Set if the project has other warehouses, whose holds may reach this one."""
+    others: Sequence[ScopedStore] = ()
+    """The same store, as those see it."""
     _scope: Scope | None = None
     """The warehouse, as the default environment has it."""
     _environment_number: int | None = None
@@ -52,11 +60,44 @@ class ScopedStore(Store):
         """Say which warehouse is the project's. Nothing is asked of it, or of the store, until it matters."""
         self.source, self.chosen_name, self.environment = source, chosen_name, environment
 
+    def for_another(
+        self, source: WarehouseSource | None, chosen_name: str | None, environment: Environment
+    ) -> ScopedStore:
+        """The same store and connections, for another warehouse. Call it before this one is first used."""
+        other = copy.copy(self)
+        other.work_for(source, chosen_name, environment)
+        return other
+
     def read(self) -> AbstractContextManager[Connection]:
-        return _working_for(self.scope(), super().read())
+        return self._working_for(self.scope(), super().read())
 
     def write(self) -> AbstractContextManager[Connection]:
-        return _working_for(self.scope(register=True), super().write())
+        scope = self.scope(register=True)
+        url = self.source.url if self.source else None
+        if url and is_unset(url) and not scope.is_identified:  # It would be stored for every warehouse.
+            require_credentials(url)
+        return self._working_for(scope, super().write())
+
+    @contextmanager
+    def standing_in(self, connection: Connection) -> Iterator[None]:
+        """Inside the block, another member's transaction works for this warehouse. Call `scope` before it."""
+        scope, crossings = scope_of(connection), crossings_of(connection)
+        if self.crossings:
+            use_scope(connection, self.known_scope)
+            use_crossings(connection, self.crossings())
+        try:
+            yield
+        finally:
+            use_scope(connection, scope)
+            if crossings:
+                use_crossings(connection, crossings)
+
+    def number_in(self, connection: Connection) -> int:
+        """The warehouse's number as far as the store can tell, which is safe to ask inside a transaction."""
+        if self._scope is None:
+            with logged_and_ignored(ConfigError):  # A bad URL stops only what is in that warehouse.
+                self._scope = self._look_up(connection)
+        return self._scope.warehouse if self._scope else UNKNOWN
 
     def scope(self, *, register: bool = False) -> Scope:
         """The project's warehouse. It is unknown if none is set, or a new address does not answer.
@@ -89,6 +130,8 @@ class ScopedStore(Store):
             before = self._scope or self._look_up(connection)
         if before is None:
             self._scope = self._register(warehouse.fingerprint())
+        elif self.others and not before.account and not warehouse.engine.address_can_move:
+            self._scope = self._complete(before, warehouse.fingerprint())
         elif warehouse.engine.address_can_move and not self.chosen_name:
             self._scope = self._confirm(before, warehouse.fingerprint())
             if self._scope != before:
@@ -97,6 +140,17 @@ class ScopedStore(Store):
                     "Try again. If two warehouses have one address, set `warehouse_name` for each."
                 )
         self._is_confirmed = True
+
+    @contextmanager
+    def _working_for(
+        self, scope: Scope, transaction: AbstractContextManager[Connection]
+    ) -> Iterator[Connection]:
+        with transaction as connection:
+            if scope.number != UNKNOWN:
+                use_scope(connection, scope)
+            if self.crossings:
+                use_crossings(connection, self.crossings())
+            yield connection
 
     def _find_environment(self) -> int:
         environment = self.environment
@@ -131,11 +185,27 @@ class ScopedStore(Store):
         try:
             fingerprint = self.source.fingerprint()
         except DwError as error:
+            if database := self._database_if_new():
+                return self._register(Fingerprint((), database))
             log.info("Until the warehouse can be identified, the holds of every warehouse apply: %s", error)
             self._ask_again_at = time.monotonic() + ASK_AGAIN_SECONDS
             return None
         self._is_confirmed = True
         return self._register(fingerprint)
+
+    def _database_if_new(self) -> str | None:
+        """Its name, if the store has no warehouse but the project's others, so that this one is a new one.
+
+        It can then be registered by its address, and what becomes of it never holds its namesakes there.
+        """
+        source = self.source
+        if not self.others or source is None or source.url is None or source.passed or not source.address():
+            return None
+        with super().read() as connection:
+            known = {scope.number for scope in warehouses.every(connection)}
+            if known - {other.number_in(connection) for other in self.others}:
+                return None
+        return home_database(source.url) or "warehouse"
 
     def _look_up(self, connection: Connection) -> Scope | None:
         if self.chosen_name:
@@ -168,6 +238,15 @@ class ScopedStore(Store):
                 warehouses.mark(connection, scope, new_marks)
         return scope
 
+    def _complete(self, scope: Scope, fingerprint: Fingerprint) -> Scope:
+        """Add the account and the marks of a warehouse that was registered by its address alone."""
+        if not fingerprint.account:
+            return scope
+        with super().write() as connection:
+            known = warehouses.marked(connection, fingerprint.marks)
+            warehouses.mark(connection, scope, set(fingerprint.marks).difference(known))
+            return warehouses.set_account(connection, scope, fingerprint.account)
+
     def _addresses(self) -> list[str]:
         """A file is also known by its path from a SQLite store, so that both can be copied together."""
         address = self.source.address() if self.source else ""
@@ -176,14 +255,6 @@ class ScopedStore(Store):
         if not address.startswith(FILE) or self.file is None:
             return [address]
         return [address, "beside " + os.path.relpath(address.removeprefix(FILE), self.file.resolve().parent)]
-
-
-@contextmanager
-def _working_for(scope: Scope, transaction: AbstractContextManager[Connection]) -> Iterator[Connection]:
-    with transaction as connection:
-        if scope.number != UNKNOWN:
-            use_scope(connection, scope)
-        yield connection
 
 
 def _first_marked(connection: Connection, marks: list[str]) -> Scope | None:

@@ -16,6 +16,7 @@ from dw_core.lineage.selectors import is_selector, select
 from dw_core.lineage.table_keys import TableKeys
 from dw_core.names import fold
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
+from dw_core.runtime.members.names import divide, owner_of
 from dw_core.runtime.project import Project
 from dw_core.store.named_values import SELECTED
 
@@ -44,10 +45,25 @@ def select_tables(project: Project, wanted: Sequence[str], excluded: Sequence[st
     return selected
 
 
+def select_in_members(
+    project: Project, wanted: Sequence[str], excluded: Sequence[str] = ()
+) -> list[tuple[Project, str]]:
+    """`select_tables` for names that may have a prefix. Each table comes with its member."""
+    found = []
+    for share in divide(project, wanted, excluded):
+        found += [
+            owner_of(share.member, name) for name in select_tables(share.member, share.wanted, share.excluded)
+        ]
+    return list(dict.fromkeys(found))
+
+
 def names_one_table(project: Project, wanted: Sequence[str]) -> bool:
     """Whether `wanted` is one plain name. A selector is not, even if it picks one table today."""
     if len(wanted) != 1:
         return False
+    if project.is_whole:
+        first, *others = divide(project, wanted)
+        return not others and "+" not in wanted[0] and names_one_table(first.member, first.wanted)
     if not is_selector(wanted[0]):
         return _expand(project, wanted[0]) is None
     catalog = catalog_of(project)

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from dw_core.store import neighbours
+from dw_core.store import crossings, neighbours
 from dw_core.store.codec import fetch, fetch_among
 from dw_core.store.schema import holds
 from dw_core.store.scope import in_scope, scope_of
@@ -94,13 +94,16 @@ def on(connection: Connection, nodes: Sequence[str] | None) -> tuple[Hold, ...]:
     """The holds on any of `nodes`, or all of them. Incidents' come first, oldest first."""
     query = sa.select(holds.c.table_id, holds.c.incident, holds.c.detail).distinct()
     query = query.where(in_scope(connection, holds.c.warehouse))
-    if nodes is None:
+    rows: list[Any]
+    if several := crossings.crossings_of(connection):
+        rows = [hold for *hold, _ in crossings.hold_rows(connection, several, nodes)]
+    elif nodes is None:
         rows = list(fetch(connection, query))
     else:
         rows = list(fetch_among(connection, query, holds.c.node, _narrowed(connection, nodes)))
-        if others := neighbours.hold_rows(connection):
-            wanted = set(nodes)
-            rows += [hold for *hold, node in others if node in wanted]
+    if nodes is not None and (others := neighbours.hold_rows(connection)):
+        wanted = set(nodes)
+        rows += [hold for *hold, node in others if node in wanted]
 
     return tuple(map(_hold_of, sorted(set(map(tuple, rows)), key=_order)))
 
@@ -109,7 +112,10 @@ def with_nodes(connection: Connection) -> dict[Hold, set[str]]:
     """Every hold, in the order of `on`, with the tables and consumers that it was written out for."""
     query = sa.select(holds.c.table_id, holds.c.incident, holds.c.detail, holds.c.node)
     nodes: dict[tuple[Any, ...], set[str]] = {}
-    own = fetch(connection, query.where(in_scope(connection, holds.c.warehouse)))
+    if several := crossings.crossings_of(connection):
+        own = crossings.hold_rows(connection, several, None)
+    else:
+        own = list(fetch(connection, query.where(in_scope(connection, holds.c.warehouse))))
     for table, number, detail, node in (*own, *neighbours.hold_rows(connection)):
         nodes.setdefault((table, number, detail), set()).add(node)
     return {_hold_of(row): nodes[row] for row in sorted(nodes, key=_order)}

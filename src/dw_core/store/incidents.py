@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -18,7 +19,7 @@ from dw_core.errors import DwError, UnknownName
 from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import Event
-from dw_core.store import audit, holds, l1_totals
+from dw_core.store import audit, crossings, holds, l1_totals
 from dw_core.store.codec import batches, decode, encode, fetch, pages
 from dw_core.store.schema import events, incident_nodes, incidents
 from dw_core.store.scope import Scope, in_environment, in_scope, stored_name
@@ -44,6 +45,17 @@ def get(connection: Connection, incident_id: str) -> Incident:
         if body := connection.execute(query).scalar():
             return decode(Incident, body)
     raise UnknownName(f'No incident "{incident_id}". `dw incidents --all` lists them.')
+
+
+def as_named_here(connection: Connection, incident_id: str) -> Incident:
+    """For a gate to read: an incident of any of the project's warehouses, with the ids that ours uses."""
+    incident, several = get(connection, incident_id), crossings.crossings_of(connection)
+    if several is None:
+        return incident
+    from dw_core.incidents.prefixes import with_prefixes
+
+    origin = crossings.origin_of(connection, several, incident.warehouse)
+    return with_prefixes(incident, partial(several.viewpoint.translate, origin=origin))
 
 
 def find(

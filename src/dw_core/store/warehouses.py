@@ -84,6 +84,12 @@ def choose_name(connection: Connection, scope: Scope, name: str) -> Scope:
     return get(connection, scope.number)
 
 
+def set_account(connection: Connection, scope: Scope, account: str) -> Scope:
+    """Say which account a warehouse is in, if that was not known when it was added."""
+    connection.execute(warehouses.update().where(warehouses.c.number == scope.number).values(account=account))
+    return get(connection, scope.number)
+
+
 def home_databases(connection: Connection, account: str) -> dict[int, frozenset[str]]:
     """For each warehouse of an account, the databases that the ids of its tables leave out."""
     query = sa.select(warehouses.c.number, warehouses.c.databases).where(warehouses.c.account == account)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dw_core.config.credentials import require_credentials
+from dw_core.config.credentials import is_unset, require_credentials
 from dw_core.errors import ConfigError, DwError, Unreachable
 from dw_core.warehouse import deadlines
 from dw_core.warehouse.deadlines import Outage
@@ -32,6 +32,8 @@ _NOTICEABLE_SECONDS = 1.0
 
 def home_database(url: str) -> str | None:
     """The database that a two-part name refers to, as far as the URL tells."""
+    if is_unset(url):
+        return None
     address = parse_url(url)
     return address.engine.home_database(address).lower() or None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dw_core.config.credentials import is_unset, require_credentials
 from dw_core.warehouse.connect import connected
 from dw_core.warehouse.deadlines import Outage
 from dw_core.warehouse.fingerprint import Connector, Fingerprint
@@ -28,20 +29,22 @@ class WarehouseSource:
     def open(self) -> AbstractContextManager[Warehouse]:
         """A connection, for the length of a `with` block."""
         source = self.url if self.passed is None else self.passed
+        if self.url and is_unset(self.url):
+            require_credentials(self.url)
         return connected(source, self.root, self.url, self.outage)
 
     def address(self) -> str:
         """Where the warehouse is, without a credential. Empty if only a connection can tell."""
         if isinstance(self.passed, Connector):
             return f"given {self.passed.address}"
-        if self.passed is not None or self.url is None:
+        if self.passed is not None or self.url is None or is_unset(self.url):
             return ""
         url = parse_url(self.url)
         return url.engine.address(url, self.root)
 
     def fingerprint(self) -> Fingerprint:
         """What the warehouse says of itself. It is not asked if its URL says it all."""
-        if self.passed is None and self.url is not None:
+        if self.passed is None and self.url is not None and not is_unset(self.url):
             url = parse_url(self.url)
             if fingerprint := url.engine.fingerprint(url, self.root):
                 return fingerprint

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from sqlalchemy.engine import Connection
 
+from dw_core.checks.publications import PendingPublication, PublishingRecord
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import BY_HAND
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import Catalog
+from dw_core.runtime.members.names import locate_id
+from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.pending import every_pending
 from dw_core.store import holds, incidents
 from dw_core.store.holds import Hold
@@ -22,15 +25,16 @@ class LastGood:
     """Decides for one reader. `limit` is the oldest data that it takes, if it has such a limit."""
 
     def __init__(
-        self, connection: Connection, catalog: Catalog, now: datetime, limit: timedelta | None
+        self, project: Project, connection: Connection, catalog: Catalog, limit: timedelta | None
     ) -> None:
-        self._connection, self._catalog, self._now, self._limit = connection, catalog, now, limit
+        self._project, self._connection, self._catalog = project, connection, catalog
+        self._now, self._limit = project.now(), limit
 
     def without_spared(
         self, found: Sequence[Hold], nodes: Sequence[Node], *, to_build: bool
     ) -> tuple[list[Hold], list[PublishedState]]:
         """The holds that still stop the reader, and what it reads in place of the builds that are held."""
-        graph = self._catalog.graph
+        graph = self._catalog.lineage
         if to_build and any(node.unique_id for node in nodes):  # A dbt model reads candidates.
             return list(found), []
         tables_under: dict[Hold, list[str]] = {hold: [] for hold in found}
@@ -49,27 +53,39 @@ class LastGood:
 
     def _good_state(self, table: str, hold: Hold) -> PublishedState | None:
         """What the table's readers see, if that has passed its checks and is not too old."""
-        record = PUBLISHING.get(self._connection, table) if table in self._catalog.published.by_id else None
+        record, pending = self._publishing_of(table)
         if record is None or record.last is None:
             return None
         last = record.last
         if self._limit is not None and (last.restored_by or self._now - last.published_at > self._limit):
             return None
         if hold.incident:
-            incident = incidents.get(self._connection, hold.incident)
+            incident = incidents.as_named_here(self._connection, hold.incident)
             was_put_back = last.restored_by is not None and last.published_at >= incident.opened_at
-            if not was_put_back and self._may_have_been_published(table, incident):
+            if not was_put_back and self._may_have_been_published(table, incident, pending):
                 return None
         return state_of(table, record, self._now)
 
-    def _may_have_been_published(self, table: str, incident: Incident) -> bool:
+    def _publishing_of(self, table: str) -> tuple[PublishingRecord | None, list[PendingPublication]]:
+        """The record of a published table and its pending publications, from whichever warehouse it is in."""
+        member, name = locate_id(self._project, table)
+        catalogs = [other.cached_catalog for other in member.same_warehouse] or [self._catalog]
+        if not any(catalog and name in catalog.published.by_id for catalog in catalogs):
+            return None, []
+        with member.store.standing_in(self._connection):
+            pending = [each for each in every_pending(self._connection) if name in each.tables]
+            return PUBLISHING.get(self._connection, name), pending
+
+    def _may_have_been_published(
+        self, table: str, incident: Incident, pending: Sequence[PendingPublication]
+    ) -> bool:
         """Whether the fault may be in rows that passed their own checks, and so went out."""
         if any(failure.source == BY_HAND for failure in incident.failures):
             return True
-        if not {table, *self._catalog.graph.upstream(table)}.isdisjoint(incident.tables):
+        if not {table, *self._catalog.lineage.upstream(table)}.isdisjoint(incident.tables):
             return False
         first_failure = min(failure.first_at for failure in incident.failures)
-        kept_since = [each.first_at for each in every_pending(self._connection) if table in each.tables]
+        kept_since = [each.first_at for each in pending]
         return not kept_since or min(kept_since) > first_failure
 
 

@@ -38,7 +38,9 @@ def narrowed(
 ) -> tuple[tuple[Hold, ...], tuple[PublishedState, ...]]:
     """The holds that stop the reader, and the published data that it goes on with in spite of others."""
     remaining = [
-        hold for hold in found if not (hold.awaits_publication and _reads_candidates(catalog, reader))
+        hold
+        for hold in found
+        if not (hold.awaits_publication and _reads_candidates(project, catalog, hold, reader))
     ]
     if reader.window:
         ids = [node.id for node in reader.nodes]
@@ -49,22 +51,24 @@ def narrowed(
     stale: list[PublishedState] = []
     if reader.last_good is not False:
         limit = reader.last_good if isinstance(reader.last_good, timedelta) else None
-        last_good = LastGood(connection, catalog, project.now(), limit)
+        last_good = LastGood(project, connection, catalog, limit)
         remaining, stale = last_good.without_spared(remaining, reader.nodes, to_build=reader.to_build)
     # Beside the reason why it is kept back, that it is not published is no news.
     reasons = [hold for hold in remaining if not hold.awaits_publication]
     return tuple(reasons or remaining), tuple(stale)
 
 
-def _reads_candidates(catalog: Catalog, reader: Reader) -> bool:
+def _reads_candidates(project: Project, catalog: Catalog, hold: Hold, reader: Reader) -> bool:
     """A dbt model does. So may another candidate, and one that is to go out with it must not wait for it."""
     published = catalog.published.by_id
+    if project.members and hold.table not in published:  # Another member's is read as it is published.
+        return False
     return reader.to_build and all(node.selector or node.id in published for node in reader.nodes)
 
 
 def _reach_of(project: Project, catalog: Catalog, connection: Connection, hold: Hold) -> WindowReach:
     if hold.incident:
-        return WindowReach.of(project, catalog, incidents.get(connection, hold.incident))
+        return WindowReach.of(project, catalog, incidents.as_named_here(connection, hold.incident))
     awaited: list[Window | None] = []
     if hold.awaits_publication:
         for pending in every_pending(connection):

@@ -46,6 +46,8 @@ def _find(project: Project, catalog: Catalog, source: str, table: str) -> Passag
     zone = ours.timezone or project.config.timezone
     if ours.independent:
         return Passage(by_day=False, zone=zone) if _all_vouched_for(catalog, source, table) else None
+    if _passes_another_member(catalog, source, table):
+        return None
     if (theirs.timezone or project.config.timezone, theirs.format) != (zone, ours.format):
         return None
 
@@ -66,6 +68,15 @@ def _find(project: Project, catalog: Catalog, source: str, table: str) -> Passag
     return None
 
 
+def _passes_another_member(catalog: Catalog, source: str, table: str) -> bool:
+    """Whether some way between the two leads through SQL that this member does not have."""
+    if catalog.joined is None:
+        return False
+    lineage, own = catalog.lineage, catalog.graph
+    on_the_way = {source, *lineage.downstream(source)} & {table, *lineage.upstream(table)}
+    return any(on_the_way & (set(lineage.parents(each)) - set(own.parents(each))) for each in on_the_way)
+
+
 def _window_of(catalog: Catalog, table: str) -> TimeWindow | None:
     settings = catalog.settings.get(table)
     return settings.window if settings else None
@@ -73,8 +84,9 @@ def _window_of(catalog: Catalog, table: str) -> TimeWindow | None:
 
 def _all_vouched_for(catalog: Catalog, source: str, table: str) -> bool:
     """A table's word covers its own step, so each stored table on the way must give it."""
-    between = set(catalog.graph.downstream(source)) & set(catalog.graph.upstream(table))
-    windows = [_window_of(catalog, each) for each in between if catalog.graph.nodes[each].relation]
+    graph = catalog.lineage
+    between = set(graph.downstream(source)) & set(graph.upstream(table))
+    windows = [_window_of(catalog, each) for each in between if graph.nodes[each].relation]
     return all(window and window.independent for window in windows)
 
 

@@ -47,7 +47,7 @@ class WindowReach:
 
         With `to_build`, the question is about what that window of the table is made from.
         """
-        node = self._catalog.graph.nodes.get(node_id)
+        node = self._catalog.lineage.nodes.get(node_id)
         names_what_it_reads = to_build and not (node and node.unique_id)
         if names_what_it_reads or self._is_consumer(node_id):
             return self._reaches_reader(node_id, window, {node_id})
@@ -107,15 +107,15 @@ class WindowReach:
         return node_id in self._held or not self._held.isdisjoint(self._ancestors(node_id))
 
     def _is_consumer(self, node_id: str) -> bool:
-        node = self._catalog.graph.nodes.get(node_id)
+        node = self._catalog.lineage.nodes.get(node_id)
         return node.consumer if node else node_id in self._consumers
 
     def _parents(self, node_id: str) -> set[str]:
         """By our lineage, and by that of whoever placed the hold."""
-        return {*self._catalog.graph.parents(node_id), *self._recorded.parents(node_id)}
+        return {*self._catalog.lineage.parents(node_id), *self._recorded.parents(node_id)}
 
     def _ancestors(self, node_id: str) -> set[str]:
-        ours = self._catalog.graph.upstream(node_id)
+        ours = self._catalog.lineage.upstream(node_id)
         return {*ours, *self._recorded.upstream(node_id), *self._recorded.upstream(node_id, *ours)}
 
 

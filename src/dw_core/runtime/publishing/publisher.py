@@ -16,7 +16,7 @@ from dw_core.config.tables import TableSettings
 from dw_core.errors import DwError, StoreUnreachable, Unreachable, logged_and_ignored
 from dw_core.incidents.drafting import impact_of
 from dw_core.incidents.records import Event
-from dw_core.runtime.catalog import catalog_of, policy_for
+from dw_core.runtime.catalog import catalog_of, policy_for, require_known_lineage
 from dw_core.runtime.checking import check_one
 from dw_core.runtime.examine import settings_of
 from dw_core.runtime.project import Project
@@ -86,6 +86,7 @@ class Publisher:
 
     def _try_once(self) -> Publication | None:
         """None if a candidate has changed since its check."""
+        require_known_lineage(self._catalog, self._pending.tables)
         candidates = [self._checked(build) for build in self._pending.builds]
         if problem := self._why_unchecked(candidates):
             return self._fail(DwError(problem), is_told=self._has_check_error())
@@ -95,7 +96,7 @@ class Publisher:
             retry_at = self._project.now() + RETRY_AFTER
             problem = next((each.problem for each in earlier_pending(connection, self._pending.builds)), "")
             put_pending(
-                connection, self._catalog.graph, replace(self._pending, retry_at=retry_at, problem=problem)
+                connection, self._catalog.lineage, replace(self._pending, retry_at=retry_at, problem=problem)
             )
         writes = []
         for build, candidate in zip(self._pending.builds, filter(None, candidates), strict=True):
@@ -180,7 +181,7 @@ class Publisher:
         pending = replace(self._pending, incidents=incidents, makes_readers_wait=True)
         with self._project.store.write() as connection:
             earlier = earlier_pending(connection, pending.builds)
-            put_pending(connection, self._catalog.graph, pending)
+            put_pending(connection, self._catalog.lineage, pending)
             if not any(each.makes_readers_wait and each.incidents == incidents for each in earlier):
                 why = listed(incidents) or "a check that has yet to run"
                 self._audit(connection, "kept_back", f"{listed(pending.tables)} was kept back, for {why}.")
@@ -194,7 +195,7 @@ class Publisher:
             is_news = all(
                 each.problem != pending.problem for each in earlier_pending(connection, pending.builds)
             )
-            put_pending(connection, self._catalog.graph, pending)
+            put_pending(connection, self._catalog.lineage, pending)
             if is_news and not is_told:
                 self._audit(
                     connection, "publish_failed", f"{listed(pending.tables)} could not be published. {error}"
@@ -204,7 +205,7 @@ class Publisher:
     def _audit(self, connection: Connection, kind: str, text: str) -> None:
         owners = [*self._policy.approvers]
         for table in self._pending.tables:
-            owners += [owner for node in impact_of(self._catalog.graph, table) for owner in node.owners]
+            owners += [owner for node in impact_of(self._catalog.lineage, table) for owner in node.owners]
         data = {"tables": self._pending.tables, "domain": self._policy.domain, "owners": sorted(set(owners))}
         audit.append(connection, Event(kind, self._project.now(), SYSTEM, text, data=data))
 

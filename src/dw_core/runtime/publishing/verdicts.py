@@ -56,12 +56,12 @@ def holds_against(
     found: list[Hold] = []
     inherited = inherited_holds(connection, catalog.succession)
     for build in pending.builds:
-        lineage = [build.table, *catalog.graph.upstream(build.table)]
+        lineage = [build.table, *catalog.lineage.upstream(build.table)]
         for hold in with_inherited(holds.on(connection, lineage), inherited, lineage):
             if hold in found or hold.awaits_publication:
                 continue
             if hold.incident:
-                incident = incidents.get(connection, hold.incident)
+                incident = incidents.as_named_here(connection, hold.incident)
                 if _lets_own_rebuild_publish(incident, pending.run_id, catalog, build.table):
                     continue
                 if build.window and not WindowReach.of(project, catalog, incident).reaches(

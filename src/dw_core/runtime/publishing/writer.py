@@ -21,6 +21,14 @@ _NO_WRITER = (
 @contextmanager
 def open_writer(project: Project) -> Iterator[Writer]:
     """Connect as `writer`. A DuckDB file has no roles, so there the warehouse itself is opened to write."""
+    with ExitStack() as stack:
+        with project.naming_entry():
+            writer = stack.enter_context(_connected(project))
+        yield writer
+
+
+@contextmanager
+def _connected(project: Project) -> Iterator[Writer]:
     source: object = project.writer
     if source is None:
         source = _file_to_write(project)

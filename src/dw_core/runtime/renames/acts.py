@@ -7,14 +7,23 @@ from dataclasses import dataclass, replace
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.rules import ApprovalRules
-from dw_core.errors import AmbiguousName, ConfigError, Refused, UnknownName, did_you_mean
+from dw_core.errors import (
+    AmbiguousName,
+    ConfigError,
+    Refused,
+    UnknownName,
+    WrongTarget,
+    did_you_mean,
+    logged_and_ignored,
+)
 from dw_core.incidents.policy import approval_rules
 from dw_core.incidents.records import Event
 from dw_core.lineage.graph import Node
-from dw_core.names import table_id
+from dw_core.names import DEFAULT_WAREHOUSE, table_id
 from dw_core.runtime import acts
 from dw_core.runtime.catalog import catalog_of, manifest_outline, policy_for, resolve
 from dw_core.runtime.ledger import refreshed
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.changes import Rename, name_in_dbt
 from dw_core.runtime.renames.follow import follow_renames
@@ -70,12 +79,31 @@ def act_called(project: Project, words: str) -> acts.Act | None:
     """The act for the words of its command, such as `retire orders`. None if they are not one of these."""
     match words.split():
         case ["adopt"]:
-            return adoption(project)[0]
+            return adoption(member_to_adopt(project))[0]
         case ["retire", table]:
-            return retirement(project, table)[0]
+            return retirement(*locate(project, table))[0]
         case ["rename", old, new]:
-            return renaming(project, old, new)[0]
+            return renaming(*locate_renamed(project, old, new))[0]
     return None
+
+
+def locate_renamed(project: Project, old: str, new: str) -> tuple[Project, str, str]:
+    """The member that has the new name, and both names without their prefix."""
+    (before, old), (member, new) = locate(project, old), locate(project, new)
+    if project.members and before not in member.same_warehouse:
+        raise Refused("A table's history stays in its warehouse. Give both names the same prefix.")
+    return member, old, new
+
+
+def member_to_adopt(project: Project) -> Project:
+    """The first member whose manifest is taken for another target's, else the default."""
+    for member in project.members.values():
+        try:
+            with logged_and_ignored(ConfigError):
+                catalog_of(member)
+        except WrongTarget:
+            return member
+    return project.members.get(DEFAULT_WAREHOUSE, project)
 
 
 def find_former(project: Project, name: str) -> Former:

@@ -112,7 +112,7 @@ def _starts_at(connection: Connection, hold: Hold, table: str) -> bool:
         return hold.table == table
     from dw_core.store import incidents
 
-    incident = incidents.get(connection, hold.incident)
+    incident = incidents.as_named_here(connection, hold.incident)
     held = {node.id: node for node in incident.impact if node.held}
     if table in incident.tables or table not in held:
         return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -20,15 +20,16 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Failure
 from dw_core.runtime.builds.history import build_history
 from dw_core.runtime.builds.sources import sources_of
-from dw_core.runtime.catalog import catalog_of, dbt_folder, dbt_of
+from dw_core.runtime.catalog import Catalog, catalog_of, dbt_folder, dbt_of
 from dw_core.runtime.column_hints import marked_sensitive
 from dw_core.runtime.examine import settings_of
+from dw_core.runtime.members.incidents import user_names
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.commits import with_commits
 from dw_core.runtime.repair.writing_runs import with_run
 from dw_core.store import incidents, runs
 from dw_core.store.named_values import SOURCE_LOG
-from dw_core.words import moment
+from dw_core.words import listed, moment
 
 log = logging.getLogger("dw_core")
 
@@ -47,7 +48,8 @@ class _SearchNotes:
 
 def diagnose(project: Project, incident: Incident) -> Incident:
     """The incident with its `diagnosis` set, and its `impact` widened to the origins. Nothing is stored."""
-    graph = catalog_of(project).graph
+    catalog = catalog_of(project)
+    graph = catalog.graph
     cases = [_case(project, failure) for failure in leading(incident) if failure.table in graph.nodes]
     notes = _SearchNotes()
     for case in cases:
@@ -58,6 +60,7 @@ def diagnose(project: Project, incident: Incident) -> Incident:
         log.warning("The diagnosis of %s could not go on: %s", incident.id, error)
         notes.ruled_out.append(f"The search could not go on. {error}")
 
+    notes.ruled_out = [*_borders(project, catalog, incident.tables), *notes.ruled_out]
     notes.findings = [with_run(project, finding) for finding in notes.findings]
     notes.findings = [with_commits(finding, dbt_folder(project)) for finding in notes.findings]
     origins = [finding.table for finding in notes.findings]
@@ -69,7 +72,26 @@ def diagnose(project: Project, incident: Incident) -> Incident:
         precedents=precedents(incident, notes.findings, earlier),
         queries=notes.queries,
     )
-    return replace(incident, diagnosis=diagnosis, impact=widen_impact(incident.impact, diagnosis, graph))
+    return replace(
+        incident, diagnosis=diagnosis, impact=widen_impact(incident.impact, diagnosis, catalog.lineage)
+    )
+
+
+def _borders(project: Project, catalog: Catalog, failed: Sequence[str]) -> list[str]:
+    """A sentence for each table on the way that is made in another warehouse or dbt project."""
+    if catalog.joined is None:
+        return []
+    lines, named = [], user_names(project)
+    for table in dict.fromkeys((*failed, *catalog.graph.upstream(*failed))):
+        parents = [
+            each for each in catalog.lineage.parents(table) if each not in catalog.graph.parents(table)
+        ]
+        if parents:
+            lines.append(
+                f"The search stops at {named(table)}, which is made from {listed(list(map(named, parents)))} "
+                "in another warehouse or dbt project. The cause may lie there."
+            )
+    return lines
 
 
 def _search(project: Project, incident: Incident, cases: list[FailureToExplain], notes: _SearchNotes) -> None:

@@ -17,7 +17,7 @@ from dw_core.incidents.incident import Incident, with_event
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.reach import with_cause_held
 from dw_core.incidents.requests import REPLANNABLE, propose
-from dw_core.runtime.ledger import get_incident, update_incident
+from dw_core.runtime.ledger import get_incident, member_for, update_incident
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.diagnose import diagnose
 from dw_core.runtime.repair.planning import plan_repair
@@ -29,6 +29,7 @@ log = logging.getLogger("dw_core")
 
 def investigate(project: Project, incident_id: str) -> Incident:
     """Diagnose an open incident, or diagnose it again, and propose the plan that follows."""
+    project = member_for(project, incident_id)
     seen = get_incident(project, incident_id)
     if seen.closed:
         return seen

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from dw_core.checks.results import Window
-from dw_core.errors import DwError
-from dw_core.runtime.checking import check_each, check_one, reports_of, tables_asked_for
+from dw_core.errors import DwError, StoreUnreachable
+from dw_core.runtime.checking import (
+    check_each,
+    check_one,
+    report_of,
+    reports_of,
+    tables_asked_for,
+    with_one_time,
+)
+from dw_core.runtime.members.incidents import user_names
+from dw_core.runtime.members.names import divide, locate
+from dw_core.runtime.members.results import shown
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
 from dw_core.runtime.submit import logical_time
@@ -42,7 +53,8 @@ def check(
             is known, its readers wait until a check has run.
     """
     logical_time(project, at, window)  # A mistyped time is refused before anything waits for it.
-    return check_one(project, table, Asked([table], (), at, window, declared))
+    member, name = locate(project, table)
+    return shown(member, check_one(member, name, Asked([name], (), at, window, declared)))
 
 
 def check_all(
@@ -72,6 +84,9 @@ def check_all(
     """
     asked = Asked([select], [exclude] if exclude else (), at, window, declared)
     with alerts_grouped(project):
+        if project.is_whole:
+            asked = with_one_time(project, asked)
+            return [report_of(project, asked, *each) for each in _check_in_members(project, asked)]
         return reports_of(project, tables_asked_for(project, asked), asked)
 
 
@@ -88,4 +103,23 @@ def check_selected(
         DwError: The tables cannot be picked, or dw.yml has a mistake. Their readers wait.
     """
     asked = Asked(wanted, excluded, at, window)
-    yield from check_each(project, tables_asked_for(project, asked), asked)
+    if project.is_whole:
+        yield from _check_in_members(project, asked)
+    else:
+        yield from check_each(project, tables_asked_for(project, asked), asked)
+
+
+def _check_in_members(project: Project, asked: Asked) -> Iterator[tuple[str, Report | DwError]]:
+    """A member that cannot check its tables stops no other. If it is the only one, its error is raised."""
+    logical_time(project, asked.at, asked.window)
+    shares = divide(project, asked.wanted, asked.excluded)
+    for share in shares:
+        member, named = share.member, user_names(share.member)
+        part = replace(asked, wanted=share.wanted, excluded=share.excluded)
+        try:
+            for table, report in check_each(member, tables_asked_for(member, part), part):
+                yield named(table), report if isinstance(report, DwError) else shown(member, report)
+        except DwError as error:
+            if len(shares) == 1 or isinstance(error, StoreUnreachable):
+                raise
+            yield " ".join(map(named, share.wanted)), error

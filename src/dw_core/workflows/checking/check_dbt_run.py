@@ -19,6 +19,8 @@ from dw_core.runtime.dbt_invocations import Invocation, read_results, remember_r
 from dw_core.runtime.dbt_runs import examine_results, examine_unreported, manifest_for
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.ledger import list_incidents
+from dw_core.runtime.members.dbt_files import member_of_run
+from dw_core.runtime.members.results import shown
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
 from dw_core.runtime.selection import last_known_tables
@@ -68,6 +70,8 @@ def check_dbt_run(
     if since is not None and (not isinstance(since, datetime) or since.utcoffset() is None):
         raise DwError(f"since is {since}, which is no time with a zone. Pass an aware datetime.")
     moment = logical_time(project, at, window)
+    if project.is_whole:
+        project, select, exclude = member_of_run(project, select, exclude, results)
     asked = Asked([select], [exclude] if exclude else (), at if window else moment, window, declared)
     selection = " less ".join([*asked.wanted, *asked.excluded])
     invocation = Invocation(_results_path(project, results), selection, since, run_id, dbt_failed)
@@ -94,7 +98,7 @@ def check_dbt_run(
         # Last, so that whoever waited for a table's build does not read it before it has been checked.
         _submit(project, [each for each in found.of_builds if not each.run.results])
         remember_results(project, invocation, document)
-    return reports
+    return [shown(project, report) for report in reports]
 
 
 def _results_path(project: Project, given: str | os.PathLike[str] | None) -> Path:

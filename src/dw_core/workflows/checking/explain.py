@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from sqlalchemy.engine import Connection
 
 from dw_core.errors import DwError, log_handled
 from dw_core.runtime.catalog import policy_for
+from dw_core.runtime.members.incidents import as_shown, identify_members
+from dw_core.runtime.members.names import locate_id, owner_of
 from dw_core.runtime.project import Project
 from dw_core.store import holds as stored_holds
 from dw_core.store import incidents, runs
@@ -51,20 +54,20 @@ def waits_behind(project: Project, holds: Iterable[Hold], link: str | None = Non
 
 
 def _wait_for(project: Project, hold: Hold, link: str | None) -> Wait | None:
-    with project.store.read() as connection:
+    identify_members(project)
+    member, table = locate_id(project, hold.table)
+    with member.store.read() as connection:
         if hold.incident:
-            return wait_for_incident(incidents.get(connection, hold.incident), link)
-        if not _is_stored(connection, hold):
+            return wait_for_incident(as_shown(project, incidents.get(connection, hold.incident)), link)
+        if not _is_stored(connection, replace(hold, table=table)):
             return None
         if hold.awaits_publication:
             from dw_core.runtime.publishing.ages import kept_back
 
-            waiting = [
-                each for each in kept_back(connection, project.now()) if each.state.table == hold.table
-            ]
+            waiting = [each for each in kept_back(connection, project.now()) if each.state.table == table]
             return wait_for_publication(hold, waiting[0]) if waiting else None
-        since = runs.in_error_since(connection, hold.table)
-    return wait_for_table(hold, since, policy_for(project, hold.table).approvers)
+        since = runs.in_error_since(connection, table)
+    return wait_for_table(hold, since, policy_for(*owner_of(member, table)).approvers)
 
 
 def _is_stored(connection: Connection, hold: Hold) -> bool:

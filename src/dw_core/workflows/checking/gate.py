@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
 from dw_core.errors import DwError, UnknownName, log_handled
 from dw_core.lineage.graph import Graph, Node
-from dw_core.runtime.catalog import catalog_of, resolve, resolved_catalog
+from dw_core.runtime.catalog import catalog_of, require_known_lineage, resolve, resolved_catalog
+from dw_core.runtime.members.names import divide, locate_id
+from dw_core.runtime.members.results import one_clearance
 from dw_core.runtime.name_or_selector import as_selector, known_tables
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import inherited_holds, with_inherited
@@ -61,6 +64,14 @@ def gate(
     """
     since = earliest_check(project, checked_within, checked_since)
     require_reader(window, last_good)
+    if project.is_whole:
+        ask = partial(
+            gate, run_id=run_id, to_build=to_build, checked_since=since, window=window, last_good=last_good
+        )
+        parts = gate_parts(project, name, exclude)
+        return one_clearance(
+            name, [(member, ask(member, text, exclude=less)) for member, text, less in parts]
+        )
     catalog = catalog_of(project)
     is_selection = bool(exclude or as_selector(catalog, name))
     if is_selection:
@@ -71,8 +82,9 @@ def gate(
         _require_known_inputs(project, node)
 
     catalog = resolved_catalog(project)
-    graph = catalog.graph
+    graph = catalog.lineage
     asked = [node.id for node in nodes]
+    require_known_lineage(catalog, asked)
     with project.store.read() as connection:
         found = holds.on(connection, [*asked, *graph.upstream(*asked)])
         if to_build and found:
@@ -88,7 +100,7 @@ def gate(
             reader = Reader(nodes, to_build, window, last_good)
             found, stale = narrowed(project, catalog, connection, found, reader)
         if since:
-            found += _not_checked_since(connection, all_tables_read(graph, nodes), since)
+            found += _not_checked_since(project, connection, all_tables_read(graph, nodes), since)
     return Clearance(name if is_selection else nodes[0].id, found, stale)
 
 
@@ -100,6 +112,12 @@ def list_holds(project: Project) -> tuple[Hold, ...]:
     """
     with project.store.read() as connection:
         return holds.on(connection, None)
+
+
+def gate_parts(project: Project, name: str, exclude: str | None) -> list[tuple[Project, str, str | None]]:
+    """Each member that a gate's question is for, with the `name` and the `exclude` to ask it."""
+    shares = divide(project, [name], [exclude] if exclude else ())
+    return [(share.member, " ".join(share.wanted), " ".join(share.excluded) or None) for share in shares]
 
 
 def _selected(project: Project, name: str, exclude: str | None, *, must_be_checked: bool) -> list[Node]:
@@ -121,14 +139,15 @@ def _selected(project: Project, name: str, exclude: str | None, *, must_be_check
 
 def _require_known_inputs(project: Project, node: Node) -> None:
     """A consumer that reads a misspelt table would never be held, so what it reads must exist."""
-    if not project.has_warehouse:
+    if not project.has_warehouse and not project.members:
         return
-    graph = resolved_catalog(project).graph
+    graph = resolved_catalog(project).lineage
     for table in tables_read(graph, node):
-        if graph.nodes[table].confirmed:
+        member, name = locate_id(project, table)
+        if graph.nodes[table].confirmed or not member.has_warehouse:
             continue
         try:
-            resolve(project, graph.nodes[table].relation or table)
+            resolve(member, graph.nodes[table].relation or name)
         except UnknownName as error:
             raise UnknownName(f"{node.id} reads a table that is not known. {error}") from None
 
@@ -225,7 +244,9 @@ def _is_part_of_repair(connection: Connection, hold: Hold, node: Node) -> bool:
     from dw_core.incidents.reach import is_on_way_to_proof
     from dw_core.store import incidents
 
-    return hold.incident is not None and is_on_way_to_proof(incidents.get(connection, hold.incident), node.id)
+    return hold.incident is not None and is_on_way_to_proof(
+        incidents.as_named_here(connection, hold.incident), node.id
+    )
 
 
 def _holds_a_parent(connection: Connection, hold: Hold, node: Node) -> bool:
@@ -234,7 +255,7 @@ def _holds_a_parent(connection: Connection, hold: Hold, node: Node) -> bool:
 
     if hold.incident is None:
         return hold.table != node.id
-    impact = incidents.get(connection, hold.incident).impact
+    impact = incidents.as_named_here(connection, hold.incident).impact
     held = {impacted.id: impacted for impacted in impact if impacted.held}
     if node.id not in held:  # A neighbouring warehouse placed it, and has other ids.
         return hold.table != node.id
@@ -265,10 +286,27 @@ def lets_through(incident: Incident, run_id: str, node: Node) -> bool:
     return incident.passing or not node.consumer
 
 
-def _not_checked_since(connection: Connection, tables: list[str], since: datetime) -> tuple[Hold, ...]:
+def last_checks(project: Project, connection: Connection, tables: Sequence[str]) -> dict[str, datetime]:
+    """When each table was last checked, in whichever of the project's warehouses it is."""
     from dw_core.checks.results import OWN_CHECKS
     from dw_core.store import runs
 
-    last_checked = runs.last_checked(connection, tables, OWN_CHECKS)
+    ids_by_member: dict[Project, dict[str, str]] = {}
+    for table in tables:
+        member, name = locate_id(project, table)
+        ids_by_member.setdefault(member, {})[name] = table
+    found = {}
+    for member, ids in ids_by_member.items():
+        if member is project or member.store.known_scope.is_identified:
+            with member.store.standing_in(connection):
+                times = runs.last_checked(connection, list(ids), OWN_CHECKS)
+            found.update({ids[name]: at for name, at in times.items()})
+    return found
+
+
+def _not_checked_since(
+    project: Project, connection: Connection, tables: list[str], since: datetime
+) -> tuple[Hold, ...]:
+    last_checked = last_checks(project, connection, tables)
     overdue = [table for table in tables if table not in last_checked or last_checked[table] < since]
     return tuple(Hold(table, None, f"no check since {since:%Y-%m-%d %H:%M %Z}") for table in overdue)

@@ -8,6 +8,8 @@ from typing import Literal
 
 from dw_core.dbt import results as dbt
 from dw_core.runtime.dbt_runs import Warnings, examine_results
+from dw_core.runtime.members.dbt_files import member_of_results
+from dw_core.runtime.members.results import shown
 from dw_core.runtime.project import Project
 from dw_core.runtime.submit import submit_all
 from dw_core.views.report import Report
@@ -68,7 +70,9 @@ def import_file(
     exclude: str | None,
 ) -> Imported:
     """As `import_dbt_results`, and also counts the tables that were built."""
+    if project.is_whole:
+        project, select, exclude = member_of_results(project, results, manifest, select, exclude)
     found = examine_results(project, results, manifest, at, warnings, select, exclude)
     examinations = [*found.of_tests, *found.of_builds]
     reports = submit_all(project, examinations) if examinations else []
-    return Imported([report for report in reports if report.results], found.built)
+    return Imported([shown(project, report) for report in reports if report.results], found.built)

@@ -14,6 +14,8 @@ from dw_core.errors import DwError
 from dw_core.names import Case, Part, best_spellings
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.examine import Examination, holidays_of, settings_of
+from dw_core.runtime.members.names import locate
+from dw_core.runtime.members.results import shown
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.follow import follow_renames
 from dw_core.runtime.submit import logical_time, submit
@@ -59,6 +61,7 @@ def record(
     if segment is not None:
         segment = str(segment)
         _require_storable("segment", segment)
+    project, table = locate(project, table)
     follow_renames(project)
     moment, node = logical_time(project, at, window), resolve(project, table)
     settings = settings_of(project, node)
@@ -75,7 +78,7 @@ def record(
     judge = Judge(moment, history, holidays_of(project), project.config.timezone)
     result = softened(judge(result, watch), watch.severity, settings.severity)
     run = Run(node.id, moment, project.now(), (result,), source, window)
-    return submit(project, Examination(run, node.relation, settings))
+    return shown(project, submit(project, Examination(run, node.relation, settings)))
 
 
 def _require_storable(what: str, text: str) -> None:

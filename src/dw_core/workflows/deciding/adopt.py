@@ -11,7 +11,7 @@ from dw_core.runtime import acts
 from dw_core.runtime.earlier_places import earlier_models
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
-from dw_core.runtime.renames.acts import adoption, record_vote
+from dw_core.runtime.renames.acts import adoption, member_to_adopt, record_vote
 from dw_core.runtime.renames.changes import changes_between
 from dw_core.runtime.renames.follow import changes_since, save_models
 from dw_core.runtime.renames.move import move_tables
@@ -26,6 +26,7 @@ from dw_core.runtime.target import (
 
 def adopt(project: Project, person: Person, reason: str, code: str | None = None) -> int:
     """Agree that every table's history and holds follow the manifest. Returns how many more must agree."""
+    project = member_to_adopt(project)
     if project.has_warehouse and not project.store.scope(register=True).is_identified:
         raise Unreachable("The warehouse does not answer, so it cannot be told whose tables moved.")
     act, target = adoption(project)

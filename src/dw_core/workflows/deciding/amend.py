@@ -16,7 +16,8 @@ from dw_core.incidents.plan import Plan
 from dw_core.repairs.plan.amendment import Amendment, amended, propose_amended, pull_request_step
 from dw_core.repairs.plan.attached import diff_step
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
-from dw_core.runtime.ledger import get_incident, update_incident
+from dw_core.runtime.ledger import get_incident, member_for, update_incident
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.repair.dbt_files import reader_of
@@ -45,8 +46,9 @@ def amend_plan(
     """
     if diff is not None and pull_request is not None:
         raise Refused("Attach either a diff or a pull request, not both.")
-    tables = [_table_ids(project, names) for names in (add, skip, full_refresh, no_full_refresh)]
-    graph, dbt = catalog_of(project).graph, dbt_of(project)
+    member = member_for(project, incident)
+    tables = [_table_ids(project, member, names) for names in (add, skip, full_refresh, no_full_refresh)]
+    graph, dbt = catalog_of(member).graph, dbt_of(member)
     amendment = Amendment(None, tuple(drop), *tables)
     if pull_request is not None:
         amendment = replace(amendment, fix=pull_request_step(pull_request, person))
@@ -75,10 +77,11 @@ def reset_plan(
     project: Project, incident: str, person: Person, *, reason: str | None = None, plan: str | None = None
 ) -> Incident:
     """Drop all amendments, and draw the plan up again from the diagnosis and the files as they are now."""
-    seen = get_incident(project, incident)
+    member = member_for(project, incident)
+    seen = get_incident(member, incident)
     _require_current(seen, plan)
     cleanups = tuple(step for step in seen.plan.steps if step.undo and step.kind != "diff")
-    own = plan_repair(project, replace(seen, plan=Plan((), steps=cleanups)))
+    own = plan_repair(member, replace(seen, plan=Plan((), steps=cleanups)))
 
     def change(_: Connection, before: Incident) -> Incident:
         _require_current(before, seen.plan.digest)
@@ -89,8 +92,15 @@ def reset_plan(
     return after
 
 
-def _table_ids(project: Project, names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(resolve(project, name).id for name in names)
+def _table_ids(project: Project, member: Project, names: Sequence[str]) -> tuple[str, ...]:
+    """A plan rebuilds tables of its incident's member alone."""
+    ids = []
+    for name in names:
+        owner, rest = locate(project, name)
+        if owner is not member:
+            raise Refused(f"{name} is not in this incident's warehouse and dbt project. Check its prefix.")
+        ids.append(resolve(member, rest).id)
+    return tuple(ids)
 
 
 def _require_current(incident: Incident, digest: str | None) -> None:

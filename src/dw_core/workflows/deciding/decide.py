@@ -15,7 +15,8 @@ from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import DecisionKind, Note
 from dw_core.runtime.codes import redeem_code
 from dw_core.runtime.learning import learn
-from dw_core.runtime.ledger import update_incident, update_incidents
+from dw_core.runtime.ledger import member_for, update_incident, update_incidents
+from dw_core.runtime.members.incidents import as_shown
 from dw_core.runtime.notes import write_note
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
@@ -74,10 +75,10 @@ def decide(
     names = [only] if isinstance(only, str) else only
     ballot = Ballot(incident, decision, person, reason, plan, note, code, once, names)
     (decided,) = decide_all(project, [ballot])
-    if only and decided.diagnosis is None and project.has_warehouse:
+    if only and decided.diagnosis is None and member_for(project, incident).has_warehouse:
         from dw_core.runtime.repair.investigate import investigate
 
-        decided = investigate(project, decided.id)
+        decided = as_shown(project, investigate(project, decided.id))
         send_alerts(project)
     return decided
 
@@ -87,7 +88,8 @@ def decide_all(project: Project, ballots: Sequence[Ballot]) -> list[Incident]:
 
     No table is read. After a decision on single checks, `tick` makes the new diagnosis and plan.
     """
-    follow_renames_if_possible(project)
+    for member in dict.fromkeys(member_for(project, ballot.incident) for ballot in ballots):
+        follow_renames_if_possible(member)
     changes = [(ballot.incident, partial(_after, project, ballot)) for ballot in ballots]
     decided = update_incidents(project, changes)
     send_alerts(project)
@@ -124,7 +126,7 @@ def _after(project: Project, ballot: Ballot, connection: Connection, before: Inc
         who = redeem_code(connection, ballot.code, CodeScope(before.id, before.plan.digest, who), now)
 
     kind, reason = ballot.decision, ballot.reason or ""
-    if ids := _part_meant(before, ballot):
+    if ids := _part_meant(as_shown(project, before), ballot):
         decisions.require_plan(before, ballot.plan)
         after = partial_decisions.decide_on_some(before, kind, ids, who, now, reason=reason, once=ballot.once)
     else:

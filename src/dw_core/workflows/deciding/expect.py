@@ -15,16 +15,18 @@ from dw_core.approvals.identity import Person, require_person
 from dw_core.approvals.reasons import require_reason
 from dw_core.approvals.rules import authorise
 from dw_core.checks.results import CHECK_KINDS
-from dw_core.errors import Refused, UnknownName, did_you_mean
+from dw_core.errors import Refused, UnknownName, did_you_mean, logged_and_ignored
 from dw_core.incidents.planned_changes import PREFIX, PlannedChange
 from dw_core.incidents.policy import Policy, approval_rules
 from dw_core.incidents.records import Event
 from dw_core.runtime import acts
 from dw_core.runtime.catalog import catalog_of, policy_for, resolve
 from dw_core.runtime.codes import redeem_code
+from dw_core.runtime.members.incidents import entry_of, stored_members, user_names
+from dw_core.runtime.members.results import shown_change
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
-from dw_core.runtime.selection import select_tables
+from dw_core.runtime.selection import select_in_members
 from dw_core.store import audit, planned_changes
 from dw_core.store.scope import stored_name
 from dw_core.words import listed, moment
@@ -70,32 +72,45 @@ def expect(
     start, end = _span(announcement, now)
     checks = tuple(sorted({_check_name(text) for text in announcement.checks}))
     tables = _tables(project, announcement)
-    by_policy: dict[Policy, list[str]] = defaultdict(list)
-    for table in tables:
-        by_policy[policy_for(project, table)].append(table)
+    by_policy: dict[tuple[Project, Policy], list[str]] = defaultdict(list)
+    for member, table in tables:
+        member.store.scope(register=True)
+        by_policy[member, policy_for(member, table)].append(table)
 
     changes, needed = [], {}
     with project.store.write() as connection:
         person = _proved(project, connection, person, code)
-        for policy, its_tables in by_policy.items():
+        for (member, policy), its_tables in by_policy.items():
             change = PlannedChange(
                 0, tuple(its_tables), start, end, checks, announcement.learn, reason, (), policy.domain
             )
-            tally = acts.vote(connection, _act(connection, policy, change, announcement), person, None, now)
-            change = _record(connection, change, policy, tally, now)
+            with member.store.standing_in(connection):
+                tally = acts.vote(
+                    connection, _act(connection, member, policy, change, announcement), person, None, now
+                )
+                change = shown_change(member, _record(connection, change, policy, tally, now))
             if tally.needed:
                 needed[policy.domain] = tally.needed
             else:
                 changes.append(change)
     send_alerts(project)
-    graph = catalog_of(project).graph
-    below = [table for table in graph.downstream(*tables) if graph.nodes[table].relation]
-    return Expected(changes, needed, below)
+    return Expected(changes, needed, _below(tables))
+
+
+def _below(tables: Sequence[tuple[Project, str]]) -> list[str]:
+    below: dict[str, None] = {}
+    for member in dict.fromkeys(member for member, _ in tables):
+        graph, named = catalog_of(member).lineage, user_names(member)
+        reached = graph.downstream(*(table for its, table in tables if its is member))
+        below.update({named(table): None for table in reached if graph.nodes[table].relation})
+    covered = {user_names(member)(table) for member, table in tables}
+    return [table for table in below if table not in covered]
 
 
 def cancel(project: Project, change_id: str, person: Person, reason: str) -> PlannedChange:
     """End a planned change now. That weakens nothing, so one of its domain's approvers will do, by name."""
     reason, now = require_reason(reason), project.now()
+    project = _member_with(project, change_id)
     with project.store.write() as connection:
         change = _unfinished_change(connection, change_id, now)
         policy = project.policies.get(change.domain, project.fallback_policy)
@@ -107,7 +122,15 @@ def cancel(project: Project, change_id: str, person: Person, reason: str) -> Pla
         data = {"change": change.id, "domain": policy.domain, "owners": list(policy.approvers)}
         audit.append(connection, Event("change_cancelled", now, person.name, text, data=data))
     send_alerts(project)
-    return change
+    return shown_change(project, change)
+
+
+def _member_with(project: Project, change_id: str) -> Project:
+    for member in stored_members(project) if project.is_whole else ():
+        with logged_and_ignored(UnknownName), member.store.read() as connection:
+            _unfinished_change(connection, change_id, project.now())
+            return member
+    return project
 
 
 def _span(announcement: Announcement, now: datetime) -> tuple[datetime, datetime]:
@@ -135,14 +158,14 @@ def _check_name(text: str) -> str:
     return f"{kind} {subject}".strip()
 
 
-def _tables(project: Project, announcement: Announcement) -> list[str]:
+def _tables(project: Project, announcement: Announcement) -> list[tuple[Project, str]]:
     tables = set()
-    for name in select_tables(project, announcement.wanted, announcement.excluded):
-        node = resolve(project, name)
+    for member, name in select_in_members(project, announcement.wanted, announcement.excluded):
+        node = resolve(member, name)
         if node.consumer:
             raise UnknownName(f"{node.id} is no table. For the tables that it reads, write 1+{node.id}.")
-        tables.add(node.id)
-    return sorted(tables)
+        tables.add((member, node.id))
+    return sorted(tables, key=lambda each: (each[0].member_name, each[1]))
 
 
 def _proved(project: Project, connection: Connection, person: Person, code: str | None) -> Person:
@@ -152,9 +175,12 @@ def _proved(project: Project, connection: Connection, person: Person, code: str 
     return redeem_code(connection, code, acts.planning_scope(connection, person), project.now())
 
 
-def _act(connection: Connection, policy: Policy, change: PlannedChange, asked: Announcement) -> acts.Act:
+def _act(
+    connection: Connection, member: Project, policy: Policy, change: PlannedChange, asked: Announcement
+) -> acts.Act:
     """Votes count together only if they are for the same tables, time, checks and learning."""
     terms = repr((change.tables, asked.start, asked.until, change.checks, change.learn))
+    terms += entry_of(member)
     digest = hashlib.sha256(terms.encode()).hexdigest()[:16]
     key = f"{acts.EXPECT} {stored_name(connection, policy.domain)} {digest}"
     return acts.Act(key, acts.EXPECT, approval_rules(policy))

@@ -12,6 +12,8 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.policy import Policy, approval_rules
 from dw_core.runtime.by_hand import hold_by_hand
 from dw_core.runtime.catalog import policy_for, resolve
+from dw_core.runtime.members.incidents import as_shown
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
 
 
@@ -21,11 +23,12 @@ def hold(project: Project, table: str, person: Person, reason: str) -> Incident:
     Raises:
         DwError: The name is no table's, the table is held by hand already, or the person may not hold it.
     """
+    project, table = locate(project, table)
     reason, node = require_reason(reason), resolve(project, table)
     if node.relation is None:
         raise Refused(f"{node.id} is not a table in the warehouse. Hold a table that it reads.")
     _require_entitled(person, policy_for(project, node.id))
-    return hold_by_hand(project, node.id, person, reason)
+    return as_shown(project, hold_by_hand(project, node.id, person, reason))
 
 
 def _require_entitled(person: Person, policy: Policy) -> None:

@@ -8,8 +8,9 @@ from dw_core.errors import Refused, UnknownName
 from dw_core.incidents.records import DecisionKind
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.ledger import list_incidents
+from dw_core.runtime.members.incidents import user_names
 from dw_core.runtime.project import Project
-from dw_core.runtime.selection import select_tables
+from dw_core.runtime.selection import select_in_members
 from dw_core.store.incidents import number_in
 from dw_core.words import listed
 
@@ -26,7 +27,10 @@ def pick_incidents(project: Project, names: Sequence[str], decision: DecisionKin
         return list(dict.fromkeys(ids))
 
     try:
-        tables = {resolve(project, name).id for name in select_tables(project, selectors)}
+        tables = {
+            user_names(member)(resolve(member, name).id)
+            for member, name in select_in_members(project, selectors)
+        }
     except UnknownName as error:
         raise UnknownName(f"{error} For an incident, give an id such as INC-7 from `dw incidents`.") from None
     found = [incident for incident in list_incidents(project) if not tables.isdisjoint(incident.tables)]

@@ -8,6 +8,7 @@ from dw_core.errors import Refused
 from dw_core.incidents.renaming import without_table
 from dw_core.runtime import acts
 from dw_core.runtime.ledger import refreshed
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.pending import give_up
@@ -17,6 +18,7 @@ from dw_core.store import holds, incidents, renaming
 
 def retire(project: Project, name: str, person: Person, reason: str, code: str | None = None) -> int:
     """Agree that a table leaves the status, and that its own holds end. Returns how many more must agree."""
+    project, name = locate(project, name)
     act, table = retirement(project, name)
     reason = require_reason(reason)
     if is_listed(project, table):

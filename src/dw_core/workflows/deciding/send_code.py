@@ -20,6 +20,7 @@ from dw_core.notify.deliver import attempt
 from dw_core.notify.message import Undelivered
 from dw_core.runtime import acts
 from dw_core.runtime.ledger import update_incident
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.restoring import RESTORE, restoration_of
 from dw_core.runtime.renames.acts import act_called
@@ -67,13 +68,17 @@ def send_code_for(project: Project, subject: str, name: str) -> None:
     is_resume = subject.strip().lower() == acts.RESUME
     named = acts.resumption(project) if is_resume else act_called(project, subject)
     if len(words := subject.split()) == 2 and words[0] == RESTORE:
-        named = restoration_of(project, words[1]).act
+        named = restoration_of(*locate(project, words[1])).act
+    typed = subject.strip()
+    if not named:
+        project, subject = locate(project, subject)
     act = named or waiver_for(project, subject)
     person = Person(name, Identity.PERSONAL_CODE)
     smtp, address = _mailbox_of(project, person)
     authorise(person, act.rules, escalated=False)
     code, now = new_code(), project.now()
-    command = f"dw {inert(act.subject)}" if named else f"dw waive {inert(act.subject)}"
+    about = inert(typed if project.members else act.subject)  # The subject has no prefix.
+    command = f"dw {about}" if named else f"dw waive {about}"
     with project.store.write() as connection:
         if not named:
             require_waiting(connection, act.subject)

@@ -6,6 +6,7 @@ from dw_core.approvals.identity import Person
 from dw_core.approvals.reasons import require_reason
 from dw_core.incidents.records import Event
 from dw_core.runtime import acts
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.pending import give_up
@@ -18,6 +19,7 @@ def waive(project: Project, table: str, person: Person, reason: str, code: str |
 
     An incident's hold is untouched, and the next check that cannot run makes readers wait again.
     """
+    project, table = locate(project, table)
     act = waiver_for(project, table)
     reason = require_reason(reason)
     with project.store.write() as connection:

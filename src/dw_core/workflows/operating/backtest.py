@@ -27,8 +27,10 @@ from dw_core.lineage.graph import Node
 from dw_core.names import quote
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.examine import holidays_of, settings_of
+from dw_core.runtime.members.incidents import user_names
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
-from dw_core.runtime.selection import names_one_table, select_tables
+from dw_core.runtime.selection import names_one_table, select_in_members
 from dw_core.store import audit, backtest_history, incidents, rebuilt_loads, tables
 from dw_core.store.loads import LoadHistory
 from dw_core.values.layout import Layout
@@ -59,6 +61,10 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
         raise DwError(
             "Name a table, as in `dw backtest main.orders`. Only a --csv that is not kept needs none."
         )
+    if project.is_whole and options.table:
+        member, name = locate(project, options.table)
+        found, named = backtest(member, replace(options, table=name), track), user_names(member)
+        return replace(found, table=named(found.table or name), readers=tuple(map(named, found.readers)))
     node = resolve(project, options.table) if options.table else None
     settings = settings_of(project, node) if node else TableSettings()
     span = _span(project, settings, options)
@@ -91,7 +97,7 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
     found = Backtest(None, history, replay(track(history.periods), rules, values))
     if node is None:
         return found
-    found = replace(found, table=node.id, readers=tuple(catalog_of(project).graph.downstream(node.id)))
+    found = replace(found, table=node.id, readers=tuple(catalog_of(project).lineage.downstream(node.id)))
     if options.keep:
         return _keep(project, found, rules, str(relation or node.relation), now, values)
     return found
@@ -101,14 +107,21 @@ def several_tables(project: Project, wanted: Sequence[str], excluded: Sequence[s
     """The tables that names and selectors stand for. None if no table, or one by its name, was asked for."""
     if not wanted or (not excluded and names_one_table(project, wanted)):
         return None
-    return select_tables(project, wanted, excluded)
+    return [user_names(member)(name) for member, name in select_in_members(project, wanted, excluded)]
 
 
 def forget(project: Project, *names: str) -> int:
     """Delete what backtests kept for tables, for all of them or for none. Returns how many values."""
-    table_ids = [resolve(project, name).id for name in names]
+    located = [locate(project, name) for name in names]
+    tables = [(member, resolve(member, name).id) for member, name in located]
+    for member, _ in tables:
+        member.store.scope(register=True)
+    values = 0
     with project.store.write() as connection:
-        return sum(_forget(connection, table, project.now()) for table in table_ids)
+        for member, table in tables:
+            with member.store.standing_in(connection):
+                values += _forget(connection, table, project.now())
+    return values
 
 
 def _forget(connection: Connection, table: str, now: datetime) -> int:

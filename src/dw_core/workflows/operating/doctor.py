@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,11 +15,14 @@ from dw_core.config.signing import Signing
 from dw_core.config.tables import TableSettings
 from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName, logged_and_ignored
 from dw_core.incidents.policy import Policy
+from dw_core.lineage.graph import Node
 from dw_core.notify.deliver import deliver
 from dw_core.notify.message import Message, Undelivered
 from dw_core.notify.reach import reach
 from dw_core.runtime.catalog import Catalog, catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
+from dw_core.runtime.members.incidents import entry_of
+from dw_core.runtime.members.names import locate_id
 from dw_core.runtime.outbox import routes_of
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.trials import publishing_trials
@@ -47,7 +51,27 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
     if project.config.signing:
         yield _try("signing", partial(_signing, project.config.signing, project.root))
 
-    if store.status == "ok":
+    for member in project.members.values() or [project]:
+        for trial in _member(member, has_store=store.status == "ok"):
+            yield (
+                replace(trial, subject=f"{trial.subject} ({entry_of(member)})") if entry_of(member) else trial
+            )
+
+    for policy in project.policies.values() or [project.fallback_policy]:
+        for note in _notes_on(project, policy):
+            yield Trial(f"domain {policy.domain}", "note", note)
+
+    routes = routes_of(project.config)
+    for name, route in routes.items():
+        yield _try(f"alerts {name}", partial(_route, project, name, route, send=send))
+    if not routes:
+        advice = "There is no route, so nobody is told of an incident. Add `alerts.routes`."
+        yield Trial("alerts", "note", advice)
+
+
+def _member(project: Project, *, has_store: bool) -> Iterator[Trial]:
+    """Try one warehouse, with its manifest and its tables."""
+    if has_store:
         names = _try("manifest" if project.config.dbt else "names", partial(_names, project))
     else:
         names = Trial("names", "note", "Tables and the manifest are tried once the store works.")
@@ -63,19 +87,8 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
         yield from rename_trials(project)
         if project.has_warehouse:
             yield from publishing_trials(project)
-    if store.status == "ok":
+    if has_store:
         yield from _other_warehouses(project)
-
-    for policy in project.policies.values() or [project.fallback_policy]:
-        for note in _notes_on(project, policy):
-            yield Trial(f"domain {policy.domain}", "note", note)
-
-    routes = routes_of(project.config)
-    for name, route in routes.items():
-        yield _try(f"alerts {name}", partial(_route, project, name, route, send=send))
-    if not routes:
-        advice = "There is no route, so nobody is told of an incident. Add `alerts.routes`."
-        yield Trial("alerts", "note", advice)
 
 
 def _try(subject: str, attempt: Callable[[], str]) -> Trial:
@@ -159,7 +172,11 @@ def _other_warehouses(project: Project) -> Iterator[Trial]:
     """One of them may be this warehouse at an earlier address, whose holds would then stop nobody."""
     with project.store.read() as connection:
         ours = scope_of(connection)
-        others = [other for other in warehouses.every(connection) if other.number != ours.warehouse]
+        listed = {
+            ours.warehouse,
+            *(member.store.number_in(connection) for member in project.members.values()),
+        }
+        others = [other for other in warehouses.every(connection) if other.number not in listed]
         use_scope(connection, Scope().within(ours.environment))
         open_incidents = Counter(
             Scope(incident.warehouse).warehouse for incident in incidents.find(connection)
@@ -188,12 +205,26 @@ def _tables(project: Project, warehouse: Warehouse) -> list[Trial]:
         if node.relation and (node.id in catalog.settings or not node.confirmed):
             settings = catalog.settings.get(node.id) or TableSettings()
             trials.append(_try(f"table {node.id}", partial(_table, warehouse, node.relation, settings)))
+    for node in _read_only_elsewhere(project, catalog):
+        trials.append(
+            _try(f"table {node.id}", partial(_table, warehouse, node.relation or "", TableSettings()))
+        )
     problems = [trial for trial in trials if trial.status == "problem"]
     found = problems or [Trial("tables", "ok", f"{len(trials)} found, with the columns that dw.yml names")]
     if project.config.diagnosis.max_queries and (closed := _closed_upstream(catalog, warehouse)):
         note = f"It will stop at {some(closed, 5)}, which the warehouse role cannot read or find."
         found.append(Trial("diagnosis", "note", note))
     return found
+
+
+def _read_only_elsewhere(project: Project, catalog: Catalog) -> list[Node]:
+    """This warehouse's tables that are known only from another member's `reads`."""
+    added = [
+        node
+        for node in catalog.lineage.nodes.values()
+        if not node.confirmed and node.id not in catalog.graph.nodes
+    ]
+    return [node for node in added if locate_id(project, node.id)[0] is project]
 
 
 def _closed_upstream(catalog: Catalog, warehouse: Warehouse) -> list[str]:

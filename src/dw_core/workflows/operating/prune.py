@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy.engine import Connection
 
 from dw_core.checks.results import OWN_CHECKS
+from dw_core.runtime.members.incidents import stored_members
 from dw_core.runtime.project import Project
 from dw_core.store import incidents, loads, observations, runs
 from dw_core.store.codec import from_micros
@@ -23,6 +24,9 @@ class Pruned:
 
 def prune(project: Project, older_than: timedelta) -> Pruned:
     """Delete old history, but never what the next check, or an open incident's verification, learns from."""
+    if project.is_whole:
+        each = [prune(member, older_than) for member in stored_members(project)]
+        return Pruned(sum(part.observations for part in each), sum(part.runs for part in each))
     now = project.now()
     with project.store.read() as connection:
         sources = runs.sources(connection)

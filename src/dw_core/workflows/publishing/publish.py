@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +13,9 @@ from dw_core.errors import ConfigError
 from dw_core.runtime.catalog import catalog_of, resolve
 from dw_core.runtime.checking import tables_asked_for
 from dw_core.runtime.examine import settings_of
+from dw_core.runtime.members.incidents import in_every_member
+from dw_core.runtime.members.names import divide, locate
+from dw_core.runtime.members.results import shown_publication
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.publisher import Publisher
@@ -21,6 +25,7 @@ from dw_core.runtime.selection import names_one_table
 from dw_core.runtime.submit import time_and_window
 from dw_core.runtime.unchecked import Asked
 from dw_core.views.publication import Publication
+from dw_core.words import listed
 
 
 def publish(
@@ -59,6 +64,8 @@ def publish_selected(
     project: Project, asked: Asked, run_id: str | None, *, together: bool
 ) -> list[Publication]:
     """As `publish`. Unless they go `together`, each table has a publication of its own, parents first."""
+    if project.is_whole and asked.wanted:
+        return _publish_in_members(project, asked, run_id, together=together)
     follow_renames(project)
     is_repeat = asked.at is None
     at = project.now() if asked.at is None and asked.window is None else asked.at
@@ -83,7 +90,43 @@ def publish_kept_back(project: Project) -> list[Publication]:
         What became of each. A candidate that has changed since its check is checked again.
     """
     with alerts_grouped(project):
-        return publish_due(project)
+        by_member = in_every_member(project, publish_due)
+    return [shown_publication(member, each) for member, publications in by_member for each in publications]
+
+
+def _publish_in_members(
+    project: Project, asked: Asked, run_id: str | None, *, together: bool
+) -> list[Publication]:
+    named = {locate(project, name) for name in asked.wanted if names_one_table(project, [name])}
+    parts = {}
+    for share in divide(project, asked.wanted, asked.excluded):
+        member = share.member
+        wanted = [text for text in share.wanted if (member, text) in named or _picks_published(member, text)]
+        if wanted:
+            parts[member] = replace(asked, wanted=wanted, excluded=share.excluded)
+    if not parts:
+        raise _not_published(asked.wanted)
+    if together and len(parts) > 1:
+        kind = "warehouses" if len({member.viewpoint.name for member in parts}) > 1 else "dbt projects"
+        names = listed([member.member_name for member in parts])
+        raise ConfigError(
+            f"Tables of different {kind} ({names}) cannot be published in one transaction, "
+            "so nothing was published. Publish them apart, or with --each."
+        )
+    publications = []
+    with alerts_grouped(project):
+        for member, part in parts.items():
+            made = publish_selected(member, part, run_id, together=together)
+            publications += [shown_publication(member, each) for each in made]
+    return publications
+
+
+def _picks_published(member: Project, text: str) -> bool:
+    """Whether a part of a selection has a table with `publish`."""
+    tables = [resolve(member, name).id for name in tables_asked_for(member, Asked([text]))]
+    catalog = catalog_of(member)
+    ids = {catalog.published.id_for(table) for table in tables}
+    return not ids.isdisjoint([*catalog.published.by_id, *catalog.published.mistakes])
 
 
 def _published_among(project: Project, asked: Asked) -> list[str]:

@@ -15,6 +15,8 @@ from dw_core.runtime import acts
 from dw_core.runtime.by_hand import held_by_hand, hold_by_hand
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.examine import settings_of
+from dw_core.runtime.members.incidents import as_shown
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.outbox import alerts_grouped
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.candidates import record_of
@@ -34,6 +36,7 @@ def restore(
     Raises:
         DwError: The person is no approver, there is no previous version, or it cannot be written.
     """
+    project, table = locate(project, table)
     restoration, reason = restoration_of(project, table), require_reason(reason)
     table = restoration.table.id
     with alerts_grouped(project):
@@ -45,7 +48,7 @@ def restore(
             return tally.needed
         incident = incident or hold_by_hand(project, table, tally.voter, reason)
         _put_back(project, restoration, tally.voter)
-    return incident
+    return as_shown(project, incident)
 
 
 def _audit_vote(

@@ -13,6 +13,9 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.planned_changes import PlannedChange
 from dw_core.runtime.autonomy import stop_notice
 from dw_core.runtime.ledger import refreshed
+from dw_core.runtime.members.incidents import as_shown, identify_members, stored_members, user_names
+from dw_core.runtime.members.names import locate_id
+from dw_core.runtime.members.results import shown_change
 from dw_core.runtime.project import Project
 from dw_core.store import audit, incidents, observations, planned_changes, runs, tables
 from dw_core.store.named_values import TABLE_LAYOUT
@@ -29,8 +32,9 @@ _CHECKS = {"row_count": 0, "metric": 1}
 
 def look_at(project: Project, incident: str) -> tuple[Incident, Receipt]:
     """Read an incident and what its receipt would say, from one snapshot. No receipt is issued."""
+    identify_members(project)
     with project.store.read() as connection:
-        found = refreshed(project, incidents.get(connection, incident))
+        found = as_shown(project, refreshed(project, incidents.get(connection, incident)))
         events, head = audit.read(connection, incident=found.id), audit.head(connection)
     return found, compose(found, events, head, project.now())
 
@@ -43,24 +47,38 @@ def why_stopped(project: Project) -> str | None:
 
 def changes_ahead(project: Project) -> tuple[PlannedChange, ...]:
     """The planned changes that are in force or still to come."""
-    with project.store.read() as connection:
-        return planned_changes.unfinished(connection, project.now())
+    changes = {}
+    for member in stored_members(project):
+        with member.store.read() as connection:
+            for change in planned_changes.unfinished(connection, project.now()):
+                changes[change.number] = shown_change(member, change)
+    return tuple(changes.values())
 
 
 def known_tables(project: Project) -> list[str]:
     """The id of every table that the store has seen."""
-    with project.store.read() as connection:
-        return sorted(tables.relations(connection))
+    known: set[str] = set()
+    for member in stored_members(project):
+        with member.store.read() as connection:
+            known.update(map(user_names(member), tables.relations(connection)))
+    return sorted(known)
 
 
 def latest_runs(project: Project, names: Sequence[str]) -> dict[str, Run | None]:
     """The latest run of dw-gate's own checks on each table."""
+    identify_members(project)
+    latest = {}
     with project.store.read() as connection:
-        return {name: runs.latest(connection, name, OWN_CHECKS) for name in names}
+        for name in names:
+            member, table = locate_id(project, name)
+            with member.store.standing_in(connection):
+                latest[name] = runs.latest(connection, table, OWN_CHECKS)
+    return latest
 
 
 def series_of(project: Project, table: str) -> list[Series]:
     """A table's series: those of wrong values, then the current ones, those in trouble first."""
+    project, table = locate_id(project, table)
     with project.store.read() as connection:
         if "\0" in table or tables.number_of(connection, table) is None:
             raise UnknownName(f'No history of "{table}".{did_you_mean(table, tables.relations(connection))}')
@@ -78,6 +96,7 @@ def series_of(project: Project, table: str) -> list[Series]:
 
 def histories(project: Project, table: str, keys: Sequence[Series], length: int) -> list[SeriesChart]:
     """The last `length` points of some of a table's series, with the failures that repairs have replaced."""
+    project, table = locate_id(project, table)
     with project.store.read() as connection:
         found = observations.points(connection, table, keys, _FOR_EVER, length)
         failed = _failed_points(connection, table)
@@ -87,6 +106,7 @@ def histories(project: Project, table: str, keys: Sequence[Series], length: int)
 
 def new_rows_of(project: Project, table: str) -> str | None:
     """How a table's new rows are found, as a sentence. None before its values were first checked."""
+    project, table = locate_id(project, table)
     with project.store.read() as connection:
         layout = TABLE_LAYOUT.get(connection, table)
     return str(layout) if layout else None

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dw_core.errors import UnknownName, did_you_mean
-from dw_core.lineage.graph import Node
+from dw_core.lineage.graph import Graph, Node
+from dw_core.names import DEFAULT_WAREHOUSE
 from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
+from dw_core.runtime.members.incidents import user_names
+from dw_core.runtime.members.names import locate
 from dw_core.runtime.project import Project
 from dw_core.views.lineage import ColumnTrace, Direction, Trace
+from dw_core.words import listed
 
 if TYPE_CHECKING:
     from dw_core.sql.query_graph import QueryGraph
@@ -29,20 +34,33 @@ def trace(project: Project, name: str) -> Trace:
     Raises:
         DwError: The name is unknown, also to the warehouse, which is asked only then.
     """
-    node = catalog_of(project).graph.get(name) or resolve(project, name)
-    graph = catalog_of(project).graph
+    return trace_in_graph(project, name)[0]
+
+
+def trace_in_graph(project: Project, name: str) -> tuple[Trace, Graph]:
+    """`trace`, and the graph that has those nodes."""
+    member, name = locate(project, name)
+    found = catalog_of(member).graph.get(name) or resolve(member, name)
+    graph, named = catalog_of(member).lineage, user_names(member)
+    if member.members and member.viewpoint.name != DEFAULT_WAREHOUSE:
+        graph = graph.with_ids(named)
+    node = graph.nodes[named(found.id)]
     upstream = tuple(graph.nodes[node_id] for node_id in graph.upstream(node.id))
     downstream = tuple(graph.nodes[node_id] for node_id in graph.downstream(node.id))
-    return Trace(node, upstream, downstream)
+    return Trace(node, upstream, downstream), graph
 
 
 def split_column(project: Project, name: str) -> tuple[str, str | None]:
     """Read `orders.amount` as a table and a column, unless all of it names a table."""
-    graph = catalog_of(project).graph
-    table, _, column = name.rpartition(".")
+    member, rest = locate(project, name)
+    graph = catalog_of(member).graph
+    table, _, column = rest.rpartition(".")
     dot_is_quoted = table.count('"') % 2 == 1
-    if table and not dot_is_quoted and not graph.get(name) and graph.get(table):
-        return table, column
+    if table and not dot_is_quoted and not graph.get(rest):
+        whole_table = name.rpartition(".")[0]
+        owner, table = locate(project, whole_table)
+        if catalog_of(owner).graph.get(table):
+            return whole_table, column
     return name, None
 
 
@@ -53,6 +71,8 @@ def trace_column(project: Project, node: Node, column: str, direction: Direction
 
     if node.relation is None:
         raise UnknownName(f"{node.id} is not a table, so it has no columns. Name a table.")
+    project, own_id = locate(project, node.id)
+    node = replace(node, id=own_id)
     with _query_graph(project, node) as queries:
         try:
             rows = queries.stored(node.id)
@@ -67,7 +87,24 @@ def trace_column(project: Project, node: Node, column: str, direction: Direction
             ColumnRef(node.id, rows.spelt(found or column)),
         )
         links = lineage.upstream(start) if direction == "upstream" else lineage.downstream(start)
-    return ColumnTrace(start, links, tuple(dict.fromkeys(lineage.gaps.values())))
+    gaps = list(dict.fromkeys(lineage.gaps.values()))
+    if not project.members:
+        return ColumnTrace(start, links, tuple(gaps))
+
+    catalog, named = catalog_of(project), user_names(project)
+    for table in dict.fromkeys(ref.table for ref in (start, *links)):
+        near = [
+            graph.parents if direction == "upstream" else graph.children
+            for graph in (catalog.lineage, catalog.graph)
+        ]
+        if beyond := [named(each) for each in near[0](table) if each not in near[1](table)]:
+            gaps.append(f"{listed(beyond)}, in another warehouse or dbt project than {named(table)}.")
+
+    def shown(ref: ColumnRef) -> ColumnRef:
+        return ColumnRef(named(ref.table), ref.column)
+
+    shown_links = {shown(ref): tuple(map(shown, refs)) for ref, refs in links.items()}
+    return ColumnTrace(shown(start), shown_links, tuple(gaps))
 
 
 @contextmanager

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
 from sqlalchemy.engine import Connection
 
 from dw_core.approvals.reasons import clean_text
@@ -9,7 +12,8 @@ from dw_core.incidents import rebuilds
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.records import Rebuild
 from dw_core.runtime.autonomy import stop_notice, update_track_record
-from dw_core.runtime.ledger import get_incident, list_incidents, may_act_on, update_incident
+from dw_core.runtime.ledger import get_incident, list_incidents, may_act_on, member_for, update_incident
+from dw_core.runtime.members.incidents import in_every_member, user_names
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.renames.follow import follow_renames_if_possible
@@ -30,6 +34,8 @@ def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None 
         orchestrator: airflow, dagster, or the `orchestrator` of a domain's `rebuild`, in lower case.
         incident: Only this incident's. The default is all.
     """
+    if project.is_whole:
+        return _claim_in_members(project, orchestrator, incident)
     follow_renames_if_possible(project)
     candidates = [get_incident(project, incident)] if incident else list_incidents(project)
     claimed = []
@@ -46,6 +52,21 @@ def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None 
     with project.store.read() as connection:
         if stop_notice(connection):
             return [rebuild for rebuild in claimed if rebuild.launched]
+    return claimed
+
+
+def _claim_in_members(project: Project, orchestrator: str, incident: str | None) -> list[Rebuild]:
+    claim = partial(claim_rebuilds, orchestrator=orchestrator, incident=incident)
+    if incident:
+        member = member_for(project, incident)
+        by_member = [(member, claim(member))]
+    else:
+        by_member = in_every_member(project, claim)
+    claimed = []
+    for member, its_rebuilds in by_member:
+        claimed += [
+            replace(each, tables=tuple(map(user_names(member), each.tables))) for each in its_rebuilds
+        ]
     return claimed
 
 

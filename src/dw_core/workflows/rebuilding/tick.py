@@ -7,6 +7,7 @@ from datetime import timedelta
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.requests import remind
 from dw_core.runtime.ledger import get_incident, may_act_on, refreshed, update_incident
+from dw_core.runtime.members.incidents import in_every_member
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.resume import publish_due
@@ -29,6 +30,9 @@ def tick(project: Project, *, publish: bool = True) -> None:
         project: From `Project.load`.
         publish: Whether to publish the builds that were kept back, and that nothing holds any more.
     """
+    if project.is_whole:
+        in_every_member(project, lambda member: tick(member, publish=publish))
+        return
     follow_renames_if_possible(project)
     with project.store.read() as connection:
         unfinished = incidents.find(connection)

@@ -23,10 +23,12 @@ from dw_core.runtime.examine import Examination, examine, settings_of
 from dw_core.runtime.ledger import (
     get_incident,
     may_act_on,
+    member_for,
     refreshed,
     require_same_warehouse,
     update_incident,
 )
+from dw_core.runtime.members.incidents import as_shown
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.runtime.react import Reaction, widen_plan
@@ -57,6 +59,8 @@ def verify(project: Project, incident: str) -> Incident:
         Refused: The plan has no approval, its rebuild is under way, or it is in another warehouse.
         Unreachable: The warehouse does not answer. Nothing has changed, so try again.
     """
+    if project.is_whole:
+        return as_shown(project, verify(member_for(project, incident), incident))
     follow_renames(project)
     seen = get_incident(project, incident)
     _require_its_warehouse(project, seen)
