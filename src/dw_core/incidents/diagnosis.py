@@ -68,6 +68,8 @@ class Join:
     """Rows that have no key to look up."""
     missing_keys: tuple[tuple[str, ...], ...] = ()
     """The commonest of them, as text. Listed only if `root` is a seed and the domain allows it."""
+    near_misses: int = 0
+    """How many of them would match but for case or spaces."""
 
 
 @dataclass(frozen=True)

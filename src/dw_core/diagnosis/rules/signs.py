@@ -63,8 +63,8 @@ def volume_sign(
     if len(steps) < FEWEST_STEPS or min(steps) <= 0:
         return None
 
-    usual_gap = median(later - earlier for (earlier, _), (later, _) in pairwise(counts))
-    loads = (at - counts[-1][0]) / usual_gap if usual_gap else 1.0
+    usual_gap = median((later - earlier).total_seconds() for (earlier, _), (later, _) in pairwise(counts))
+    loads = (at - counts[-1][0]).total_seconds() / usual_gap if usual_gap else 1.0
     usual = median(steps)
     usually = f"where a load has {min(steps):,} to {max(steps):,}"
     if not added and loads >= 0.75:

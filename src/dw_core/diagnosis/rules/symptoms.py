@@ -257,6 +257,11 @@ def usual_value(failure: Failure, result: Result) -> float | None:
     """What the check expected; or, with no baseline, the last value of its series that did not fail."""
     if result.expected is not None:
         return result.expected
+    return last_good_value(failure, result)
+
+
+def last_good_value(failure: Failure, result: Result) -> float | None:
+    """The last value of a check's series that did not fail."""
     for series in reversed(failure.trails):
         if series.label == result.label:
             for point in reversed(series.points):

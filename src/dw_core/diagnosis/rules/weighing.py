@@ -46,7 +46,8 @@ def _can_bring_about(cause: Finding, effect: Finding, graph: Graph) -> bool:
         return True
     is_in_lookup = cause.table in (join.lookup, *graph.upstream(join.lookup))
     if effect.kind == "fan_out":
-        return is_in_lookup
+        # A join on a range matches several rows by design, so whatever adds rows above it adds more here.
+        return is_in_lookup or effect.duplicates is None
     if cause.edit:
         return True
     if effect.kind == "filtered_keys":
@@ -57,7 +58,7 @@ def _can_bring_about(cause: Finding, effect: Finding, graph: Graph) -> bool:
             str.lower, join.root_keys or [cause.column]
         )
     is_about_values = cause.kind in ("source_values", "source_nulls")
-    return is_about_values and not _is_kept_by_hand(join, graph)
+    return is_about_values and (cause.wrong_values == "orphans" or not _is_kept_by_hand(join, graph))
 
 
 def _is_kept_by_hand(join: Join, graph: Graph) -> bool:

@@ -15,6 +15,7 @@ from dw_core.diagnosis.search.edit_trials import EditVerdict
 from dw_core.diagnosis.search.elimination import Elimination
 from dw_core.diagnosis.search.input_findings import Located
 from dw_core.diagnosis.search.inquiry import Inquiry
+from dw_core.diagnosis.search.key_sources import source_of_wrong_keys
 from dw_core.incidents.diagnosis import Edit, Finding
 
 _BY_COUNTS = ("rows_lost", "rows_added", "segment_moved")
@@ -34,7 +35,7 @@ class Effects:
         weighed: list[Located] = []
         for finding in sorted(followed, key=lambda finding: not self._inputs.is_input(finding.table)):
             if self._inputs.is_input(finding.table):
-                weighed += self._instead_of_input(finding) or [Located(finding)]
+                weighed += self._instead_of_input(finding) or self._unless_as_before(finding)
             elif edit := self._own_edit(finding):
                 weighed.append(Located(replace(finding, edit=edit)))
             else:
@@ -57,9 +58,18 @@ class Effects:
             return []
         if change.state is State.SAME:
             return self._elimination.exceptional_changes(self._inquiry.upstream)
-        if finding.kind in _BY_COUNTS:
+        if finding.kind in _BY_COUNTS or self._inquiry.case.history.contents(finding.table):
             return self._elimination.unusual_inputs(self._inquiry.upstream)
         return []
+
+    def _unless_as_before(self, finding: Finding) -> list[Located]:
+        """An input that is as it was at the last good build is the cause only if nothing else has changed."""
+        change = self._inputs.change(finding.table)
+        is_as_before = change.state is State.SAME and not change.signs and finding.kind != "stale"
+        if not is_as_before or not self._elimination.has_suspects():
+            return [Located(finding)]
+        self._inquiry.probe.ruled_out.append(f"{finding.summary} But it was so at the last good build too.")
+        return [] if self._known else self._elimination.causes()
 
     def _own_edit(self, finding: Finding) -> Edit | None:
         """The edit to the finding's model, unless it is cleared. No trial tells of incremental runs."""
@@ -77,4 +87,8 @@ class Effects:
         changes = self._elimination.exceptional_changes(graph.upstream(finding.table))
         if cause := cause_among([each.finding for each in changes], finding, graph):
             return [*changes, Located(replace(finding, effect_of=cause.table))]
+        join = finding.join if finding.kind == "missing_keys" else None
+        if join and (cause := source_of_wrong_keys(self._inquiry, join)):
+            cause = replace(cause, query=finding.query)
+            return [Located(cause), Located(replace(finding, effect_of=cause.table))]
         return [Located(finding)]

@@ -46,6 +46,12 @@ class Elimination:
             or self._only_input()
         )
 
+    def has_suspects(self) -> bool:
+        """Whether anything with a say is known to have changed since the last good build."""
+        return bool(self._edits.unclear) or any(
+            each.state is not State.UNKNOWN for each in self._suspects.changed
+        )
+
     def places(self) -> list[Finding]:
         """With no cause found: the model that makes the wrong values, or else a note of what is left."""
         gauge = self._inquiry.gauge

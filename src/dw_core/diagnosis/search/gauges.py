@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,7 +91,10 @@ def _gauge(
     if result.check == "freshness" and result.column:
         newest = scope.select(exp.Max(this=scope.column(result.column)), count_star())
         return Gauge(newest, Target(), "", lambda rows: {str(rows[0][0]): 1.0})
-    metrics = {"metric": case.settings.metrics, "reconcile": case.settings.reconcile}
+    metrics: dict[str, Mapping[str, Query]] = {
+        "metric": case.settings.metrics,
+        "reconcile": case.settings.reconcile,
+    }
     if metric := metrics.get(result.check, {}).get(result.name or ""):
         return _gauge_of_metric(scope, metric, result, target)
     return None

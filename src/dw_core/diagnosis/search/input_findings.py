@@ -74,7 +74,10 @@ def _by_elimination(inquiry: Inquiry, change: InputChange) -> Located:
         how = f"It went from {change.earlier_rows:,} to {count(change.rows, 'row')}"
         if inquiry.question.more_rows is not None or added < 0:
             kind = "rows_added" if added > 0 else "rows_lost"
-        if inquiry.trial_without_new_rows(change) is Effect.MENDS:
+        effect = inquiry.trial_without_new_rows(change)
+        if effect is Effect.NONE and inquiry.lacks_growth:
+            evidence.append(f"Its {count(added, 'new row')} add next to nothing to {inquiry.result.label}.")
+        elif effect is Effect.MENDS:
             evidence.append(f"Without its {count(added, 'new row')}, the check would not fail.")
     elif change.columns:
         how = f"It has other values in {listed(sorted(change.columns))}"

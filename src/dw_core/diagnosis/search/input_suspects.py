@@ -89,4 +89,7 @@ class InputSuspects:
         return change
 
     def _trial(self, change: InputChange) -> Effect:
+        """New rows that add nothing to a total are not cleared by that, if the total should have grown."""
+        if self._inquiry.lacks_growth:
+            return Effect.UNCLEAR
         return self._inquiry.trial_without_new_rows(change)

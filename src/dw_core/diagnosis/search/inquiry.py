@@ -11,7 +11,7 @@ from dw_core.checks.results import Result
 from dw_core.diagnosis.rules.cases import FailureToExplain
 from dw_core.diagnosis.rules.gauges import Effect, Reading, effect_of
 from dw_core.diagnosis.rules.input_changes import InputChange, Question
-from dw_core.diagnosis.rules.symptoms import RepeatedKey, Symptom, VolumeChange
+from dw_core.diagnosis.rules.symptoms import RepeatedKey, Symptom, VolumeChange, last_good_value
 from dw_core.diagnosis.search.edits import EditFinder
 from dw_core.diagnosis.search.gauges import Gauge, gauge_of
 from dw_core.diagnosis.search.inputs import Inputs
@@ -82,6 +82,12 @@ class Inquiry:
         elif isinstance(self.symptom, VolumeChange) and self.symptom.counts_rows:
             more_rows = self.symptom.value > self.symptom.expected
         return Question(self.influence, is_rule, more_rows)
+
+    @cached_property
+    def lacks_growth(self) -> bool:
+        """Whether the check would fail even with its last good value, as a total that must grow does."""
+        last, low = last_good_value(self.case.failure, self.result), self.result.low
+        return last is not None and low is not None and last < low
 
     def read(
         self, rebuilt: Collection[str] = (), instead: Mapping[str, exp.Query] | None = None

@@ -78,6 +78,7 @@ class UnmatchedJoin:
             described = replace(described, missing_keys=unmatched.missing_values(MOST_KEYS))
         with logged_and_ignored(Untraceable):
             if near_misses := unmatched.near_misses():
+                described = replace(described, near_misses=near_misses)
                 evidence += (f"{near_misses:,} of the missing keys would match but for case or spaces.",)
 
         lacking = described.root or described.lookup

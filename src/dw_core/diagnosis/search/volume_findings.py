@@ -29,6 +29,9 @@ def stage_findings(
     node = stage.node
     rows = abs(stage.after - stage.before)
     if stage.is_build:
+        is_snapshot = probe.graph.nodes[node.model].kind == "snapshot"
+        if is_snapshot and stage.effect > 0:  # It keeps a row for each version, by design.
+            return []
         reason = "it is older than" if stage.kind == "build" else "its incremental runs have not kept up with"
         summary = f"{describe_stage(probe, stage)}: {reason} its inputs."
         query = probe.owner_query(row_count_query(node, stage.scope))
