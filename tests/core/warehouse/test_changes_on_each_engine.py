@@ -35,7 +35,8 @@ def payments(first, last, amount="25 + n % 10", method="case when n % 2 = 0 then
         f"when n < {day * 100} then timestamp '2026-02-{10 + day} 00:00:00'" for day in range(1, 10)
     )
     return (
-        f"select n as id, v.d as version, n % 3 as shop_id, {method} as method, v.d * ({amount}) as amount,"
+        f"select n as id, v.d as version, n % 3 as shop_id, {method} as method,"
+        f" cast(v.d * ({amount}) as bigint) as amount,"
         f" case {days} end as paid_at"
         f" from ({numbers}) numbers cross join {digits} v where v.d < 2 and n >= {first} and n < {last}"
     )
