@@ -30,7 +30,7 @@ def pins():
 
 
 def _attributes(path, kind):
-    hints = dict(get_type_hints(kind))
+    hints = dict(get_type_hints(kind, localns={"PublishedState": dw_core.PublishedState}))
     for name, member in inspect.getmembers(kind):
         if isinstance(member, property):
             hints[name] = get_type_hints(member.fget)["return"]

@@ -77,7 +77,7 @@ def test_nulls_that_a_lookup_always_had_are_no_cause(p):
 def test_a_snapshot_that_gains_versions_is_no_cause(p):
     p.source("plans", "select range as id, 10 as price from range(200)")
     p.model("history", "select * from @plans", "snapshot")
-    p.model("moves", "select id, price from @history")
+    p.model("moves", "select price from @history")
     p.good_days("moves", row_count={"max": 220})
     p.sql(
         "update raw.plans set price = 0 where id < 80",
@@ -86,3 +86,14 @@ def test_a_snapshot_that_gains_versions_is_no_cause(p):
     p.build(skip=["history"])
     incident = dw_core.get_incident(p.project, dw_core.check(p.project, "moves").incident)
     assert incident.diagnosis.origins == ("raw.plans",)
+
+
+def test_a_filter_over_unchanged_inputs_is_no_cause_of_a_share_that_rose(p):
+    p.source("visits", "select range as id, range % 2 = 0 as is_kept, 'fr' as country from range(200)")
+    p.source("orders", "select range as id from range(200)")
+    p.source("shown", "select range as id from range(200)")
+    lookup = "left join @visits v on o.id = v.id and (v.is_kept or o.id >= 40)"
+    p.model("placed", f"select o.id, v.country from @orders o {lookup}")
+    p.model("sales", "select s.id, s.country from @placed s join @shown using (id)")
+    p.good_days("sales", columns={"country": {"null_rate": {"max": "15%"}}})
+    assert p.diagnosis("sales", "delete from raw.shown where id >= 50").origins == ("raw.shown",)

@@ -95,6 +95,6 @@ def test_two_faults_make_one_diff_that_git_applies_and_dbt_builds(tmp_path):
 
         seed.write_bytes(seed.read_bytes().replace(b"FILL_IN", b"Bern"))
         approved = dw_core.decide(project, "INC-1", "approve", dw_core.Person("fleet_lead"))
-        assert approved.plan.select == ("depots", "trips")
+        assert approved.plan.select == ("depots", "depot_list", "trips")
         assert dbt(folder, "build", "--select", *approved.plan.select) == []
         assert dw_core.verify(project, "INC-1").state == "resolved"

@@ -20,7 +20,7 @@ MACRO = EditedCode(
     ],
 )
 def test_only_the_edited_text_is_put_back(code, text, expected):
-    assert put_back(text, code) == expected
+    assert put_back(text, code.before, code.after, is_whole_file=code.is_whole_file) == expected
 
 
 @pytest.mark.parametrize(
@@ -28,4 +28,4 @@ def test_only_the_edited_text_is_put_back(code, text, expected):
 )
 def test_a_file_that_has_moved_on_is_left_alone(code, text):
     with pytest.raises(UnsafeEdit):
-        put_back(text, code)
+        put_back(text, code.before, code.after, is_whole_file=code.is_whole_file)

@@ -63,10 +63,13 @@ class Effects:
         return []
 
     def _unless_as_before(self, finding: Finding) -> list[Located]:
-        """An input that is as it was at the last good build is the cause only if nothing else has changed."""
         change = self._inputs.change(finding.table)
         is_as_before = change.state is State.SAME and not change.signs and finding.kind != "stale"
-        if not is_as_before or not self._elimination.has_suspects():
+        return self._what_has_changed(finding) if is_as_before else [Located(finding)]
+
+    def _what_has_changed(self, finding: Finding) -> list[Located]:
+        """Something that was so at the last good build too is the cause only if nothing else has changed."""
+        if not self._elimination.has_suspects():
             return [Located(finding)]
         self._inquiry.probe.ruled_out.append(f"{finding.summary} But it was so at the last good build too.")
         return [] if self._known else self._elimination.causes()
@@ -91,4 +94,6 @@ class Effects:
         if join and (cause := source_of_wrong_keys(self._inquiry, join)):
             cause = replace(cause, query=finding.query)
             return [Located(cause), Located(replace(finding, effect_of=cause.table))]
+        if self._elimination.is_as_before(finding.table):
+            return self._what_has_changed(finding)
         return [Located(finding)]

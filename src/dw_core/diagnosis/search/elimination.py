@@ -46,6 +46,16 @@ class Elimination:
             or self._only_input()
         )
 
+    def is_as_before(self, model: str) -> bool:
+        """Whether nothing that a model is made from has changed, by the records of each input."""
+        above = [model, *self._probe.graph.upstream(model)]
+        if any(each.table in above for each in self._edits.unclear):
+            return False
+        if not set(above).isdisjoint(self._may_change_by_themselves()):
+            return False
+        changes = [each for each in self._suspects.all if each.table in above]
+        return bool(changes) and all(each.state is State.SAME and not each.signs for each in changes)
+
     def has_suspects(self) -> bool:
         """Whether anything with a say is known to have changed since the last good build."""
         return bool(self._edits.unclear) or any(
@@ -151,6 +161,8 @@ class Elimination:
             return []
         suspect = self._suspects.only_change(self._inquiry.upstream)
         if suspect is None or (suspect.state is not State.TOUCHED and self._may_change_by_themselves()):
+            return []
+        if suspect.state is State.UNKNOWN and len(self._suspects.all) > 1:  # Nothing at all was measured.
             return []
         return [self._located(suspect)]
 

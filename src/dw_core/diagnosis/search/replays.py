@@ -124,5 +124,6 @@ class Replays:
         try:
             node = self._probe.graph.get(written_name(table))
         except DwError:
+            log_handled()
             return None
         return node.id if node and node.relation else None

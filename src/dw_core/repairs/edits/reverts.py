@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import re
 
-from dw_core.incidents.diagnosis import EditedCode
 from dw_core.repairs.edits.text import UnsafeEdit, newline_of
 
 
-def put_back(text: str, code: EditedCode) -> str:
-    """The file with `code.before` in place of `code.after`. It keeps its line endings."""
-    places = _places(text, code.after, code.is_whole_file)
+def put_back(text: str, before: str, after: str, *, is_whole_file: bool) -> str:
+    """The file with `before` in place of `after`. It keeps its line endings."""
+    places = _places(text, after, is_whole_file)
     if len(places) > 1:
         raise UnsafeEdit("the file has the same text twice")
     if not places:
-        if _places(text, code.before, code.is_whole_file):
+        if _places(text, before, is_whole_file):
             return text
         raise UnsafeEdit("the file has changed again since dbt read it")
     start, end = places[0]
-    return text[:start] + newline_of(text).join(_lines(code.before)) + text[end:]
+    return text[:start] + newline_of(text).join(_lines(before)) + text[end:]
 
 
 def _places(text: str, code: str, is_whole_file: bool) -> list[tuple[int, int]]:

@@ -26,7 +26,8 @@ def revert_edit(draft: PlanDraft, finding: Finding, edit: Edit) -> None:
     fixes = []
     for code in edit.code:
         if _can_be_put_back(code) and code.path:
-            fixes.append(FileFix(code.path, _revert_sentence(code), partial(put_back, code=code)))
+            revert = partial(put_back, before=code.before, after=code.after, is_whole_file=code.is_whole_file)
+            fixes.append(FileFix(code.path, _revert_sentence(code), revert))
     draft.fix_files(table, fixes, _IF_MEANT)
     for code in edit.code:
         if code.path is None:
