@@ -32,7 +32,7 @@ from dw_core.runtime.project import Project
 from dw_core.runtime.renames.succession import Succession
 from dw_core.runtime.target import Target, require_own_target
 from dw_core.store import tables
-from dw_core.store.scope import UNKNOWN, scope_of
+from dw_core.store.scope import UNKNOWN, claimed_by, scope_of
 from dw_core.warehouse.connect import home_database
 
 if TYPE_CHECKING:
@@ -159,6 +159,9 @@ def _own_catalog(project: Project) -> Catalog:
                 project.cached_catalog = replace(cached, newest=newest)
                 return project.cached_catalog
         seen = tables.relations(connection)
+        if project.members and not scope_of(connection).is_identified:  # It would take the others' for its own.
+            theirs = claimed_by(connection, [other.number_in(connection) for other in project.store.others])
+            seen = {table: relation for table, relation in seen.items() if table not in theirs}
 
     home = _home_databases(project)
     succession = None
@@ -353,9 +356,9 @@ def _is_within(table: str, relation: str, graph: Graph) -> bool:
 def _home_databases(project: Project) -> list[str]:
     """The database that table ids leave out, if the warehouse's URL names one."""
     url = project.config.warehouse
-    if url and (database := home_database(url)):
-        return [database]
-    return []
+    with project.naming_entry():
+        database = home_database(url) if url else None
+    return [database] if database else []
 
 
 def _needs_no_lookup(node: Node) -> bool:

@@ -11,13 +11,12 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy.engine import Connection
 
-from dw_core.config.credentials import is_unset, require_credentials
 from dw_core.config.environments import DEFAULT, Environment
 from dw_core.errors import ConfigError, DwError, Unreachable, logged_and_ignored
 from dw_core.store import environments, warehouses
@@ -73,9 +72,9 @@ class ScopedStore(Store):
 
     def write(self) -> AbstractContextManager[Connection]:
         scope = self.scope(register=True)
-        url = self.source.url if self.source else None
-        if url and is_unset(url) and not scope.is_identified:  # It would be stored for every warehouse.
-            require_credentials(url)
+        source = self.source
+        if self.others and source and source.passed is None and not scope.is_identified and not self._addresses():
+            source.fingerprint()  # Raises what is wrong with its URL. A write would count for every warehouse.
         return self._working_for(scope, super().write())
 
     @contextmanager
@@ -95,8 +94,7 @@ class ScopedStore(Store):
     def number_in(self, connection: Connection) -> int:
         """The warehouse's number as far as the store can tell, which is safe to ask inside a transaction."""
         if self._scope is None:
-            with logged_and_ignored(ConfigError):  # A bad URL stops only what is in that warehouse.
-                self._scope = self._look_up(connection)
+            self._scope = self._look_up(connection)
         return self._scope.warehouse if self._scope else UNKNOWN
 
     def scope(self, *, register: bool = False) -> Scope:
@@ -199,7 +197,7 @@ class ScopedStore(Store):
         It can then be registered by its address, and what becomes of it never holds its namesakes there.
         """
         source = self.source
-        if not self.others or source is None or source.url is None or source.passed or not source.address():
+        if not self.others or source is None or source.url is None or source.passed or not self._addresses():
             return None
         with super().read() as connection:
             known = {scope.number for scope in warehouses.every(connection)}
@@ -249,7 +247,10 @@ class ScopedStore(Store):
 
     def _addresses(self) -> list[str]:
         """A file is also known by its path from a SQLite store, so that both can be copied together."""
-        address = self.source.address() if self.source else ""
+        address = ""
+        # Among several warehouses, a bad URL stops only what needs that one.
+        with logged_and_ignored(ConfigError) if self.others else nullcontext():
+            address = self.source.address() if self.source else ""
         if not address:
             return []
         if not address.startswith(FILE) or self.file is None:

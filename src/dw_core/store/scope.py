@@ -145,6 +145,15 @@ def claimant_of(connection: Connection, stored: str) -> int:
     return connection.execute(query).scalar() or scope_of(connection).number_for(UNKNOWN)
 
 
+def claimed_by(connection: Connection, warehouses: Sequence[int]) -> set[str]:
+    """The names that any of these warehouses was the first to claim, in the transaction's environment."""
+    numbers = [scope_of(connection).number_for(warehouse) for warehouse in warehouses]
+    query = sa.select(stored_names.c.name).where(
+        stored_names.c.warehouse.in_(numbers), stored_names.c.stored == stored_names.c.name
+    )
+    return {_without_environment(name)[0] for name in connection.execute(query).scalars()}
+
+
 def own_names(connection: Connection, stored: Sequence[str]) -> dict[str, str]:
     """Those of `stored` that this warehouse goes by, each with its plain name."""
     scope = scope_of(connection)

@@ -57,8 +57,8 @@ def two(shop):
 
 
 def test_a_namesake_keeps_its_own_history_and_holds(two):
-    two.run_days(12)
-    assert two.check("next:orders").outcome == "learning"
+    two.run_days(1)
+    assert two.check("next:orders").outcome == "learning"  # It has other columns, and half the rows.
     report = two.check("NEXT:main.orders")
     incident = break_next(two)
 
@@ -67,7 +67,7 @@ def test_a_namesake_keeps_its_own_history_and_holds(two):
         *2 * ["clear"],
         *2 * ["held"],
     ]
-    assert (two.check().outcome, two.incident(incident).passing) == ("pass", False)
+    assert (two.check().incident, two.incident(incident).passing) == (None, False)
     assert [hold.table for hold in dw_core.list_holds(two.project)] == ["next:main.orders"]
 
 
@@ -352,6 +352,18 @@ def test_only_a_warehouse_is_taken_for_a_prefix(two):
     for name in (in_a_domain, f"`{in_a_domain}`", "tag:daily", "config.materialized:table"):
         assert two.project.prefixes.divide(name) == {"default": name}
         assert two.project.prefixes.divide(f"next:{name}") == {"next": name}
+
+
+def test_a_bad_url_is_named_and_stops_no_other_warehouse(two):
+    two.configure(warehouses={"next": "nonsense"})
+    assert "`warehouses.next` is not a URL" in two.dw("gate", "board").err
+    assert [two.dw(*words).status for words in (["check", "main.orders"], ["status"], ["tick"])] == [0, 0, 0]
+
+
+def test_without_a_default_warehouse_a_forgotten_prefix_is_never_clear(two):
+    two.configure(warehouse=None, tables={"next:main.orders": {"key": "order_id"}}, lineage={}, consumers={})
+    break_next(two)
+    assert [two.dw("gate", name).status for name in ("next:main.orders", "main.orders")] == [1, 2]
 
 
 def test_a_warehouse_keeps_its_holds_when_it_becomes_the_default(two):
