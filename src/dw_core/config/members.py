@@ -83,7 +83,7 @@ class _Share:
     def readers(self, section: str, entries: dict[str, Reader]) -> dict[str, Reader]:
         own = {}
         for key, reader in entries.items():
-            place = (section, key)
+            place: Place = (section, key)
             entry, name = self._read(self._prefixes.split, key, place)
             changes: dict[str, Any] = {}
             if isinstance(reader, Asset) and isinstance(reader.table, str):

@@ -159,7 +159,9 @@ def _own_catalog(project: Project) -> Catalog:
                 project.cached_catalog = replace(cached, newest=newest)
                 return project.cached_catalog
         seen = tables.relations(connection)
-        if project.members and not scope_of(connection).is_identified:  # It would take the others' for its own.
+        if (
+            project.members and not scope_of(connection).is_identified
+        ):  # It would take the others' for its own.
             theirs = claimed_by(connection, [other.number_in(connection) for other in project.store.others])
             seen = {table: relation for table, relation in seen.items() if table not in theirs}
 

@@ -73,8 +73,14 @@ class ScopedStore(Store):
     def write(self) -> AbstractContextManager[Connection]:
         scope = self.scope(register=True)
         source = self.source
-        if self.others and source and source.passed is None and not scope.is_identified and not self._addresses():
-            source.fingerprint()  # Raises what is wrong with its URL. A write would count for every warehouse.
+        if (
+            self.others
+            and source
+            and source.passed is None
+            and not scope.is_identified
+            and not self._addresses()
+        ):
+            source.fingerprint()  # Raises what is wrong with its URL: a write would count for all.
         return self._working_for(scope, super().write())
 
     @contextmanager

@@ -151,7 +151,7 @@ def claimed_by(connection: Connection, warehouses: Sequence[int]) -> set[str]:
     query = sa.select(stored_names.c.name).where(
         stored_names.c.warehouse.in_(numbers), stored_names.c.stored == stored_names.c.name
     )
-    return {_without_environment(name)[0] for name in connection.execute(query).scalars()}
+    return {_without_environment(name)[0] for (name,) in fetch(connection, query)}
 
 
 def own_names(connection: Connection, stored: Sequence[str]) -> dict[str, str]:
