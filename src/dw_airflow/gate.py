@@ -139,7 +139,9 @@ class GateTrigger(StoreTrigger):
         in_force = {(hold.table, hold.incident): hold for hold in dw_core.list_holds(store)}
         clearances = []
         for trigger in triggers:
-            seen = map(tuple, trigger.about.get("holds", ()))
+            seen = list(map(tuple, trigger.about.get("holds", ())))
+            # The store alone knows a table of another warehouse without its prefix.
+            seen += [(table.partition(":")[2], incident) for table, incident in seen if ":" in table]
             remaining = tuple(in_force[hold] for hold in seen if hold in in_force)
             clearances.append(dw_core.Clearance(trigger.about["name"], remaining))
         return cls._answers(store, triggers, clearances)

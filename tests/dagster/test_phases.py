@@ -1,4 +1,8 @@
+import pytest
+
+from dw_dagster.dbt.build import event_time_args
 from dw_dagster.dbt.phases import Manifest
+from tests.support.mart import day
 
 
 def manifest(**models):
@@ -45,3 +49,15 @@ def test_a_model_is_not_mistaken_for_a_folder_of_its_name():
 def test_a_selector_survives_being_split_at_spaces_and_commas():
     graph = manifest(**{"old, unused__sales": ["view"]})
     assert graph.selectors(graph.nodes) == "shop.old??unused.sales"
+
+
+@pytest.mark.parametrize(
+    ("args", "added"),
+    [
+        (["build"], "--event-time-start 2026-03-02T00:00:00 --event-time-end 2026-03-05T00:00:00"),
+        (["build", "--event-time-start", "2026-03-02"], ""),
+        (["seed"], ""),
+    ],
+)
+def test_a_rebuild_of_batches_gets_their_times_unless_the_asset_has_its_own(args, added):
+    assert event_time_args([day(4), day(2)], args) == added.split()

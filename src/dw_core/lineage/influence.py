@@ -77,7 +77,10 @@ class InfluenceFinder:
         return reached
 
     def _inputs(self, ref: ColumnRef, lineage: ColumnLineage) -> list[ColumnRef]:
-        definition = self.definition(ref.table)
+        node = self._graph.nodes.get(ref.table)
+        # A snapshot gains a row when any column changes.
+        counts_versions = ref.column == ROWS and node is not None and node.kind == "snapshot"
+        definition = None if counts_versions else self.definition(ref.table)
         if definition and ref.column == ANY and "*" not in definition.columns:
             return [ColumnRef(ref.table, name) for name in definition.columns]
         if definition and ref.column != ANY:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import timezone
 from typing import Any
 
 import dagster as dg
@@ -100,6 +101,8 @@ class Build:
         # A plan refreshes all of its incremental models or none.
         if rebuild and rebuild.full_refresh and not _BUILDING.isdisjoint(args):
             args.append("--full-refresh")
+        elif rebuild and rebuild.microbatch:
+            args += event_time_args(rebuild.windows, args)
         others = (self.keys.keys() - phase) | self.manifest.strays(self.keys)
         if not others:
             return self.dbt.cli(args, context=self.context)
@@ -210,3 +213,18 @@ class Build:
 def _with_tests(argument: str) -> str:
     """Turn `dbt run`, which runs no tests, into `dbt build`."""
     return "build" if argument == "run" else argument
+
+
+def event_time_args(windows: Sequence[dw_core.Window], args: Sequence[str]) -> list[str]:
+    """Return what makes dbt build the batches of these windows again, unless the asset names its own."""
+    builds_models = not {"build", "run"}.isdisjoint(args)
+    if not windows or not builds_models or any(arg.startswith("--event-time-") for arg in args):
+        return []
+    start = min(window.start for window in windows).astimezone(timezone.utc)
+    end = max(window.end for window in windows).astimezone(timezone.utc)
+    return [
+        "--event-time-start",
+        f"{start:%Y-%m-%dT%H:%M:%S}",
+        "--event-time-end",
+        f"{end:%Y-%m-%dT%H:%M:%S}",
+    ]

@@ -47,7 +47,7 @@ def publish_requests(context: dg.SensorEvaluationContext, project: dw_core.Proje
     last = next((record for record in runs if record.dagster_run.is_finished), None)
     if last and not last.dagster_run.is_success:
         ended = datetime.fromtimestamp(last.end_time or last.update_timestamp.timestamp(), timezone.utc)
-        if project.now() - ended < PAUSE_AFTER_FAILURE:
+        if datetime.now(timezone.utc) - ended < PAUSE_AFTER_FAILURE:
             return []
     # The same key until a run ends, so a daemon that died while launching takes up the run that it made.
     run_key = f"{names.PUBLISH_JOB} after {last.dagster_run.run_id if last else 'none'}"

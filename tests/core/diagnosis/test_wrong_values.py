@@ -223,3 +223,14 @@ def test_a_source_that_is_as_it_was_is_recorded_once_and_with_no_value(p):
     assert (recorded.rows, recorded.columns["method"].distinct) == (600, 3)
     assert "card" not in str(recorded)
     assert "2026" not in str(recorded)
+
+
+def test_an_edit_that_makes_rows_alike_is_not_cleared_because_their_number_holds(p):
+    p.source("scores", "select range as id, range * 3 as points, range * 7 as seconds from range(400)")
+    p.model("results", "select id, points, seconds from @scores")
+    p.good_days("results", days=9)
+    p.model("results", "select id, points // 6 * 6 as points, seconds // 14 * 14 as seconds from @scores")
+    p.build()
+    incident = p.incident("results")
+    assert [result.name for result in incident.failures[0].results] == ["repeats"]
+    assert incident.diagnosis.origins == ("main.results",)

@@ -48,8 +48,7 @@ def test_amounts_in_cents_are_shown_with_their_sentence_chart_and_query(shop):
     shown = shop.dw("show", "INC-1").out
     assert SENTENCE in shown
     assert failed.query in shown
-    assert "their cause was not looked for" in shown
-    assert "Ruled out" not in shown
+    assert "Nothing is known upstream of main.orders" in shown
     assert "main.orders: new rows are found by ordered_at" in shop.dw("status").out
     assert f"<figcaption>{CAPTION}</figcaption>" in page(shop, "/incidents/INC-1")
 

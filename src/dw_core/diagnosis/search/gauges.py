@@ -19,11 +19,12 @@ from dw_core.diagnosis.search.probe import Probe
 from dw_core.errors import DwError, logged_and_ignored
 from dw_core.sql.expressions import count_star, count_where, is_null
 from dw_core.sql.query_node import Untraceable
+from dw_core.warehouse.family import Family
 from dw_core.warehouse.measure import counts
 from dw_core.warehouse.measure.metrics import batch_query, segment_label
-from dw_core.warehouse.measure.scope import Scope, scope_of
+from dw_core.warehouse.measure.scope import Scope, scope_of, stored_column
 
-_MOST_GROUPS = 2000
+_MOST_GROUPS, _MOST_COLUMNS = 2000, 30
 _NONE_WRONG = Target(0.0)
 Rows = Sequence[tuple[Any, ...]]
 
@@ -119,6 +120,8 @@ def _gauge_of_values(scope: Scope, result: Result, evidence: exp.Query) -> Gauge
             Target(result.expected, result.low, result.high),
             "the number of new rows",
         )
+    if result.name == "repeats":
+        return Gauge(rows.select(*_distinct_counts(scope)), Target(), "", _by_position)
     if result.column is None or result.name in ("nulls", "blanks", "zeros"):
         return Gauge(rows.select(count_star()), Target(), "the number of such rows")
 
@@ -128,6 +131,20 @@ def _gauge_of_values(scope: Scope, result: Result, evidence: exp.Query) -> Gauge
         by_sign = rows.select(exp.Sign(this=value), exp.Sum(this=exp.Abs(this=value.copy())))
         return Gauge(_grouped(by_sign), Target(), "", _by_label)
     return Gauge(_grouped(rows.select(value, count_star())), Target(), "", _by_label)
+
+
+def _distinct_counts(scope: Scope) -> list[exp.Expr]:
+    """Rows that are alike make for fewer different values, in every column but their key."""
+    counts: list[exp.Expr] = [count_star()]
+    for column in scope.relation.columns[:_MOST_COLUMNS]:
+        family = scope.relation.family(column)
+        if family.numeric or family.temporal or family is Family.TEXT:
+            counts.append(exp.Count(this=exp.Distinct(expressions=[stored_column(column.name)])))
+    return [exp.alias_(each, f"m{number}") for number, each in enumerate(counts)]
+
+
+def _by_position(rows: Rows) -> Reading:
+    return _numbers({str(position): value for position, value in enumerate(rows[0])})
 
 
 def _grouped(query: exp.Select) -> exp.Select:
