@@ -157,7 +157,7 @@ def _missing_keys(folder, outputs):
         (folder / "dags").mkdir()
         (folder / "dags/reports.py").write_text(GATED_DAG)
         outputs.dw(depot, "unprotected", "--dags", folder / "dags", "--config", folder / "dw.yml")
-        outputs.dw(depot, "plan", "INC-1", "--as", "analyst", "--add", "zone_list")
+        outputs.dw(depot, "plan", "INC-1", "--as", "analyst", "--skip", "zone_list")
         dw_core.decide(depot.project, "INC-1", "approve", LEAD, reason="A new hub.", note="Ask the depot.")
         depot.sql("update raw.parcels set hub = id % 2")
         _rebuild(depot)

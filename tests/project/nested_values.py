@@ -24,13 +24,13 @@ PUBLIC = {
 def pins():
     for name, value in PUBLIC.items():
         if inspect.isfunction(value):
-            yield from _inside(f"{name}()", get_type_hints(value)["return"])
+            yield from _inside(f"{name}()", get_type_hints(value, localns=PUBLIC)["return"])
         elif dataclasses.is_dataclass(value):
             yield from _attributes(name, value)
 
 
 def _attributes(path, kind):
-    hints = dict(get_type_hints(kind, localns={"PublishedState": dw_core.PublishedState}))
+    hints = dict(get_type_hints(kind, localns=PUBLIC))
     for name, member in inspect.getmembers(kind):
         if isinstance(member, property):
             hints[name] = get_type_hints(member.fget)["return"]
