@@ -12,6 +12,11 @@ MOST_CANDIDATES = 400
 """The most windows of one table whose checks are remembered. An older one is simply checked again."""
 
 
+def overlap(one: Window | None, other: Window | None) -> bool:
+    """Whether they share any time. None stands for a whole table."""
+    return one is None or other is None or (one.start < other.end and other.start < one.end)
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A build that waits beside the published table, as its latest check saw it."""
@@ -23,11 +28,14 @@ class Candidate:
     at: datetime
     window: Window | None
     outcome: Outcome
+    """`ERROR` if any check could not run, even where another failed."""
     declared: dict[str, Any] | None = None
     incident: str | None = None
     """The incident that holds it for this failure."""
     schema_incident: str | None = None
     """The incident in which these columns failed the check of the schema."""
+    published_incident: str | None = None
+    """The incident in which the rows that were published already failed a later check."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,31 @@ class PublishingRecord:
     last: Release | None = None
     committing: Release | None = None
     """Stored just before the warehouse commits. If its publisher dies, the table tells whether it did."""
+    earlier: tuple[Release, ...] = ()
+    """The latest for each window but that of `last`, oldest first."""
+
+    def releases(self, window: Window | None = None) -> list[Release]:
+        """Those whose rows a reader of this window sees, oldest first."""
+        every = [*self.earlier, self.last] if self.last else []
+        return [release for release in every if overlap(release.candidate.window, window)]
+
+    def release(self, window: Window | None) -> Release | None:
+        """The latest of just this window."""
+        return next((each for each in self.releases() if each.candidate.window == window), None)
+
+    def newest(self, window: Window | None = None) -> Release | None:
+        """Of `releases`, the one with the newest rows. A backfill is later, and makes no data fresher."""
+        releases = self.releases(window)
+        by_end = {each.candidate.window.end: each for each in releases if each.candidate.window}
+        if by_end:
+            return by_end[max(by_end)]
+        return releases[-1] if releases else None
+
+    def with_release(self, release: Release) -> PublishingRecord:
+        """The record, with this one as the last."""
+        window = release.candidate.window
+        others = [each for each in self.releases() if window and each.candidate.window != window]
+        return replace(self, last=release, earlier=tuple(others[-MOST_CANDIDATES:]))
 
     def candidate(self, window: Window | None) -> Candidate | None:
         """The one that was last checked for this window."""
@@ -71,6 +104,10 @@ class Build:
     table: str
     at: datetime
     window: Window | None = None
+    bad_inputs: tuple[str, ...] = ()
+    """The incidents in which its inputs had failed when it was kept back."""
+    kept_version: str | None = None
+    """The candidate's version then."""
 
 
 @dataclass(frozen=True)

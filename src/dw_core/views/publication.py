@@ -68,7 +68,8 @@ def state_of(
     table: str, record: PublishingRecord, now: datetime, window: Window | None = None
 ) -> PublishedState:
     """What a table's record says at the time `now`."""
-    last, in_doubt = record.last, record.committing is not None
+    last = (record.release(window) if window else None) or record.newest()
+    in_doubt = record.committing is not None
     if last is None:
         return PublishedState(table, window=window, in_doubt=in_doubt)
     return PublishedState(

@@ -85,5 +85,6 @@ def wait_for_table(hold: Hold, since: datetime | None, approvers: tuple[str, ...
 def wait_for_publication(hold: Hold, table: KeptBack) -> Wait:
     """The wait for a build that nothing holds any more, or that could not be written."""
     remedy = f"The orchestrator's watcher or `dw tick` publishes it, as does `dw publish {hold.table}`."
-    lines = filter(None, (table.state.text, table.problem, remedy))
+    way_out = f"If it is never to be, an approver can run `dw waive {hold.table} --as NAME --reason TEXT`."
+    lines = filter(None, (table.state.text, table.problem, remedy, way_out))
     return Wait(hold.table, None, table.since, (), None, tuple(lines))

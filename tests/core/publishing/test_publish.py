@@ -137,6 +137,82 @@ def test_a_hold_upstream_keeps_back_a_candidate_that_passes(mart):
     assert mart.seen() == (100, 1000)
 
 
+@pytest.fixture
+def fed(mart):
+    """With a checked input."""
+    mart.site.sql("create table shop.raw as select 1 as id")
+    mart.config["tables"]["shop.raw"] = {"domain": "sales", "columns": {"id": {"min": 0}}}
+    mart.configure(lineage={"shop.orders": {"reads": ["shop.raw"]}})
+    mart.ship(10)
+    mart.site.sql("update shop.raw set id = -1")
+    return mart
+
+
+@pytest.mark.parametrize(("remedy", "total"), [("build", 1200), ("publish", 1100)])
+def test_a_repair_of_the_input_alone_does_not_publish_what_was_made_from_it(fed, remedy, total):
+    dw_core.check(fed.project, "shop.raw")
+    incident = fed.fail(11)
+    fed.decide(incident, "approve")
+    fed.site.sql("update shop.raw set id = 1")
+    assert dw_core.verify(fed.project, incident).state == "resolved"
+    fed.tick(), fed.tick(minutes=6)
+    assert fed.seen() == (100, 1000)
+    assert "Build it again" in dw_core.explain_holds(fed.project, fed.gate().holds)
+    fed.build(12) if remedy == "build" else fed.publish()
+    fed.tick(minutes=6)
+    assert (fed.seen(), fed.gate().status) == ((100, total), "clear")
+
+
+def test_a_release_of_the_input_publishes_what_was_made_from_it(fed):
+    dw_core.check(fed.project, "shop.raw")
+    fed.decide(fed.fail(11), "release")
+    fed.tick()
+    assert fed.seen() == (100, 1100)
+
+
+def test_values_that_move_between_the_rows_of_a_wide_candidate_are_published(real_mart):
+    between = "".join(f", 1 as c{number}" for number in range(60))
+    for z in (1, 2):
+        rows = f"select 1 as amount{between}, {z} as z union all select 2{between}, {3 - z}"
+        real_mart.site.native(f"create or replace view shop.orders_next as {rows}")
+        real_mart.publish()
+        assert real_mart.rows("select z from shop.orders where amount = 1") == [(z,)]
+
+
+class TestAFailureBesideACheckThatCannotRun:
+    @pytest.fixture
+    def both(self, on_duckdb):
+        with Mart(on_duckdb, metrics={"refunds": {"sql": "select count(*) from shop.refunds"}}) as mart:
+            mart.build(-1)
+            yield mart
+
+    def test_asking_twice_does_not_publish_it(self, both):
+        both.configure(domains={"sales": {"approvers": ["sales_lead"], "autonomy": "L1"}})
+        assert [both.publish().status, both.publish().status] == ["error", "error"]
+
+    def test_that_check_is_repeated_after_a_release(self, both):
+        both.decide(both.publish().holds[0].incident, "release")
+        both.site.sql("create table shop.refunds as select 1 as id")
+        both.tick(hours=1)
+        (incident,) = dw_core.list_incidents(both.project)
+        both.decide(incident.id, "release")
+        both.tick()
+        assert (both.seen(), both.gate().status) == ((100, -100), "clear")
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "sold_at"), ("sold_at", None)])
+def test_a_build_that_was_kept_back_follows_a_window_that_is_set_or_removed(on_duckdb, before, after):
+    with Mart(on_duckdb, window=before) as mart:
+        mart.now = day(3).start
+        incident = mart.fail()
+        mart.config["tables"]["shop.orders"]["window"] = after
+        mart.configure()
+        mart.build(12)
+        mart.decide(incident, "release")
+        mart.tick()
+        assert (mart.seen(), mart.gate().status) == ((20, 240) if after else (100, 1200), "clear")
+
+
 class TestSeveralTables:
     @pytest.fixture
     def two(self, mart):
@@ -177,6 +253,49 @@ class TestStaleData:
         mart.ship(10)
         mart.dw("hold", "shop.orders", "--as", "sales_lead", "--reason", "The totals are wrong.")
         assert mart.gate(last_good=True).status == "held"
+
+    def test_a_window_that_was_never_published_has_no_last_good_data(self, on_duckdb):
+        with Mart(on_duckdb, window="sold_at") as mart:
+            mart.ship(window=day(1)), mart.ship(window=day(2))
+            mart.fail(window=day(1)), mart.fail(window=day(3))
+            assert [mart.gate(window=day(n), last_good=True).status for n in (1, 3)] == ["clear", "held"]
+
+    def test_a_backfill_makes_the_data_no_younger(self, on_duckdb):
+        with Mart(on_duckdb, window="sold_at") as mart:
+            mart.ship(window=day(2))
+            mart.now += timedelta(days=2)
+            mart.ship(window=day(1)), mart.fail(window=day(3))
+            assert mart.gate(last_good=timedelta(days=1)).status == "held"
+
+    def test_published_rows_that_fail_a_later_check_are_not_good(self, mart):
+        mart.ship(10)
+        mart.config["tables"]["shop.orders"]["columns"]["amount"]["min"] = 50
+        mart.configure()
+        dw_core.check(mart.project, "shop.orders")
+        assert mart.gate(last_good=True).status == "held"
+        mart.fail(11)
+        assert mart.gate(last_good=True).status == "held"
+
+    def test_published_rows_that_only_grow_old_are_good(self, on_duckdb):
+        with Mart(on_duckdb, freshness={"column": "sold_at", "max_age": "6d"}) as mart:
+            mart.ship(10)
+            mart.now += timedelta(days=5)
+            assert mart.publish().status == "kept_back"
+            assert mart.gate(last_good=True).status == "clear"
+
+    def test_a_failure_that_went_out_while_the_domain_only_watched_is_not_good(self, mart):
+        mart.configure(domains={"sales": {"approvers": ["sales_lead"], "autonomy": "L1"}})
+        mart.ship(-1)
+        mart.configure(domains={"sales": {"approvers": ["sales_lead"]}})
+        mart.fail(-2)
+        assert mart.gate(last_good=True).status == "held"
+
+    @pytest.mark.parametrize(("hours_later", "status"), [(0, "held"), (1, "clear")])
+    def test_a_build_of_the_run_whose_input_fails_afterwards_is_not_good(self, fed, hours_later, status):
+        at = fed.now + timedelta(hours=hours_later)
+        fed.now += timedelta(hours=2)
+        dw_core.check(fed.project, "shop.raw", at=at)
+        assert fed.gate(last_good=True).status == status
 
     def test_the_status_and_the_gate_give_the_age(self, mart):
         mart.ship(10)
@@ -261,7 +380,11 @@ class TestRestore:
 
     def test_a_window_is_put_back_alone(self, on_duckdb):
         with Mart(on_duckdb, keep_previous=True, window="sold_at") as mart:
-            mart.ship(10, window=day(1)), mart.ship(10, window=day(2)), mart.ship(30, window=day(2))
+            (
+                mart.ship(10, window=day(1)),
+                mart.ship(10, window=day(2)),
+                mart.ship(30, ", 1 as note", window=day(2)),
+            )
             restore(mart.project, "shop.orders", LEAD, "Wrong.")
             assert mart.seen() == (40, 400)
 

@@ -83,6 +83,8 @@ def has_all_of(new, old):
     """A later release may add fields."""
     if isinstance(old, dict) and isinstance(new, dict):
         return all(key in new and has_all_of(new[key], value) for key, value in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(new) == len(old) and all(map(has_all_of, new, old))
     return new == old
 
 

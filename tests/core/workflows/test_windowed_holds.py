@@ -7,8 +7,9 @@ import pytest
 import dw_core
 from dw_core.extension import GateQuestion, gate_all
 from tests.support.dbt_pipeline import Pipeline
-from tests.support.mart import day
+from tests.support.mart import Mart, day
 from tests.support.shop import run_dw
+from tests.support.warehouses import DuckDbSite
 
 EVENTS = "select range id, timestamp '2026-03-01' + to_hours(range) as seen_at, 5 as amount from range(96)"
 RUNNING = "sum(sum(amount)) over (order by cast(seen_at as date))"
@@ -37,8 +38,8 @@ def p(tmp_path):
         yield pipeline
 
 
-def spoil_the_second(p, daily_sql, **daily):
-    p.source("raw_events", EVENTS.replace("5 as", "if(range = 30, -1, 5) as"))
+def spoil_the_second(p, daily_sql, events=EVENTS, **daily):
+    p.source("raw_events", events.replace("5 as", "if(range = 30, -1, 5) as"))
     p.model("events", "select * from @raw_events")
     p.model("daily", daily_sql)
     checks = {"window": "seen_at", "columns": {"amount": {"min": 0}}, "values": "off"}
@@ -90,3 +91,52 @@ def test_a_hold_by_hand_is_for_every_window(p):
     spoil_the_second(p, KEEP_APART[0])
     run_dw(p.folder, "hold", "events", "--as", "sales_lead", "--reason", "All of it is in cents.")
     assert held_days(p, "export") == [1, 2, 3]
+
+
+def test_a_time_with_a_zone_may_be_rounded_into_the_day_beside(p):
+    spoil_the_second(
+        p, KEEP_APART[0], EVENTS.replace("timestamp '2026-03-01'", "timestamptz '2026-03-01 00:00Z'")
+    )
+    assert (held_days(p, "export"), held_days(p, "board")) == ([2], [1, 2, 3])
+    assert dw_core.gate(p.project, "board", window=day(4)).status == "clear"
+
+
+@pytest.mark.parametrize(("column_type", "status"), [("date", "held"), ("timestamp", "clear")])
+def test_an_hour_of_a_column_of_dates_is_its_whole_day(p, column_type, status):
+    def hour(number):
+        start = day(2).start + timedelta(hours=number)
+        return dw_core.Window(start, start + timedelta(hours=1))
+
+    p.source("events", f"select cast('2026-03-02 10:00' as {column_type}) as seen_at, -1 as amount")
+    p.config["tables"] = {"events": {"window": "seen_at", "columns": {"amount": {"min": 0}}}}
+    p.build()
+    assert dw_core.check(p.project, "events", window=hour(10)).outcome == "fail"
+    assert [dw_core.gate(p.project, "events", window=hour(n)).status for n in (3, 15)] == [status] * 2
+
+
+@pytest.mark.parametrize(("table", "held"), [("this", [2]), ("raw.events", [1, 2, 3])])
+def test_a_metric_of_the_whole_table_holds_every_window(p, table, held):
+    p.source("events", EVENTS)
+    metric = {"sql": f"select count(*) from {table}", "max": 0}
+    p.config["tables"] = {"events": {"window": "seen_at", "metrics": {"rows": metric}}}
+    p.build()
+    assert dw_core.check(p.project, "events", window=day(2)).outcome == "fail"
+    assert held_days(p, "events") == held
+
+
+def test_a_loss_of_old_rows_holds_every_window(tmp_path):
+    site = DuckDbSite(tmp_path)
+    site.sql(
+        "create table shop.orders as "
+        + EVENTS.replace("to_hours(range)", "to_minutes(range)").replace("96", "5760")
+    )
+    with Mart(site) as mart:
+        mart.config.pop("values")
+        mart.configure(tables={"shop.orders": {"window": "seen_at"}})
+        mart.now = day(3).end
+        dw_core.check(mart.project, "shop.orders")
+        site.sql("delete from shop.orders where id < 4000 and id % 4 > 0")
+        mart.now = day(4).end
+        report = dw_core.check(mart.project, "shop.orders")
+        assert [each.check for each in report.results if each.outcome == "fail"] == ["old_rows"]
+        assert mart.gate(window=day(1)).status == "held"

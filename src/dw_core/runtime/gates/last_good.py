@@ -7,9 +7,11 @@ from datetime import timedelta
 
 from sqlalchemy.engine import Connection
 
-from dw_core.checks.publications import PendingPublication, PublishingRecord
+from dw_core.checks.publications import PendingPublication, PublishingRecord, Release, overlap
+from dw_core.checks.results import OWN_CHECKS, Outcome, Window
 from dw_core.incidents.incident import Incident
-from dw_core.incidents.records import BY_HAND
+from dw_core.incidents.many_windows import each_window
+from dw_core.incidents.records import BY_HAND, Failure
 from dw_core.lineage.graph import Graph, Node
 from dw_core.runtime.catalog import Catalog
 from dw_core.runtime.members.names import locate_id
@@ -25,10 +27,15 @@ class LastGood:
     """Decides for one reader. `limit` is the oldest data that it takes, if it has such a limit."""
 
     def __init__(
-        self, project: Project, connection: Connection, catalog: Catalog, limit: timedelta | None
+        self,
+        project: Project,
+        connection: Connection,
+        catalog: Catalog,
+        limit: timedelta | None,
+        window: Window | None,
     ) -> None:
         self._project, self._connection, self._catalog = project, connection, catalog
-        self._now, self._limit = project.now(), limit
+        self._now, self._limit, self._window = project.now(), limit, window
 
     def without_spared(
         self, found: Sequence[Hold], nodes: Sequence[Node], *, to_build: bool
@@ -54,17 +61,17 @@ class LastGood:
     def _good_state(self, table: str, hold: Hold) -> PublishedState | None:
         """What the table's readers see, if that has passed its checks and is not too old."""
         record, pending = self._publishing_of(table)
-        if record is None or record.last is None:
+        newest = record.newest(self._window) if record else None
+        if record is None or record.last is None or newest is None:
             return None
-        last = record.last
-        if self._limit is not None and (last.restored_by or self._now - last.published_at > self._limit):
+        if self._limit is not None and (newest.restored_by or self._now - newest.published_at > self._limit):
             return None
         if hold.incident:
-            incident = incidents.as_named_here(self._connection, hold.incident)
+            last, incident = record.last, incidents.as_named_here(self._connection, hold.incident)
             was_put_back = last.restored_by is not None and last.published_at >= incident.opened_at
-            if not was_put_back and self._may_have_been_published(table, incident, pending):
+            if not was_put_back and self._may_have_been_published(table, incident, record, pending):
                 return None
-        return state_of(table, record, self._now)
+        return state_of(table, PublishingRecord(last=newest, committing=record.committing), self._now)
 
     def _publishing_of(self, table: str) -> tuple[PublishingRecord | None, list[PendingPublication]]:
         """The record of a published table and its pending publications, from whichever warehouse it is in."""
@@ -77,16 +84,45 @@ class LastGood:
             return PUBLISHING.get(self._connection, name), pending
 
     def _may_have_been_published(
-        self, table: str, incident: Incident, pending: Sequence[PendingPublication]
+        self, table: str, incident: Incident, record: PublishingRecord, pending: Sequence[PendingPublication]
     ) -> bool:
         """Whether the fault may be in rows that passed their own checks, and so went out."""
         if any(failure.source == BY_HAND for failure in incident.failures):
             return True
-        if not {table, *self._catalog.lineage.upstream(table)}.isdisjoint(incident.tables):
-            return False
+        lineage = {table, *self._catalog.lineage.upstream(table)}
+        if not lineage.isdisjoint(incident.tables):
+            failures = [each for each in each_window(incident.failures) if each.table in lineage]
+            return any(self._has_gone_out(each, table, incident, record) for each in failures)
         first_failure = min(failure.first_at for failure in incident.failures)
         kept_since = [each.first_at for each in pending]
         return not kept_since or min(kept_since) > first_failure
+
+    def _has_gone_out(
+        self, failure: Failure, table: str, incident: Incident, record: PublishingRecord
+    ) -> bool:
+        """Whether the rows that failed, or a build of the same run or a later one, were published first."""
+        releases = record.releases(self._window)
+        if failure.passing:  # Only the rebuild can have been published since.
+            releases = [each for each in releases if each.published_at <= incident.opened_at]
+        if failure.table == table and failure.source == OWN_CHECKS:
+            checked = record.candidate(failure.window)
+            failed_later = checked is not None and checked.published_incident == incident.id
+            same_rows = [each for each in releases if each.candidate.window == failure.window]
+            return any(failed_later or _was_only_watched(each) for each in same_rows)
+        if all(result.check == "freshness" for result in failure.results):
+            return False
+        for release in releases:
+            was_unaware = release.published_at <= incident.opened_at
+            could_have_it = was_unaware or overlap(release.candidate.window, failure.window)
+            if could_have_it and release.candidate.at >= failure.first_at:
+                return True
+        return False
+
+
+def _was_only_watched(release: Release) -> bool:
+    """Whether it failed, and went out because its domain held nothing then."""
+    candidate = release.candidate
+    return candidate.outcome is Outcome.FAIL and not (candidate.incident or release.restored_by)
 
 
 def _tables_read(graph: Graph, nodes: Sequence[Node], to_build: bool) -> list[str]:

@@ -51,7 +51,7 @@ def narrowed(
     stale: list[PublishedState] = []
     if reader.last_good is not False:
         limit = reader.last_good if isinstance(reader.last_good, timedelta) else None
-        last_good = LastGood(project, connection, catalog, limit)
+        last_good = LastGood(project, connection, catalog, limit, reader.window)
         remaining, stale = last_good.without_spared(remaining, reader.nodes, to_build=reader.to_build)
     # Beside the reason why it is kept back, that it is not published is no news.
     reasons = [hold for hold in remaining if not hold.awaits_publication]

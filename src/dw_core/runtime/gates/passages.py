@@ -11,6 +11,7 @@ from dw_core.diagnosis.search.offline import query_graph_from_manifest
 from dw_core.errors import DwError, logged_and_ignored
 from dw_core.lineage.graph import Graph
 from dw_core.runtime.catalog import Catalog, dbt_of
+from dw_core.runtime.gates.time_columns import may_be_cut_elsewhere
 from dw_core.runtime.project import Project
 from dw_core.sql.bounds import stored_reads
 from dw_core.sql.expressions import Conditions, is_null, output_column
@@ -29,6 +30,8 @@ class Passage(NamedTuple):
     by_day: bool
     """Whether it is rounded down, by up to a day."""
     zone: str
+    may_shift: bool = False
+    """Whether that is done in the session's time zone, which need not be the window's."""
 
 
 def passage_between(project: Project, catalog: Catalog, source: str, table: str) -> Passage | None:
@@ -64,7 +67,10 @@ def _find(project: Project, catalog: Catalog, source: str, table: str) -> Passag
         queries = query_graph_from_manifest(catalog.graph, dbt_of(project), table, columns_of)
         times = _times_read(queries, catalog.graph, source, table, ours.column)
         rounded = [_is_rounded(time, theirs.column) for time in times]
-        return Passage(any(rounded), zone) if rounded else None
+        if not rounded:
+            return None
+        may_shift = any(rounded) and may_be_cut_elsewhere(project, source, theirs, queries.dialect)
+        return Passage(any(rounded), zone, may_shift)
     return None
 
 

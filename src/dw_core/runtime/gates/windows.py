@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from dw_core.checks.results import Window
+from dw_core.checks.publications import overlap
+from dw_core.checks.results import OWN_CHECKS, Window
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.many_windows import each_window
-from dw_core.incidents.records import ImpactedNode
+from dw_core.incidents.records import Failure, ImpactedNode
 from dw_core.lineage.graph import Graph
 from dw_core.runtime.catalog import Catalog
+from dw_core.runtime.gates.time_columns import may_hold_dates
 from dw_core.runtime.project import Project
 
 Failed = dict[str, list[Window] | None]
 """The windows that are wrong, by table. None stands for all of them, as after a change of columns."""
+_DAY = timedelta(days=1)
+_READS_THE_WINDOW = re.compile(r"\bthis\b|:window_(start|end)\b", re.IGNORECASE)
 
 
 class WindowReach:
@@ -35,7 +40,7 @@ class WindowReach:
     @classmethod
     def of(cls, project: Project, catalog: Catalog, incident: Incident) -> WindowReach:
         """The reach of an incident's failures."""
-        return cls(project, catalog, _failed_windows(incident), incident.impact)
+        return cls(project, catalog, _failed_windows(catalog, incident), incident.impact)
 
     def reaches_any(self, node_ids: Sequence[str], window: Window, *, to_build: bool) -> bool:
         """`reaches`, for a selection of which the fault need not concern every table."""
@@ -71,12 +76,24 @@ class WindowReach:
         for source in failed:
             windows = self._failed[source]
             if windows is not None and source != table:
-                windows = self._carried(windows, source, table)
-            if windows is None or any(
-                each.start < window.end and window.start < each.end for each in windows
-            ):
+                windows = self._carried(self._as_stored(windows, source), source, table)
+            if windows is None or any(overlap(each, window) for each in self._as_stored(windows, table)):
                 return True
         return False
+
+    def _as_stored(self, windows: list[Window], table: str) -> list[Window]:
+        """On a column of dates, a window that starts within a day stands for all of that day."""
+        settings = self._catalog.settings.get(table)
+        if not windows or settings is None or settings.window is None:
+            return windows
+        zone = ZoneInfo(settings.window.timezone or self._project.config.timezone)
+        widened = []
+        for window in windows:
+            first_day = _whole_days(Window(window.start, window.start + timedelta(microseconds=1)), zone)
+            widened.append(Window(first_day.start, max(first_day.end, window.end)))
+        if widened != windows and may_hold_dates(self._project, table, settings.window):
+            return widened
+        return windows
 
     def _gets_the_cause_another_way(self, table: str) -> bool:
         """What is held for the cause alone was not checked, so any of its windows may be wrong."""
@@ -99,6 +116,8 @@ class WindowReach:
         passage = passage_between(self._project, self._catalog, source, table)
         if passage is None:
             return None
+        if passage.may_shift:
+            windows = [Window(window.start - _DAY, window.end + _DAY) for window in windows]
         if passage.by_day:
             return [_whole_days(window, ZoneInfo(passage.zone)) for window in windows]
         return windows
@@ -119,15 +138,32 @@ class WindowReach:
         return {*ours, *self._recorded.upstream(node_id), *self._recorded.upstream(node_id, *ours)}
 
 
-def _failed_windows(incident: Incident) -> Failed:
+def _failed_windows(catalog: Catalog, incident: Incident) -> Failed:
     failed: Failed = {}
     for failure in each_window(incident.failures):
         windows = failed.setdefault(failure.table, [])
-        if failure.window is None or any(result.check == "schema" for result in failure.results):
+        if failure.window is None or _is_about_other_windows(catalog, failure):
             failed[failure.table] = None
         elif windows is not None:
             windows.append(failure.window)
     return failed
+
+
+def _is_about_other_windows(catalog: Catalog, failure: Failure) -> bool:
+    """Whether a check that failed in one window looked at the whole table."""
+    settings = catalog.settings.get(failure.table)
+    for result in failure.results:
+        if result.check in ("schema", "old_rows"):
+            return True
+        if result.check in ("metric", "reconcile") and failure.source == OWN_CHECKS:
+            key = "metrics" if result.check == "metric" else "reconcile"
+            configured = settings.model_dump(include={key}) if settings else {}
+            checks = {**configured, **(failure.settings or {})}.get(key) or {}
+            check = checks.get(result.name)
+            sql = check.get("sql") if isinstance(check, dict) else None
+            if sql and not _READS_THE_WINDOW.search(sql):
+                return True
+    return False
 
 
 def _whole_days(window: Window, zone: ZoneInfo) -> Window:

@@ -17,6 +17,9 @@ from dw_core.store.named_values import PUBLISHING
 from dw_core.warehouse.base import Relation, Warehouse
 from dw_core.warehouse.measure.versions import Span, Version, candidate_version, columns_digest
 
+_ABOUT_AGE = ("freshness", "new_rows")
+"""The checks that good rows come to fail just by staying as they are."""
+
 
 @dataclass(frozen=True)
 class CandidateSeen:
@@ -29,14 +32,21 @@ class CandidateSeen:
         """Record how this version did."""
         record = record_of(connection, run.table)
         rows, digest = self.version
-        candidate = Candidate(digest, self.columns, rows, run.at, run.window, run.outcome, run.settings)
+        outcome = Outcome.ERROR if run.having(Outcome.ERROR) else run.outcome
+        candidate = Candidate(digest, self.columns, rows, run.at, run.window, outcome, run.settings)
         earlier = record.candidate(run.window)
+        if earlier:
+            candidate = replace(candidate, published_incident=earlier.published_incident)
         if earlier and earlier.columns == self.columns:
             candidate = replace(candidate, schema_incident=earlier.schema_incident)
         if run.outcome is Outcome.FAIL and incident and incident.holding:
             candidate = replace(candidate, incident=incident.id)
             if any(result.check == "schema" for result in run.having(Outcome.FAIL)):
                 candidate = replace(candidate, schema_incident=incident.id)
+        release = record.release(run.window)
+        is_wrong = any(result.check not in _ABOUT_AGE for result in run.having(Outcome.FAIL))
+        if incident and is_wrong and release and release.candidate.version == digest:
+            candidate = replace(candidate, published_incident=incident.id)
         PUBLISHING.put(connection, record.with_candidate(candidate), run.table)
 
 

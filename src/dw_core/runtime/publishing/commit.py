@@ -111,6 +111,8 @@ class _TableCommit:
         self._project, self._write, self._table = project, write, write.table
         source = previous_of(write.table.candidate) if write.restored_by else write.table.candidate
         self.rows = Replacement(warehouse, source, write.table.relation, write.span)
+        if write.restored_by:
+            self.rows.spare_newer_columns()
         self._keeps_previous = write.table.keep_previous and self.rows.exists and not write.restored_by
         self._domain = policy_for(project, write.table.id).domain
         self._current: Release | None = None
@@ -188,8 +190,9 @@ class _TableCommit:
         record = record_of(connection, self._table.id)
         if record.committing != release:
             return
-        last = release if has_committed else record.last
-        PUBLISHING.put(connection, replace(record, last=last, committing=None), self._table.id)
+        if has_committed:
+            record = record.with_release(release)
+        PUBLISHING.put(connection, replace(record, committing=None), self._table.id)
         if has_committed:
             audit.append(connection, self._event(release))
 

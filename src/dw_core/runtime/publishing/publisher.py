@@ -13,7 +13,7 @@ from dw_core.approvals.identity import SYSTEM
 from dw_core.checks.publications import Build, Candidate, PendingPublication
 from dw_core.checks.results import Outcome
 from dw_core.config.tables import TableSettings
-from dw_core.errors import DwError, StoreUnreachable, Unreachable, logged_and_ignored
+from dw_core.errors import DwError, Refused, StoreUnreachable, Unreachable, logged_and_ignored
 from dw_core.incidents.drafting import impact_of
 from dw_core.incidents.records import Event
 from dw_core.runtime.catalog import catalog_of, policy_for, require_known_lineage
@@ -23,7 +23,13 @@ from dw_core.runtime.project import Project
 from dw_core.runtime.publishing.candidates import record_of
 from dw_core.runtime.publishing.commit import Changed, TableWrite, commit_all
 from dw_core.runtime.publishing.pending import earlier_pending, end_pending, put_pending
-from dw_core.runtime.publishing.verdicts import holds_against, may_alter, needs_no_check
+from dw_core.runtime.publishing.verdicts import (
+    holds_against,
+    may_alter,
+    needs_no_check,
+    repaired_since,
+    with_bad_inputs,
+)
 from dw_core.runtime.submit import time_and_window
 from dw_core.runtime.unchecked import Asked
 from dw_core.store import audit
@@ -92,6 +98,8 @@ class Publisher:
             return self._fail(DwError(problem), is_told=self._has_check_error())
         with self._project.store.read() as connection:  # Whatever SQL this must read, it reads with no lock.
             self._require_not_held(connection)
+            for build, candidate in zip(self._pending.builds, filter(None, candidates), strict=True):
+                self._require_built_again(connection, build, candidate)
         with self._project.store.write() as connection:
             retry_at = self._project.now() + RETRY_AFTER
             problem = next((each.problem for each in earlier_pending(connection, self._pending.builds)), "")
@@ -167,6 +175,15 @@ class Publisher:
         if holds := holds_against(self._project, self._catalog, connection, self._pending):
             raise _Held(holds)
 
+    def _require_built_again(self, connection: Connection, build: Build, candidate: Candidate) -> None:
+        """Mending an input does not mend what was made from it. A new request has no such past."""
+        if repaired := repaired_since(connection, build, candidate):
+            raise Refused(
+                f"The candidate of {build.table} is as it was before its inputs were repaired in "
+                f"{listed(repaired)}, so it may have their fault. Build it again. If it is right as it is, "
+                f"run `dw publish {' '.join(self._pending.tables)}`."
+            )
+
     def _conclude(self, connection: Connection) -> None:
         was_awaited = any(
             each.makes_readers_wait for each in earlier_pending(connection, self._pending.builds)
@@ -178,8 +195,13 @@ class Publisher:
 
     def _keep_back(self, holds: tuple[Hold, ...]) -> Publication:
         incidents = tuple(dict.fromkeys(hold.incident for hold in holds if hold.incident))
-        pending = replace(self._pending, incidents=incidents, makes_readers_wait=True)
         with self._project.store.write() as connection:
+            builds = [
+                with_bad_inputs(self._catalog, connection, each, incidents) for each in self._pending.builds
+            ]
+            pending = replace(
+                self._pending, builds=tuple(builds), incidents=incidents, makes_readers_wait=True
+            )
             earlier = earlier_pending(connection, pending.builds)
             put_pending(connection, self._catalog.lineage, pending)
             if not any(each.makes_readers_wait and each.incidents == incidents for each in earlier):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dw_core.checks.publications import Build, PendingPublication
+from dw_core.errors import DwError, logged_and_ignored
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.project import Project
-from dw_core.runtime.publishing.pending import every_pending
+from dw_core.runtime.publishing.pending import end_pending, every_pending, put_pending
 from dw_core.runtime.publishing.verdicts import holds_against
 from dw_core.store.holds import Hold
 from dw_core.store.named_values import PUBLISHING
@@ -44,9 +45,28 @@ def publish_due(project: Project) -> list[Publication]:
     for pending in due_publications(project):
         from dw_core.runtime.publishing.publisher import Publisher
 
-        builds = [_as_last_checked(project, build) for build in pending.builds]
+        builds = [_as_last_checked(project, build) for build in _as_configured_now(project, pending)]
         publications.append(Publisher(project, builds, pending.declared, pending.run_id).run())
     return publications
+
+
+def _as_configured_now(project: Project, pending: PendingPublication) -> tuple[Build, ...]:
+    """A table may have got a `window` since, or lost it. The rows asked for then have no check any more."""
+    from dw_core.runtime.examine import settings_of
+    from dw_core.runtime.submit import time_and_window
+
+    catalog, builds = catalog_of(project), []
+    for build in pending.builds:
+        with logged_and_ignored(DwError):  # The publisher reports settings that are wrong.
+            settings = settings_of(project, catalog.graph.nodes[build.table], pending.declared)
+            if bool(settings.window) != bool(build.window):
+                build = Build(build.table, *time_and_window(project, settings, build.at, None))
+        builds.append(build)
+    if tuple(builds) != pending.builds:
+        with project.store.write() as connection:
+            end_pending(connection, pending.builds)
+            put_pending(connection, catalog.lineage, replace(pending, builds=tuple(builds)))
+    return tuple(builds)
 
 
 def _as_last_checked(project: Project, build: Build) -> Build:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,6 +15,7 @@ from dw_core.incidents.incident import Incident, State
 from dw_core.runtime.catalog import Catalog
 from dw_core.runtime.gates.windows import WindowReach
 from dw_core.runtime.project import Project
+from dw_core.runtime.publishing.candidates import record_of
 from dw_core.runtime.renames.succession import inherited_holds, with_inherited
 from dw_core.store import holds, incidents
 from dw_core.store.holds import Hold
@@ -70,6 +73,33 @@ def holds_against(
                     continue
             found.append(hold)
     return tuple(found)
+
+
+def with_bad_inputs(catalog: Catalog, connection: Connection, build: Build, found: Sequence[str]) -> Build:
+    """The build, noting in which of the `found` incidents a table above it has failed."""
+    candidate = record_of(connection, build.table).candidate(build.window)
+    if candidate is None:
+        return build
+    upstream = set(catalog.lineage.upstream(build.table))
+    bad_inputs = list(build.bad_inputs) if build.kept_version == candidate.version else []
+    for incident_id in found:
+        failed = incidents.as_named_here(connection, incident_id).tables
+        if incident_id not in bad_inputs and not upstream.isdisjoint(failed):
+            bad_inputs.append(incident_id)
+    return replace(build, bad_inputs=tuple(bad_inputs), kept_version=candidate.version)
+
+
+def repaired_since(connection: Connection, build: Build, candidate: Candidate) -> list[str]:
+    """The incidents that were repaired above a candidate, which was made before that and not again."""
+    if candidate.version != build.kept_version:
+        return []
+    repaired = []
+    for incident_id in build.bad_inputs:
+        incident = incidents.as_named_here(connection, incident_id)
+        was_rebuilt = any(build.table in each.tables and each.succeeded for each in incident.rebuilds)
+        if incident.state in (State.RESOLVED, State.RECOVERED) and not was_rebuilt:
+            repaired.append(incident_id)
+    return repaired
 
 
 def _was_let_through(incident: Incident, table: str) -> bool:

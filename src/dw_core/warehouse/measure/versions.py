@@ -73,24 +73,32 @@ def _by_origin(scope: Scope) -> exp.Select:
 
 def _by_values(scope: Scope) -> exp.Select:
     names = sorted((column.name for column in scope.relation.columns), key=str.lower)
-    sums = []
-    for start in range(0, len(names), _COLUMNS_PER_HASH):
-        sums.append(
-            _checksum(scope, [stored_column(name) for name in names[start : start + _COLUMNS_PER_HASH]])
-        )
-    named = [exp.alias_(total, f"h{number}") for number, total in enumerate(sums)]
-    return scope.select(exp.alias_(count_star(), "n"), *named)
+    checksum = _checksum(scope, [stored_column(name) for name in names])
+    return scope.select(exp.alias_(count_star(), "n"), exp.alias_(checksum, "h0"))
 
 
 def _checksum(scope: Scope, columns: list[exp.Column]) -> exp.Expr:
+    """A wide row is hashed in parts. Summing each part alone would miss values that move between rows."""
+    parts = []
+    for start in range(0, len(columns), _COLUMNS_PER_HASH):
+        parts.append(_hash(scope, _marked(columns[start : start + _COLUMNS_PER_HASH])))
+    row_hash = parts[0] if len(parts) == 1 else _hash(scope, parts)
+    return exp.Sum(this=exp.Mod(this=row_hash, expression=exp.Literal.number(_MODULUS)))
+
+
+def _marked(columns: list[exp.Column]) -> list[exp.Expr]:
     """A mark follows each value, as an engine may join them as text and leave out the NULLs."""
     values: list[exp.Expr] = []
     for column in columns:
         values += [column, is_null(column.copy())]
+    return values
+
+
+def _hash(scope: Scope, values: list[exp.Expr]) -> exp.Expr:
     row_hash = scope.warehouse.engine.row_hash(values)
     if row_hash is None:
         raise QueryError(f"dw-gate cannot publish on {scope.warehouse.engine.title}. Remove `publish`.")
-    return exp.Sum(this=exp.Mod(this=row_hash, expression=exp.Literal.number(_MODULUS)))
+    return row_hash
 
 
 def _digest(parts: object) -> str:

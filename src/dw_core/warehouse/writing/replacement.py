@@ -64,9 +64,13 @@ class Replacement:
 
     def require_safe_columns(self, *, may_alter: bool) -> None:
         """Refuse a change that may break readers, unless it was approved and can be made in the same step."""
-        can_alter = self._warehouse.engine.transactional_ddl and self._span.window is None
-        if self.changes.can_break_readers and not (may_alter and can_alter):
-            raise Refused(self._how_to_alter(can_alter))
+        if self.changes.can_break_readers and not (may_alter and self._can_alter):
+            raise Refused(self._how_to_alter(self._can_alter))
+
+    def spare_newer_columns(self) -> None:
+        """For rows that are put back: a column that they lack and that cannot be dropped is left empty."""
+        if not self._can_alter:
+            self.changes.dropped = []
 
     def published_version(self, span: Span | None = None) -> Version | None:
         """The version of the target as it was found, in this span or another. None if there is no table."""
@@ -158,6 +162,10 @@ class Replacement:
             return False
         ((visible,),) = self._warehouse.query(Scope(self._warehouse, self.target).select(count_star()))
         return bool(visible < listed_rows)
+
+    @property
+    def _can_alter(self) -> bool:
+        return self._warehouse.engine.transactional_ddl and self._span.window is None
 
     @property
     def _previous(self) -> Relation:
