@@ -27,7 +27,7 @@ from dw_core.dbt.key_rules import KeyRule
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.versions import code_digest, versions_in
 from dw_core.errors import ConfigError
-from dw_core.lineage.dbt_project import DbtMacro, DbtProject
+from dw_core.lineage.dbt_project import DbtMacro, DbtNode, DbtProject
 from dw_core.lineage.graph import Node
 from dw_core.lineage.selectable import SelectableProject
 from dw_core.names import table_id
@@ -83,6 +83,7 @@ def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtP
         by_unique_id=by_unique_id,
         macros=macros,
         test_queries=_test_queries(entries),
+        singular_tests=_singular_tests(entries),
         folder=folder,
         target=path.parent,
         name=entries.project,
@@ -135,6 +136,23 @@ def _test_queries(entries: Entries) -> dict[str, str]:
         if sql and entry.get("resource_type") == "test":
             queries[entry.get("name") or ""] = sql
     return queries
+
+
+def _singular_tests(entries: Entries) -> dict[str, DbtNode]:
+    tests = {}
+    for unique_id, entry in entries.all.items():
+        if entry.get("resource_type") == "test" and not entry.get("test_metadata"):
+            name = entry.get("name") or ""
+            tests[name] = DbtNode(
+                unique_id,
+                name,
+                "test",
+                entry.get("package_name") or "",
+                raw_code=entry.get("raw_code") or entry.get("raw_sql") or "",
+                parents=tuple(parents_of(entry)),
+                macros=macros_of(entry),
+            )
+    return tests
 
 
 def _macro(entry: Entry) -> DbtMacro:

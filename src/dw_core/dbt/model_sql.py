@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from dw_core.dbt.render import CannotRender, cte_name, parent_nodes, render
-from dw_core.errors import QueryError
+from dw_core.errors import QueryError, logged_and_ignored
 from dw_core.lineage.dbt_project import DbtNode, DbtProject
 from dw_core.sql.query_node import Untraceable
 
@@ -47,6 +47,15 @@ def model_text(node: DbtNode, project: DbtProject) -> str | None:
         return render(node, project)
     except CannotRender:
         return compiled
+
+
+def sql_of_test(name: str, project: DbtProject) -> str | None:
+    """A test's compiled SQL, or else its template rendered. None if neither can be had."""
+    if name in project.test_queries or name not in project.singular_tests:
+        return project.test_queries.get(name)
+    with logged_and_ignored(CannotRender):
+        return render(project.singular_tests[name], project)
+    return None
 
 
 def _full_build_query(node: DbtNode, project: DbtProject, parse: Parser) -> exp.Query:

@@ -113,6 +113,8 @@ class DbtProject:
     macros: Mapping[str, DbtMacro] = field(default_factory=dict)
     test_queries: Mapping[str, str] = field(default_factory=dict)
     """The compiled SQL of each test that has any, by the test's own name."""
+    singular_tests: Mapping[str, DbtNode] = field(default_factory=dict)
+    """By name, the tests that are a query of the user's own. `dbt parse` and `dbt run` compile none."""
     folder: Path | None = None
     """Where dbt_project.yml is, if it is on this machine."""
     target: Path | None = None

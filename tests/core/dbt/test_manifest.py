@@ -189,3 +189,18 @@ def test_selectors_are_answered_from_the_cached_outline(write, load, monkeypatch
         assert select_tables(project, [selector]) == ["main.c"]
     (cache,) = (tmp_path / ".dw/cache").iterdir()
     assert "hush" not in cache.read_text()
+
+
+def test_a_singular_test_that_dbt_has_not_compiled_is_rendered(tmp_path):
+    orders = {"resource_type": "model", "name": "orders", "relation_name": "main.orders"}
+    test = {
+        "resource_type": "test",
+        "name": "no_refunds",
+        "raw_code": "select * from {{ ref('orders') }} where amount < 0",
+        "depends_on": {"nodes": ["model.p.orders"]},
+    }
+    nodes = {"model.p.orders": orders, "test.p.no_refunds": test}
+    (tmp_path / "manifest.json").write_text(json.dumps({"nodes": nodes}))
+    project = read_project(tmp_path / "manifest.json", (), None)
+    assert sql_of_test("no_refunds", project) == "select * from main.orders where amount < 0"
+    assert sql_of_test("unknown", project) is None

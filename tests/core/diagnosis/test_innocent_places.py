@@ -97,3 +97,23 @@ def test_a_filter_over_unchanged_inputs_is_no_cause_of_a_share_that_rose(p):
     p.model("sales", "select s.id, s.country from @placed s join @shown using (id)")
     p.good_days("sales", columns={"country": {"null_rate": {"max": "15%"}}})
     assert p.diagnosis("sales", "delete from raw.shown where id >= 50").origins == ("raw.shown",)
+
+
+@pytest.mark.parametrize(("is_run", "origin"), [(True, "raw.orders"), (False, "main.sales")])
+def test_a_load_behind_the_watermark_is_at_fault_and_else_the_model_that_did_not_run(p, is_run, origin):
+    p.source("orders", orders(0, 100))
+    p.source("accounts", accounts(0, 20))
+    newer = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
+    p.model("sales", f"select id, amount from @orders {newer}", "incremental")
+    grow(p, "sales", 9)
+    load = orders(-100, 0) if is_run else orders(1000, 1100)
+    diagnosis = p.diagnosis("sales", f"insert into raw.orders {load}", skip=() if is_run else ["sales"])
+    assert diagnosis.origins == (origin,)
+
+
+def test_an_edit_that_moves_rows_to_another_label_in_the_failed_table_is_the_origin(p):
+    p.source("accounts", accounts(0, 200).replace("'fr'", "if(range % 2 = 0, 'fr', 'no')"))
+    p.model("places", "select id, coalesce(country, 'none') as country from @accounts")
+    p.good_days("places", days=9, metrics={"n": {"expr": "count(*)", "by": "country"}})
+    p.model("places", "select id, coalesce('none', country) as country from @accounts")
+    assert p.diagnosis("places").origins == ("main.places",)

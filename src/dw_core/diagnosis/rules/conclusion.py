@@ -42,7 +42,7 @@ def _origins(findings: Sequence[Finding]) -> tuple[str, ...]:
     for finding in findings:
         # That rows changed segment in the failed table does not say where that began.
         is_unplaced = finding.kind == "segment_moved" and finding.table == finding.failed_table
-        if not is_unplaced and not finding.effect_of and finding.table not in origins:
+        if (finding.edit or not is_unplaced) and not finding.effect_of and finding.table not in origins:
             origins.append(finding.table)
     return tuple(origins)
 

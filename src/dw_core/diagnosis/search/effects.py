@@ -16,6 +16,7 @@ from dw_core.diagnosis.search.elimination import Elimination
 from dw_core.diagnosis.search.input_findings import Located
 from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.diagnosis.search.key_sources import source_of_wrong_keys
+from dw_core.diagnosis.search.watermarks import backdated_load
 from dw_core.incidents.diagnosis import Edit, Finding
 
 _BY_COUNTS = ("rows_lost", "rows_added", "segment_moved")
@@ -83,6 +84,8 @@ class Effects:
 
     def _after_its_cause(self, finding: Finding, found: Sequence[Finding]) -> list[Located]:
         graph = self._inquiry.probe.graph
+        if finding.kind == "not_rebuilt" and (cause := backdated_load(self._inquiry, finding.table)):
+            return [Located(cause), Located(replace(finding, effect_of=cause.table))]
         if not may_be_effect(finding, graph):
             return [Located(finding)]
         if cause := cause_among([*self._known, *found], finding, graph):

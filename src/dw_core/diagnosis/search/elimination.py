@@ -15,6 +15,7 @@ from dw_core.diagnosis.search.input_findings import Located, input_finding
 from dw_core.diagnosis.search.input_suspects import InputSuspects
 from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.diagnosis.search.kept_rows import Rebuilds
+from dw_core.diagnosis.search.watermarks import backdated_load
 from dw_core.diagnosis.search.wrong_values import ValueTracer
 from dw_core.errors import logged_and_ignored
 from dw_core.incidents.diagnosis import Finding
@@ -130,6 +131,8 @@ class Elimination:
         if finding is None:
             return []
         edited = self._changes.edits.edited([finding.table]) if self._probe.keeps_rows(finding.table) else []
+        if not edited and (cause := backdated_load(self._inquiry, finding.table)):
+            return [Located(cause), Located(replace(finding, effect_of=cause.table))]
         return [Located(replace(finding, edit=edited[0].edit if edited else None))]
 
     def _earlier_edits(self) -> list[Located]:

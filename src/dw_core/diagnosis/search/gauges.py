@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from dw_core.checks.results import OWN_CHECKS, VALUE_CHECKS, Result
 from dw_core.config.tables import Query
+from dw_core.dbt.model_sql import sql_of_test
 from dw_core.diagnosis.rules.cases import FailureToExplain
 from dw_core.diagnosis.rules.gauges import Reading, Target
 from dw_core.diagnosis.rules.symptoms import ExtraNulls, RepeatedKey, Symptom, usual_value
@@ -73,7 +74,7 @@ def _gauge(
             "the number of wrong rows",
             breach=breach,
         )
-    if result.check == "dbt_test" and (sql := probe.dbt.test_queries.get(result.name or "")):
+    if result.check == "dbt_test" and (sql := sql_of_test(result.name or "", probe.dbt)):
         rows = probe.warehouse.parse_query(sql).subquery("dw_test")
         return Gauge(
             exp.select(count_star()).from_(rows), _NONE_WRONG, "the number of rows that the test returns"
