@@ -7,6 +7,8 @@ import pytest
 
 import dw_core
 from dw_core.dbt import manifest as reader
+from dw_core.dbt.manifest import read_project
+from dw_core.dbt.model_sql import sql_of_test
 from dw_core.errors import ConfigError
 from dw_core.runtime.catalog import catalog_of, dbt_of
 from dw_core.runtime.selection import select_tables
