@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
     from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.canonical import Canonical
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.family import Family
     from dw_core.warehouse.fingerprint import Fingerprint
@@ -123,6 +124,12 @@ class Traits:
         from sqlglot import exp
 
         return exp.AtTimeZone(this=exp.cast(wall_time, "timestamp"), zone=exp.Literal.string(zone))
+
+    def canonical(self) -> Canonical:
+        """How values are written to be compared with those of another engine."""
+        from dw_core.warehouse.engines.canonical import Canonical
+
+        return Canonical()
 
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr | None:
         """A whole number that depends on the columns' values alone. Without one, no table is sampled."""

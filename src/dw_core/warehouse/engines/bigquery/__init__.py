@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
     from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.canonical import Canonical
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
     from dw_core.warehouse.writing.writer import Writer
@@ -87,6 +88,11 @@ class BigQuery(Engine):
         from sqlglot import exp
 
         return [exp.case().when(complete, self.as_text(exp.Struct(expressions=columns)))]
+
+    def canonical(self) -> Canonical:
+        from dw_core.warehouse.engines.bigquery.canonical import BigQueryCanonical
+
+        return BigQueryCanonical()
 
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
         from sqlglot import exp

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
     from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.canonical import Canonical
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
     from dw_core.warehouse.writing.writer import Writer
@@ -74,6 +75,11 @@ class DuckDb(Engine):
         from sqlglot import exp
 
         return call("JSON_TYPE", value).neq(exp.Literal.string("NULL"))
+
+    def canonical(self) -> Canonical:
+        from dw_core.warehouse.engines.duckdb.canonical import DuckDbCanonical
+
+        return DuckDbCanonical()
 
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
         return call("HASH", *columns)

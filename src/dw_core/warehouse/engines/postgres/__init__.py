@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
     from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.canonical import Canonical
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
     from dw_core.warehouse.writing.writer import Writer
@@ -104,6 +105,11 @@ class Postgres(Engine):
         else:
             json_type = call("JSONB_TYPEOF", call("TO_JSONB", value))
         return json_type.neq(exp.Literal.string("null"))
+
+    def canonical(self) -> Canonical:
+        from dw_core.warehouse.engines.postgres.canonical import PostgresCanonical
+
+        return PostgresCanonical()
 
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
         return call("HASHTEXT", call("CONCAT", *columns))

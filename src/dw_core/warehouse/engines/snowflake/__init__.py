@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
     from dw_core.warehouse.base import Warehouse
+    from dw_core.warehouse.engines.canonical import Canonical
     from dw_core.warehouse.engines.dbt_target import DbtTarget
     from dw_core.warehouse.url import Url
     from dw_core.warehouse.writing.writer import Writer
@@ -92,6 +93,11 @@ class Snowflake(Engine):
     def distinct_key(self, columns: list[exp.Expr], complete: exp.Expr) -> list[exp.Expr]:
         """Snowflake takes a list, and leaves out rows with a NULL itself."""
         return columns
+
+    def canonical(self) -> Canonical:
+        from dw_core.warehouse.engines.snowflake.canonical import SnowflakeCanonical
+
+        return SnowflakeCanonical()
 
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
         return call("HASH", *columns)

@@ -1,0 +1,155 @@
+"""Compare tables in two warehouses: checksum ranges of rows, and look closer only where those differ."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import TypeVar
+
+from sqlglot import exp
+
+from dw_core.errors import Unreachable
+from dw_core.parity.columns import LEFT, RIGHT, Form, Layout
+from dw_core.parity.difference import Tally
+from dw_core.parity.encoding import Encoder
+from dw_core.parity.matching import Mismatch, mismatches
+from dw_core.parity.ranges import Checksum, RangeReader, Ranges
+from dw_core.warehouse import deadlines
+from dw_core.warehouse.engines.base import call
+from dw_core.warehouse.engines.canonical import HEX_DIGITS
+from dw_core.warehouse.family import Family
+
+T = TypeVar("T")
+
+SPLIT_BITS = 14
+"""One query gives the checksums of about 2 ** SPLIT_BITS ranges."""
+CELLS_AT_ONCE = 400_000
+"""How many values' digests are held in memory for each side."""
+_MOST_RANGES = 4096  # In one query's condition.
+_ROW_OVERHEAD = 6  # In cells.
+_JSON_WEIGHT = 30  # In cells.
+_LARGEST_KEY = 2**61
+
+
+class Search:
+    """One search for the rows that differ. `tally` has the counts of what it has found so far."""
+
+    def __init__(self, layout: Layout, max_rows: int) -> None:
+        self.tally = Tally()
+        self._layout = layout
+        self._rows_left = max_rows
+        weights = [_JSON_WEIGHT if pair.form is Form.JSON else 1 for pair in layout.values]
+        self._batch = max(1, CELLS_AT_ONCE // (sum(weights) + _ROW_OVERHEAD))
+        encoders = Encoder(layout, LEFT), Encoder(layout, RIGHT)
+        self.readers = [RangeReader(encoder, by_key=False) for encoder in encoders]
+        self._bits = HEX_DIGITS * 4
+        if (span := self._span_of_key()) is not None:
+            self.readers = [RangeReader(encoder, by_key=True) for encoder in encoders]
+            self._bits = span.bit_length()
+
+    def mismatches(self) -> Iterator[Mismatch]:
+        """Each difference, as it is counted. Raises Unreachable if the counts show that a table changed."""
+        tally = self.tally
+        bits = max(0, self._bits - SPLIT_BITS)
+        left, right = self._on_both(lambda reader: reader.checksums(None, bits))
+        tally.left_rows = sum(checksum.rows for checksum in left.values())
+        tally.right_rows = sum(checksum.rows for checksum in right.values())
+        for mismatch in self._narrow(left, right, bits):
+            self._count(mismatch)
+            yield mismatch
+        if tally.is_complete and tally.left_rows - tally.only_left != tally.right_rows - tally.only_right:
+            raise _changed_meanwhile()
+
+    def _span_of_key(self) -> int | None:
+        """How far the key's values spread, if it is one integer that is never NULL."""
+        key = self._layout.key
+        if len(key) != 1 or set(key[0].families) != {Family.INTEGER}:
+            return None
+
+        def read_ends(reader: RangeReader) -> tuple[int | None, int | None, int]:
+            value = reader.encoder.column(key[0])
+            nulls = reader.select(None, call("COUNT", exp.Star())).where(value.is_(exp.null()))
+            query = reader.select(None, call("MIN", value.copy()), call("MAX", value), nulls.subquery())
+            ((low, high, null_keys),) = reader.encoder.warehouse.query(query)
+            return low, high, null_keys
+
+        ends = []
+        for low, high, null_keys in self._on_both(read_ends):
+            if null_keys:
+                return None
+            ends += [int(end) for end in (low, high) if end is not None]
+        if not ends or max(map(abs, ends)) >= _LARGEST_KEY:
+            return None
+        return max(ends) - min(ends)
+
+    def _narrow(self, left: dict[int, Checksum], right: dict[int, Checksum], bits: int) -> Iterator[Mismatch]:
+        """Fetch the ranges that differ, a batch at a time. One that is too large is split first."""
+        batch: list[int] = []
+        batch_rows = 0
+        for part in sorted(left.keys() | right.keys()):
+            one, other = left.get(part, Checksum()), right.get(part, Checksum())
+            if one == other:
+                continue
+            rows = max(one.rows, other.rows)
+            room = min(self._batch, self._rows_left)
+            if batch and (batch_rows + rows > room or len(batch) == _MOST_RANGES):
+                yield from self._fetch(Ranges(batch, bits), batch_rows)
+                batch, batch_rows = [], 0
+            if not self._rows_left:
+                self.tally.is_complete = False
+            if not self.tally.is_complete:
+                return
+            if rows > min(self._batch, self._rows_left) and bits:
+                yield from self._split(Ranges([part], bits))
+            else:
+                batch.append(part)
+                batch_rows += rows
+        if batch:
+            yield from self._fetch(Ranges(batch, bits), batch_rows)
+
+    def _split(self, within: Ranges) -> Iterator[Mismatch]:
+        bits = max(0, within.bits - SPLIT_BITS)
+        left, right = self._on_both(lambda reader: reader.checksums(within, bits))
+        yield from self._narrow(left, right, bits)
+
+    def _fetch(self, within: Ranges, expected: int) -> Iterator[Mismatch]:
+        """Only the rows of one key can be more than a batch. They are fetched if few enough are distinct."""
+        most = min(self._batch, self._rows_left)
+        left, right = self._on_both(lambda reader: reader.rows(within, most + 1))
+        fetched = max(len(left), len(right))
+        if fetched > expected:
+            raise _changed_meanwhile()
+        if fetched > most:
+            self.tally.is_complete = False
+            return
+        self._rows_left -= fetched
+        yield from mismatches(self._layout, left, right)
+
+    def _count(self, mismatch: Mismatch) -> None:
+        tally = self.tally
+        if mismatch.kind == "changed":
+            tally.changed += 1
+            tally.columns.update(mismatch.columns)
+        elif mismatch.kind == "only_left":
+            tally.only_left += mismatch.count
+        else:
+            tally.only_right += mismatch.count
+        if mismatch.is_unpaired:
+            tally.unpaired += mismatch.count
+
+    def _on_both(self, read: Callable[[RangeReader], T]) -> tuple[T, T]:
+        """Both warehouses work at once, unless they are one connection."""
+        left, right = self.readers
+        if left.encoder.warehouse is right.encoder.warehouse:
+            return read(left), read(right)
+        later: Future[T] = deadlines.start(lambda: read(right))
+        try:
+            first = read(left)
+        except Exception:
+            later.exception()  # Its connection is about to be closed.
+            raise
+        return first, later.result()
+
+
+def _changed_meanwhile() -> Unreachable:
+    return Unreachable("A table changed while it was being compared. Try again when neither is being built.")

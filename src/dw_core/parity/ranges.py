@@ -1,0 +1,125 @@
+"""One side's queries over ranges of rows: their checksums, and the digests of the rows themselves.
+
+A row's position is its key, if that is one integer, so that an index can find a range. Otherwise it is a
+hash of the key, which no collation can put in another order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from dw_core.parity.columns import Form, Pair
+from dw_core.parity.encoding import Encoder
+from dw_core.parity.matching import Row
+from dw_core.warehouse.engines.base import call
+from dw_core.warehouse.engines.canonical import number, text
+
+_MOST_TERMS = 64  # Beyond this many ranges, one list is quicker than a condition for each.
+_DIGITS = 16  # Of each value's digest.
+_NO_VALUE = "-" * _DIGITS
+_MOST_ARGUMENTS = 90
+
+
+class Ranges(NamedTuple):
+    """Ranges of positions, each 2 ** `bits` wide. One's number is any position in it, less those bits."""
+
+    numbers: Sequence[int]
+    bits: int
+
+
+class Checksum(NamedTuple):
+    rows: int = 0
+    total: int = 0
+
+
+class RangeReader:
+    """Reads one side. `by_key` says that the key is the position."""
+
+    def __init__(self, encoder: Encoder, *, by_key: bool) -> None:
+        self.encoder = encoder
+        self._layout = encoder.layout
+        self._canonical = encoder.canonical
+        self._by_key = by_key
+
+    def checksums(self, within: Ranges | None, bits: int) -> dict[int, Checksum]:
+        """The checksum of each range of that width that has rows."""
+        digest = self.encoder.digest(self._layout.pairs, tolerant=True)
+        part = self._canonical.shift_right(self._position(), bits)
+        rows = self.select(within, part.as_("part"), self._canonical.digest_number(digest).as_("hashed"))
+        total = self._canonical.text(self._canonical.total(exp.column("hashed")))
+        query = exp.select("part", call("COUNT", exp.Star()), total).group_by("part")
+        found = self.encoder.warehouse.query(query.from_(rows.subquery("dw_rows", copy=False), copy=False))
+        return {int(part): Checksum(int(count), int(total.partition(".")[0])) for part, count, total in found}
+
+    def rows(self, within: Ranges, most: int) -> list[Row]:
+        """Up to `most` distinct rows."""
+        encoder, layout = self.encoder, self._layout
+        digested = [pair for pair in layout.values if not _is_fetched(pair)]
+        selected = [self._position(), encoder.digest(layout.key), encoder.digest(layout.pairs)]
+        selected.append(self._packed([self._short_digest(pair) for pair in digested]))
+        for pair in filter(_is_fetched, layout.values):
+            selected.append(encoder.text(pair))
+            if pair.tolerance and pair.form is not Form.EXACT:
+                selected.append(encoder.number(pair))
+        names = [f"c{n}" for n in range(len(selected))]
+        named = [value.as_(name, copy=False) for value, name in zip(selected, names, strict=True)]
+        rows = self.select(within, *named).subquery("dw_rows", copy=False)
+        # The digest tells rows apart even where a collation would take two texts for one.
+        query = exp.select(*names, call("COUNT", exp.Star())).from_(rows, copy=False)
+        query = query.group_by(*names, copy=False).limit(most, copy=False)
+        return [self._row(*found) for found in encoder.warehouse.query(query)]
+
+    def select(self, within: Ranges | None, *values: exp.Expr) -> exp.Select:
+        """A query of the rows in some ranges, or of all."""
+        query = exp.Select(expressions=list(values)).from_(self.encoder.table(), copy=False)
+        if within is None:
+            return query
+        position, bits = self._position(), within.bits
+        if self._by_key and len(within.numbers) <= _MOST_TERMS:
+            terms = [position.between(part << bits, ((part + 1) << bits) - 1) for part in within.numbers]
+            return query.where(exp.or_(*terms), copy=False)
+        if self._by_key:
+            low, high = min(within.numbers) << bits, ((max(within.numbers) + 1) << bits) - 1
+            query = query.where(position.between(low, high), copy=False)
+        return query.where(self._canonical.shift_right(position, bits).isin(*within.numbers), copy=False)
+
+    def _position(self) -> exp.Expr:
+        if self._by_key:
+            return exp.cast(self.encoder.column(self._layout.key[0]), "bigint")
+        pairs = self._layout.key or [pair for pair in self._layout.values if pair.form is not Form.JSON]
+        return self._canonical.digest_number(self.encoder.digest(pairs))
+
+    def _short_digest(self, pair: Pair) -> exp.Expr:
+        digest = self._canonical.digest(self.encoder.text(pair))
+        return call("COALESCE", call("SUBSTR", digest, number(1), number(_DIGITS)), text(_NO_VALUE))
+
+    def _packed(self, parts: list[exp.Expr]) -> exp.Expr:
+        """Texts of one length as one value, which costs far less to fetch and to hold."""
+        while len(parts) > _MOST_ARGUMENTS:
+            starts = range(0, len(parts), _MOST_ARGUMENTS)
+            parts = [call("CONCAT", *parts[start : start + _MOST_ARGUMENTS]) for start in starts]
+        return call("CONCAT", text(""), *parts)
+
+    def _row(self, position: int, key: str, digest: str, packed: str, *rest: Any) -> Row:
+        fetched, start = iter(rest), 0
+        cells: list[Any] = []
+        for pair in self._layout.values:
+            if not _is_fetched(pair):
+                cells.append(packed[start : start + _DIGITS])
+                start += _DIGITS
+            elif not pair.tolerance:
+                cells.append(next(fetched))
+            elif pair.form is Form.EXACT:
+                cells.append((next(fetched), None))
+            else:
+                written, value = next(fetched), next(fetched)
+                cells.append((written, None if written == "nan" else value))
+        return Row(int(position), key, digest, tuple(cells), int(rest[-1]))
+
+
+def _is_fetched(pair: Pair) -> bool:
+    """Whether different digests leave open that two values are equal."""
+    return bool(pair.tolerance) or pair.form is Form.JSON

@@ -1,0 +1,117 @@
+"""SQL that writes a value as the same text in every engine, so that checksums of equal data are equal.
+
+Each method gives NULL for NULL, and different texts for different values. An engine overrides what it must.
+"""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from dw_core.warehouse.engines.base import call
+
+HEX_DIGITS = 15
+"""How much of a digest becomes a number. Sixty bits fit every engine's integer."""
+JSON_SPACE = r'("([^"\\]|\\.)*")|\s+'
+"""Matches a JSON string as its first group, or else white space outside one."""
+
+text = exp.Literal.string
+number = exp.Literal.number
+
+
+class Canonical:
+    """The forms that standard SQL allows."""
+
+    single_floats: tuple[str, ...] = ()
+    """The engine's names for a float of four bytes."""
+
+    def text(self, value: exp.Expr) -> exp.Expr:
+        return exp.Cast(this=value, to=exp.DataType.build("text"))
+
+    def without_collation(self, value: exp.Expr) -> exp.Expr:
+        """Something of a text that is equal only where the characters are."""
+        return self.digest(value)
+
+    def for_replacing(self, value: exp.Expr) -> exp.Expr:
+        """A text in which REPLACE goes by characters, whatever the column's collation."""
+        return value
+
+    def decimal(self, value: exp.Expr) -> exp.Expr:
+        """Without trailing zeros. Adding 0 gives a type that is all fraction its leading zero."""
+        written = self.text(value + 0)
+        has_point = exp.Like(this=written.copy(), expression=text("%.%"))
+        return exp.case().when(has_point, trim_fraction(written.copy())).else_(written)
+
+    def double(self, value: exp.Expr) -> exp.Expr:
+        return exp.Cast(this=value, to=exp.DataType.build("double"))
+
+    def is_nan(self, double: exp.Expr) -> exp.Expr:
+        return double.eq(self.double(text("NaN")))
+
+    def float_bits(self, magnitude: exp.Expr) -> exp.Expr:
+        """The IEEE 754 bits of a positive, finite double, as an integer. Engines print floats differently.
+
+        A logarithm may be one off beside a power of two, so its result is corrected.
+        """
+        logarithm = call("FLOOR", call("LN", magnitude.copy()) * number("1.4426950408889634"))
+        guess = call("LEAST", call("GREATEST", logarithm, number(-1021)), number(1022))
+        ratio = self._over_power_of_two(magnitude, guess)
+        exponent = guess + exp.case().when(ratio >= 2, "1").when(ratio < 1, "-1").else_("0")
+        mantissa = self._over_power_of_two(magnitude, exponent) * 2**52
+        return (exp.cast(exponent, "bigint") + 1022) * 2**52 + exp.cast(mantissa, "bigint")
+
+    def _over_power_of_two(self, value: exp.Expr, exponent: exp.Expr) -> exp.Expr:
+        return value / call("POWER", self.double(number(2)), exponent.copy())
+
+    def date(self, value: exp.Expr) -> exp.Expr:
+        """As 2026-05-04."""
+        return self.text(value)
+
+    def timestamp(self, value: exp.Expr) -> exp.Expr:
+        """As 2026-05-04 06:00:00.25, with no trailing zeros in the fraction."""
+        return self.text(value)
+
+    def instant(self, value: exp.Expr) -> exp.Expr:
+        """As a timestamp, in UTC, which is the session's zone."""
+        return call("REPLACE", self.text(value), text("+00"), text(""))
+
+    def midnight(self, day: exp.Expr) -> exp.Expr:
+        """A date as a timestamp."""
+        return self.timestamp(exp.cast(day, "timestampntz"))
+
+    def time(self, value: exp.Expr) -> exp.Expr:
+        return self.text(value)
+
+    def binary(self, value: exp.Expr) -> exp.Expr:
+        """In lower-case hexadecimal."""
+        return call("LOWER", call("HEX", value))
+
+    def json(self, value: exp.Expr) -> exp.Expr:
+        """JSON, an array or a struct as JSON, without white space. Keys keep the engine's order."""
+        written = self.text(call("TO_JSON", value))
+        return call("REGEXP_REPLACE", written, text(JSON_SPACE), text(r"\1"), text("g"))
+
+    def digest(self, value: exp.Expr) -> exp.Expr:
+        """The MD5 of a text's UTF-8, in lower-case hexadecimal."""
+        return call("MD5", value)
+
+    def digest_number(self, digest: exp.Expr) -> exp.Expr:
+        """The first HEX_DIGITS of a digest, as an integer."""
+        total: exp.Expr = number(0)
+        for place in range(HEX_DIGITS):
+            digit = call("SUBSTR", digest.copy(), number(place + 1), number(1))
+            value = exp.StrPosition(this=text("123456789abcdef"), substr=digit)
+            total = total + exp.cast(value, "bigint") * 16 ** (HEX_DIGITS - 1 - place)
+        return total
+
+    def total(self, integer: exp.Expr) -> exp.Expr:
+        """A sum that does not overflow."""
+        return call("SUM", integer)
+
+    def shift_right(self, integer: exp.Expr, bits: int) -> exp.Expr:
+        """An integer divided by a power of two, rounded down."""
+        return exp.paren(exp.BitwiseRightShift(this=exp.paren(integer), expression=number(bits)), copy=False)
+
+
+def trim_fraction(written: exp.Expr) -> exp.Expr:
+    """Text that has a decimal point, less the zeros at its end, and the point if nothing then follows."""
+    return call("RTRIM", call("RTRIM", written, text("0")), text("."))

@@ -1,0 +1,28 @@
+"""Snowflake's values as the text that every engine agrees on, whatever formats the session has."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from dw_core.warehouse.engines.base import call
+from dw_core.warehouse.engines.canonical import Canonical, text, trim_fraction
+
+
+class SnowflakeCanonical(Canonical):
+    def date(self, value: exp.Expr) -> exp.Expr:
+        return call("TO_CHAR", value, text("YYYY-MM-DD"))
+
+    def timestamp(self, value: exp.Expr) -> exp.Expr:
+        return trim_fraction(call("TO_CHAR", value, text("YYYY-MM-DD HH24:MI:SS.FF9")))
+
+    def instant(self, value: exp.Expr) -> exp.Expr:
+        return self.timestamp(call("CONVERT_TIMEZONE", text("UTC"), value))
+
+    def time(self, value: exp.Expr) -> exp.Expr:
+        return trim_fraction(call("TO_CHAR", value, text("HH24:MI:SS.FF9")))
+
+    def binary(self, value: exp.Expr) -> exp.Expr:
+        return call("LOWER", call("HEX_ENCODE", value))
+
+    def json(self, value: exp.Expr) -> exp.Expr:
+        return call("TO_JSON", exp.cast(value, "variant"))
