@@ -80,6 +80,7 @@ def collect(folder):
         _wrong_values,
         _routine_change,
         _publishing,
+        _diff,
         _dbt_results,
         _long_lists,
     ):
@@ -131,6 +132,13 @@ def _publishing(folder, outputs):
             outputs.dw(mart, "publish", "shop.orders", "--from", start, "--to", end)
         outputs.dw(mart, "status")
         outputs.dw(mart, "gate", "sales_report", "--last-good")
+
+
+def _diff(folder, outputs):
+    """Two tables that differ in every way."""
+    with Shop(folder) as shop:
+        shop.sql("create table next as select order_id, 11.5 as amount, 1 as more from orders limit 2")
+        outputs.dw(shop, "diff", "orders", "next", "--sample", "3")
 
 
 def _routine_change(folder, outputs):

@@ -31,6 +31,7 @@ COMMANDS = {
         "show": "incidents:show",
         "lineage": "lineage:lineage",
         "impact": "lineage:impact",
+        "diff": "diff:diff",
         "receipt": "receipt:receipt",
         "audit": "audit:audit",
         "mcp": "mcp:mcp",

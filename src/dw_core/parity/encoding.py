@@ -123,5 +123,6 @@ class Encoder:
         written = exp.case().when(canonical.is_nan(value), text("nan"), copy=False)
         for special in ("0", "inf", "-inf"):
             written = written.when(value.eq(canonical.double(text(special))), text(special), copy=False)
-        written = written.when(value > 0, canonical.text(bits), copy=False)
-        return written.when(value < 0, canonical.text(bits * -1), copy=False)
+        sign = exp.case().when(value < 0, text("-")).else_(text(""))
+        signed = call("CONCAT", sign, canonical.text(bits))
+        return written.when(value.is_(exp.null()).not_(), signed, copy=False)

@@ -68,9 +68,11 @@ class Search:
 
         def read_ends(reader: RangeReader) -> tuple[int | None, int | None, int]:
             value = reader.encoder.column(key[0])
-            nulls = reader.select(None, call("COUNT", exp.Star())).where(value.is_(exp.null()))
-            query = reader.select(None, call("MIN", value.copy()), call("MAX", value), nulls.subquery())
-            ((low, high, null_keys),) = reader.encoder.warehouse.query(query)
+            table, warehouse = reader.encoder.table(), reader.encoder.warehouse
+            # Apart, an index can answer each.
+            nulls = exp.select(call("COUNT", exp.Star())).from_(table).where(value.is_(exp.null()))
+            ends = exp.select(call("MIN", value.copy()), call("MAX", value)).from_(table)
+            ((null_keys,),), ((low, high),) = warehouse.query(nulls), warehouse.query(ends)
             return low, high, null_keys
 
         ends = []

@@ -21,6 +21,7 @@ _MOST_TERMS = 64  # Beyond this many ranges, one list is quicker than a conditio
 _DIGITS = 16  # Of each value's digest.
 _NO_VALUE = "-" * _DIGITS
 _MOST_ARGUMENTS = 90
+_KEY_DIGEST = "dw_key_digest"
 
 
 class Ranges(NamedTuple):
@@ -48,8 +49,9 @@ class RangeReader:
         """The checksum of each range of that width that has rows."""
         digest = self.encoder.digest(self._layout.pairs, tolerant=True)
         part = self._canonical.shift_right(self._position(), bits)
-        rows = self.select(within, part.as_("part"), self._canonical.digest_number(digest).as_("hashed"))
-        total = self._canonical.text(self._canonical.total(exp.column("hashed")))
+        rows = self.select(within, part.as_("part"), digest.as_("digest", copy=False))
+        total = self._canonical.digest_number(exp.column("digest"))
+        total = self._canonical.text(self._canonical.total(total))
         query = exp.select("part", call("COUNT", exp.Star()), total).group_by("part")
         found = self.encoder.warehouse.query(query.from_(rows.subquery("dw_rows", copy=False), copy=False))
         return {int(part): Checksum(int(count), int(total.partition(".")[0])) for part, count, total in found}
@@ -74,7 +76,7 @@ class RangeReader:
 
     def select(self, within: Ranges | None, *values: exp.Expr) -> exp.Select:
         """A query of the rows in some ranges, or of all."""
-        query = exp.Select(expressions=list(values)).from_(self.encoder.table(), copy=False)
+        query = exp.Select(expressions=list(values)).from_(self._source(), copy=False)
         if within is None:
             return query
         position, bits = self._position(), within.bits
@@ -89,8 +91,17 @@ class RangeReader:
     def _position(self) -> exp.Expr:
         if self._by_key:
             return exp.cast(self.encoder.column(self._layout.key[0]), "bigint")
-        pairs = self._layout.key or [pair for pair in self._layout.values if pair.form is not Form.JSON]
-        return self._canonical.digest_number(self.encoder.digest(pairs))
+        return self._canonical.digest_number(exp.column(_KEY_DIGEST))
+
+    def _source(self) -> exp.Expr:
+        """The table, with its key's digest as a column, which some engines' SQL must name many times."""
+        encoder, layout = self.encoder, self._layout
+        if self._by_key:
+            return encoder.table()
+        key = layout.key or [pair for pair in layout.values if pair.form is not Form.JSON]
+        columns = [*map(encoder.column, layout.pairs), encoder.digest(key).as_(_KEY_DIGEST, copy=False)]
+        query = exp.Select(expressions=columns).from_(encoder.table(), copy=False)
+        return query.subquery(encoder.alias, copy=False)
 
     def _short_digest(self, pair: Pair) -> exp.Expr:
         digest = self._canonical.digest(self.encoder.text(pair))

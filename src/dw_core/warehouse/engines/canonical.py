@@ -39,7 +39,7 @@ class Canonical:
         """Without trailing zeros. Adding 0 gives a type that is all fraction its leading zero."""
         written = self.text(value + 0)
         has_point = exp.Like(this=written.copy(), expression=text("%.%"))
-        return exp.case().when(has_point, trim_fraction(written.copy())).else_(written)
+        return exp.case().when(has_point, self.trim_fraction(written.copy())).else_(written)
 
     def double(self, value: exp.Expr) -> exp.Expr:
         return exp.Cast(this=value, to=exp.DataType.build("double"))
@@ -50,17 +50,15 @@ class Canonical:
     def float_bits(self, magnitude: exp.Expr) -> exp.Expr:
         """The IEEE 754 bits of a positive, finite double, as an integer. Engines print floats differently.
 
-        A logarithm may be one off beside a power of two, so its result is corrected.
+        A logarithm is not exact, so the exponent is taken a little low. Where that leaves the mantissa a bit
+        too long, halving it and carrying one gives the lesser number.
         """
-        logarithm = call("FLOOR", call("LN", magnitude.copy()) * number("1.4426950408889634"))
-        guess = call("LEAST", call("GREATEST", logarithm, number(-1021)), number(1022))
-        ratio = self._over_power_of_two(magnitude, guess)
-        exponent = guess + exp.case().when(ratio >= 2, "1").when(ratio < 1, "-1").else_("0")
-        mantissa = self._over_power_of_two(magnitude, exponent) * 2**52
-        return (exp.cast(exponent, "bigint") + 1022) * 2**52 + exp.cast(mantissa, "bigint")
-
-    def _over_power_of_two(self, value: exp.Expr, exponent: exp.Expr) -> exp.Expr:
-        return value / call("POWER", self.double(number(2)), exponent.copy())
+        logarithm = call("LN", magnitude.copy()) * number("1.4426950408889634") - number("0.001")
+        exponent = call("GREATEST", call("FLOOR", logarithm), number(-1022))
+        scaled = magnitude / call("POWER", self.double(number(2)), exponent.copy())
+        mantissa = exp.cast(scaled * 2**52, "bigint")
+        carried = call("LEAST", mantissa, self.shift_right(mantissa, 1) + 2**52)
+        return (exp.cast(exponent, "bigint") + 1022) * 2**52 + carried
 
     def date(self, value: exp.Expr) -> exp.Expr:
         """As 2026-05-04."""
@@ -111,7 +109,6 @@ class Canonical:
         """An integer divided by a power of two, rounded down."""
         return exp.paren(exp.BitwiseRightShift(this=exp.paren(integer), expression=number(bits)), copy=False)
 
-
-def trim_fraction(written: exp.Expr) -> exp.Expr:
-    """Text that has a decimal point, less the zeros at its end, and the point if nothing then follows."""
-    return call("RTRIM", call("RTRIM", written, text("0")), text("."))
+    def trim_fraction(self, written: exp.Expr) -> exp.Expr:
+        """Text with a decimal point, less the zeros at its end, and the point if nothing then follows."""
+        return call("RTRIM", call("RTRIM", written, text("0")), text("."))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dw_core.warehouse.engines.base import call
-from dw_core.warehouse.engines.canonical import HEX_DIGITS, Canonical, number, text, trim_fraction
+from dw_core.warehouse.engines.canonical import HEX_DIGITS, Canonical, number, text
 
 _TO_MICROSECONDS = "%Y-%m-%d %H:%M:%E6S"
 
@@ -15,13 +15,13 @@ class BigQueryCanonical(Canonical):
         return call("IS_NAN", double.copy())
 
     def timestamp(self, value: exp.Expr) -> exp.Expr:
-        return trim_fraction(call("FORMAT_DATETIME", text(_TO_MICROSECONDS), value))
+        return self.trim_fraction(call("FORMAT_DATETIME", text(_TO_MICROSECONDS), value))
 
     def instant(self, value: exp.Expr) -> exp.Expr:
-        return trim_fraction(call("FORMAT_TIMESTAMP", text(_TO_MICROSECONDS), value, text("UTC")))
+        return self.trim_fraction(call("FORMAT_TIMESTAMP", text(_TO_MICROSECONDS), value, text("UTC")))
 
     def time(self, value: exp.Expr) -> exp.Expr:
-        return trim_fraction(call("FORMAT_TIME", text("%H:%M:%E6S"), value))
+        return self.trim_fraction(call("FORMAT_TIME", text("%H:%M:%E6S"), value))
 
     def binary(self, value: exp.Expr) -> exp.Expr:
         return call("TO_HEX", value)

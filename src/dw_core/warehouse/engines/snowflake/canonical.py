@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dw_core.warehouse.engines.base import call
-from dw_core.warehouse.engines.canonical import Canonical, text, trim_fraction
+from dw_core.warehouse.engines.canonical import Canonical, text
 
 
 class SnowflakeCanonical(Canonical):
@@ -13,13 +13,17 @@ class SnowflakeCanonical(Canonical):
         return call("TO_CHAR", value, text("YYYY-MM-DD"))
 
     def timestamp(self, value: exp.Expr) -> exp.Expr:
-        return trim_fraction(call("TO_CHAR", value, text("YYYY-MM-DD HH24:MI:SS.FF9")))
+        return self.trim_fraction(call("TO_CHAR", value, text("YYYY-MM-DD HH24:MI:SS.FF9")))
 
     def instant(self, value: exp.Expr) -> exp.Expr:
         return self.timestamp(call("CONVERT_TIMEZONE", text("UTC"), value))
 
     def time(self, value: exp.Expr) -> exp.Expr:
-        return trim_fraction(call("TO_CHAR", value, text("HH24:MI:SS.FF9")))
+        on_a_day = call("TIMESTAMP_NTZ_FROM_PARTS", exp.cast(text("2000-01-01"), "date"), value)
+        return self.trim_fraction(call("TO_CHAR", on_a_day, text("HH24:MI:SS.FF9")))
+
+    def trim_fraction(self, written: exp.Expr) -> exp.Expr:
+        return call("REGEXP_REPLACE", written, text("[.]?0*$"), text(""))
 
     def binary(self, value: exp.Expr) -> exp.Expr:
         return call("LOWER", call("HEX_ENCODE", value))

@@ -1,0 +1,89 @@
+"""Equal values compare equal between engines, and no others do."""
+
+import pytest
+
+from dw_core.parity import Options, Side, compare
+
+pytestmark = pytest.mark.slow
+
+# Each column's types on DuckDB, Postgres, Snowflake and BigQuery, and values that all differ.
+COLUMNS = {
+    "whole": (("bigint", "numeric(30,4)", "number(38,0)", "int64"), ["0", "-10", "100", "9007199254740993", "9007199254740992"]),
+    "price": (("decimal(18,3)", "numeric", "number(20,6)", "numeric"), ["0", "-0.5", "10", "10.01", "100", "1"]),
+    "share": (("decimal(3,3)", "numeric(5,4)", "number(3,3)", "numeric"), ["0", "0.125", "-0.125"]),
+    "reading": (
+        ("double", "float8", "float", "float64"),
+        ["0", "NaN", "inf", "-inf", "0.3", "0.30000000000000004", "-0.3", "5e-324", "1.7976931348623157e308", "8", "7.999999999999999"],
+    ),
+    "narrow": (("float", "float8", "float", "float64"), ["0.1", "0.10000001", "-3e38", "16777217", "NaN"]),
+    "mixed": (("double", "numeric", "number(20,6)", "numeric"), ["0.1", "1234.567891", "0"]),
+    "label": (("text", "text", "varchar", "string"), ["", " ", "a", "a ", "A", "é", "e\u0301", "日本😀", "~", "|", "~!", "null"]),
+    "token": (("uuid", "uuid", "varchar", "string"), [f"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1{n}" for n in (1, 2)]),
+    "flag": (("boolean", "boolean", "boolean", "bool"), ["true", "false"]),
+    "born": (("date", "date", "date", "date"), ["2026-03-01", "1969-12-31", "9999-12-31"]),
+    "midnight": (("date", "timestamp", "timestamp_ntz", "datetime"), ["2026-03-01", "2026-03-10"]),
+    "wall": (
+        ("timestamp", "timestamp", "timestamp_ntz", "datetime"),
+        ["2026-03-01 10:00:00", "2026-03-01 10:00:00.000001", "1969-12-31 23:59:50.5"],
+    ),
+    "moment": (
+        ("timestamptz", "timestamptz", "timestamp_tz", "timestamp"),
+        ["2026-03-01 10:00:00+05:30", "2026-03-01 10:00:00+00:00", "2026-03-01 10:00:00.25-08:00"],
+    ),
+    "clock": (("time", "time", "time", "time"), ["10:00:00", "10:00:00.25"]),
+    "bytes": (("blob", "bytea", "binary", "bytes"), ["", "00", "00ff", "6162"]),
+    "document": (("json", "jsonb", "variant", "json"), ['{"b": 1.50, "aa": ["x y", null]}', '{"b": 1.5, "aa": ["xy", null]}', "1", "true", '"1"']),
+}  # fmt: skip
+ENGINES = ("duckdb", "postgres", "snowflake", "bigquery")
+READERS = {
+    "blob": "unhex('{}')",
+    "bytea": "decode('{}', 'hex')",
+    "binary": "hex_decode_binary('{}')",
+    "bytes": "from_hex('{}')",
+    "variant": "parse_json('{}')",
+}
+ROWS = 13
+
+
+def value_in(column, row):
+    values = [*COLUMNS[column][1], None]
+    return values[row % len(values)]
+
+
+def create(site, table, shift=0):
+    """With a `shift`, each row has the values of a later one."""
+    selects = []
+    for row in range(ROWS):
+        cells = [f"{row} as id"]
+        for column, (types, _) in COLUMNS.items():
+            type_name, value = types[ENGINES.index(site.dialect)], value_in(column, row + shift)
+            reader = READERS.get(type_name, f"cast('{{}}' as {type_name})")
+            if (site.dialect, type_name) == ("bigquery", "json"):
+                reader = "parse_json('{}')"
+            if (site.dialect, column, value) == ("postgres", "reading", "0"):
+                value = "-0"
+            cell = f"cast(null as {type_name})" if value is None else reader.format(value)
+            cells.append(f"{cell} as {column}")
+        selects.append(f"select {', '.join(cells)}")
+    site.native(f"create table shop.{table} as {' union all '.join(selects)}")
+
+
+def side(warehouse, table):
+    return Side(warehouse, warehouse.describe(f"shop.{table}"))
+
+
+def test_each_type_is_equal_to_duckdbs_and_each_other_value_is_not(site, on_duckdb):
+    create(on_duckdb, "original")
+    create(site, "copied")
+    create(site, "shifted", shift=1)
+    by_id, all_changed = Options(key=("id",)), dict.fromkeys(COLUMNS, ROWS)
+    with on_duckdb.open() as duckdb, site.open() as warehouse:
+        original = side(duckdb, "original")
+        copied, shifted = side(warehouse, "copied"), side(warehouse, "shifted")
+        same = compare(original, copied, by_id)
+        assert (same.columns, same.is_same) == ({}, True)
+        # The checksums alone prove it, with no rows fetched.
+        assert compare(original, copied, Options(ignore=("document",), max_rows=1)).is_same
+        assert compare(original, shifted, by_id).columns == all_changed
+        del all_changed["document"]
+        assert compare(copied, shifted, Options(("id",), ignore=("document",))).columns == all_changed
