@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dw_airflow.guards import guard as guard
     from dw_airflow.hook import DwHook as DwHook
     from dw_airflow.metric import dw_metric as dw_metric
+    from dw_airflow.parity import DwParityOperator as DwParityOperator
     from dw_airflow.publish import DwPublishOperator as DwPublishOperator
     from dw_airflow.repair.dags import build_repair_dag as build_repair_dag
     from dw_airflow.run_conf import dbt_args as dbt_args
@@ -27,6 +28,7 @@ _MODULES = {
     "DwDbtOperator": "dbt",
     "DwGateSensor": "gate",
     "DwHook": "hook",
+    "DwParityOperator": "parity",
     "DwPublishOperator": "publish",
     "build_repair_dag": "repair.dags",
     "dbt_args": "run_conf",

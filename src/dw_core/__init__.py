@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dw_core.incidents.incident import Incident, State
     from dw_core.incidents.records import Rebuild
     from dw_core.incidents.status import standing
+    from dw_core.migration.report import WaveReport
     from dw_core.runtime.ledger import get_incident, list_incidents
     from dw_core.runtime.project import Project
     from dw_core.views.clearance import Clearance
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from dw_core.workflows.checking.record import record
     from dw_core.workflows.deciding.decide import decide, mark_done
     from dw_core.workflows.deciding.send_code import send_code
+    from dw_core.workflows.migrating.check_wave import check_wave
     from dw_core.workflows.publishing.publish import publish
     from dw_core.workflows.reading.receipt import receipt, write_receipts
     from dw_core.workflows.reading.trace import trace
@@ -42,6 +44,7 @@ _MODULES = {
     "incidents.incident": ("Incident", "State"),
     "incidents.records": ("Rebuild",),
     "incidents.status": ("standing",),
+    "migration.report": ("WaveReport",),
     "runtime.ledger": ("get_incident", "list_incidents"),
     "runtime.project": ("Project",),
     "views.clearance": ("Clearance",),
@@ -55,6 +58,7 @@ _MODULES = {
     "workflows.checking.record": ("record",),
     "workflows.deciding.decide": ("decide", "mark_done"),
     "workflows.deciding.send_code": ("send_code",),
+    "workflows.migrating.check_wave": ("check_wave",),
     "workflows.publishing.publish": ("publish",),
     "workflows.reading.receipt": ("receipt", "write_receipts"),
     "workflows.reading.trace": ("trace",),
@@ -80,11 +84,13 @@ __all__ = [
     "Result",
     "State",
     "Unreachable",
+    "WaveReport",
     "Window",
     "add_remark",
     "check",
     "check_all",
     "check_dbt_run",
+    "check_wave",
     "claim_rebuilds",
     "decide",
     "describe",

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dw_dagster.dbt.component import DwDbtProjectComponent
     from dw_dagster.definitions import build_dw_definitions
     from dw_dagster.holds import build_not_held_condition
+    from dw_dagster.parity import build_dw_parity_job
     from dw_dagster.publishing.assets import build_dw_published_assets
     from dw_dagster.resource import DwResource
 
@@ -20,6 +21,7 @@ _MODULES = {
     "DwResource": "resource",
     "build_dw_checks": "checks",
     "build_dw_definitions": "definitions",
+    "build_dw_parity_job": "parity",
     "build_dw_published_assets": "publishing.assets",
     "build_not_held_condition": "holds",
 }
@@ -30,6 +32,7 @@ __all__ = [
     "DwResource",
     "build_dw_checks",
     "build_dw_definitions",
+    "build_dw_parity_job",
     "build_dw_published_assets",
     "build_not_held_condition",
 ]

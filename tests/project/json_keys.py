@@ -15,12 +15,14 @@ from dw_core.cli.app import build_app
 from dw_core.mcp.server import build_server
 from tests.support.depot import LEAD, NEW_HUB, REPEATS, Depot
 from tests.support.mart import Mart
+from tests.support.move import Move
 from tests.support.receivers import HttpReceiver
 from tests.support.shop import DUPLICATES, Shop
 from tests.support.warehouses import DuckDbSite
 
 KEYED_BY_NAME = ("undelivered_alerts", "protected", "kept.left_out")
 """Objects whose keys are the user's own names."""
+KEYED_BY_NAME += ("tables[].comparison.columns", "waves[].tables[].comparison.columns")
 LONG_LIST = 201
 """Enough for an MCP tool to cut it short."""
 DESCRIBED = {"owner": "ops", "note": "Daily.", "url": "https://example.com/page"}
@@ -81,6 +83,7 @@ def collect(folder):
         _routine_change,
         _publishing,
         _diff,
+        _migration,
         _dbt_results,
         _long_lists,
     ):
@@ -139,6 +142,19 @@ def _diff(folder, outputs):
     with Shop(folder) as shop:
         shop.sql("create table next as select order_id, 11.5 as amount, 1 as more from orders limit 2")
         outputs.dw(shop, "diff", "orders", "next", "--sample", "3")
+
+
+def _migration(folder, outputs):
+    """A wave with a difference, and its receipt once that is mended."""
+    move = Move(DuckDbSite(folder))
+    move.ready()
+    move.spoil()
+    for command in ("check", "plan", "status"):
+        outputs.documents[f"dw migrate {command} --json"].append(move.json(command))
+    move.copy()
+    move.approve(move.json("check")["digest"])
+    receipt = move.migrate("receipt", "--wave", 1, "--format", "json")
+    outputs.documents["dw migrate receipt --format json"].append(json.loads(receipt.out))
 
 
 def _routine_change(folder, outputs):

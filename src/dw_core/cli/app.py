@@ -61,6 +61,7 @@ COMMANDS = {
         "prune": "prune:prune",
         "tick": "operate:tick",
         "store": "store:store",
+        "migrate": "migrate:migrate",
     },
 }
 

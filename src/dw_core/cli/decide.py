@@ -80,7 +80,8 @@ def code(
         str,
         typer.Argument(
             metavar="INCIDENT",
-            help='An incident, a table to waive, or a command\'s words: resume, expect, "retire orders".',
+            help="An incident, a table to waive, or a command's words: "
+            'resume, expect, "retire orders", "migrate to_next".',
         ),
     ],
     name: AsOption,

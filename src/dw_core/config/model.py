@@ -11,6 +11,7 @@ from dw_core.config.alerts import Alerts, Contact
 from dw_core.config.domains import Domain
 from dw_core.config.github import GitHub
 from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
+from dw_core.config.migrations import Migrations
 from dw_core.config.signing import Signing
 from dw_core.config.store import DEFAULT_TIMEOUT, DEFAULT_URL, StorePin, Timeout
 from dw_core.config.tables import TableSettings, ValuesMode
@@ -54,6 +55,8 @@ class Config(Section):
     consumers: dict[Text, Consumer] = {}
     """Dashboards, models, jobs and agents that read tables, and that a gate can name."""
     lineage: dict[Text, Asset] = {}
+    migrations: Migrations = {}
+    """Moves of tables to another warehouse, which `dw migrate` plans and proves."""
     diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
     alerts: Alerts = Field(default_factory=Alerts)
     github: GitHub | None = None

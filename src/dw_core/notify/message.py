@@ -44,6 +44,13 @@ TITLES = {
     "rename_agreed": "A table was renamed",
     "retire_agreed": "A table was retired",
     "adopt_agreed": "Tables have moved to other schemas",
+    "wave_failed": "A migration's wave lacks parity",
+    "wave_ready": "A migration's wave needs its sign-off",
+    "wave_vote": "A migration's wave needs another approver",
+    "wave_overdue": "The sign-off of a migration's wave is overdue",
+    "wave_rejected": "A migration's wave was rejected",
+    "wave_closed": "A migration's wave is closed",
+    "wave_reopened": "A migration's wave is open again",
     "stopped": "Rebuilds are stopped",
     "resumed": "Rebuilds have resumed",
 }
@@ -116,7 +123,7 @@ def concerns(route: Route, event: Event, incident: Incident | None) -> bool:
     """Whether a route should get an event. One that names no domains and no owners gets them all."""
     if not (route.domains or route.owners) or event.kind in ("stopped", "resumed"):
         return True
-    domains, people = [event.data.get("domain")], event.data.get("owners", ())
+    domains, people = event.data.get("domains") or [event.data.get("domain")], event.data.get("owners", ())
     if incident:
         domains = [policy.domain for policy in (incident.policy, *incident.other_policies)]
         people = _people_involved(incident)

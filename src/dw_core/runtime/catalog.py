@@ -298,9 +298,11 @@ def require_known_lineage(catalog: Catalog, node_ids: Sequence[str]) -> None:
                 raise error
 
 
-def policy_for(project: Project, table: str, settings: TableSettings | None = None) -> Policy:
+def policy_for(
+    project: Project, table: str, settings: TableSettings | None = None, catalog: Catalog | None = None
+) -> Policy:
     """The policy of the table's own domain, else of the nearest table along its lineage that has one."""
-    catalog = catalog_of(project)
+    catalog = catalog or catalog_of(project)
     domain = settings.domain if settings else None
     if domain is None and len(project.policies) > 1:
         domain = _nearest_domain(catalog, table)

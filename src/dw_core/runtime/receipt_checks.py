@@ -11,7 +11,7 @@ from sqlalchemy.engine import Connection
 from dw_core.errors import DwError
 from dw_core.incidents.records import Event
 from dw_core.store import audit
-from dw_core.views.receipts.seal import ISSUED, SHORT_HASH, fingerprint, read_seal
+from dw_core.views.receipts.seal import ISSUED, SHORT_HASH, fingerprint, is_wave, read_seal
 from dw_core.views.receipts.signature import signer_of
 
 
@@ -46,7 +46,7 @@ def compare_with_trail(connection: Connection, text: str) -> ReceiptCheck:
     incident_id, head = seal
     stored_hash, newest = audit.hash_at(connection, head.seq), audit.head(connection).seq
     try:
-        events = audit.read(connection, incident=incident_id)
+        events = _events_of(connection, incident_id, head)
     except (ValueError, TypeError, OverflowError):
         return ReceiptCheck(incident_id, (f"The events of {incident_id} cannot be read.",))
 
@@ -64,7 +64,17 @@ def compare_with_trail(connection: Connection, text: str) -> ReceiptCheck:
     else:
         problems += _signs_of_editing(text, events, head)
     later = sum(event.seq > head.seq and event.kind != ISSUED for event in events)
+    if later and is_wave(incident_id):
+        problems.append("A later difference has voided this sign-off. See `dw migrate status`.")
     return ReceiptCheck(incident_id, tuple(problems), later, signer_of(text))
+
+
+def _events_of(connection: Connection, receipt_id: str, head: audit.Head) -> list[Event]:
+    """An incident's events. For a wave, the later ones that issue its receipt or void it."""
+    if not is_wave(receipt_id):
+        return audit.read(connection, incident=receipt_id)
+    later = [audit.read(connection, kind=kind, after=head.seq) for kind in (ISSUED, "wave_reopened")]
+    return [event for events in later for event in events if event.data.get("wave") == receipt_id]
 
 
 def _signs_of_editing(text: str, events: list[Event], head: audit.Head) -> Iterator[str]:

@@ -36,7 +36,7 @@ class IssuedReceipt(NamedTuple):
 
 def issue_receipt(project: Project, incident: str) -> IssuedReceipt:
     """Render a receipt. While the incident is unchanged, the texts are those that were issued last."""
-    key = _signing_key(project)
+    key = signing_key(project)
     identify_members(project)
     with project.store.read() as connection:
         found = refreshed(project, incidents.get(connection, incident))
@@ -65,7 +65,8 @@ def issue_receipt(project: Project, incident: str) -> IssuedReceipt:
     return IssuedReceipt(found.id, texts)
 
 
-def _signing_key(project: Project) -> Ed25519PrivateKey | None:
+def signing_key(project: Project) -> Ed25519PrivateKey | None:
+    """The key that signs receipts, if dw.yml has one."""
     if project.config.signing is None:
         return None
     from dw_core.runtime.signing_keys import private_key

@@ -2,7 +2,7 @@
 
 Every kind is declared here with its type, and its shape is part of the store's format: a new field needs a
 default, and any other change needs a migration. The kinds that a gate reads are in `environments.py` and
-`known_models.py`, so that it need not load the types of these.
+`known_models.py`, so that it need not load the types of these. A migration's is in `migration/records.py`.
 """
 
 from __future__ import annotations

@@ -55,7 +55,7 @@ def render(receipt: Receipt, format: str, signer: str | None = None) -> str:
     if format == "json":
         text = receipt.model_dump_json(indent=2)
         return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
-    environment = html_environment() if format == "html" else _markdown_environment()
+    environment = html_environment() if format == "html" else markdown_environment()
     return environment.get_template(f"receipt.{format}").render(receipt=receipt, signer=signer)
 
 
@@ -75,10 +75,11 @@ def html_environment(*packages: str) -> Environment:
 
 
 @cache
-def _markdown_environment() -> Environment:
-    environment = _environment((), autoescape=False)
+def markdown_environment(*packages: str) -> Environment:
+    """Jinja for Markdown, which escapes every value that is not marked `verbatim`."""
+    environment = _environment(packages, autoescape=False)
     environment.finalize = _markdown_text
-    environment.filters.update(fenced=_fenced)
+    environment.filters.update(fenced=_fenced, verbatim=_Verbatim)
     return environment
 
 

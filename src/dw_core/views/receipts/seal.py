@@ -15,15 +15,16 @@ from dw_core.store.audit import Head
 ISSUED = "receipt_issued"
 SHORT_HASH = 12
 
+_ID = r"(INC-\d{1,9}|[a-z][a-z0-9_]{0,59}/\d{1,9})"
 # Both stand at the top of the file, so that one that lost its end is still recognised.
-_COMMENT = re.compile(r"<!-- dw-gate receipt (INC-\d{1,9}), audit head (\d{1,15}) ([0-9a-f]{64}) -->")
+_COMMENT = re.compile(r"<!-- dw-gate receipt " + _ID + r", audit head (\d{1,15}) ([0-9a-f]{64}) -->")
 _JSON = re.compile(
-    r'"id":\s*"(INC-\d{1,9})",\s*"audit_head":\s*\{\s*"seq":\s*(\d{1,15}),\s*"hash":\s*"([0-9a-f]{64})"'
+    r'"id":\s*"' + _ID + r'",\s*"audit_head":\s*\{\s*"seq":\s*(\d{1,15}),\s*"hash":\s*"([0-9a-f]{64})"'
 )
 
 
 def read_seal(text: str) -> tuple[str, Head] | None:
-    """The incident and the audit head that a file names, or None if it is not a receipt."""
+    """The incident or wave and the audit head that a file names, or None if it is not a receipt."""
     is_json = text.lstrip("\ufeff \r\n").startswith("{")
     pattern = _JSON if is_json else _COMMENT
     match = pattern.search(text)
@@ -31,6 +32,11 @@ def read_seal(text: str) -> tuple[str, Head] | None:
         return None
     incident, seq, head_hash = match.groups()
     return incident, Head(int(seq), head_hash)
+
+
+def is_wave(receipt_id: str) -> bool:
+    """Whether the id is that of a migration's wave, such as to_next/2."""
+    return "/" in receipt_id
 
 
 def fingerprint(text: str) -> str:

@@ -65,9 +65,11 @@ def send_code_for(project: Project, subject: str, name: str) -> None:
         return send_code(project, subject, name)
     if subject.strip().lower() == acts.EXPECT:
         return _send_code_to_plan(project, name)
+    if len(words := subject.split()) == 2 and words[0] == "migrate":
+        return _send_code_to_sign_off(project, words[1], name)
     is_resume = subject.strip().lower() == acts.RESUME
     named = acts.resumption(project) if is_resume else act_called(project, subject)
-    if len(words := subject.split()) == 2 and words[0] == RESTORE:
+    if len(words) == 2 and words[0] == RESTORE:
         named = restoration_of(*locate(project, words[1])).act
     typed = subject.strip()
     if not named:
@@ -104,6 +106,23 @@ def _send_code_to_plan(project: Project, name: str) -> None:
         f"    dw expect TABLE --until TIME --as {person.name} --code {code} --reason TEXT\n\n{_CAUTION}"
     )
     _mail(smtp, address, "Your code for dw expect", letter)
+
+
+def _send_code_to_sign_off(project: Project, migration: str, name: str) -> None:
+    """The code is for the present results of the migration's next wave."""
+    from dw_core.migration.sign_off import code_scope, wave_to_sign
+
+    person = Person(name, Identity.PERSONAL_CODE)
+    smtp, address = _mailbox_of(project, person)
+    wave = wave_to_sign(project, migration, person)
+    code, command = new_code(), f"dw migrate approve {migration} --wave {wave.wave.number}"
+    with project.store.write() as connection:
+        _record_code(connection, code, code_scope(wave, person), command, project.now())
+    letter = (
+        f"Your code: {code}\n\nIt is good for one decision on these results, for 24 hours:\n\n"
+        f"    {command} --digest {wave.digest} --as {person.name} --code {code}\n\n{_CAUTION}"
+    )
+    _mail(smtp, address, f"Your code for {wave.title}", letter)
 
 
 def _record_code(connection: Connection, code: str, scope: CodeScope, command: str, now: datetime) -> None:

@@ -32,6 +32,10 @@ def tick(project: Project, *, publish: bool = True) -> None:
     """
     if project.is_whole:
         in_every_member(project, lambda member: tick(member, publish=publish))
+        if project.config.migrations:
+            from dw_core.migration.reminders import remind_approvers
+
+            remind_approvers(project)
         return
     follow_renames_if_possible(project)
     with project.store.read() as connection:

@@ -1,0 +1,70 @@
+"""The sentences about a wave that the terminal, alerts and tasks share."""
+
+from __future__ import annotations
+
+from dw_core.approvals.rules import approvers_of
+from dw_core.migration.records import Comparison, Counts
+from dw_core.migration.standing import APPROVE, Standing
+from dw_core.words import count, listed, moment, some
+
+
+def finding(found: Comparison) -> str:
+    """What a comparison found, without the table's name."""
+    if found.counts is None:
+        return found.error or ""
+    if found.outcome == "same":
+        return count(found.counts.source_rows, "row")
+    return "; ".join(_differences(found.counts))
+
+
+def table_line(standing: Standing, table: str) -> str:
+    """A table, its copy, and how they compared."""
+    state, found = standing.state_of(table), standing.migration.comparisons.get(table)
+    terms = found.terms if found and standing.wave.closure else standing.conditions.terms[table]
+    line = f"{state:<9}  {table} -> {terms.destination}"
+    if found is None:
+        return line
+    detail = standing.staleness(table) if state == "stale" else finding(found)
+    ignored = f", without {listed(found.counts.ignored)}" if found.counts and found.counts.ignored else ""
+    within = f", within {found.terms.tolerance:g}" if found.terms.tolerance else ""
+    return f"{line}: {detail} ({moment(found.at)}{ignored}{within})"
+
+
+def next_step(standing: Standing) -> str:
+    """What the wave waits for, with the command."""
+    name, number = standing.migration.name, standing.wave.number
+    if standing.state == "closed":
+        return f"`dw migrate receipt {name} --wave {number}` gives its receipt."
+    if standing.state == "waiting":
+        return f"Parity holds. Close wave {listed(map(str, standing.open_before))} first."
+    if standing.state == "ready":
+        command = f"dw migrate approve {name} --wave {number} --digest {standing.digest} --as NAME"
+        return f"Parity holds. {still_needed(standing)} Sign off with `{command}`."
+    tables = listed(table for table in standing.wave.tables if standing.state_of(table) != "same")
+    return f"Parity is not proved for {tables}. Compare with `dw migrate check {name} --wave {number}`."
+
+
+def still_needed(standing: Standing) -> str:
+    """Whose sign-off is missing."""
+    missing = []
+    for approval in standing.approvals:
+        if needed := approval.votes_needed(APPROVE):
+            agreed = {name.casefold() for name in approval.agreeing(APPROVE)}
+            names = approvers_of(approval.rules, escalated=approval.request.expired)
+            others = (
+                " or ".join(name for name in names if name.casefold() not in agreed) or "any named person"
+            )
+            missing.append(f"{count(needed, 'approval')} for {approval.rules.domain} ({others})")
+    return f"It needs {listed(missing) or 'one approver to confirm'}."
+
+
+def _differences(counts: Counts) -> list[str]:
+    parts = []
+    if counts.only_source:
+        parts.append(f"{count(counts.only_source, 'row')} only in the source")
+    if counts.only_destination:
+        parts.append(f"{count(counts.only_destination, 'row')} only in the destination")
+    if counts.changed:
+        columns = f" in {some(list(counts.columns))}" if counts.columns else ""
+        parts.append(f"{count(counts.changed, 'row')} changed{columns}")
+    return [*parts, *counts.remarks] or ["the tables differ"]

@@ -1,0 +1,1 @@
+"""Planning a migration, comparing its tables, and signing off its waves."""
