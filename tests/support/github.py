@@ -16,6 +16,9 @@ class GitHub:
         self.objects, self.pulls, self.requests = {}, [], []
         self.refs = {"trunk": self._commit(files)}
         self.modes = {}
+        self.comments = []
+        self.login = None
+        """Whose the token is. None for that of a workflow's run."""
         self.failures = {}
         """By (method, path), one answer to give instead. None does the work and drops the reply."""
         self._lock = threading.Lock()
@@ -55,10 +58,28 @@ class GitHub:
                 return failure
             try:
                 query = dict(parse_qsl(address.query))
+                if path == "/user" or path.startswith("/issues/"):
+                    return self._on_comments(method, path, query, body)
                 done = self._get(path, query) if method == "GET" else self._post(path, body)
             except (KeyError, IndexError, ValueError):
                 done = 404, {"message": "Not Found"}
             return None if failure is None else done
+
+    def _on_comments(self, method, path, query, body):
+        if path == "/user":
+            refusal = 403, {"message": "Resource not accessible by integration"}
+            return (200, {"login": self.login}) if self.login else refusal
+        if method == "GET":
+            size, page = int(query.get("per_page", 30)), int(query.get("page", 1))
+            return 200, self.comments[(page - 1) * size : page * size]
+        if len(body["body"]) > 65_536:
+            return 422, {"message": "Validation Failed"}
+        if method == "PATCH":
+            self.comments[int(path.rpartition("/")[2])].update(body)
+            return 200, {}
+        author = {"login": self.login or "github-actions[bot]"}
+        self.comments.append({**body, "id": len(self.comments), "user": author})
+        return 201, self.comments[-1]
 
     def _get(self, path, query):
         name = path.rpartition("/")[2]
@@ -126,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(json.dumps(document).encode())
 
-    do_POST = do_GET
+    do_POST = do_PATCH = do_GET
 
     def log_message(self, *_):
         pass

@@ -32,6 +32,7 @@ COMMANDS = {
         "lineage": "lineage:lineage",
         "impact": "lineage:impact",
         "diff": "diff:diff",
+        "review": "review:review",
         "receipt": "receipt:receipt",
         "audit": "audit:audit",
         "mcp": "mcp:mcp",

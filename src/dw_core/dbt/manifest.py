@@ -39,7 +39,7 @@ WRITE_SECONDS = 3.0
 
 def read_outline(path: Path, home: Collection[str]) -> Outline:
     """Read a manifest's lineage. `home` are databases to leave out of table ids. Raises ConfigError."""
-    return outline_of(_load(path), home, path)
+    return outline_of(load_manifest(path), home, path)
 
 
 def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("manifest.json")) -> Outline:
@@ -70,7 +70,13 @@ def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("m
 
 def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtProject:
     """Read all of a manifest. `home` is the graph's, so that the ids agree, and `folder` the project's."""
-    manifest = _load(path)
+    return project_of(load_manifest(path), home, folder, path.parent)
+
+
+def project_of(
+    manifest: Entry, home: Collection[str], folder: Path | None, target: Path | None
+) -> DbtProject:
+    """As `read_project`, for a manifest that is parsed already. Compiled SQL is looked for in `target`."""
     entries = Entries(manifest)
     by_unique_id = {uid: entries.node(uid) for uid in entries.tables}
     by_table_id = {}
@@ -84,14 +90,14 @@ def read_project(path: Path, home: Collection[str], folder: Path | None) -> DbtP
         macros=macros,
         test_queries=_test_queries(entries),
         folder=folder,
-        target=path.parent,
+        target=target,
         name=entries.project,
         dbt_version=entries.metadata.get("dbt_version") or "",
         adapter=entries.metadata.get("adapter_type"),
     )
 
 
-def _load(path: Path) -> Entry:
+def load_manifest(path: Path) -> Entry:
     """Parse the file, waiting a little if dbt seems to be writing it."""
     deadline = time.monotonic() + 2 * WRITE_SECONDS
     while True:

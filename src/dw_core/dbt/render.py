@@ -33,10 +33,12 @@ class _Returned(Exception):
     """How `return` leaves a macro."""
 
 
-def render(node: DbtNode, project: DbtProject) -> str:
-    """The SQL of a full build. An ephemeral model is read as a CTE, which the caller must add."""
+def render(node: DbtNode, project: DbtProject, *, incremental: bool = False) -> str:
+    """The SQL of a full or an incremental build. An ephemeral model is a CTE that the caller must add."""
     try:
-        return _Renderer(node, project).template(node.raw_code).render()
+        renderer = _Renderer(node, project)
+        renderer.environment.globals["is_incremental"] = lambda: incremental
+        return renderer.template(node.raw_code).render()
     except Exception as error:  # A macro can fail in any way.
         raise CannotRender from error
 
@@ -123,7 +125,6 @@ class _Renderer:
             "return": self._return,
             "this": self.node.relation,
             "config": _Config(self.node.config),
-            "is_incremental": lambda: False,
             "execute": True,
             "log": lambda *_, **__: "",
             "target": SimpleNamespace(type=self.project.adapter),

@@ -13,6 +13,7 @@ from pydantic import Field
 from dw_core.approvals.identity import Identity, Person
 from dw_core.errors import Refused
 from dw_core.incidents.incident import State
+from dw_core.review.view import review_json
 from dw_core.runtime.catalog import resolve
 from dw_core.runtime.ledger import get_incident, list_incidents
 from dw_core.runtime.members.incidents import user_names
@@ -26,6 +27,7 @@ from dw_core.workflows.checking.preview import preview_check, preview_diagnosis
 from dw_core.workflows.deciding.amend import amend_plan
 from dw_core.workflows.reading import browse
 from dw_core.workflows.reading.audit import audit_trail, verify_audit
+from dw_core.workflows.reading.review import review
 from dw_core.workflows.reading.status import table_statuses
 from dw_core.workflows.reading.trace import trace
 
@@ -99,6 +101,17 @@ def get_audit_trail(project: Project, incident: IncidentId | None = None, limit:
     return mcp_results.audit_trail(events, limit, intact=not verify_audit(project))
 
 
+def review_change(
+    project: Project,
+    base: Annotated[str, Field(description="The path of production's or the main branch's manifest.json.")],
+    manifest: Annotated[str | None, Field(description="The branch's, if not that of dw.yml.")] = None,
+    data: Annotated[bool, Field(description="Also diff and check the branch's build.")] = False,
+) -> Json:
+    """What a dbt change alters, breaks and reaches. Run `dbt parse` first. Nothing is stored."""
+    branch = project.root / manifest if manifest else None
+    return review_json(review(project, project.root / base, branch, data=data), mcp_results.MOST_ITEMS)
+
+
 def remediate(
     project: Project,
     incident: IncidentId,
@@ -135,6 +148,7 @@ READING = (
     get_root_cause,
     get_incident_history,
     get_audit_trail,
+    review_change,
 )
 
 

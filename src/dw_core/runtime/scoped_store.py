@@ -128,7 +128,7 @@ class ScopedStore(Store):
         Raises:
             Unreachable: Its address has come to lead to another warehouse of this store.
         """
-        if self._is_confirmed or self.source is None:
+        if self._is_confirmed or self.source is None or self.read_only:
             return
         with super().read() as connection:
             before = self._scope or self._look_up(connection)
@@ -220,6 +220,9 @@ class ScopedStore(Store):
         """Tie the project's address to the warehouse that has this fingerprint, or else to a new one."""
         addresses = self._addresses()
         marks = [*addresses, *fingerprint.marks]
+        if self.read_only:
+            with super().read() as connection:
+                return _first_marked(connection, marks) or Scope()
         with super().write() as connection:
             scope = self._look_up(connection)
             if scope is None and self.chosen_name:

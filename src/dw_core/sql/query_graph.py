@@ -113,6 +113,10 @@ class QueryGraph:
                 nodes[table.alias] = self._nodes[name]
         return nodes
 
+    def nodes_of(self, model: str) -> list[QueryNode]:
+        """The nodes of a model's SQL, also the CTEs that nothing reads. Call `definition` first."""
+        return [node for node in self._nodes.values() if node.model == model and not node.is_stored]
+
     def definitions_read(self) -> list[QueryNode]:
         """The final node of each model whose SQL has been followed so far."""
         return [node for node in self._definitions.values() if isinstance(node, QueryNode)]

@@ -40,6 +40,8 @@ class Store:
         create_engine = sqlite.create_engine if self.file else postgres.create_engine
         self._engine = create_engine(self._url, self._seconds)
         self._ready = False
+        self.read_only = False
+        """Set it to have every write refused, also one that would create or migrate the store."""
 
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one consistent snapshot."""
@@ -54,6 +56,10 @@ class Store:
         """A transaction on the database, which may have an old store, a moved one, or none."""
         if self.pinned_id and self.file and not self.file.exists():
             raise self._not_the_pinned("there is no such file")
+        if self.read_only and self.file and not self.file.exists():
+            raise self._unreachable("there is no such file")
+        if self.read_only and write:
+            raise self._unreachable("it would have to be set up or migrated, and this command only reads it")
         begin = sqlite.begin if self.file else postgres.begin
         seconds = self._seconds * WRITE_PATIENCE if write else self._seconds
         try:
@@ -109,7 +115,7 @@ class Store:
 
     def _prepare(self) -> None:
         """Create or migrate the tables."""
-        if self.file and not self.pinned_id:
+        if self.file and not self.pinned_id and not self.read_only:
             try:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:

@@ -1,0 +1,107 @@
+"""The type of a column, as far as casts, contracts, literals and the warehouse tell it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.annotate_types import annotate_types
+
+from dw_core.dbt.entry import columns_of
+from dw_core.errors import logged_and_ignored
+from dw_core.review.models import Models
+from dw_core.review.scopes import stars_of
+from dw_core.sql.query_node import QueryNode
+
+_FAMILIES = {
+    "a number": exp.DataType.NUMERIC_TYPES,
+    "text": exp.DataType.TEXT_TYPES,
+    "a time": exp.DataType.TEMPORAL_TYPES,
+    "a boolean": {exp.DataType.Type.BOOLEAN},
+}
+_MOST_STEPS = 60
+
+
+class ColumnType(NamedTuple):
+    type: exp.DataType
+    is_exact: bool
+    """False if it was inferred, and only its family can be relied on."""
+
+    @property
+    def family(self) -> str | None:
+        return next((name for name, types in _FAMILIES.items() if self.type.this in types), None)
+
+    def name(self, dialect: str) -> str:
+        return self.type.sql(dialect).lower() if self.is_exact else self.family or "unknown"
+
+    def differs_from(self, other: ColumnType, dialect: str) -> bool:
+        if self.is_exact and other.is_exact:
+            return self.name(dialect) != other.name(dialect)
+        return self.family != other.family
+
+
+class ColumnTypes:
+    """The types of one side's columns."""
+
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._known: dict[tuple[QueryNode, str], ColumnType | None] = {}
+
+    def of(self, uid: str, name: str, steps: int = 0) -> ColumnType | None:
+        """The type of a table's column, whose name is in lower case. None if it is not known."""
+        side = self._models.side
+        if uid not in side.tables:
+            return None
+        node = side.tables[uid]
+        stated = {**(node.config.get("column_types") or {}), **self._models.built.get(uid, {})}
+        if found := self._parsed({key.lower(): value for key, value in stated.items()}.get(name)):
+            return found
+        definition = self._models.definition(uid)
+        if definition and (found := self._in_node(definition, name, steps)):
+            return found
+        described = {key.lower(): each.get("data_type") for key, each in columns_of(side.entry(uid)).items()}
+        return self._parsed(described.get(name))
+
+    def _parsed(self, text: object) -> ColumnType | None:
+        with logged_and_ignored(SqlglotError, ValueError):
+            if isinstance(text, str) and text:
+                dialect = self._models.side.dialect
+                return ColumnType(exp.DataType.build(text, dialect=dialect, udt=True), is_exact=True)
+        return None
+
+    def _in_node(self, node: QueryNode, name: str, steps: int) -> ColumnType | None:
+        if steps > _MOST_STEPS:
+            return None
+        if (node, name) not in self._known:
+            self._known[node, name] = self._work_out(node, name, steps + 1)
+        return self._known[node, name]
+
+    def _work_out(self, node: QueryNode, name: str, steps: int) -> ColumnType | None:
+        if node.is_stored:
+            return self.of(node.model, name.lower(), steps)
+        column = node.find(name)
+        if node.branches:
+            return self._in_node(node.branches[0], name, steps)
+        if column is None:
+            passed = (self._in_node(source, name, steps) for _, source in stars_of(node))
+            return next(filter(None, passed), None)
+        value = node.formula(column)
+        if isinstance(value, exp.Cast):
+            return ColumnType(value.to, is_exact=True)
+        if isinstance(value, exp.Column):
+            source = node.inputs.get(value.table)
+            return self._in_node(source, value.name, steps) if source else None
+        return self._inferred(value, node, steps)
+
+    def _inferred(self, value: exp.Expr, node: QueryNode, steps: int) -> ColumnType | None:
+        def typed(part: exp.Expr) -> exp.Expr:
+            source = node.inputs.get(part.table) if isinstance(part, exp.Column) else None
+            found = self._in_node(source, part.name, steps) if source else None
+            return exp.Cast(this=exp.Null(), to=found.type.copy()) if found else part
+
+        with logged_and_ignored(SqlglotError):
+            inferred = annotate_types(value.transform(typed), dialect=self._models.side.dialect).type
+            if inferred and ColumnType(inferred, is_exact=False).family:
+                return ColumnType(inferred, is_exact=False)
+        return None

@@ -1,0 +1,140 @@
+"""Review a branch of a dbt project against its base. Nothing is stored or held."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dw_core.errors import DwError, UnknownName, did_you_mean
+from dw_core.review.breaks import BreakFinder
+from dw_core.review.builds import Builds
+from dw_core.review.classify import Classifier
+from dw_core.review.consumers import consumers_by_table
+from dw_core.review.findings import BuiltTable, Change, Review
+from dw_core.review.incidents import touched_incidents
+from dw_core.review.models import Models
+from dw_core.review.reach import reached_by
+from dw_core.review.sensitive import new_sensitive_columns
+from dw_core.review.settings import production_of
+from dw_core.review.side import Side, project_folder
+from dw_core.review.templates import uses_variables
+from dw_core.runtime.catalog import dbt_folder, manifest_path
+from dw_core.runtime.ledger import list_incidents
+from dw_core.runtime.project import Project
+from dw_core.words import listed
+
+
+def review(
+    project: Project,
+    base: Path,
+    manifest: Path | None = None,
+    *,
+    data: bool = False,
+    allow: Collection[str] = (),
+) -> Review:
+    """Compare two manifests. With `data`, the branch's build is also compared and checked.
+
+    `manifest` is the branch's: by default that of dw.yml, else target/manifest.json. What `allow` names
+    does not block.
+    """
+    before, after = _sides(project, base, manifest)
+    allowed = {_unique_id(name, before, after) for name in allow}
+    with production_of(project, before.path, after.folder) as production:
+        old, new = Models(before, after), Models(after, before)
+        classifier = Classifier(old, new)
+        changes = classifier.changes()
+        builds = None
+        if data:
+            # The warehouse knows the columns and types that the SQL does not tell, so classify again.
+            old, new = Models(before, after), Models(after, before)
+            builds = Builds(production, old, new)
+            builds.find(_substantial(changes))
+            changes = Classifier(old, new).changes()
+
+        consumers = consumers_by_table(before, after, production.config, production.document)
+        changes = BreakFinder(old, new, consumers).with_breaks(changes)
+        reaches = reached_by(changes, old, new, consumers)
+        sensitive = new_sensitive_columns(changes, old, new)
+        tables: list[BuiltTable] = []
+        if builds:
+            wanted = after.graph.in_build_order({*_substantial(changes), *(each.id for each in reaches)})
+            builds.find(wanted)
+            tables = builds.judge(wanted, _substantial(changes))
+
+        notes = _notes(before, after, classifier.uncompared)
+        incidents = []
+        if production.store.file is None or production.store.file.exists():
+            try:
+                incidents = touched_incidents(list_incidents(production), changes, before, after, tables)
+            except DwError as error:
+                notes.append(f"Open incidents were not looked at. {error}")
+        elif data:
+            notes.append("There is no store, so the data was compared and not judged. Set `store` in dw.yml.")
+    return Review(
+        tuple(replace(change, allowed=change.id in allowed) for change in changes),
+        tuple(reaches),
+        tuple(sensitive),
+        tuple(replace(table, allowed=table.id in allowed) for table in tables),
+        tuple(incidents),
+        tuple(notes),
+        after.dbt.name or "",
+    )
+
+
+def _sides(project: Project, base: Path, manifest: Path | None) -> tuple[Side, Side]:
+    folder = None if manifest else dbt_folder(project)
+    manifest = manifest or manifest_path(project) or project.root / "target/manifest.json"
+    base = base / "manifest.json" if base.is_dir() else base
+    for path, remedy in (
+        (base, "Give --base the manifest.json of the main branch."),
+        (manifest, "Run `dbt parse` on the branch, or give --manifest."),
+    ):
+        if not path.is_file():
+            raise DwError(f"There is no {path}. {remedy}")
+    if base.samefile(manifest):
+        raise DwError(f"{base} is the branch's own manifest. Give --base that of the main branch.")
+    folder = folder or project_folder(manifest) or dbt_folder(project)
+    base_folder = project_folder(base)
+    if folder and base_folder and base_folder.samefile(folder):
+        base_folder = None  # A manifest that was copied into the branch's checkout.
+    before, after = Side(base, base_folder, folder), Side(manifest, folder, base_folder)
+    if (
+        before.tables
+        and after.tables
+        and before.dbt.name != after.dbt.name
+        and not before.tables.keys() & after.tables.keys()
+    ):
+        raise DwError(
+            f"{base} is of the dbt project {before.dbt.name}, not {after.dbt.name}. Correct --base."
+        )
+    return before, after
+
+
+def _substantial(changes: Sequence[Change]) -> list[str]:
+    return [change.id for change in changes if change.kind not in ("cosmetic", "removed")]
+
+
+def _unique_id(name: str, before: Side, after: Side) -> str:
+    for side in (after, before):
+        node = side.outline.graph().get(name)
+        if node and node.unique_id:
+            return node.unique_id
+    hint = did_you_mean(name, (node.name for node in after.tables.values())) or " Give a dbt name."
+    raise UnknownName(f'--allow: no model "{name}".{hint}')
+
+
+def _notes(before: Side, after: Side, uncompared: Sequence[str]) -> list[str]:
+    notes = [warning for side in (before, after) if (warning := side.outline.warning)]
+    unseen = set(uncompared)
+    for side in (before, after):
+        if side.folder is None:
+            with_sql = [uid for uid, node in side.tables.items() if node.raw_code and not node.compiled_code]
+            unseen.update(uid for uid in with_sql if uid in after.tables and uses_variables(side, uid))
+    if unseen:
+        names = listed(sorted(after.tables[uid].name for uid in unseen))
+        notes.append(
+            f"A changed variable or large seed would not show in {names}. Write both manifests with "
+            "`dbt compile`, and keep the base's in its own checkout."
+        )
+    return notes
