@@ -13,6 +13,7 @@ import typer
 import dw_core
 from dw_core.cli.app import build_app
 from dw_core.mcp.server import build_server
+from tests.support.branches import exposure, write_branch
 from tests.support.depot import LEAD, NEW_HUB, REPEATS, Depot
 from tests.support.mart import Mart
 from tests.support.move import Move
@@ -20,7 +21,7 @@ from tests.support.receivers import HttpReceiver
 from tests.support.shop import DUPLICATES, Shop
 from tests.support.warehouses import DuckDbSite
 
-KEYED_BY_NAME = ("undelivered_alerts", "protected", "kept.left_out")
+KEYED_BY_NAME = ("data[].diff.columns", "undelivered_alerts", "protected", "kept.left_out")
 """Objects whose keys are the user's own names."""
 KEYED_BY_NAME += ("tables[].comparison.columns", "waves[].tables[].comparison.columns")
 LONG_LIST = 201
@@ -84,6 +85,7 @@ def collect(folder):
         _publishing,
         _diff,
         _migration,
+        _review,
         _dbt_results,
         _long_lists,
     ):
@@ -277,6 +279,20 @@ def _observing(folder, outputs):
         outputs.dw(shop, "check", "stores")
         shop.dw("stop", "--as", "sales_lead", "--reason", "A migration.")
         outputs.incident(shop, "INC-1", "store_map")
+
+
+def _review(folder, outputs):
+    """A branch that breaks a reader and adds an email address, built beside a table that has an incident."""
+    with Shop(folder) as shop:
+        shop.break_orders()
+        shop.sql(
+            "create schema pr_7",
+            "create table pr_7.orders as select order_id, amount::text as amount, 'a' as email from orders",
+        )
+        base = {"orders": "select order_id, store_id, region, amount from @raw", "board": exposure("orders")}
+        write_branch(folder, base, {"orders": "select order_id, amount::text as amount, email from @raw"})
+        outputs.dw(shop, "review", "--base", "base", "--data")
+        outputs.mcp(shop, ("review_change", {"base": "base", "data": True}))
 
 
 def _dbt_results(folder, outputs):

@@ -49,7 +49,7 @@ def may_have(node: QueryNode, name: str) -> bool:
 
 def stars_of(node: QueryNode) -> list[tuple[exp.Expr, QueryNode]]:
     """Each `*` that is left in a SELECT, with each input that it stands for."""
-    found = []
+    found: list[tuple[exp.Expr, QueryNode]] = []
     for select in node.selects:
         star = select.this if isinstance(select, exp.Column) else select
         if isinstance(star, exp.Star):

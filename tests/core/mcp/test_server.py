@@ -7,6 +7,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from dw_core import claim_rebuilds
 from dw_core.workflows.reading.audit import audit_trail
+from tests.support.branches import write_branch
 
 pytestmark = pytest.mark.slow
 READING = {
@@ -19,6 +20,7 @@ READING = {
     "get_root_cause": {"incident": "INC-1"},
     "get_incident_history": {"table": "sales_report"},
     "get_audit_trail": {"incident": "INC-1"},
+    "review_change": {"base": "base/manifest.json"},
 }
 
 
@@ -38,6 +40,7 @@ def converse(shop, talk):
 def test_an_assistant_learns_why_a_number_moved_and_changes_nothing(shop):
     shop.break_orders("insert into orders select * from orders where order_id = 777")
     trail = audit_trail(shop.project)
+    write_branch(shop.folder, {"orders": "select id, amount from @raw"}, {"orders": "select id from @raw"})
 
     async def talk(client):
         tools = (await client.list_tools()).tools
@@ -61,6 +64,7 @@ def test_an_assistant_learns_why_a_number_moved_and_changes_nothing(shop):
     assert said["diagnose_incident"]["diagnosis"]["summary"] == said["get_root_cause"]["diagnosis"]["summary"]
     assert [incident["id"] for incident in said["get_incident_history"]["incidents"]] == ["INC-1"]
     assert said["get_audit_trail"]["intact"]
+    assert said["review_change"]["changes"][0]["breaks"][0]["id"] == "sales_report"
     assert unknown.is_error
     assert 'No incident "INC-9"' in unknown.content[0].text
 
