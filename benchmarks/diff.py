@@ -1,6 +1,6 @@
 """What `dw diff` costs, beside a hand-written join in Postgres and beside reladiff. Prints Markdown.
 
-    .venv/bin/python benchmarks/diff.py [--rows 10000000] [--rounds 3] [--only within|across]
+    .venv/bin/python benchmarks/diff.py [--rows 10000000] [--rounds 3] [--only within|across] [--no-index]
 
 Ten rows differ. The contenders take turns, each must find those ten, and each figure is a median.
 reladiff is installed under .venvs/reladiff on the first run.
@@ -41,7 +41,7 @@ PLAIN = "import sys, psycopg; print(psycopg.connect(sys.argv[1]).execute(sys.arg
 class Bench:
     """`orders` in Postgres, and `copied` both there and in DuckDB."""
 
-    def __init__(self, server, folder, rows, reladiff):
+    def __init__(self, server, folder, rows, reladiff, *, has_index):
         self.url, self.folder, self.reladiff_program = server.database(), folder, reladiff
         self.server = psutil.Process(int((server.folder / "data/postmaster.pid").read_text().split()[0]))
         ids = ", ".join(str(rows * (2 * n + 1) // (2 * CHANGED)) for n in range(CHANGED))
@@ -49,13 +49,14 @@ class Bench:
         with psycopg.connect(self.url, autocommit=True) as postgres:
             for table in ("orders", "copied"):
                 postgres.execute(f"create unlogged table {table} as {ORDERS.format(rows=rows)}")
-                postgres.execute(f"alter table {table} add primary key (id)")
+                if has_index:
+                    postgres.execute(f"alter table {table} add primary key (id)")
             postgres.execute(change)
             postgres.execute("vacuum (freeze, analyze)")
         with duckdb.connect(folder / "next.duckdb") as file:
             file.execute(f"create table copied as {ORDERS.format(rows=rows)}; {change}")
-        warehouses = {"next": "duckdb:///next.duckdb?timeout=1h"}
-        config = {"warehouse": f"{self.url}?timeout=1h", "warehouses": warehouses}
+        warehouses = {"next": "duckdb:///next.duckdb"}
+        config = {"warehouse": self.url, "warehouses": warehouses}
         (folder / "dw.yml").write_text(yaml.safe_dump(config))
 
     def plain(self):
@@ -66,11 +67,10 @@ class Bench:
         return self.run(lambda out: json.loads(out)["changed"], *command, status=1)
 
     def reladiff(self, threads):
-        """It prints each changed row twice."""
         tables = self.url, "orders", f"duckdb://main:@{self.folder / 'next.duckdb'}", "copied"
         columns = [word for column in COLUMNS for word in ("-c", column)]
         command = self.reladiff_program, *tables, "-k", "id", *columns, "--json", "-j", threads
-        return self.run(lambda out: len(out.splitlines()) / 2, *command)
+        return self.run(lambda out: out.count('["-", '), *command)
 
     def run(self, count_changed, *command, status=0):
         """Seconds, the client's CPU seconds, those of Postgres, and the client's peak MB."""
@@ -127,11 +127,13 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", choices=("within", "across"))
     parser.add_argument("--venv", type=Path, default=ROOT / ".venvs/reladiff", help="Where reladiff goes.")
+    parser.add_argument("--no-index", action="store_true", help="No primary keys, as dbt builds tables.")
     options = parser.parse_args()
     reladiff = None if options.only == "within" else install_reladiff(options.venv)
     subprocess.run([sys.executable, "-m", "compileall", "-q", ROOT / "src/dw_core"], check=True)
     with Postgres() as server, tempfile.TemporaryDirectory() as folder:
-        bench, size = Bench(server, Path(folder), options.rows, reladiff), f"{options.rows:,} rows"
+        bench = Bench(server, Path(folder), options.rows, reladiff, has_index=not options.no_index)
+        size = f"{options.rows:,} rows"
         if options.only != "across":
             contenders = {"A full outer join": bench.plain, "`dw diff`": lambda: bench.dw("public.copied")}
             compare(f"{size} in Postgres", options.rounds, contenders)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -12,6 +11,8 @@ from dw_core.parity.difference import Tally
 from dw_core.parity.encoding import Encoder
 from dw_core.warehouse.engines.base import call
 from dw_core.warehouse.engines.canonical import number, text
+
+_BOTH_SIDES = 3
 
 column = exp.column
 
@@ -29,33 +30,50 @@ class Join:
         return joined or self._by_grouping()
 
     def _by_join(self) -> Tally | None:
-        """None if both sides have NULL keys, or if a row met two, which the join's size gives away."""
+        """None if NULL keys or repeats make the join's answer untrue."""
+        if self._is_unique(self._left) and self._is_unique(self._right):
+            tally, null_keys = self._join(limit=None)
+            return None if null_keys else tally
         left_rows, left_nulls = self._count(self._left)
         right_rows, right_nulls = self._count(self._right)
         if left_nulls and right_nulls:
             return None
-        matches = []
-        for pair in self._layout.key:
-            matches.append(
-                self._left.comparable(pair, in_join=True).eq(self._right.comparable(pair, in_join=True))
-            )
-        # A row with a NULL key meets none, so it has no key from either side.
-        has_left, has_right = self._has_key(self._left), self._has_key(self._right)
-        sides = [_flag(has_left).as_("has_left"), _flag(has_right).as_("has_right")]
-        rows = exp.select(*sides, *self._flags()).from_(self._left.table(), copy=False)
-        rows = rows.join(self._right.table(), on=exp.and_(*matches), join_type="full outer", copy=False)
-        rows = rows.limit(left_rows + right_rows + 1, copy=False)  # Repeats could multiply without end.
+        tally, _ = self._join(limit=left_rows + right_rows + 1)  # Repeats could multiply without end.
+        tally.left_rows += left_nulls
+        tally.only_left += left_nulls
+        tally.right_rows += right_nulls
+        tally.only_right += right_nulls
+        # A row that met two is counted twice.
+        return tally if (tally.left_rows, tally.right_rows) == (left_rows, right_rows) else None
 
-        is_matched = (column("has_left") + column("has_right")).eq(2)
-        totals = [_total(column("has_left")), _total(column("has_right")), _total(_flag(is_matched))]
-        query = exp.select(call("COUNT", exp.Star()), *totals, *self._changes(is_matched))
-        (found,) = self._warehouse.query(query.from_(rows.subquery("dw_rows", copy=False), copy=False))
-        size, from_left, from_right, matched, *changes = map(int, found)
-        is_one_to_one = (from_left + left_nulls, from_right + right_nulls) == (left_rows, right_rows)
-        if not is_one_to_one or size != left_rows + right_rows - matched:
-            return None
-        tally = Tally(left_rows, right_rows, left_rows - matched, right_rows - matched)
-        return self._with_changes(tally, changes)
+    def _join(self, limit: int | None) -> tuple[Tally, int]:
+        """The counts among the rows that have a whole key, and how many have not."""
+        left, right = self._left, self._right
+        matches = [
+            left.comparable(pair, in_join=True).eq(right.comparable(pair, in_join=True))
+            for pair in self._layout.key
+        ]
+        sides = _flag(self._has_key(left)) + _flag(self._has_key(right)) * 2
+        rows = exp.select(sides.as_("sides"), *self._flags()).from_(left.table(), copy=False)
+        rows = rows.join(right.table(), on=exp.and_(*matches), join_type="full outer", copy=False)
+        rows = rows.limit(limit, copy=False) if limit else self._warehouse.engine.evaluated_once(rows)
+        query = exp.select("sides", call("COUNT", exp.Star()), *self._changes()).group_by("sides", copy=False)
+        found = self._warehouse.query(query.from_(rows.subquery("dw_rows", copy=False), copy=False))
+
+        counts = {int(row[0]): int(row[1]) for row in found}
+        neither, only_left, only_right, both = (counts.get(sides, 0) for sides in range(4))
+        tally = Tally(only_left + both, only_right + both, only_left, only_right)
+        for row in found:
+            if row[0] == _BOTH_SIDES:
+                self._add_changes(tally, row[2:])
+        return tally, neither
+
+    def _is_unique(self, side: Encoder) -> bool:
+        """Whether a constraint rules out repeats. Comparing as another type could bring them back."""
+        key = self._layout.key
+        names = {pair.columns[side.index].name for pair in key}
+        is_exact = all(pair.form in (Form.EXACT, Form.PLAIN) for pair in key)
+        return is_exact and any(unique <= names for unique in side.relation.unique_keys)
 
     def _count(self, side: Encoder) -> tuple[int, int]:
         """All rows, and those with a NULL in the key."""
@@ -88,9 +106,10 @@ class Join:
         for side, name in ((self._left, "left_digest"), (self._right, "right_digest")):
             is_the_row = side.digest(self._layout.pairs).eq(column(name, "dw_keys"))
             rows = rows.join(side.table(), on=is_the_row, copy=False)
-        query = exp.select(*self._changes(exp.true())).from_(rows.subquery("dw_rows", copy=False), copy=False)
+        query = exp.select(*self._changes()).from_(rows.subquery("dw_rows", copy=False), copy=False)
         (changes,) = self._warehouse.query(query)
-        return self._with_changes(tally, [int(count) for count in changes])
+        self._add_changes(tally, changes)
+        return tally
 
     def _is_pair(self) -> exp.Expr:
         if not self._layout.key:
@@ -144,17 +163,16 @@ class Join:
         is_close = exp.and_(left <= right + margin, right <= left + margin)
         return exp.and_(differs, _flag(is_close).eq(0))
 
-    def _changes(self, is_matched: exp.Expr) -> list[exp.Expr]:
+    def _changes(self) -> list[exp.Expr]:
         """Aggregates over `_flags`: the rows that changed, and then those of each column."""
         flags: list[exp.Expr] = [column(f"d{n}") for n in range(len(self._layout.values))]
         has_changed = call("GREATEST", number(0), number(0), *flags)
-        return [_total(exp.case().when(is_matched, flag)) for flag in (has_changed, *flags)]
+        return [_total(flag.copy()) for flag in (has_changed, *flags)]
 
-    def _with_changes(self, tally: Tally, changes: Sequence[int]) -> Tally:
-        tally.changed = changes[0]
-        names = [pair.name for pair in self._layout.values]
-        tally.columns = Counter(dict(zip(names, changes[1:], strict=True)))
-        return tally
+    def _add_changes(self, tally: Tally, changes: Sequence[int]) -> None:
+        tally.changed, *by_column = map(int, changes)
+        for pair, count in zip(self._layout.values, by_column, strict=True):
+            tally.columns[pair.name] = count
 
 
 def _flag(condition: exp.Expr) -> exp.Expr:

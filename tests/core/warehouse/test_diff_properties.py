@@ -1,5 +1,6 @@
 """Every way of comparing gives what plain Python does, on random tables."""
 
+import os
 import random
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -19,6 +20,7 @@ COLUMNS = {
     "amount": ("decimal(9,2)", "decimal(12,4)", [None, *map(Decimal, ("0", "0.01", "0.02", "-0.01", "10"))]),
     "ratio": ("float8", "float8", [None, "NaN", "Infinity", "-Infinity", 0.0, -0.0, 0.005, 0.3, 0.1 + 0.2]),
 }
+CASES = int(os.environ.get("DW_DIFF_CASES", "40"))
 KEYS = [(), ("id",), ("id",), ("code",), ("id", "code"), ("ratio",), ("amount", "note")]
 
 
@@ -77,6 +79,9 @@ def differ(one, other, tolerance):
 
 def statements(name, rows, index):
     columns = ", ".join(f"{column} {types[index]}" for column, types in COLUMNS.items())
+    ids = [row["id"] for row in rows if row["id"] is not None]
+    if len(ids) == len(set(ids)) and name[-1] in "02468":
+        columns += ", unique (id)"
     yield f"create table shop.{name} ({columns})"
     for row in rows:
         values = ", ".join("null" if value is None else f"'{value}'" for value in row.values())
@@ -84,11 +89,11 @@ def statements(name, rows, index):
 
 
 @pytest.mark.parametrize("engines", ["postgres", "duckdb", "postgres duckdb"])
-def test_counts_are_those_of_plain_python(engines, on_postgres, on_duckdb, monkeypatch, cases=40):
+def test_counts_are_those_of_plain_python(engines, on_postgres, on_duckdb, monkeypatch):
     monkeypatch.setattr(narrowing, "SPLIT_BITS", 5)
     sites = [{"postgres": on_postgres, "duckdb": on_duckdb}[name] for name in engines.split()]
     chance = random.Random(engines)
-    tables = [random_tables(chance) for _ in range(cases)]
+    tables = [random_tables(chance) for _ in range(CASES)]
     for index, site in enumerate((sites[0], sites[-1])):
         with closing(site.connect()) as connection:
             made = [

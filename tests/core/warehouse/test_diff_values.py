@@ -8,17 +8,41 @@ pytestmark = pytest.mark.slow
 
 # Each column's types on DuckDB, Postgres, Snowflake and BigQuery, and values that all differ.
 COLUMNS = {
-    "whole": (("bigint", "numeric(30,4)", "number(38,0)", "int64"), ["0", "-10", "100", "9007199254740993", "9007199254740992"]),
-    "price": (("decimal(18,3)", "numeric", "number(20,6)", "numeric"), ["0", "-0.5", "10", "10.01", "100", "1"]),
+    "whole": (
+        ("bigint", "numeric(30,4)", "number(38,0)", "int64"),
+        ["0", "-10", "100", "9007199254740993", "9007199254740992"],
+    ),
+    "price": (
+        ("decimal(18,3)", "numeric", "number(20,6)", "numeric"),
+        ["0", "-0.5", "10", "10.01", "100", "1"],
+    ),
     "share": (("decimal(3,3)", "numeric(5,4)", "number(3,3)", "numeric"), ["0", "0.125", "-0.125"]),
     "reading": (
         ("double", "float8", "float", "float64"),
-        ["0", "NaN", "inf", "-inf", "0.3", "0.30000000000000004", "-0.3", "5e-324", "1.7976931348623157e308", "8", "7.999999999999999"],
+        [
+            "0",
+            "NaN",
+            "inf",
+            "-inf",
+            "0.3",
+            "0.30000000000000004",
+            "-0.3",
+            "5e-324",
+            "1.7976931348623157e308",
+            "8",
+            "7.999999999999999",
+        ],
     ),
     "narrow": (("float", "float8", "float", "float64"), ["0.1", "0.10000001", "-3e38", "16777217", "NaN"]),
-    "mixed": (("double", "numeric", "number(20,6)", "numeric"), ["0.1", "1234.567891", "0"]),
-    "label": (("text", "text", "varchar", "string"), ["", " ", "a", "a ", "A", "é", "e\u0301", "日本😀", "~", "|", "~!", "null"]),
-    "token": (("uuid", "uuid", "varchar", "string"), [f"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1{n}" for n in (1, 2)]),
+    "mixed": (("double", "numeric", "number(20,6)", "numeric"), ["0.1", "1234.567", "0"]),
+    "label": (
+        ("text", "text", "varchar", "string"),
+        ["", " ", "a", "a ", "A", "é", "e\u0301", "日本😀", "~", "|", "~!", "null"],
+    ),
+    "token": (
+        ("uuid", "uuid", "varchar", "string"),
+        [f"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1{n}" for n in (1, 2)],
+    ),
     "flag": (("boolean", "boolean", "boolean", "bool"), ["true", "false"]),
     "born": (("date", "date", "date", "date"), ["2026-03-01", "1969-12-31", "9999-12-31"]),
     "midnight": (("date", "timestamp", "timestamp_ntz", "datetime"), ["2026-03-01", "2026-03-10"]),
@@ -32,8 +56,11 @@ COLUMNS = {
     ),
     "clock": (("time", "time", "time", "time"), ["10:00:00", "10:00:00.25"]),
     "bytes": (("blob", "bytea", "binary", "bytes"), ["", "00", "00ff", "6162"]),
-    "document": (("json", "jsonb", "variant", "json"), ['{"b": 1.50, "aa": ["x y", null]}', '{"b": 1.5, "aa": ["xy", null]}', "1", "true", '"1"']),
-}  # fmt: skip
+    "document": (
+        ("json", "jsonb", "variant", "json"),
+        ['{"b": 1.50, "aa": ["x y", null]}', '{"b": 1.5, "aa": ["xy", null]}', "1", "true", '"1"'],
+    ),
+}
 ENGINES = ("duckdb", "postgres", "snowflake", "bigquery")
 READERS = {
     "blob": "unhex('{}')",

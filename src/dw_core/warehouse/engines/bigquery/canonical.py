@@ -37,4 +37,4 @@ class BigQueryCanonical(Canonical):
         return exp.cast(call("CONCAT", text("0x"), digits), "bigint")
 
     def total(self, integer: exp.Expr) -> exp.Expr:
-        return call("SUM", exp.cast(integer, "decimal"))
+        return call("SUM", exp.cast(integer, "bigdecimal"))

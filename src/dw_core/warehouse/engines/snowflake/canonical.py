@@ -23,7 +23,8 @@ class SnowflakeCanonical(Canonical):
         return self.trim_fraction(call("TO_CHAR", on_a_day, text("HH24:MI:SS.FF9")))
 
     def trim_fraction(self, written: exp.Expr) -> exp.Expr:
-        return call("REGEXP_REPLACE", written, text("[.]?0*$"), text(""))
+        shortened = call("REGEXP_REPLACE", written, text("([.][0-9]*[1-9])0+$"), text(r"\1"))
+        return call("REGEXP_REPLACE", shortened, text("[.]0+$"), text(""))
 
     def binary(self, value: exp.Expr) -> exp.Expr:
         return call("LOWER", call("HEX_ENCODE", value))
