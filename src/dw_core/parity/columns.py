@@ -113,9 +113,9 @@ def _by_name(side: Side, other: Side, ignored: set[str]) -> dict[str, Column]:
 
 def _shown(side: Side, column: Column) -> str:
     """A name as people write it: in lower case, where the engine has only folded it to upper."""
-    names = {other.name for other in side.relation.columns}
-    is_folded = side.relation.case is Case.UPPER and column.name.isupper()
-    return column.name.lower() if is_folded and column.name.lower() not in names else column.name
+    if side.relation.case is not Case.UPPER or not column.name.isupper():
+        return column.name
+    return column.name if column.name.lower() in side.relation.families else column.name.lower()
 
 
 def _pair(left: Side, right: Side, one: Column, other: Column) -> Pair:

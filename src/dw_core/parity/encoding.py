@@ -11,9 +11,17 @@ from dw_core.warehouse.engines.base import call
 from dw_core.warehouse.engines.canonical import number, text
 from dw_core.warehouse.family import Family
 
-_MOST_PARTS = 40  # With their separators, they stay under Postgres's 100 arguments to a function.
+_MOST_ARGUMENTS = 16  # Engines limit both a function's arguments and an expression's depth.
 _EXTRA_BITS = 29  # What an 8-byte float's fraction has beyond a 4-byte one's.
 _CELLS = 2**40  # Up to here, a double's rounding is a negligible part of a cell.
+
+
+def concatenated(parts: Sequence[exp.Expr]) -> exp.Expr:
+    """Any number of texts as one. None may be NULL."""
+    while len(parts) > _MOST_ARGUMENTS:
+        starts = range(0, len(parts), _MOST_ARGUMENTS)
+        parts = [call("CONCAT", *parts[start : start + _MOST_ARGUMENTS]) for start in starts]
+    return call("CONCAT", *parts)
 
 
 class Encoder:
@@ -61,8 +69,8 @@ class Encoder:
             Family.TIME: canonical.time,
             Family.BINARY: canonical.binary,
             Family.JSON: canonical.json,
-            Family.ARRAY: canonical.json,
-            Family.STRUCT: canonical.json,
+            Family.ARRAY: canonical.nested,
+            Family.STRUCT: canonical.nested,
         }
         return writers.get(family, self.warehouse.engine.as_text)(value)
 
@@ -81,16 +89,10 @@ class Encoder:
     def digest(self, pairs: Sequence[Pair], *, tolerant: bool = False) -> exp.Expr:
         """The MD5 of some columns. If `tolerant`, numbers that are very close mostly give the same one."""
         parts = [self._part(pair, tolerant=tolerant) for pair in pairs] or [text("")]
-        while len(parts) > _MOST_PARTS:
-            starts = range(0, len(parts), _MOST_PARTS)
-            parts = [self._digest_of(parts[start : start + _MOST_PARTS]) for start in starts]
-        return self._digest_of(parts)
-
-    def _digest_of(self, parts: Sequence[exp.Expr]) -> exp.Expr:
         separated = []
         for part in parts:
             separated += [part, text("|")]
-        return self.canonical.digest(call("CONCAT", *separated))
+        return self.canonical.digest(concatenated(separated))
 
     def _part(self, pair: Pair, *, tolerant: bool) -> exp.Expr:
         """A value within a row. Free text is escaped, so that it cannot pass for a NULL or a separator."""

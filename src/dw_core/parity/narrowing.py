@@ -26,6 +26,8 @@ SPLIT_BITS = 14
 CELLS_AT_ONCE = 400_000
 """How many values' digests are held in memory for each side."""
 _MOST_RANGES = 4096  # In one query's condition.
+_SPLIT_TOGETHER = 1000
+_FEW_ROWS = 16  # A range of so few is as cheap to fetch as to split.
 _ROW_OVERHEAD = 6  # In cells.
 _JSON_WEIGHT = 30  # In cells.
 _LARGEST_KEY = 2**61
@@ -54,14 +56,17 @@ class Search:
         left, right = self._on_both(lambda reader: reader.checksums(None, bits))
         tally.left_rows = sum(checksum.rows for checksum in left.values())
         tally.right_rows = sum(checksum.rows for checksum in right.values())
-        for mismatch in self._narrow(left, right, bits):
+        for mismatch in self._narrow(left, right, bits, is_first=True):
             self._count(mismatch)
             yield mismatch
         if tally.is_complete and tally.left_rows - tally.only_left != tally.right_rows - tally.only_right:
             raise _changed_meanwhile()
 
     def _span_of_key(self) -> int | None:
-        """How far the key's values spread, if it is one integer that is never NULL."""
+        """How far the key's values spread, if it is one integer that is never NULL or negative.
+
+        Engines do not agree on how a negative number is shifted.
+        """
         key = self._layout.key
         if len(key) != 1 or set(key[0].families) != {Family.INTEGER}:
             return None
@@ -80,28 +85,39 @@ class Search:
             if null_keys:
                 return None
             ends += [int(end) for end in (low, high) if end is not None]
-        if not ends or max(map(abs, ends)) >= _LARGEST_KEY:
+        if not ends or min(ends) < 0 or max(ends) >= _LARGEST_KEY:
             return None
         return max(ends) - min(ends)
 
-    def _narrow(self, left: dict[int, Checksum], right: dict[int, Checksum], bits: int) -> Iterator[Mismatch]:
-        """Fetch the ranges that differ, a batch at a time. One that is too large is split first."""
+    def _narrow(
+        self, left: dict[int, Checksum], right: dict[int, Checksum], bits: int, *, is_first: bool = False
+    ) -> Iterator[Mismatch]:
+        """Split the ranges that differ while that leaves much out, and then fetch them."""
+        parts = sorted(left.keys() | right.keys())
+        sizes = {}
+        for part in parts:
+            one, other = left.get(part, Checksum()), right.get(part, Checksum())
+            if one != other:
+                sizes[part] = max(one.rows, other.rows)
+        is_large = sum(sizes.values()) > max(self._room, _FEW_ROWS * len(sizes))
+        if bits and is_large and (is_first or 2 * len(sizes) <= len(parts)):
+            differing = list(sizes)
+            for start in range(0, len(differing), _SPLIT_TOGETHER):
+                yield from self._split(Ranges(differing[start : start + _SPLIT_TOGETHER], bits))
+        else:
+            yield from self._in_batches(sizes, bits)
+
+    def _in_batches(self, sizes: dict[int, int], bits: int) -> Iterator[Mismatch]:
+        """Fetch ranges of these sizes. One that is too large for a batch is split first."""
         batch: list[int] = []
         batch_rows = 0
-        for part in sorted(left.keys() | right.keys()):
-            one, other = left.get(part, Checksum()), right.get(part, Checksum())
-            if one == other:
-                continue
-            rows = max(one.rows, other.rows)
-            room = min(self._batch, self._rows_left)
-            if batch and (batch_rows + rows > room or len(batch) == _MOST_RANGES):
+        for part, rows in sizes.items():
+            if batch and (batch_rows + rows > self._room or len(batch) == _MOST_RANGES):
                 yield from self._fetch(Ranges(batch, bits), batch_rows)
                 batch, batch_rows = [], 0
-            if not self._rows_left:
-                self.tally.is_complete = False
-            if not self.tally.is_complete:
+            if self._has_stopped():
                 return
-            if rows > min(self._batch, self._rows_left) and bits:
+            if rows > self._room and bits:
                 yield from self._split(Ranges([part], bits))
             else:
                 batch.append(part)
@@ -109,14 +125,28 @@ class Search:
         if batch:
             yield from self._fetch(Ranges(batch, bits), batch_rows)
 
+    @property
+    def _room(self) -> int:
+        """The most rows that the next fetch may have."""
+        return min(self._batch, self._rows_left)
+
+    def _has_stopped(self) -> bool:
+        """To be asked when there is more to look at."""
+        if not self._rows_left:
+            self.tally.is_complete = False
+        return not self.tally.is_complete
+
     def _split(self, within: Ranges) -> Iterator[Mismatch]:
-        bits = max(0, within.bits - SPLIT_BITS)
+        if self._has_stopped():
+            return
+        step = max(1, SPLIT_BITS + 2 - len(within.numbers).bit_length())
+        bits = max(0, within.bits - step)
         left, right = self._on_both(lambda reader: reader.checksums(within, bits))
         yield from self._narrow(left, right, bits)
 
     def _fetch(self, within: Ranges, expected: int) -> Iterator[Mismatch]:
         """Only the rows of one key can be more than a batch. They are fetched if few enough are distinct."""
-        most = min(self._batch, self._rows_left)
+        most = self._room
         left, right = self._on_both(lambda reader: reader.rows(within, most + 1))
         fetched = max(len(left), len(right))
         if fetched > expected:

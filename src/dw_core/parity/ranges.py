@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from dw_core.parity.columns import Form, Pair
-from dw_core.parity.encoding import Encoder
+from dw_core.parity.encoding import Encoder, concatenated
 from dw_core.parity.matching import Row
 from dw_core.warehouse.engines.base import call
 from dw_core.warehouse.engines.canonical import number, text
@@ -20,7 +20,6 @@ from dw_core.warehouse.engines.canonical import number, text
 _MOST_TERMS = 64  # Beyond this many ranges, one list is quicker than a condition for each.
 _DIGITS = 16  # Of each value's digest.
 _NO_VALUE = "-" * _DIGITS
-_MOST_ARGUMENTS = 90
 _KEY_DIGEST = "dw_key_digest"
 
 
@@ -61,7 +60,8 @@ class RangeReader:
         encoder, layout = self.encoder, self._layout
         digested = [pair for pair in layout.values if not _is_fetched(pair)]
         selected = [self._position(), encoder.digest(layout.key), encoder.digest(layout.pairs)]
-        selected.append(self._packed([self._short_digest(pair) for pair in digested]))
+        # As one value, the digests cost far less to fetch.
+        selected.append(concatenated([text(""), *map(self._short_digest, digested)]))
         for pair in filter(_is_fetched, layout.values):
             selected.append(encoder.text(pair))
             if pair.tolerance and pair.form is not Form.EXACT:
@@ -106,13 +106,6 @@ class RangeReader:
     def _short_digest(self, pair: Pair) -> exp.Expr:
         digest = self._canonical.digest(self.encoder.text(pair))
         return call("COALESCE", call("SUBSTR", digest, number(1), number(_DIGITS)), text(_NO_VALUE))
-
-    def _packed(self, parts: list[exp.Expr]) -> exp.Expr:
-        """Texts of one length as one value, which costs far less to fetch and to hold."""
-        while len(parts) > _MOST_ARGUMENTS:
-            starts = range(0, len(parts), _MOST_ARGUMENTS)
-            parts = [call("CONCAT", *parts[start : start + _MOST_ARGUMENTS]) for start in starts]
-        return call("CONCAT", text(""), *parts)
 
     def _row(self, position: int, key: str, digest: str, packed: str, *rest: Any) -> Row:
         fetched, start = iter(rest), 0

@@ -20,10 +20,11 @@ from dw_core.runtime.project import Project
 
 
 def compare_tables(
-    project: Project, left: str, right: str, options: Options, *, by_key: bool = True
+    project: Project, left: str, right: str, options: Options, *, by_key: bool = True, is_alone: bool = False
 ) -> Difference:
     """Compare two tables by any of their names. Unless `by_key` is false, a key that is not given is found.
 
+    `is_alone` says that nothing else in this process uses the warehouses, so their caches may be limited.
     Raises UnknownName for a table that does not exist, or a column to ignore that neither has.
     """
     sides, members = [], []
@@ -45,6 +46,9 @@ def compare_tables(
         _require_columns(sides, options.ignore)
         if by_key and not options.key:
             options = replace(options, key=find_key(one, other, declared, options.ignore))
+        if is_alone and one.warehouse is not other.warehouse:
+            one.warehouse.limit_cache()
+            other.warehouse.limit_cache()
         return compare(one, other, options)
 
 

@@ -118,6 +118,9 @@ class Warehouse(ABC):
     def read_files_from(self, folder: Path) -> None:  # noqa: B027
         """Look in `folder` for the files that views name by a relative path, if the engine reads files."""
 
+    def limit_cache(self) -> None:  # noqa: B027
+        """Keep little of a scan in this process's memory. It may slow the process's other connections."""
+
     def fingerprint(self) -> Fingerprint:
         """What tells this warehouse from all others. With no marks, it is known by its address alone."""
         return Fingerprint((), self.database)

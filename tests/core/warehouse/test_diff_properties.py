@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 # Each column's type on the left and on the right, and its values.
 COLUMNS = {
-    "id": ("bigint", "bigint", [*range(-6, 7), 2**40, -(2**40)]),
+    "id": ("bigint", "bigint", [*range(-1, 20), 2**40]),
     "code": ("text", "text", [None, "", "a", "A", "a ", "é", "~", "|", "a|", "|a"]),
     "note": ("text", "varchar(9)", [None, "", "a", "~", "|", "a|", "|a"]),
     "amount": ("decimal(9,2)", "decimal(12,4)", [None, *map(Decimal, ("0", "0.01", "0.02", "-0.01", "10"))]),

@@ -25,7 +25,7 @@ class Canonical:
     """The engine's names for a float of four bytes."""
 
     def text(self, value: exp.Expr) -> exp.Expr:
-        return exp.Cast(this=value, to=exp.DataType.build("text"))
+        return exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type.TEXT))
 
     def without_collation(self, value: exp.Expr) -> exp.Expr:
         """Something of a text that is equal only where the characters are."""
@@ -42,7 +42,7 @@ class Canonical:
         return exp.case().when(has_point, self.trim_fraction(written.copy())).else_(written)
 
     def double(self, value: exp.Expr) -> exp.Expr:
-        return exp.Cast(this=value, to=exp.DataType.build("double"))
+        return exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type.DOUBLE))
 
     def is_nan(self, double: exp.Expr) -> exp.Expr:
         return double.eq(self.double(text("NaN")))
@@ -84,9 +84,12 @@ class Canonical:
         return call("LOWER", call("HEX", value))
 
     def json(self, value: exp.Expr) -> exp.Expr:
-        """JSON, an array or a struct as JSON, without white space. Keys keep the engine's order."""
-        written = self.text(call("TO_JSON", value))
-        return call("REGEXP_REPLACE", written, text(JSON_SPACE), text(r"\1"), text("g"))
+        """Without white space. Keys keep the engine's order."""
+        return call("REGEXP_REPLACE", self.text(value), text(JSON_SPACE), text(r"\1"), text("g"))
+
+    def nested(self, value: exp.Expr) -> exp.Expr:
+        """An array or a struct, as JSON."""
+        return self.json(call("TO_JSON", value))
 
     def digest(self, value: exp.Expr) -> exp.Expr:
         """The MD5 of a text's UTF-8, in lower-case hexadecimal."""
@@ -106,7 +109,7 @@ class Canonical:
         return call("SUM", integer)
 
     def shift_right(self, integer: exp.Expr, bits: int) -> exp.Expr:
-        """An integer divided by a power of two, rounded down."""
+        """An integer of 0 or more, divided by a power of two, rounded down."""
         return exp.paren(exp.BitwiseRightShift(this=exp.paren(integer), expression=number(bits)), copy=False)
 
     def trim_fraction(self, written: exp.Expr) -> exp.Expr:

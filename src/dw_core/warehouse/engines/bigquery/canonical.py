@@ -26,6 +26,9 @@ class BigQueryCanonical(Canonical):
     def binary(self, value: exp.Expr) -> exp.Expr:
         return call("TO_HEX", value)
 
+    def nested(self, value: exp.Expr) -> exp.Expr:
+        return self.json(value)
+
     def json(self, value: exp.Expr) -> exp.Expr:
         return exp.case().when(value.is_(exp.null()).not_(), call("TO_JSON_STRING", value))
 

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from sqlglot import exp
 
 from dw_core.checks.inputs import Column
-from dw_core.errors import ConfigError, DwError, QueryError, Unreachable, missing_extra
+from dw_core.errors import ConfigError, DwError, QueryError, Unreachable, logged_and_ignored, missing_extra
 from dw_core.names import Part
 from dw_core.warehouse import failures
 from dw_core.warehouse.base import MOST_HINTS, Family, Place, Relation, Warehouse, fetch_rows
@@ -27,6 +27,7 @@ except ImportError:
     raise missing_extra("duckdb", "A DuckDB warehouse") from None
 
 LOCK_WAIT_SECONDS = 20.0
+_MEGABYTES_FOR_A_THREAD = 10
 _RELATIONS = "SELECT table_catalog, table_schema, table_name FROM information_schema.tables"
 _ABOUT_THE_QUERY = (
     duckdb.BinderException,
@@ -161,6 +162,7 @@ class DuckDbWarehouse(Warehouse):
 
     def __init__(self, session: duckdb.DuckDBPyConnection, timeout: float) -> None:
         self._session = session
+        self._is_limited = False
         self.timeout = timeout
         session.execute("SET SESSION TimeZone = 'UTC'")
         session.execute("SET SESSION enable_progress_bar = false")
@@ -172,6 +174,14 @@ class DuckDbWarehouse(Warehouse):
     def read_files_from(self, folder: Path) -> None:
         self._session.execute(f"SET SESSION file_search_path = {self._literal(str(folder))}")
 
+    def limit_cache(self) -> None:
+        """DuckDB would keep every block that it reads. A query that needs more memory lifts the limit."""
+        ((threads,),) = self.run("SELECT current_setting('threads')")
+        with logged_and_ignored(duckdb.Error):
+            self._session.execute(f"SET memory_limit = '{max(2, threads) * _MEGABYTES_FOR_A_THREAD}MB'")
+            self._is_limited = True
+            self._session.execute("SET max_temp_directory_size = '0MB'")
+
     def fingerprint(self) -> Fingerprint:
         ((path,),) = self.run("SELECT path FROM duckdb_databases() WHERE database_name = current_database()")
         mark = file_address(Path(path)) if path else f"duckdb without a file {self.database}"
@@ -179,7 +189,14 @@ class DuckDbWarehouse(Warehouse):
 
     def _fetch(self, sql: str, seconds: float, max_rows: int | None) -> Iterable[Sequence[Any]]:
         with self._reading(), self._time_limit(sql, seconds):
-            return fetch_rows(self._session.execute(sql), max_rows)
+            try:
+                return fetch_rows(self._session.execute(sql), max_rows)
+            except duckdb.OutOfMemoryException:
+                if not self._is_limited:
+                    raise
+        self._is_limited = False
+        self._session.execute("RESET memory_limit; RESET max_temp_directory_size")
+        return self._fetch(sql, seconds, max_rows)
 
     def _reading(self) -> AbstractContextManager[None]:
         return _read_only(self._session)

@@ -9,6 +9,9 @@ from dw_core.warehouse.engines.canonical import Canonical, text
 
 
 class SnowflakeCanonical(Canonical):
+    def for_replacing(self, value: exp.Expr) -> exp.Expr:
+        return call("COLLATE", value, text(""))
+
     def date(self, value: exp.Expr) -> exp.Expr:
         return call("TO_CHAR", value, text("YYYY-MM-DD"))
 
@@ -28,6 +31,9 @@ class SnowflakeCanonical(Canonical):
 
     def binary(self, value: exp.Expr) -> exp.Expr:
         return call("LOWER", call("HEX_ENCODE", value))
+
+    def nested(self, value: exp.Expr) -> exp.Expr:
+        return self.json(value)
 
     def json(self, value: exp.Expr) -> exp.Expr:
         return call("TO_JSON", exp.cast(value, "variant"))

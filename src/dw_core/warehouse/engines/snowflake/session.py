@@ -251,6 +251,6 @@ def _without_size(type_name: str) -> str:
 
 
 def _family(type_name: str) -> Family:
-    if re.fullmatch(r"NUMBER\(\d+, ?0\)", type_name):
+    if re.fullmatch(r"NUMBER\(\d+, ?0\)|INTEGER|(BIG|SMALL|TINY)?INT", type_name):
         return Family.INTEGER
     return _FAMILIES.get(re.split(r"[( ]", type_name)[0], Family.OTHER)

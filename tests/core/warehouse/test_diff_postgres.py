@@ -1,0 +1,79 @@
+"""What only Postgres can show of comparing tables."""
+
+from dataclasses import replace
+
+import pytest
+
+from dw_core.errors import AmbiguousName, Unreachable
+from dw_core.parity import Options, Side, compare
+from dw_core.parity.ranges import RangeReader
+from dw_core.parity.tables import compare_tables
+
+pytestmark = pytest.mark.slow
+BY_ID = Options(key=("id",))
+
+
+def both_ways(site, options=BY_ID, **described):
+    """The difference of shop.a and shop.b, by a join and by checksums."""
+    with site.open() as one, site.open() as other:
+        a, b = (replace(one.describe(name), **described) for name in ("shop.a", "shop.b"))
+        return [compare(Side(one, a), Side(warehouse, b), options) for warehouse in (one, other)]
+
+
+def test_a_collation_that_ignores_case_hides_nothing(on_postgres):
+    on_postgres.native(
+        "create collation shop.loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+        "create table shop.a as select 1 as id, 'a' collate shop.loose as label, 'k' collate shop.loose as k",
+        "create table shop.b as select id, upper(label) as label, k from shop.a",
+    )
+    for found in both_ways(on_postgres, Options(key=("id", "k"))):
+        assert found.columns == {"label": 1}
+
+
+def test_columns_that_differ_only_in_case_are_told_apart(on_postgres):
+    on_postgres.native(
+        'create table shop.a as select 1 as id, 1 as "N", 2 as n',
+        'create table shop.b as select 1 as id, 2 as n, 3 as "N"',
+    )
+    for found in both_ways(on_postgres):
+        assert found.columns == {"N": 1}
+
+
+def test_tables_that_differ_only_in_case_are_not_taken_for_one(on_postgres):
+    on_postgres.native("create table shop.a as select 1 as id", 'create table shop."A" as select 2 as id')
+    with on_postgres.project() as project, pytest.raises(AmbiguousName):
+        compare_tables(project, "shop.a", 'shop."A"', BY_ID)
+
+
+def test_a_column_that_is_masked_on_both_sides_proves_nothing_and_is_not_shown(on_postgres):
+    on_postgres.native(
+        "create table shop.a as select 1 as id, 'x' as pin", "create table shop.b as table shop.a"
+    )
+    for found in both_ways(on_postgres, masked=frozenset({"pin"})):
+        assert (found.is_same, found.is_different) == (False, False)
+    on_postgres.native("update shop.b set pin = 'y'")
+    for found in both_ways(on_postgres, replace(BY_ID, samples=1), masked=frozenset({"pin"})):
+        assert found.samples[0].right == {"id": "1", "pin": "(hidden)"}
+
+
+def test_a_thousand_columns_with_a_null_key(on_postgres):
+    columns = ", ".join(f"{n} as c{n}" for n in range(1000))
+    on_postgres.native(
+        f"create table shop.a as select null::int as id, {columns}",
+        "create table shop.b as table shop.a; update shop.b set c0 = null",
+    )
+    for found in both_ways(on_postgres):
+        assert (found.changed, found.columns) == (1, {"c0": 1})
+
+
+def test_a_table_that_changes_meanwhile_gives_no_answer(on_postgres, monkeypatch):
+    on_postgres.native("create table shop.a as select 1 as id", "create table shop.b (id int)")
+    read_rows = RangeReader.rows
+
+    def after_a_load(*arguments):
+        on_postgres.native("delete from shop.a")
+        return read_rows(*arguments)
+
+    monkeypatch.setattr(RangeReader, "rows", after_a_load)
+    with pytest.raises(Unreachable, match="changed while"):
+        both_ways(on_postgres)
