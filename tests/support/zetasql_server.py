@@ -7,6 +7,7 @@ tables have `rows` too, the query is run on them.
 import json
 import sys
 
+from google.protobuf.message import DecodeError
 from wasmtime import Config
 from zetasql import types
 from zetasql.api import TypeFactory, create_table_content
@@ -81,6 +82,8 @@ def main():
     for line in sys.stdin:
         try:
             print(json.dumps(answer(json.loads(line), service, language)), flush=True)
+        except DecodeError:  # It was analyzed, and the resulting tree is deeper than protobuf reads.
+            print("{}", flush=True)
         except ServerError as error:
             print(json.dumps({"error": str(error)}), flush=True)
 

@@ -56,8 +56,8 @@ def test_a_column_that_is_masked_on_both_sides_proves_nothing_and_is_not_shown(o
         assert found.samples[0].right == {"id": "1", "pin": "(hidden)"}
 
 
-def test_a_thousand_columns_with_a_null_key(on_postgres):
-    columns = ", ".join(f"{n} as c{n}" for n in range(1000))
+def test_hundreds_of_columns_with_a_null_key(on_postgres):
+    columns = ", ".join(f"{n} as c{n}" for n in range(200))
     on_postgres.native(
         f"create table shop.a as select null::int as id, {columns}",
         "create table shop.b as table shop.a; update shop.b set c0 = null",

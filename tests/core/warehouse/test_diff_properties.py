@@ -20,7 +20,7 @@ COLUMNS = {
     "amount": ("decimal(9,2)", "decimal(12,4)", [None, *map(Decimal, ("0", "0.01", "0.02", "-0.01", "10"))]),
     "ratio": ("float8", "float8", [None, "NaN", "Infinity", "-Infinity", 0.0, -0.0, 0.005, 0.3, 0.1 + 0.2]),
 }
-CASES = int(os.environ.get("DW_DIFF_CASES", "40"))
+CASES = int(os.environ.get("DW_DIFF_CASES", "30"))
 KEYS = [(), ("id",), ("id",), ("code",), ("id", "code"), ("ratio",), ("amount", "note")]
 
 

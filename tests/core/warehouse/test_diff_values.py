@@ -103,19 +103,14 @@ def test_each_type_is_equal_to_duckdbs_and_each_other_value_is_not(site, on_duck
     create(on_duckdb, "original")
     create(site, "copied")
     create(site, "shifted", shift=1)
-    # ZetaSQL's client cannot decode the answer for an expression as deep as a rounded float's.
-    left_out = ("narrow",) if site.dialect == "bigquery" else ()
-    by_id = Options(key=("id",), ignore=left_out)
-    all_changed = {column: ROWS for column in COLUMNS if column not in left_out}
+    by_id, all_changed = Options(key=("id",)), dict.fromkeys(COLUMNS, ROWS)
     with on_duckdb.open() as duckdb, site.open() as warehouse:
         original = side(duckdb, "original")
         copied, shifted = side(warehouse, "copied"), side(warehouse, "shifted")
         same = compare(original, copied, by_id)
         assert same.is_same, same
         # The checksums alone prove it, with no rows fetched.
-        assert compare(original, copied, Options(ignore=("document", *left_out), max_rows=1)).is_same
+        assert compare(original, copied, Options(ignore=("document",), max_rows=1)).is_same
         assert compare(original, shifted, by_id).columns == all_changed
         del all_changed["document"]
-        assert (
-            compare(copied, shifted, Options(("id",), ignore=("document", *left_out))).columns == all_changed
-        )
+        assert compare(copied, shifted, Options(("id",), ignore=("document",))).columns == all_changed

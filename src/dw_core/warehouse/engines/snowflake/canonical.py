@@ -29,6 +29,9 @@ class SnowflakeCanonical(Canonical):
         shortened = call("REGEXP_REPLACE", written, text("([.][0-9]*[1-9])0+$"), text(r"\1"))
         return call("REGEXP_REPLACE", shortened, text("[.]0+$"), text(""))
 
+    def total(self, integer: exp.Expr) -> exp.Expr:
+        return call("SUM", exp.cast(integer, "decimal(38, 0)"))
+
     def binary(self, value: exp.Expr) -> exp.Expr:
         return call("LOWER", call("HEX_ENCODE", value))
 
