@@ -9,6 +9,7 @@ from dw_core.errors import DwError
 from dw_core.parity.columns import Form, Layout, lay_out
 from dw_core.parity.difference import Difference, Options, SampleRow, Side, Tally
 from dw_core.parity.joining import Join
+from dw_core.parity.matching import Mismatch
 from dw_core.parity.narrowing import Search
 from dw_core.parity.remarks import doubts, notes
 from dw_core.parity.samples import sample_rows
@@ -78,7 +79,7 @@ def _may_be_json_layout(layout: Layout, tally: Tally) -> bool:
 
 def _by_checksums(layout: Layout, options: Options) -> tuple[Tally, tuple[SampleRow, ...]]:
     search = Search(layout, options.max_rows)
-    found = []
+    found: list[Mismatch] = []
     for mismatch in search.mismatches():
         if len(found) < options.samples:
             found.append(mismatch)

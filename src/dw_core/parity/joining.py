@@ -133,12 +133,12 @@ class Join:
         rows = rows.group_by("key_digest", "row_digest", copy=False)
 
         keys = exp.select("key_digest").from_(rows.subquery("dw_distinct", copy=False), copy=False)
-        for side, other in (("left", "right"), ("right", "left")):
-            surplus = column(f"{side}_copies") - column(f"{other}_copies")
+        for own, other in (("left", "right"), ("right", "left")):
+            surplus = column(f"{own}_copies") - column(f"{other}_copies")
             keys = keys.select(
-                _total(column(f"{side}_copies")).as_(f"{side}_rows"),
-                _total(exp.case().when(surplus > 0, surplus)).as_(f"{side}_over"),
-                call("MAX", exp.case().when(surplus > 0, column("row_digest"))).as_(f"{side}_digest"),
+                _total(column(f"{own}_copies")).as_(f"{own}_rows"),
+                _total(exp.case().when(surplus > 0, surplus)).as_(f"{own}_over"),
+                call("MAX", exp.case().when(surplus > 0, column("row_digest"))).as_(f"{own}_digest"),
                 copy=False,
             )
         keys = keys.group_by("key_digest", copy=False)
