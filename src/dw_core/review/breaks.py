@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from dw_core.dbt.entry import columns_of
-from dw_core.review.consumers import Consumer
+from dw_core.review.consumers import CHECKS, Consumer
 from dw_core.review.declared_reads import named_by_semantic_model, named_by_settings, named_by_test
 from dw_core.review.findings import Break, Change
 from dw_core.review.models import Models
@@ -48,7 +48,7 @@ class BreakFinder:
 
     def _with_readers(self, change: Change) -> Change:
         uid, head = change.id, self._head.side
-        consumers = self._consumers.get(uid, ())
+        consumers = [each for each in self._consumers.get(uid, ()) if each.reader.id != CHECKS]
         if change.kind == "removed":
             readers = [*head.graph.children(uid), *(each.reader.id for each in consumers)]
             if self._is_built_by_another(uid):

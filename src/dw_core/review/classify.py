@@ -11,6 +11,7 @@ from dw_core.review.column_types import ColumnTypes
 from dw_core.review.findings import Change
 from dw_core.review.fingerprints import Fingerprints
 from dw_core.review.models import Models
+from dw_core.review.queries import NEEDS_COMPILING
 from dw_core.review.reads import reads_of
 from dw_core.review.scopes import passed_from
 from dw_core.sql.query_node import EPHEMERAL, QueryNode, column_origin
@@ -150,6 +151,7 @@ class Classifier:
         change = self._with_columns(Change(uid, "changed"))
         old, new = self._base.columns(uid), self._head.columns(uid)
         common = [name for name in old.names if name in new.names]
+        overwritten = [name for name in new.names if name not in common and name.lower() not in change.added]
         runs = [(before, after)]
         later = self._base.definition(uid, later_runs=True), self._head.definition(uid, later_runs=True)
         if later[0] and later[1]:
@@ -157,7 +159,7 @@ class Classifier:
 
         altered, details = [], list(change.details)
         rows_differ = any(self._before.rows(was) != self._after.rows(now) for was, now in runs)
-        for name in common if old.is_whole and new.is_whole else (*common, "*"):
+        for name in common if old.is_whole and new.is_whole else (*common, *overwritten, "*"):
             if any(self._before.column(was, name) != self._after.column(now, name) for was, now in runs):
                 altered.append(name.lower())
         if rows_differ:
@@ -180,6 +182,8 @@ class Classifier:
         change = self._with_columns(Change(uid, "changed", (detail,), rows_may_differ=True))
         if is_branch and not self._head.columns(uid).is_whole:
             doubt = "Its columns are not known. Build the branch and pass --data."
+            if problem == NEEDS_COMPILING:
+                doubt = "Its columns are not known. Write both manifests with `dbt compile`."
             return replace(change, removed=(), details=(detail,), doubts=(doubt,))
         return self._with_types(change, self._head.columns(uid).lower)
 
@@ -191,6 +195,7 @@ class Classifier:
         added = [name for name in new.lower if name not in old.lower]
         if not old.is_whole:
             removed += sorted(new.left_out - old.left_out - set(removed))
+            added = [name for name in added if name not in self._replaced_under_star(uid)]
             if not old.names and not self._base.definition(uid):
                 added = []
         details = list(change.details)
@@ -199,6 +204,12 @@ class Classifier:
         if added:
             details.append(f"Adds {listed(added)}.")
         return replace(change, details=tuple(details), added=tuple(added), removed=tuple(removed))
+
+    def _replaced_under_star(self, uid: str) -> set[str]:
+        """The columns in the branch's `* REPLACE (...)`, which its input had already."""
+        query = self._head.queries.of(uid).either if self._head.definition(uid) else None
+        stars = query.find_all(exp.Star) if query else ()
+        return {alias.alias.lower() for star in stars for alias in star.args.get("replace") or ()}
 
     def _is_under_star(self, uid: str, name: str) -> bool:
         """Whether the branch's `*` is over a table from which the base read a column of that name."""
@@ -228,6 +239,6 @@ class Classifier:
         definition: QueryNode | None = models.definition(uid)
         column = definition.find(name) if definition else None
         if definition is None or column is None:
-            return models.side.tables[uid].resource_type == "seed"
+            return True  # The one known type is a seed's setting, or comes from under a `*`.
         node, column = column_origin(definition, column)
         return bool(node.selects) and column in node.columns and isinstance(node.formula(column), exp.Cast)

@@ -83,10 +83,13 @@ class ColumnTypes:
         column = node.find(name)
         if node.branches:
             return self._in_node(node.branches[0], name, steps)
-        if column is None:
-            passed = (self._in_node(source, name, steps) for _, source in stars_of(node))
+        stars = stars_of(node)
+        replacements = [alias for star, _ in stars for alias in star.args.get("replace") or ()]
+        replaced = [alias.this for alias in replacements if alias.alias.lower() == name.lower()]
+        if column is None and not replaced:
+            passed = (self._in_node(source, name, steps) for _, source in stars)
             return next(filter(None, passed), None)
-        value = node.formula(column)
+        value = node.formula(column) if column else replaced[0]
         if isinstance(value, exp.Cast):
             return ColumnType(value.to, is_exact=True)
         if isinstance(value, exp.Column):

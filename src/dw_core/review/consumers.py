@@ -7,14 +7,19 @@ from dataclasses import dataclass, replace
 
 from dw_core.config.document import Document
 from dw_core.config.model import Config
+from dw_core.config.tables import TableSettings
 from dw_core.dbt.outline import Outline
 from dw_core.lineage.declared import declare
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.published import published_tables
 from dw_core.lineage.table_settings import SettingsByTable
 from dw_core.names import fold
+from dw_core.review.declared_reads import words_in
 from dw_core.review.findings import Reached
 from dw_core.review.side import Side
+
+CHECKS = "dw.yml"
+"""Stands for a table's configured checks, which read columns as a consumer does."""
 
 
 @dataclass(frozen=True)
@@ -38,44 +43,52 @@ def consumers_by_table(
 ) -> dict[str, list[Consumer]]:
     """By unique id. Exposures are the branch's, and dw.yml may name a table as either side does."""
     found: dict[str, dict[str, Consumer]] = defaultdict(dict)
-    without_exposures = [edge for edge in base.outline.edges if edge[1] not in _exposure_ids(base.outline)]
-    kept = {node.id for node in head.outline.nodes if node.consumer} | config.consumers.keys()
-    for side, outline in (
-        (base, replace(base.outline, edges=tuple(without_exposures))),
-        (head, head.outline),
-    ):
-        graph = _with_declared(outline, config, document, kept)
+    for side, outline in ((base, _with_exposures_of(head.outline, base.outline)), (head, head.outline)):
+        graph, settings = _with_declared(outline, config, document)
         for table in graph.nodes.values():
-            uid = _unique_id(table, graph)
-            if uid not in side.tables:
+            checked = settings.get(table.id)
+            uid = _unique_id(table, graph) if checked or graph.children(table.id) else None
+            if uid is None or uid not in side.tables:
                 continue
             for reader in map(graph.nodes.__getitem__, graph.children(table.id)):
                 if reader.unique_id not in side.tables:
                     consumer = _consumer(reader, table, graph, side)
-                    found[str(uid)][consumer.reader.id] = consumer
+                    found[uid][consumer.reader.id] = consumer
+            # The base's `meta` may have checks that the branch takes away with their column.
+            if checked and (side is head or table.id not in outline.meta):
+                found[uid][CHECKS] = Consumer(Reached(CHECKS, "checks"), _named_by(checked), (), False)
     return {uid: list(readers.values()) for uid, readers in found.items()}
 
 
-def _exposure_ids(outline: Outline) -> set[str]:
-    return {node.id for node in outline.nodes if node.consumer}
+def _with_exposures_of(head: Outline, base: Outline) -> Outline:
+    """The base's tables, and the branch's exposures without their edges, so that dw.yml can add to those."""
+    tables = {node.id: node for node in base.nodes if not node.consumer}
+    exposures = [node for node in head.nodes if node.consumer and node.id not in tables]
+    edges = tuple(edge for edge in base.edges if edge[1] in tables)
+    return replace(base, nodes=(*tables.values(), *exposures), edges=edges)
 
 
-def _with_declared(outline: Outline, config: Config, document: Document, exposures: set[str]) -> Graph:
+def _with_declared(outline: Outline, config: Config, document: Document) -> tuple[Graph, SettingsByTable]:
     def declared(outline: Outline) -> tuple[Graph, SettingsByTable]:
         graph = outline.graph()
-        for name in exposures - graph.nodes.keys():  # dw.yml may add to one that only the other side has.
-            graph.add(Node(name.lower(), consumer=True))
         entries = declare(graph, config, document, outline.selectable)
         return graph, SettingsByTable(graph, entries, outline.meta, config.domains)
 
     graph, settings = declared(outline)
     published = published_tables(graph, settings)
-    return declared(outline.with_published(published))[0] if published.by_id else graph
+    return declared(outline.with_published(published)) if published.by_id else (graph, settings)
+
+
+def _named_by(settings: TableSettings) -> frozenset[str]:
+    """The names without which a table's checks cannot run."""
+    times = [each.column for each in (settings.freshness, settings.window) if each]
+    queries = [(each.expr, each.by) for each in (*settings.metrics.values(), *settings.reconcile.values())]
+    return frozenset(words_in([settings.key, settings.filter, list(settings.columns), times, queries]))
 
 
 def _unique_id(table: Node, graph: Graph) -> str | None:
     """Neither manifest need be production's, so a table that dw.yml names may be known only by its end."""
-    if table.unique_id or not table.relation or not graph.children(table.id):
+    if table.unique_id or not table.relation:
         return table.unique_id
     name = fold(table.relation)[-1]
     built = [

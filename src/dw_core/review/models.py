@@ -100,7 +100,8 @@ class Models:
             self._columns[uid] = Columns()  # Until it is known, in case of a cycle.
             found = self._work_out(uid) if uid in self.side.tables else Columns()
             if not found.is_whole and uid in self.built:
-                found = Columns(tuple(self.built[uid]), is_whole=True)
+                names = [self._normalized(name, quoted=True) for name in self.built[uid]]
+                found = Columns(tuple(names), is_whole=True)
             self._columns[uid] = found
         return self._columns[uid]
 
@@ -133,13 +134,14 @@ class Models:
         for star, source in stars_of(node):
             above, excepted = self._of_node(source), left_out_by(star)
             names += [name for name in above.names if name.lower() not in excepted]
-            names += [alias.alias for alias in star.args.get("rename") or ()]
+            for alias in (*(star.args.get("rename") or ()), *(star.args.get("replace") or ())):
+                names.append(alias.alias)
             if not above.is_whole:
                 left_out.append(above.left_out | excepted)
         names += [name for name in node.columns if name != "*"]
         by_all = frozenset.intersection(*left_out) if left_out else frozenset()
         return Columns(tuple(dict.fromkeys(names)), left_out=by_all - {name.lower() for name in names})
 
-    def _normalized(self, name: str) -> str:
+    def _normalized(self, name: str, *, quoted: bool = False) -> str:
         dialect = Dialect.get_or_raise(self.side.dialect)
-        return dialect.normalize_identifier(exp.Identifier(this=name, quoted=False)).name
+        return dialect.normalize_identifier(exp.Identifier(this=name, quoted=quoted)).name

@@ -19,6 +19,7 @@ from dw_core.warehouse.user_sql import parse_query
 
 ITSELF = "this"
 """What a model calls its own table."""
+NEEDS_COMPILING = "its template needs `dbt compile`"
 SCHEMA = "dw_nodes"
 """Stands before a unique id, so that it is not taken for a CTE."""
 
@@ -72,7 +73,7 @@ class QueryReader:
         full = self._parse(text, node)
         later = self._parse(self._render(node, incremental=True), node) if is_incremental else None
         if compiled is None and full is None:
-            problem = "its SQL cannot be parsed" if text else "its template needs `dbt compile`"
+            problem = "its SQL cannot be parsed" if text else NEEDS_COMPILING
             return Queries(problem=problem)
         if compiled is None or (is_for_one_run and full):
             return Queries(full, later)

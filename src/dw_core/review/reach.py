@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from dw_core.lineage.column_sources import ROWS, stored_sources
-from dw_core.review.consumers import Consumer
+from dw_core.review.consumers import CHECKS, Consumer
 from dw_core.review.findings import Change, Reached
 from dw_core.review.models import Models
 from dw_core.review.reads import reads_of
@@ -42,6 +42,7 @@ def reached_by(
         for consumer in consumers.get(table, ()):
             if ROWS in columns or any(map(consumer.uses, columns)):
                 reached |= {each.id: each for each in (consumer.reader, *consumer.below)}
+    reached.pop(CHECKS, None)
     return list(reached.values())
 
 

@@ -13,7 +13,7 @@ from dw_core.review.side import Side
 _VARIABLES = re.compile(r"\b(var|env_var)\s*\(")
 _TARGET = re.compile(r"\btarget\b(?!\.type)|\bflags\.|\benv_var\s*\(")
 _RUN = re.compile(
-    r"\b(run_started_at|invocation_id|run_query|statement|modules\.datetime|adapter\.get_\w+)\b"
+    r"\b(run_started_at|invocation_id|run_query|statement|modules\.datetime|this\.\w+|adapter\.get_\w+)\b"
 )
 _SQL_WORD = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|\w+|\S""")
 # dbt's other settings describe a table or choose where and how fast it is built, and leave its rows alone.

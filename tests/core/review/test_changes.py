@@ -304,3 +304,24 @@ def test_sensitive_columns_are_found_by_name_mark_and_descent(tmp_path):
     assert "nickname of source.shop.raw.orders" in flagged["mart", "label"]["reason"]
     assert "{{ this }} modify column label set masking policy" in flagged["mart", "label"]["masking"]
     assert found["exit"] == 0
+
+
+@pytest.mark.parametrize(("column", "status"), [("note", 1), ("amount", 0)])
+def test_a_column_that_a_check_needs_counts_as_read(tmp_path, column, status):
+    write_branch(tmp_path, {"stg": STG}, {"stg": WITHOUT_NOTE})
+    (tmp_path / "dw.yml").write_text(f"tables: {{marts.stg: {{metrics: {{n: {{expr: count({column})}}}}}}}}")
+    found = review(tmp_path)
+    assert (found["exit"], found["reaches"]) == (status, [])
+
+
+def test_the_warehouse_settles_what_the_sql_does_not_tell(shop):
+    shop.sql(
+        "create schema pr_7",
+        'create table stg as select 1 as k, 1 as "Twice"',
+        "create table pr_7.stg as select '1' as k, 2 as \"Twice\"",
+    )
+    base = {"stg": "select *, 1 as Twice from @raw", "a": "select k from @stg"}
+    write_branch(shop.folder, base, {"stg": "select * replace (k::text as k), 2 as Twice from @raw"})
+    (change,) = review(shop.folder, "--data")["changes"]
+    assert (change["kind"], change["retyped"], change["altered"]) == ("breaking", ["k"], ["k", "twice"])
+    assert review(shop.folder)["exit"] != 0
