@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from sqlglot import exp
 
 from dw_core.parity.columns import LEFT, RIGHT, Form, Layout, Pair
 from dw_core.parity.difference import Tally
-from dw_core.parity.encoding import Encoder
+from dw_core.parity.encoding import Encoder, concatenated
 from dw_core.warehouse.engines.base import call
 from dw_core.warehouse.engines.canonical import number, text
-
-_BOTH_SIDES = 3
 
 column = exp.column
 
@@ -53,19 +49,31 @@ class Join:
             left.comparable(pair, in_join=True).eq(right.comparable(pair, in_join=True))
             for pair in self._layout.key
         ]
-        sides = _flag(self._has_key(left)) + _flag(self._has_key(right)) * 2
-        rows = exp.select(sides.as_("sides"), *self._flags()).from_(left.table(), copy=False)
+        has_left, has_right = self._has_key(left), self._has_key(right)
+        outcome = exp.case().when(exp.and_(has_left, has_right), self._changes(), copy=False)
+        outcome = outcome.when(has_left, text("left"), copy=False).when(has_right, text("right"), copy=False)
+        outcome = outcome.else_(text("neither"), copy=False)
+        rows = exp.select(outcome.as_("outcome", copy=False), copy=False).from_(left.table(), copy=False)
         rows = rows.join(right.table(), on=exp.and_(*matches), join_type="full outer", copy=False)
         rows = rows.limit(limit, copy=False) if limit else self._warehouse.engine.evaluated_once(rows)
-        query = exp.select("sides", call("COUNT", exp.Star()), *self._changes()).group_by("sides", copy=False)
-        found = self._warehouse.query(query.from_(rows.subquery("dw_rows", copy=False), copy=False))
+        return self._totals(rows)
 
-        counts = {int(row[0]): int(row[1]) for row in found}
-        neither, only_left, only_right, both = (counts.get(sides, 0) for sides in range(4))
-        tally = Tally(only_left + both, only_right + both, only_left, only_right)
-        for row in found:
-            if row[0] == _BOTH_SIDES:
-                self._add_changes(tally, row[2:])
+    def _totals(self, rows: exp.Select) -> tuple[Tally, int]:
+        """Count rows by their `outcome`. Few outcomes occur, so they are grouped before they are read."""
+        outcome, count = column("outcome"), call("COUNT", exp.Star()).as_("row_count")
+        grouped = exp.select(outcome, count).from_(rows.subquery("dw_rows", copy=False), copy=False)
+        grouped = grouped.group_by("outcome", copy=False).subquery("dw_outcomes", copy=False)
+        kinds: list[exp.Expr] = [outcome.eq(text(kind)) for kind in ("neither", "left", "right", "same")]
+        kinds.append(outcome.like(text("%1%")))
+        for place in range(len(self._layout.values)):
+            kinds.append(call("SUBSTR", outcome.copy(), number(place + 1), number(1)).eq(text("1")))
+        query = exp.select(*(_total(exp.case().when(kind, column("row_count"))) for kind in kinds))
+        (found,) = self._warehouse.query(query.from_(grouped, copy=False))
+
+        neither, only_left, only_right, same, changed, *by_column = map(int, found)
+        tally = Tally(only_left + same + changed, only_right + same + changed, only_left, only_right, changed)
+        for pair, rows_changed in zip(self._layout.values, by_column, strict=True):
+            tally.columns[pair.name] = rows_changed
         return tally, neither
 
     def _is_unique(self, side: Encoder) -> bool:
@@ -101,14 +109,14 @@ class Join:
         if not pairs:
             return tally
 
-        rows = exp.select(column("key_digest", "dw_keys"), *self._flags()).distinct(copy=False)
+        rows = exp.select(column("key_digest", "dw_keys"), self._changes().as_("outcome", copy=False))
+        rows = rows.distinct(copy=False)
         rows = rows.from_(self._keys(only_pairs=True), copy=False)
         for side, name in ((self._left, "left_digest"), (self._right, "right_digest")):
             is_the_row = side.digest(self._layout.pairs).eq(column(name, "dw_keys"))
             rows = rows.join(side.table(), on=is_the_row, copy=False)
-        query = exp.select(*self._changes()).from_(rows.subquery("dw_rows", copy=False), copy=False)
-        (changes,) = self._warehouse.query(query)
-        self._add_changes(tally, changes)
+        paired, _ = self._totals(rows)
+        tally.changed, tally.columns = paired.changed, paired.columns
         return tally
 
     def _is_pair(self) -> exp.Expr:
@@ -147,10 +155,16 @@ class Join:
             keys = exp.select("*").from_(every_key, copy=False).where(self._is_pair(), copy=False)
         return keys.subquery("dw_keys", copy=False)
 
-    def _flags(self) -> list[exp.Expr]:
-        """For each column outside the key, 1 where the two sides differ."""
-        values = self._layout.values
-        return [_flag(self._differs(pair)).as_(f"d{n}", copy=False) for n, pair in enumerate(values)]
+    def _changes(self) -> exp.Expr:
+        """The outcome of two matched rows: `same`, or a 1 or a 0 for whether each column differs."""
+        conditions = [self._differs(pair) for pair in self._layout.values]
+        if not conditions:
+            return text("same")
+        flags = [exp.case().when(differs, text("1")).else_(text("0")) for differs in conditions]
+        while len(conditions) > 1:  # As a balanced tree, since engines limit an expression's depth.
+            conditions = [exp.or_(*conditions[n : n + 16], copy=False) for n in range(0, len(conditions), 16)]
+        outcome = exp.case().when(conditions[0], concatenated([text(""), *flags]), copy=False)
+        return outcome.else_(text("same"), copy=False)
 
     def _differs(self, pair: Pair) -> exp.Expr:
         differs = exp.NullSafeNEQ(this=self._left.comparable(pair), expression=self._right.comparable(pair))
@@ -162,17 +176,6 @@ class Join:
             margin = self._left.canonical.double(text(pair.tolerance))
         is_close = exp.and_(left <= right + margin, right <= left + margin)
         return exp.and_(differs, _flag(is_close).eq(0))
-
-    def _changes(self) -> list[exp.Expr]:
-        """Aggregates over `_flags`: the rows that changed, and then those of each column."""
-        flags: list[exp.Expr] = [column(f"d{n}") for n in range(len(self._layout.values))]
-        has_changed = call("GREATEST", number(0), number(0), *flags)
-        return [_total(flag.copy()) for flag in (has_changed, *flags)]
-
-    def _add_changes(self, tally: Tally, changes: Sequence[int]) -> None:
-        tally.changed, *by_column = map(int, changes)
-        for pair, count in zip(self._layout.values, by_column, strict=True):
-            tally.columns[pair.name] = count
 
 
 def _flag(condition: exp.Expr) -> exp.Expr:

@@ -27,7 +27,7 @@ except ImportError:
     raise missing_extra("duckdb", "A DuckDB warehouse") from None
 
 LOCK_WAIT_SECONDS = 20.0
-_MEGABYTES_FOR_A_THREAD = 10
+_MEGABYTES_FOR_A_THREAD = 8
 _RELATIONS = "SELECT table_catalog, table_schema, table_name FROM information_schema.tables"
 _ABOUT_THE_QUERY = (
     duckdb.BinderException,
