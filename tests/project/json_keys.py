@@ -13,14 +13,17 @@ import typer
 import dw_core
 from dw_core.cli.app import build_app
 from dw_core.mcp.server import build_server
+from tests.support.branches import exposure, write_branch
 from tests.support.depot import LEAD, NEW_HUB, REPEATS, Depot
 from tests.support.mart import Mart
+from tests.support.move import Move
 from tests.support.receivers import HttpReceiver
 from tests.support.shop import DUPLICATES, Shop
 from tests.support.warehouses import DuckDbSite
 
-KEYED_BY_NAME = ("undelivered_alerts", "protected", "kept.left_out")
+KEYED_BY_NAME = ("data[].diff.columns", "undelivered_alerts", "protected", "kept.left_out")
 """Objects whose keys are the user's own names."""
+KEYED_BY_NAME += ("tables[].comparison.columns", "waves[].tables[].comparison.columns")
 LONG_LIST = 201
 """Enough for an MCP tool to cut it short."""
 DESCRIBED = {"owner": "ops", "note": "Daily.", "url": "https://example.com/page"}
@@ -80,6 +83,9 @@ def collect(folder):
         _wrong_values,
         _routine_change,
         _publishing,
+        _diff,
+        _migration,
+        _review,
         _dbt_results,
         _long_lists,
     ):
@@ -131,6 +137,26 @@ def _publishing(folder, outputs):
             outputs.dw(mart, "publish", "shop.orders", "--from", start, "--to", end)
         outputs.dw(mart, "status")
         outputs.dw(mart, "gate", "sales_report", "--last-good")
+
+
+def _diff(folder, outputs):
+    """Two tables that differ in every way."""
+    with Shop(folder) as shop:
+        shop.sql("create table next as select order_id, 11.5 as amount, 1 as more from orders limit 2")
+        outputs.dw(shop, "diff", "orders", "next", "--sample", "3")
+
+
+def _migration(folder, outputs):
+    """A wave with a difference, and its receipt once that is mended."""
+    move = Move(DuckDbSite(folder))
+    move.ready()
+    move.spoil()
+    for command in ("check", "plan", "status"):
+        outputs.documents[f"dw migrate {command} --json"].append(move.json(command))
+    move.copy()
+    move.approve(move.json("check")["digest"])
+    receipt = move.migrate("receipt", "--wave", 1, "--format", "json")
+    outputs.documents["dw migrate receipt --format json"].append(json.loads(receipt.out))
 
 
 def _routine_change(folder, outputs):
@@ -253,6 +279,20 @@ def _observing(folder, outputs):
         outputs.dw(shop, "check", "stores")
         shop.dw("stop", "--as", "sales_lead", "--reason", "A migration.")
         outputs.incident(shop, "INC-1", "store_map")
+
+
+def _review(folder, outputs):
+    """A branch that breaks a reader and adds an email address, built beside a table that has an incident."""
+    with Shop(folder) as shop:
+        shop.break_orders()
+        shop.sql(
+            "create schema pr_7",
+            "create table pr_7.orders as select order_id, amount::text as amount, 'a' as email from orders",
+        )
+        base = {"orders": "select order_id, store_id, region, amount from @raw", "board": exposure("orders")}
+        write_branch(folder, base, {"orders": "select order_id, amount::text as amount, email from @raw"})
+        outputs.dw(shop, "review", "--base", "base", "--data")
+        outputs.mcp(shop, ("review_change", {"base": "base", "data": True}))
 
 
 def _dbt_results(folder, outputs):

@@ -31,6 +31,8 @@ COMMANDS = {
         "show": "incidents:show",
         "lineage": "lineage:lineage",
         "impact": "lineage:impact",
+        "diff": "diff:diff",
+        "review": "review:review",
         "receipt": "receipt:receipt",
         "audit": "audit:audit",
         "mcp": "mcp:mcp",
@@ -60,6 +62,7 @@ COMMANDS = {
         "prune": "prune:prune",
         "tick": "operate:tick",
         "store": "store:store",
+        "migrate": "migrate:migrate",
     },
 }
 
