@@ -62,13 +62,13 @@ class Join:
         """Count rows by their `outcome`. Few outcomes occur, so they are grouped before they are read."""
         outcome, count = column("outcome"), call("COUNT", exp.Star()).as_("row_count")
         grouped = exp.select(outcome, count).from_(rows.subquery("dw_rows", copy=False), copy=False)
-        grouped = grouped.group_by("outcome", copy=False).subquery("dw_outcomes", copy=False)
+        outcomes = grouped.group_by("outcome", copy=False).subquery("dw_outcomes", copy=False)
         kinds: list[exp.Expr] = [outcome.eq(text(kind)) for kind in ("neither", "left", "right", "same")]
         kinds.append(outcome.like(text("%1%")))
         for place in range(len(self._layout.values)):
             kinds.append(call("SUBSTR", outcome.copy(), number(place + 1), number(1)).eq(text("1")))
         query = exp.select(*(_total(exp.case().when(kind, column("row_count"))) for kind in kinds))
-        (found,) = self._warehouse.query(query.from_(grouped, copy=False))
+        (found,) = self._warehouse.query(query.from_(outcomes, copy=False))
 
         neither, only_left, only_right, same, changed, *by_column = map(int, found)
         tally = Tally(only_left + same + changed, only_right + same + changed, only_left, only_right, changed)
