@@ -141,7 +141,7 @@ def test_a_name_that_two_packages_have_selects_both(shop):
 def test_a_gate_parses_no_manifest_and_tries_no_selector(shop, monkeypatch):
     arrange(shop, ["path:models/marts: {domain: sales}", "+orders:"], with_meta(ORDERS, {"key": "a"}), STORES)
     assert shop.gate() == "clear"
-    monkeypatch.setattr(reader, "_load", lambda path: pytest.fail("The manifest was parsed again."))
+    monkeypatch.setattr(reader, "load_manifest", lambda path: pytest.fail("The manifest was parsed again."))
     with dw_core.Project.load(shop.folder) as project:
         with monkeypatch.context() as patch:
             patch.setattr(Selector, "picks", lambda *_: pytest.fail("A selector was tried."))

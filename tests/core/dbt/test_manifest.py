@@ -145,8 +145,8 @@ def test_an_old_relationships_test_belongs_to_the_model_that_it_names(write, loa
 
 
 def test_an_unchanged_manifest_is_parsed_once_across_projects(write, load, monkeypatch, tmp_path):
-    parsed, real = [], reader._load
-    monkeypatch.setattr(reader, "_load", lambda path: parsed.append(path) or real(path))
+    parsed, real = [], reader.load_manifest
+    monkeypatch.setattr(reader, "load_manifest", lambda path: parsed.append(path) or real(path))
     write(CHAIN)
     first = load()
     for project in (first, first, load()):
@@ -185,7 +185,7 @@ def test_selectors_are_answered_from_the_cached_outline(write, load, monkeypatch
     mart = {"original_file_path": "models/marts/c.sql", "fqn": ["shop", "marts", "c"], "tags": ["daily"]}
     write(CHAIN | node("model.shop.c", "model.shop.b", config=config, **mart))
     catalog_of(load())
-    monkeypatch.setattr(reader, "_load", lambda path: pytest.fail("The manifest was parsed again."))
+    monkeypatch.setattr(reader, "load_manifest", lambda path: pytest.fail("The manifest was parsed again."))
     project = load()
     for selector in ("path:models/marts", "tag:daily", "marts", "config.meta.tier:1", "a+,file:c.sql"):
         assert select_tables(project, [selector]) == ["main.c"]

@@ -120,7 +120,7 @@ def test_a_passing_check_queries_no_source_unless_asked_however_it_connects(requ
     with site.dbt_project(["loaded"], models, {}, connection, diagnosis=diagnosis, values="off") as project:
         assert dw_core.check(project, "orders").outcome == "learning"
     counts = [sql for sql in site.statements() if re.match(r"SELECT COUNT.*loaded", sql, re.IGNORECASE)]
-    assert len(counts) == asked
+    assert len(counts) == (2 if asked else 0)  # Its count, and its checksums.
 
 
 def test_a_sources_size_is_taken_from_the_catalogue(on_bigquery):

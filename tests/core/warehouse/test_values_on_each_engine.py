@@ -53,8 +53,8 @@ def test_the_past_is_learned_unasked_only_where_queries_are_free(orders):
 def test_a_sample_is_the_same_each_time_and_counts_stay_exact(orders, monkeypatch, new_rows):
     monkeypatch.setattr(loads, "MOST_SAMPLED", 50)
     monkeypatch.setattr(loads, "FEWEST_SAMPLED", 50)
-    taken, real = [], loads._rows_profile
-    monkeypatch.setattr(loads, "_rows_profile", lambda *given: taken.append(real(*given)) or taken[-1])
+    taken, real = [], loads.rows_profile
+    monkeypatch.setattr(loads, "rows_profile", lambda *given: taken.append(real(*given)) or taken[-1])
     for _ in range(2):
         report = orders.check("shop.orders", {"new_rows": new_rows, "learn_past": False})
         assert result_of(report, "values").outcome == "learning", report.results
