@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from dw_airflow import DwParityOperator
@@ -8,7 +10,8 @@ from tests.support.move import Move
 from tests.support.warehouses import DuckDbSite
 
 
-def test_the_task_passes_on_parity_fails_once_on_a_difference_and_retries_an_outage(tmp_path):
+def test_the_task_passes_on_parity_fails_once_on_a_difference_and_retries_an_outage(tmp_path, caplog):
+    caplog.set_level(logging.WARNING, "alembic")  # Airflow 2 would log it among the command's JSON.
     move = Move(DuckDbSite(tmp_path))
     move.ready()
     task = DwParityOperator(

@@ -14,18 +14,11 @@ from dw_core.review.findings import Change, SensitiveColumn
 from dw_core.review.models import Models
 from dw_core.sql.query_node import NodeColumn, column_origin
 from dw_core.values.columns import looks_sensitive, words_of
+from dw_core.warehouse.engines import traits_of
 
 # Such a column is about a sensitive thing without holding it: account_id, has_email, address_count.
 _HARMLESS_FIRST = ("is", "has", "num", "count", "total")
 _HARMLESS_LAST = ("id", "key", "count", "at", "type", "status", "flag")
-# Each is applied at every build, since a table that dbt replaces loses its masks.
-_HOOK = "Add the post-hook: alter {kind} {{{{ this }}}} "
-_MASKS = {
-    "snowflake": _HOOK + "modify column {column} set masking policy POLICY",
-    "databricks": _HOOK + "alter column {column} set mask FUNCTION",
-    "bigquery": "Give the column `policy_tags: [TAG]` in its YAML, with `persist_docs: {{columns: true}}`.",
-}
-_NO_MASKS = "This warehouse has no masks. Leave it out, or give readers a view with: null as {column}"
 
 
 def new_sensitive_columns(changes: Sequence[Change], base: Models, head: Models) -> list[SensitiveColumn]:
@@ -121,4 +114,4 @@ def _masking(uid: str, column: str, models: Models) -> str:
     side = models.side
     kind = "view" if side.tables[uid].materialized == "view" else "table"
     name = exp.to_identifier(column).sql(side.dialect)
-    return _MASKS.get(side.dbt.adapter or "", _NO_MASKS).format(kind=kind, column=name)
+    return traits_of(side.dbt.adapter).dbt_mask_advice.format(kind=kind, column=name)

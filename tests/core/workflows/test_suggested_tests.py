@@ -64,7 +64,7 @@ def update(change, rows=NEWEST):
         (update("zone = 'secret'"), failed("accepted_values", 100, "zone", high=0)),
         (update("hub = 98765"), failed("references", 100, "hub", high=0)),
         (update("zone = null"), failed("null_rate", 1, "zone", expected=0, high=0.01)),
-        (update("zone = null", ""), failed("null_rate", 1, "zone", expected=0.1, high=0.2)),
+        (update("weight = null", ""), failed("null_rate", 1, "weight", expected=0.1, high=0.2)),
         (update("zone = ' '"), failed("values", 1, "zone", "blanks", expected=0, high=0.06)),
         (update("weight = 0"), failed("values", 1, "weight", "zeros", expected=0, high=0.06)),
         (update("weight = -weight"), failed("values", 1, "weight", "sign", expected=0, high=0.06)),

@@ -7,6 +7,7 @@ import re
 from dw_core.config.tables import TimeWindow
 from dw_core.runtime.project import Project
 from dw_core.store import tables
+from dw_core.warehouse.engines import traits_of
 
 _WITHOUT_ZONE = re.compile(r"date|datetime|timestamp(_ntz|_n?s|_ms)?(\(\d\))?( without time zone)?")
 
@@ -21,7 +22,7 @@ def may_hold_dates(project: Project, table: str, window: TimeWindow) -> bool:
 def may_be_cut_elsewhere(project: Project, table: str, window: TimeWindow, dialect: str) -> bool:
     """Whether SQL that rounds its values to days may do so in another time zone than the window's."""
     type_name = _type_of(project, table, window)
-    if (type_name, dialect) == ("timestamp", "bigquery"):  # It has a zone there, and is rounded in UTC.
+    if type_name == "timestamp" and traits_of(dialect).timestamps_are_utc:
         return (window.timezone or project.config.timezone) != "UTC"
     return not _WITHOUT_ZONE.fullmatch(type_name)
 

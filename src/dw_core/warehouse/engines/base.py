@@ -61,6 +61,8 @@ class Traits:
     """Whether a number must be written as a string to be compared at a float column's own precision."""
     null_arrays_are_empty = False
     """Whether an array that is written as NULL is stored, and read back, as an empty one."""
+    timestamps_are_utc = False
+    """Whether a plain TIMESTAMP has a zone, and is rounded to days in UTC."""
     compares_every_type = False
     """Whether DISTINCT takes JSON, arrays and the like as they are."""
 
@@ -90,6 +92,8 @@ class Traits:
     """Whether the views on a table are dropped when dbt replaces it."""
     dbt_macros_are_inherited = False
     """Whether other dbt adapters are built on this one, so that their manifests hold its macros."""
+    dbt_mask_advice = "Leave it out, or give readers a view with: null as {column}"
+    """How to mask `{column}` of a `{kind}` at every build, as one that dbt replaces loses its masks."""
     dbt_types: Mapping[str, str] = {"string": "TEXT"}
     """What the adapter's `Column.translate_type` makes of a type's name in lower case."""
 

@@ -42,6 +42,10 @@ class BigQuery(Engine):
     acting_functions = ("external_query",)
     table_hides_column = True
     billed = True
+    timestamps_are_utc = True
+    dbt_mask_advice = (
+        "Give the column `policy_tags: [TAG]` in its YAML, with `persist_docs: {{columns: true}}`."
+    )
     null_arrays_are_empty = True
     limit_reads_less = False
     pseudo_columns = {"_PARTITIONTIME": Family.INSTANT, "_PARTITIONDATE": Family.DATE}

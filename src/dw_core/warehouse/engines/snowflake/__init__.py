@@ -48,6 +48,9 @@ class Snowflake(Engine):
     backslash_escapes = True
     acting_functions = (r"system\$.*",)
     billed = True
+    dbt_mask_advice = (
+        "Add the post-hook: alter {kind} {{{{ this }}}} modify column {column} set masking policy POLICY"
+    )
     compares_every_type = True  # Just as well, since its text rounds times.
 
     def connect(self, url: Url, root: Path) -> Warehouse:
