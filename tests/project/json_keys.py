@@ -21,7 +21,14 @@ from tests.support.receivers import HttpReceiver
 from tests.support.shop import DUPLICATES, Shop
 from tests.support.warehouses import DuckDbSite
 
-KEYED_BY_NAME = ("data[].diff.columns", "undelivered_alerts", "protected", "kept.left_out")
+KEYED_BY_NAME = (
+    "samples[].left",
+    "samples[].right",
+    "data[].diff.columns",
+    "undelivered_alerts",
+    "protected",
+    "kept.left_out",
+)
 """Objects whose keys are the user's own names."""
 KEYED_BY_NAME += ("tables[].comparison.columns", "waves[].tables[].comparison.columns")
 LONG_LIST = 201
@@ -140,9 +147,9 @@ def _publishing(folder, outputs):
 
 
 def _diff(folder, outputs):
-    """Two tables that differ in every way."""
+    """Two tables that differ in their columns, and in every row."""
     with Shop(folder) as shop:
-        shop.sql("create table next as select order_id, 11.5 as amount, 1 as more from orders limit 2")
+        shop.sql("create table next as select order_id, 11.5 as amount, 1 as more from orders")
         outputs.dw(shop, "diff", "orders", "next", "--sample", "3")
 
 
