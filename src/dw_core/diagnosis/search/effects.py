@@ -13,7 +13,7 @@ from dw_core.diagnosis.rules.input_changes import State, telling_signs
 from dw_core.diagnosis.rules.weighing import cause_among, may_be_effect
 from dw_core.diagnosis.search.edit_trials import EditVerdict
 from dw_core.diagnosis.search.elimination import Elimination
-from dw_core.diagnosis.search.input_findings import Located
+from dw_core.diagnosis.search.input_findings import Located, cause_and_effect
 from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.diagnosis.search.key_sources import source_of_wrong_keys
 from dw_core.diagnosis.search.watermarks import backdated_load
@@ -85,7 +85,7 @@ class Effects:
     def _after_its_cause(self, finding: Finding, found: Sequence[Finding]) -> list[Located]:
         graph = self._inquiry.probe.graph
         if finding.kind == "not_rebuilt" and (cause := backdated_load(self._inquiry, finding.table)):
-            return [Located(cause), Located(replace(finding, effect_of=cause.table))]
+            return cause_and_effect(cause, finding)
         if not may_be_effect(finding, graph):
             return [Located(finding)]
         if cause := cause_among([*self._known, *found], finding, graph):
@@ -96,7 +96,7 @@ class Effects:
         join = finding.join if finding.kind == "missing_keys" else None
         if join and (cause := source_of_wrong_keys(self._inquiry, join)):
             cause = replace(cause, query=finding.query)
-            return [Located(cause), Located(replace(finding, effect_of=cause.table))]
+            return cause_and_effect(cause, finding)
         if self._elimination.is_as_before(finding.table):
             return self._what_has_changed(finding)
         return [Located(finding)]

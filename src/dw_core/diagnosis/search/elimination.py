@@ -11,7 +11,7 @@ from sqlglot import exp
 from dw_core.diagnosis.rules.input_changes import InputChange, State, closeness, telling_signs
 from dw_core.diagnosis.search.edit_trials import EditVerdict, edit_finding, try_edits
 from dw_core.diagnosis.search.edits import EditFinder
-from dw_core.diagnosis.search.input_findings import Located, input_finding
+from dw_core.diagnosis.search.input_findings import Located, cause_and_effect, input_finding
 from dw_core.diagnosis.search.input_suspects import InputSuspects
 from dw_core.diagnosis.search.inquiry import Inquiry
 from dw_core.diagnosis.search.kept_rows import Rebuilds
@@ -132,7 +132,7 @@ class Elimination:
             return []
         edited = self._changes.edits.edited([finding.table]) if self._probe.keeps_rows(finding.table) else []
         if not edited and (cause := backdated_load(self._inquiry, finding.table)):
-            return [Located(cause), Located(replace(finding, effect_of=cause.table))]
+            return cause_and_effect(cause, finding)
         return [Located(replace(finding, edit=edited[0].edit if edited else None))]
 
     def _earlier_edits(self) -> list[Located]:

@@ -31,6 +31,11 @@ class Located(NamedTuple):
     wrong_rows: exp.Expr | None = None
 
 
+def cause_and_effect(cause: Finding, effect: Finding) -> list[Located]:
+    """Both, with the second marked as only telling how the first got further."""
+    return [Located(cause), Located(replace(effect, effect_of=cause.table))]
+
+
 def input_finding(inquiry: Inquiry, change: InputChange, unchanged: Sequence[str]) -> Located:
     """`unchanged` are the other inputs that have a say, and are as they were."""
     signs = telling_signs(change, inquiry.question)
