@@ -141,6 +141,20 @@ class Graph:
         """Every descendant, nearest first."""
         return _walk(node_ids, self._children)
 
+    def nearest_tables(self, *node_ids: str) -> list[str]:
+        """Each node that is a stored table, and for any other the nearest stored tables above it."""
+        tables, seen = [], set(node_ids)
+        queue = deque(dict.fromkeys(node_ids))
+        while queue:
+            node_id = queue.popleft()
+            if self.nodes[node_id].relation:
+                tables.append(node_id)
+                continue
+            parents = [parent for parent in self.parents(node_id) if parent not in seen]
+            seen.update(parents)
+            queue.extend(parents)
+        return tables
+
     def buildable(self, node_ids: Iterable[str]) -> list[Node]:
         """Those that a rebuild can write, in order: no sources, consumers, ephemerals or unknown names."""
         nodes = []

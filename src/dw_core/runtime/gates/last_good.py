@@ -127,10 +127,7 @@ def _was_only_watched(release: Release) -> bool:
 
 def _tables_read(graph: Graph, nodes: Sequence[Node], to_build: bool) -> list[str]:
     """The nearest stored tables: the nodes themselves, unless they are consumers or are to be built."""
-    pending = [node.id for node in nodes]
+    starts = [node.id for node in nodes]
     if to_build:
-        pending = [parent for node in nodes for parent in graph.parents(node.id)]
-    for node_id in pending:
-        if not graph.nodes[node_id].relation:
-            pending += [parent for parent in graph.parents(node_id) if parent not in pending]
-    return [node_id for node_id in dict.fromkeys(pending) if graph.nodes[node_id].relation]
+        starts = [parent for node in nodes for parent in graph.parents(node.id)]
+    return graph.nearest_tables(*starts)

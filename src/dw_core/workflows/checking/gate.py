@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -142,7 +141,7 @@ def _require_known_inputs(project: Project, node: Node) -> None:
     if not project.has_warehouse and not project.members:
         return
     graph = resolved_catalog(project).lineage
-    for table in tables_read(graph, node):
+    for table in graph.nearest_tables(node.id):
         member, name = locate_id(project, table)
         if graph.nodes[table].confirmed or not member.has_warehouse:
             continue
@@ -180,25 +179,10 @@ def earliest_check(project: Project, within: timedelta | None, since: datetime |
     return max(limits, default=None)
 
 
-def tables_read(graph: Graph, node: Node) -> list[str]:
-    """The node itself if it is a stored table, else the nearest stored tables above it."""
-    tables, seen = [], {node.id}
-    queue = deque([node.id])
-    while queue:
-        node_id = queue.popleft()
-        if graph.nodes[node_id].relation:
-            tables.append(node_id)
-            continue
-        parents = [parent for parent in graph.parents(node_id) if parent not in seen]
-        seen.update(parents)
-        queue.extend(parents)
-    return tables
-
-
 def all_tables_read(graph: Graph, nodes: Sequence[Node]) -> list[str]:
-    """`tables_read` of each node. Several nodes are always tables."""
+    """The stored tables that the nodes are or read. Several nodes are always tables."""
     if len(nodes) == 1:
-        return tables_read(graph, nodes[0])
+        return graph.nearest_tables(nodes[0].id)
     return [node.id for node in nodes]
 
 
