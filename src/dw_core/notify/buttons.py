@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import get_args
 
-from dw_core.incidents.decisions import PAST_TENSE
+from dw_core.incidents.decisions import PAST_TENSE, decisions_in_force
 from dw_core.incidents.incident import Incident, State
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.records import Decision, DecisionKind
@@ -51,10 +51,10 @@ def buttons_for(origin: str, incident: Incident) -> Buttons:
     lines = []
     if incident.holding and not incident.closed:
         lines.append((f"Plan {incident.plan.digest}", _what_it_does(incident.plan)))
-    for decision in _decisions_that_count(incident)[-MOST_DECISIONS:]:
+    for decision in decisions_in_force(incident)[-MOST_DECISIONS:]:
         who = f"{decision.person.name} ({decision.person.identity})"
         text = f"{who}: {decision.reason}" if decision.reason else who
-        lines.append((f"{PAST_TENSE[decision.kind].capitalize()} by", text))
+        lines.append((_label(decision, incident), text))
     lines.append(("Now", standing(incident)))
     return Buttons(offer_of(origin, incident), kinds, tuple((label, inert(text)) for label, text in lines))
 
@@ -69,8 +69,9 @@ def _what_it_does(plan: Plan) -> str:
     return " ".join(sentences) or "Repeat the checks."
 
 
-def _decisions_that_count(incident: Incident) -> list[Decision]:
-    """Those of this round, after the rejection that ended the last."""
-    current = [decision for decision in incident.decisions if decision.round == incident.request.round]
-    rejections = [decision for decision in incident.decisions if decision.kind == "reject"]
-    return [*rejections[-1:], *current] if incident.request.rejected else current
+def _label(decision: Decision, incident: Incident) -> str:
+    """An acceptance or release that has not ended the incident is only a vote."""
+    done = PAST_TENSE[decision.kind]
+    if decision.kind in ("accept", "release") and incident.state.value != done:
+        return f"Vote to {decision.kind}"
+    return f"{done.capitalize()} by"

@@ -122,6 +122,14 @@ def test_the_first_of_two_approvals_shows_and_leaves_the_buttons(shop, slack):
     assert (shop.incident("INC-1").state, buttons(second)) == ("approved", {})
 
 
+def test_an_acceptance_is_called_a_vote_until_it_has_its_quorum(shop, slack):
+    shop.configure(domain={"approvers": ["sales_lead", "head_of_data"], "required_approvals": 2})
+    (first,) = click(shop, slack, opened(shop, slack), "accept", LEAD, reason="A new region.")
+    assert ("Vote to accept: sales_lead" in text_of(first), "Accepted" in text_of(first)) == (True, False)
+    (second,) = click(shop, slack, first, "accept", HEAD, reason="A new region.")
+    assert (text_of(second).count("Accepted by"), "Vote to" in text_of(second)) == (2, False)
+
+
 def test_a_refusal_is_told_to_the_clicker_alone_and_a_release_takes_the_typed_reason(shop, slack, message):
     for decision, user, why in [
         ("approve", OPS, "sales_ops is not an approver"),
