@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from dw_core.access.deciders import Deciders
 from dw_core.access.ledger import get_grant
@@ -14,7 +15,7 @@ from dw_core.approvals.identity import Person
 from dw_core.approvals.reasons import LONGEST_TEXT
 from dw_core.errors import Refused
 from dw_core.runtime.project import Project
-from dw_core.web import forms, tokens
+from dw_core.web import drafts, forms, tokens
 from dw_core.web.exchange import Denied, PageRequest, PageResponse, Visitor
 from dw_core.web.layout import HEADERS, attachment, page, slice_of
 from dw_core.workflows.granting import browse, decide
@@ -31,12 +32,55 @@ def show_all(project: Project, request: PageRequest, visitor: Visitor) -> PageRe
     return page(request, "grants.html", "Access", grants=shown, chosen=chosen)
 
 
-def show(
-    project: Project, request: PageRequest, visitor: Visitor, name: str, status: int = 200, refusal: str = ""
-) -> PageResponse:
-    """Show one request, with the form that this visitor may use."""
+def show(project: Project, request: PageRequest, visitor: Visitor, name: str) -> PageResponse:
+    """Show one request, with the form that this visitor may use and any text that outlived their sign-in."""
     _require_reader(visitor)
     grant = get_grant(project, name)
+    draft = drafts.recall(request, visitor.name or "", grant.id)
+    if not draft.signed_out:
+        return _page(project, request, visitor, grant)
+    answer = _page(project, request, visitor, grant, refusal=drafts.SIGNED_OUT, typed=draft.reason)
+    return replace(answer, headers={**answer.headers, **drafts.cookie(request, "", f"/access/{grant.id}")})
+
+
+def submit(project: Project, request: PageRequest, visitor: Visitor, name: str) -> PageResponse:
+    """Take a decision, and send the visitor back to the request."""
+    if drafts.NAME in request.form:
+        return show(project, request, visitor, name)
+    _require_reader(visitor)
+    grant, form = get_grant(project, name), request.form
+    person = _actor(visitor)
+    proof = (form.get("token", ""), request.secret, person.name, grant.id, grant.terms.digest)
+    tokens.require_shown(*proof)
+    reason = forms.typed_text(form, "reason")
+    try:
+        tokens.redeem(*proof, project.now())
+        _decide(project, grant, person, form.get("decision", ""), reason)
+    except Denied as error:
+        return _page(project, request, visitor, get_grant(project, name), error.status, str(error), reason)
+    except Refused as error:
+        return _page(project, request, visitor, get_grant(project, name), 403, str(error), reason)
+    return PageResponse(303, "", {**HEADERS, "Location": f"{request.base}/access/{grant.id}"})
+
+
+def download(
+    project: Project, request: PageRequest, visitor: Visitor, name: str, format: str
+) -> PageResponse:
+    """Issue the grant's receipt as a file."""
+    _require_reader(visitor)
+    grant = get_grant(project, name)
+    return attachment(grant.id, format, grant_receipt(project, grant.id, format))
+
+
+def _page(
+    project: Project,
+    request: PageRequest,
+    visitor: Visitor,
+    grant: Grant,
+    status: int = 200,
+    refusal: str = "",
+    typed: str = "",
+) -> PageResponse:
     deciders = Deciders(project, grant)
     offered: list[str] = []
     token, obstacle = "", ""
@@ -58,35 +102,9 @@ def show(
         obstacle=obstacle,
         token=token,
         refusal=refusal,
-        typed=forms.typed_text(request.form, "reason") if refusal else "",
+        typed=typed,
         longest=LONGEST_TEXT,
     )
-
-
-def submit(project: Project, request: PageRequest, visitor: Visitor, name: str) -> PageResponse:
-    """Take a decision, and send the visitor back to the request."""
-    _require_reader(visitor)
-    grant, form = get_grant(project, name), request.form
-    person = _actor(visitor)
-    proof = (form.get("token", ""), request.secret, person.name, grant.id, grant.terms.digest)
-    tokens.require_shown(*proof)
-    try:
-        tokens.redeem(*proof, project.now())
-        _decide(project, grant, person, form.get("decision", ""), forms.typed_text(form, "reason"))
-    except Denied as error:
-        return show(project, request, visitor, name, error.status, str(error))
-    except Refused as error:
-        return show(project, request, visitor, name, 403, str(error))
-    return PageResponse(303, "", {**HEADERS, "Location": f"{request.base}/access/{grant.id}"})
-
-
-def download(
-    project: Project, request: PageRequest, visitor: Visitor, name: str, format: str
-) -> PageResponse:
-    """Issue the grant's receipt as a file."""
-    _require_reader(visitor)
-    grant = get_grant(project, name)
-    return attachment(grant.id, format, grant_receipt(project, grant.id, format))
 
 
 def _decide(project: Project, grant: Grant, person: Person, decision: str, reason: str) -> None:

@@ -20,7 +20,8 @@ NAME = "dw_draft"
 """Of the cookie, and of the field that carries a draft which is too long for a cookie."""
 LIST = "/"
 """The path of the list of incidents. Its form carries the token of one of them."""
-INCIDENT_PAGE = re.compile(r"/incidents/(INC-\d{1,18})", re.ASCII)
+FORM_PAGE = re.compile(r"/(?:incidents|access)/((?:INC|ACC)-\d{1,18})", re.ASCII)
+"""The page of an incident, or of a request for access. A draft treats the two alike."""
 _LARGEST_COOKIE = 2500
 """Bytes. Proxies commonly allow 4,096 for all of a response's headers."""
 _LIFETIME_SECONDS = 3600
@@ -91,7 +92,7 @@ def recall(request: PageRequest, name: str, incident: str | None = None) -> Draf
 
 def sent_with(request: PageRequest, name: str) -> Draft:
     """What the person `name` typed into the form that this request carries, or an empty draft."""
-    found = INCIDENT_PAGE.fullmatch(request.path.rstrip("/"))
+    found = FORM_PAGE.fullmatch(request.path.rstrip("/"))
     return if_theirs(request, name, typed_in(request.form, found[1] if found else None))
 
 

@@ -13,7 +13,7 @@ def ask_to_sign_in(request: PageRequest) -> PageResponse:
     """Lead to the host's sign-in. The text of a form that was sent is kept, but never its decision."""
     sent = request.method == "POST"
     path = request.path.rstrip("/")
-    found = drafts.INCIDENT_PAGE.fullmatch(path)
+    found = drafts.FORM_PAGE.fullmatch(path)
     back_to = drafts.LIST if sent and not found else request.path
     packed, cookie = "", {}
     if sent and (found or path == "/decisions"):
