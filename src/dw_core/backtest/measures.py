@@ -11,6 +11,7 @@ from dw_core.checks.inputs import Column
 from dw_core.checks.shape import watched
 from dw_core.config.tables import ColumnSettings, Metric, TableSettings
 from dw_core.errors import QueryError
+from dw_core.sql import expressions
 from dw_core.sql.running_totals import running_total
 from dw_core.warehouse.base import QueryTimeout, TooCostly, Warehouse
 from dw_core.warehouse.measure.counts import all_rows, filled, filled_with_json
@@ -19,7 +20,6 @@ from dw_core.warehouse.measure.periods import Aggregate, Answers, Periods
 from dw_core.warehouse.measure.scope import Scope
 
 ROWS, DATED = "rows", "dated"
-_CLOCKS = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Localtimestamp)
 
 
 @dataclass
@@ -100,12 +100,7 @@ def _metric_aggregate(scope: Scope, metric: Metric, *, cumulative: bool) -> Aggr
 
 def reads_clock(warehouse: Warehouse, sql: str | None) -> bool:
     """Whether the expression depends on the current date or time."""
-    if not sql:
-        return False
-    for node in warehouse.parse_expression(sql).walk():
-        if isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous) and node.name.lower() == "now"):
-            return True
-    return False
+    return sql is not None and expressions.reads_clock(warehouse.parse_expression(sql))
 
 
 def value_without_rows(aggregate: exp.Expr) -> float | None:

@@ -52,6 +52,8 @@ class Config(Section):
     """Names of service accounts, which never decide."""
     values: ValuesMode = "fail"
     """The checks of values, for every table that does not say: `fail`, `warn` or `off`."""
+    lightdash_metrics: ValuesMode = "warn"
+    """The metrics that dbt's `meta` has for Lightdash, for every table that does not say."""
     tables: dict[Text, TableSettings] = {}
     """What to check beyond the defaults, by a table's name, a dbt selector or a pattern."""
     consumers: dict[Text, Consumer] = {}

@@ -261,6 +261,8 @@ class TableSettings(Section):
     freshness: Freshness | None = None
     columns: dict[Text, ColumnSettings] = {}
     metrics: dict[Text, Metric] = {}
+    lightdash_metrics: ValuesMode | None = None
+    """Lightdash's metrics in dbt's `meta`: `fail`, `warn` or `off`. The default is the project's."""
     max_segments: Annotated[int, Field(ge=1)] = 1000
     reconcile: dict[Text, Reconciliation] = {}
     recorded: dict[Text, Watch] = {}

@@ -24,6 +24,7 @@ from dw_core.dbt.entry import (
     relation_of,
 )
 from dw_core.dbt.key_rules import KeyRule
+from dw_core.dbt.lightdash_meta import lightdash_of
 from dw_core.dbt.outline import Outline
 from dw_core.dbt.versions import code_digest, versions_in
 from dw_core.errors import ConfigError
@@ -53,6 +54,7 @@ def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("m
         times, sensitive = _column_hints(entries, nodes)
         key_rules = _key_rules(entries, nodes)
         selectable, meta = _selectable(entries, nodes), _meta(entries, nodes)
+        lightdash = _lightdash(entries, nodes)
     except (AttributeError, KeyError, TypeError):
         raise _broken(path) from None
     warning = _schema_warning(path, entries)
@@ -64,6 +66,7 @@ def outline_of(manifest: Entry, home: Collection[str] = (), path: Path = Path("m
         meta,
         entries.project or "",
         code_digest(entries, versions),
+        lightdash,
     )
     return Outline(databases, tuple(nodes.values()), edges, versions, macros, warning, *hints)
 
@@ -240,6 +243,14 @@ def _meta(entries: Entries, nodes: dict[str, Node]) -> dict[str, list[Meta]]:
     for uid in _sources_first(entries):
         if nodes[uid].relation and (meta := dw_meta_of(uid, entries.tables[uid])):
             found.setdefault(nodes[uid].id, []).extend(meta)
+    return found
+
+
+def _lightdash(entries: Entries, nodes: dict[str, Node]) -> dict[str, str]:
+    found = {}
+    for uid, entry in entries.built.items():
+        if nodes[uid].relation and (packed := lightdash_of(entry)):
+            found[nodes[uid].id] = packed
     return found
 
 

@@ -37,6 +37,8 @@ class Outline:
     project_name: str = ""
     code_digest: str = ""
     """Differs between two manifests if any model's SQL may."""
+    lightdash: dict[str, str] = field(default_factory=dict)
+    """By table id, the metrics and row filter that its `meta` has for Lightdash, as JSON."""
 
     def versions_of(self, unique_ids: Iterable[str]) -> dict[str, str]:
         """The checksums of these nodes, and of the macros that they call at any depth."""
@@ -61,6 +63,7 @@ class Outline:
             key_rules=rekey(self.key_rules),
             selectable=replace(self.selectable, nodes=rekey(self.selectable.nodes)),
             meta=rekey(self.meta),
+            lightdash=rekey(self.lightdash),
         )
 
     def graph(self) -> Graph:

@@ -19,7 +19,7 @@ from dw_core.dbt.outline import Outline
 from dw_core.dbt.packed_nodes import pack, unpack
 from dw_core.lineage.graph import Node
 
-_FORMAT = 8
+_FORMAT = 9
 """Raise this when the same manifest would give another outline."""
 _NODE_FIELDS = [field.name for field in fields(Node)]
 Stamp = tuple[int, ...] | None
@@ -86,6 +86,7 @@ def _read_cache(file: Path, key: str) -> Outline | None:
                 meta,
                 cache["project_name"],
                 cache["code_digest"],
+                cache["lightdash"],
             )
             return Outline(home, nodes, edges, cache["versions"], cache["macros"], cache["warning"], *hints)
     return None

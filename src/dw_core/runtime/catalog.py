@@ -75,6 +75,11 @@ class Catalog:
         """dbt's nodes as `lineage.selectors.select` needs them, without parsing the manifest."""
         return self.outline.selectable if self.outline else SelectableProject()
 
+    @property
+    def lightdash(self) -> Mapping[str, str]:
+        """By table id, what `lightdash.model.Model` unpacks. Empty in a project without Lightdash."""
+        return self.outline.lightdash if self.outline else {}
+
     def versions_of(self, table: str) -> dict[str, str]:
         """The checksums of all the code and seeds that go into a table."""
         if self.outline is None:

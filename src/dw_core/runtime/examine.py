@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from dw_core.baselines.days import calendar
 from dw_core.baselines.errors import BadSetting
 from dw_core.checks.freshness import Cutoffs
-from dw_core.checks.inputs import CheckInput, LearnedShape, SeriesHistory
+from dw_core.checks.inputs import CheckInput, LearnedShape, Profile, SeriesHistory
 from dw_core.checks.masks import excuse_masked
 from dw_core.checks.results import OWN_CHECKS, Outcome, Result, Run, Series, Window
 from dw_core.checks.rules import judge
@@ -21,7 +21,15 @@ from dw_core.checks.shape import key_candidates, learn, learn_if_accepted
 from dw_core.config.document import Document
 from dw_core.config.load import validate
 from dw_core.config.tables import TableSettings
-from dw_core.errors import AmbiguousName, ConfigError, DwError, QueryError, UnknownName, Unreachable
+from dw_core.errors import (
+    AmbiguousName,
+    ConfigError,
+    DwError,
+    QueryError,
+    UnknownName,
+    Unreachable,
+    logged_and_ignored,
+)
 from dw_core.lineage.graph import Node
 from dw_core.runtime.catalog import catalog_of, resolved_catalog
 from dw_core.runtime.preload import preload
@@ -29,10 +37,13 @@ from dw_core.runtime.project import Project
 from dw_core.store import observations, tables
 
 if TYPE_CHECKING:
+    from dw_core.runtime.lightdash.metrics import LightdashMetrics
     from dw_core.runtime.publishing.candidates import CandidateSeen
     from dw_core.runtime.values.check import ValuesCheck
     from dw_core.runtime.values.outcome import ValuesOutcome
     from dw_core.warehouse.measure.scope import Scope
+
+Aggregates = Mapping[Hashable, Any]
 
 
 @dataclass(frozen=True)
@@ -134,8 +145,12 @@ def examine(
                 at, window if settings.window else None, project.now(), project.config.timezone
             )
             more = {**dbt_keys.aggregates(), **(values.aggregates() if values else {})}
-            profile = measure(
-                scope, settings, keys, candidates, partial(_relation_of, project), cutoffs, more
+            lightdash = _lightdash_metrics(project, node, scope, settings)
+            locate = partial(_relation_of, project)
+            profile = _measure_with_extras(
+                partial(measure, scope, settings, keys, candidates, locate, cutoffs),
+                more,
+                lightdash.aggregates() if lightdash else {},
             )
             of_dbt_keys = dbt_keys.results(profile)
             if values:
@@ -161,9 +176,35 @@ def examine(
     if values:
         outcome = values.judge(results, profile.rows, holidays)
         results += outcome.results
+    if lightdash:
+        results += tuple(lightdash.results(inputs))
     run = run_of(*results)
     shapes = learn(inputs, failed=run.outcome is Outcome.FAIL), learn_if_accepted(inputs)
     return Examination(run, str(relation), settings, shapes, values=outcome, candidate=candidate)
+
+
+def _measure_with_extras(
+    measure: Callable[[Aggregates], Profile], needed: Aggregates, extras: Aggregates
+) -> Profile:
+    """If the `extras` take the pass over its limit of time or cost, it is made again without them."""
+    from dw_core.warehouse.failures import QueryTimeout, TooCostly
+
+    if extras:
+        with logged_and_ignored(QueryTimeout, TooCostly):
+            return measure({**needed, **extras})
+    return measure(needed)
+
+
+def _lightdash_metrics(
+    project: Project, node: Node, scope: Scope, settings: TableSettings
+) -> LightdashMetrics | None:
+    """None if the table has none, or they are off. Then none of their code is loaded."""
+    mode = settings.lightdash_metrics or project.config.lightdash_metrics
+    if mode == "off" or node.id not in resolved_catalog(project).lightdash:
+        return None
+    from dw_core.runtime.lightdash.metrics import LightdashMetrics
+
+    return LightdashMetrics(project, node.id, scope, settings)
 
 
 def _values_check(

@@ -10,6 +10,7 @@ OUTPUT_ALIAS = "dw_row"
 """The table alias in an expression over a query node's output, whichever node that is."""
 Conditions = tuple[exp.Expr, ...]
 """Conditions that must all be true."""
+_CLOCKS = (exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTimestamp, exp.Localtimestamp)
 
 
 def output_column(name: str) -> exp.Column:
@@ -126,6 +127,14 @@ def value_columns(expression: exp.Expr) -> Iterator[exp.Column]:
     for part in parts:
         if part is not None:
             yield from value_columns(part)
+
+
+def reads_clock(expression: exp.Expr) -> bool:
+    """Whether the expression depends on the current date or time."""
+    for node in expression.walk():
+        if isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous) and node.name.lower() == "now"):
+            return True
+    return False
 
 
 def columns_in(expressions: Iterable[exp.Expr]) -> list[exp.Column]:

@@ -25,6 +25,7 @@ NOT_FOR_A_PASSING_CHECK = (
     "dw_core.dbt.manifest",
     "dw_core.diagnosis",
     "dw_core.github",
+    "dw_core.lightdash",
     "dw_core.lineage.dbt_project",
     "dw_core.notify",
     "dw_core.repairs",

@@ -43,6 +43,7 @@ class _SearchNotes:
     findings: list[Finding] = field(default_factory=list)
     ruled_out: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
+    hidden_rows: list[str] = field(default_factory=list)
     queries: int = 0
 
 
@@ -67,8 +68,10 @@ def diagnose(project: Project, incident: Incident) -> Incident:
     with project.store.read() as connection:
         places = [*incident.tables, *origins]
         earlier = incidents.find(connection, open_only=False, touching=places, limit=MOST_EARLIER)
+    diagnosis = conclude(notes.findings, notes.ruled_out, notes.changes)
     diagnosis = replace(
-        conclude(notes.findings, notes.ruled_out, notes.changes),
+        diagnosis,
+        summary=" ".join((diagnosis.summary, *notes.hidden_rows)),
         precedents=precedents(incident, notes.findings, earlier),
         queries=notes.queries,
     )
@@ -99,13 +102,19 @@ def _search(project: Project, incident: Incident, cases: list[FailureToExplain],
     from dw_core.diagnosis.search.changes import source_changes
     from dw_core.diagnosis.search.probe import OverBudget, Probe
     from dw_core.diagnosis.search.search import Search
+    from dw_core.runtime.lightdash.failed_metrics import with_failed_metrics
+    from dw_core.runtime.lightdash.hidden_rows import hidden_rows
 
     catalog = catalog_of(project)
     with project.warehouse() as warehouse:
         probe = Probe(warehouse, catalog.graph, dbt_of(project), project.config.diagnosis)
         search = Search(probe, incident.policy.propose_keys)
         notes.findings, notes.ruled_out = search.findings, probe.ruled_out
+        if catalog.lightdash:
+            cases = [with_failed_metrics(project, probe, case) for case in cases]
         search.run(cases)
+        if catalog.lightdash:
+            notes.hidden_rows = hidden_rows(probe, catalog.lightdash, cases)
         # What the sources did is an extra, for as long as the budget lasts.
         with logged_and_ignored(OverBudget):
             for case in cases:

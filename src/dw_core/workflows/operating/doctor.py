@@ -22,6 +22,7 @@ from dw_core.notify.message import Message, Undelivered
 from dw_core.notify.reach import reach
 from dw_core.runtime.catalog import Catalog, catalog_of, dbt_of
 from dw_core.runtime.examine import holidays_of
+from dw_core.runtime.lightdash.trials import lightdash_trials
 from dw_core.runtime.members.incidents import entry_of
 from dw_core.runtime.members.names import locate_id
 from dw_core.runtime.outbox import routes_of
@@ -165,6 +166,7 @@ def _warehouse(project: Project, *, with_tables: bool) -> Iterator[Trial]:
             yield Trial("warehouse", "ok", f"{warehouse.dialect}, database {warehouse.database}")
             if with_tables:
                 yield from _tables(project, warehouse)
+                yield from lightdash_trials(project, warehouse)
     except DwError as error:
         yield Trial("warehouse", "problem", str(error))
 

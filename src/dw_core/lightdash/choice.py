@@ -1,0 +1,129 @@
+"""Which of a model's metrics are watched: those that show no row, and few enough to stay cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from dw_core.checks.inputs import NotMeasured
+from dw_core.lightdash.metrics import aggregate_of
+from dw_core.lightdash.model import LeftOut, Model
+from dw_core.sql.expressions import value_columns
+from dw_core.values.columns import Role, looks_sensitive, role_of_number
+from dw_core.warehouse.measure.scan import scan
+from dw_core.warehouse.measure.scope import Scope
+
+MOST_METRICS = 100
+MOST_SORTS = 4
+"""Each distinct count and each percentile sorts the table, and costs as much as dozens of sums."""
+_COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
+_BLENDS = (exp.Sum, exp.Avg, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
+_PICKS = (exp.Min, exp.Max, exp.Median, exp.WithinGroup)
+"""These give a value that some row has."""
+_AGGREGATES = (*_COUNTS, *_BLENDS, *_PICKS)
+
+
+@dataclass
+class Choice:
+    """By the name of each metric, its aggregate or why it is left out."""
+
+    taken: dict[str, exp.Expr] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def choose(model: Model, scope: Scope, sensitive: Collection[str]) -> Choice:
+    """Go through the metrics in the order of the YAML. The warehouse is asked about them, on no rows."""
+    choice = Choice()
+    sorts: set[exp.Expr] = set()
+    for name in model.metrics:
+        try:
+            if len(choice.taken) == MOST_METRICS:
+                raise LeftOut(f"it comes after the first {MOST_METRICS}")
+            aggregate = aggregate_of(model, name, scope)
+            _require_readable(aggregate, scope)
+            _require_no_row_values(aggregate, scope, sensitive)
+            if len(sorts | _sorts_in(aggregate)) > MOST_SORTS:
+                raise LeftOut(f"it comes after the first {MOST_SORTS} distinct counts and percentiles")
+        except LeftOut as reason:
+            choice.left_out[name] = str(reason)
+        except RecursionError:
+            choice.left_out[name] = "it is nested too deeply"
+        else:
+            sorts |= _sorts_in(aggregate)
+            choice.taken[name] = aggregate
+    _leave_out_refused(choice, scope)
+    return choice
+
+
+def rows_behind(aggregate: exp.Expr) -> list[exp.Expr]:
+    """For each sum, average or the like in a metric, a count of the rows that it tells anything of."""
+    counts: list[exp.Expr] = []
+    for part in aggregate.find_all(*_BLENDS, *_PICKS):
+        value = _argument_of(part).copy()
+        if isinstance(part.parent, exp.Filter):
+            value = exp.case().when(part.parent.expression.this, value)
+        counts.append(exp.Count(this=exp.case().when(exp.paren(value).neq(0), exp.Literal.number(1))))
+    return counts
+
+
+def _argument_of(aggregate: exp.Expr) -> exp.Expr:
+    value: exp.Expr = aggregate.this
+    if isinstance(aggregate, exp.WithinGroup):
+        value = aggregate.expression.expressions[0].this
+    return value.expressions[0] if isinstance(value, exp.Distinct) else value
+
+
+def _sorts_in(aggregate: exp.Expr) -> set[exp.Expr]:
+    return {part.copy() for part in aggregate.find_all(exp.Distinct, exp.Median, exp.WithinGroup)}
+
+
+def _require_readable(aggregate: exp.Expr, scope: Scope) -> None:
+    relation = scope.relation
+    for column in aggregate.find_all(exp.Column):
+        if column.name in scope.ignored:
+            raise LeftOut(f"it reads {column.name}, which is under `ignore`")
+        if column.name in relation.masked | relation.unreadable:
+            raise LeftOut(f"it reads {column.name}, which is masked or may not be read")
+
+
+def _require_no_row_values(aggregate: exp.Expr, scope: Scope, sensitive: Collection[str]) -> None:
+    """Counts may be of anything, sums of what is not sensitive, and extremes only of plain amounts."""
+    unknown = [column for column in aggregate.find_all(exp.Column) if not _is_aggregated(column)]
+    if unknown or not aggregate.find(*_AGGREGATES):
+        raise LeftOut("it is not made of counts, sums, averages and the like")
+    for part in aggregate.find_all(*_BLENDS, *_PICKS):
+        for column in value_columns(_argument_of(part)):
+            is_pick = isinstance(part, _PICKS)
+            if column.name in sensitive or (is_pick and not _is_plain_amount(column.name, scope)):
+                raise LeftOut(f"it could show a value of {column.name}")
+
+
+def _is_aggregated(column: exp.Column) -> bool:
+    aggregate = column.find_ancestor(*_AGGREGATES, exp.Filter)
+    if isinstance(aggregate, exp.Filter):
+        return isinstance(aggregate.this, _AGGREGATES)
+    if isinstance(aggregate, exp.WithinGroup):
+        return isinstance(aggregate.this, (exp.PercentileCont, exp.PercentileDisc))
+    return aggregate is not None
+
+
+def _is_plain_amount(column: str, scope: Scope) -> bool:
+    family = scope.relation.families.get(column)
+    if family is None or not family.numeric or looks_sensitive(column):
+        return False
+    return role_of_number(column, whole=False) is Role.AMOUNT
+
+
+def _leave_out_refused(choice: Choice, scope: Scope) -> None:
+    """SQL that the warehouse refuses is found here, where a try is free, and not in the check's pass."""
+    tried: dict[tuple[str, int], exp.Expr] = {}
+    for name, aggregate in choice.taken.items():
+        for position, part in enumerate((aggregate, *rows_behind(aggregate))):
+            tried[name, position] = part.copy()
+    answers = scan(scope.narrowed("1 = 0"), dict(tried.items()))
+    for name, position in tried:
+        answer = answers[name, position].value
+        if isinstance(answer, NotMeasured) and choice.taken.pop(name, None):
+            choice.left_out[name] = f"it is refused by the warehouse: {answer.message.rstrip('.')}"

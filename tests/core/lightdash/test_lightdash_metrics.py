@@ -1,0 +1,214 @@
+"""Lightdash's metrics in dbt's `meta` are watched with no settings, and never break a check."""
+
+import json
+
+import pytest
+
+import dw_core
+from dw_core.warehouse.base import Warehouse
+from dw_core.warehouse.failures import timed_out
+from tests.support.shop import LOST_REGIONS
+
+REVENUE = {"revenue": {"type": "sum", "sql": "${TABLE}.amount"}}
+CENTS = "update orders set amount = amount * 100"
+
+
+def metric(kind, sql=None, *filters, **more):
+    return {"type": kind, "sql": sql, "filters": list(filters), **more}
+
+
+def watched(report):
+    results = [result for result in report.results if result.check == "metric" and result.value is not None]
+    return {result.name.removeprefix("lightdash."): result.value for result in results}
+
+
+def notes(shop):
+    done = shop.dw("doctor", "--json")
+    assert done.status == 0, done.out
+    return [each["detail"] for each in json.loads(done.out)["trials"] if "lightdash" in each["subject"]]
+
+
+@pytest.fixture
+def queries(monkeypatch):
+    sent, run = [], Warehouse.run
+
+    def recording(self, sql, **options):
+        sent.append(sql)
+        return run(self, sql, **options)
+
+    monkeypatch.setattr(Warehouse, "run", recording)
+    return sent
+
+
+def test_each_type_has_the_value_of_plain_sql(shop, describe):
+    cases = {
+        "orders": (metric("count", "${status}"), "count(status)"),
+        "statuses": (metric("count_distinct", "${orders.status}"), "count(distinct status)"),
+        "revenue": (metric("sum", "${TABLE}.amount -- gross"), "sum(amount)"),
+        "mean": (metric("average", "orders.amount"), "avg(amount)"),
+        "least": (metric("min", "${doubled}"), "min(amount * 2 + 1)"),
+        "most": (metric("MAX", "${doubled} * 2"), "max(amount * 4 + 2)"),
+        "middle": (metric("median", "amount"), "median(amount)"),
+        "high": (metric("percentile", "amount", percentile=90), "quantile_cont(amount, 0.9)"),
+        "ratio": (metric("number", "${revenue} / ${orders}"), "sum(amount) / count(status)"),
+        "by_hand": (metric("number", "sum(${amount}) filter (where is_gift)"), "sum(amount * is_gift::int)"),
+        "sizes": (metric("sum", "${TABLE}.parcel.size"), "500"),
+        "none_yet": (metric("sum", "amount", {"status": "lost"}), "0"),
+    }
+    doubled = {"additional_dimensions": {"doubled": {"sql": "${amount} * 2 + 1"}}}
+    describe({"metrics": {name: case[0] for name, case in cases.items()}}, {"amount": {"meta": doubled}})
+    (expected,) = shop.sql(f"select {', '.join(case[1] for case in cases.values())} from orders")
+    assert watched(shop.check()) == pytest.approx(dict(zip(cases, expected, strict=True)))
+
+
+def test_each_filter_picks_the_rows_that_lightdash_would(shop, describe):
+    cases = [
+        ({"status": "paid"}, "status = 'paid'"),
+        ({"status": "!paid"}, "status is distinct from 'paid'"),
+        ({"status": ["open", "part_paid"]}, "status in ('open', 'part_paid')"),
+        ({"status": "%aid"}, "status in ('paid', 'part_paid')"),
+        ({"status": "pa%"}, "status in ('paid', 'part_paid')"),
+        ({"status": "%rt%"}, "status = 'part_paid'"),
+        ({"status": "!%rt%"}, "status is distinct from 'part_paid'"),
+        ({"status": "part^_paid"}, "status = 'part_paid'"),
+        ({"status": None}, "status is null"),
+        ({"orders.status": "!null"}, "status is not null"),
+        ({"status": "PAID"}, "false"),
+        ({"status": "it's') or (1 = 1"}, "false"),
+        ({"REGION": "NORTH"}, "region = 'north'"),
+        ({"amount": ">= 90"}, "amount >= 90"),
+        ({"amount": "<5"}, "amount < 5"),
+        ({"amount": 7}, "amount = 7"),
+        ({"amount": "!7"}, "amount <> 7"),
+        ({"is_gift": True}, "is_gift"),
+        ({"is_gift": "false"}, "not is_gift"),
+    ]
+    metrics = {f"m{number}": metric("count", "order_id", case[0]) for number, case in enumerate(cases)}
+    metrics["both"] = metric("count", "order_id", {"status": "!paid"}, {"amount": "> 49"})
+    conditions = [case[1] for case in cases] + ["status is distinct from 'paid' and amount > 49"]
+    describe({"metrics": metrics}, {"region": {"meta": {"dimension": {"case_sensitive": False}}}})
+    (expected,) = shop.sql(
+        f"select {', '.join(f'count(*) filter ({each})' for each in conditions)} from orders"
+    )
+    assert watched(shop.check()) == dict(zip(metrics, expected, strict=True))
+
+
+def test_both_places_of_meta_are_read_and_a_columns_metric_takes_its_dimension(shop, describe):
+    amount = {
+        "meta": {
+            "dimension": {"sql": "amount + 1"},
+            "metrics": {"old": {"type": "sum"}, "both": {"type": "min"}},
+        },
+        "config": {"meta": {"metrics": {"both": {"type": "max"}}}},
+    }
+    describe({"metrics": ["of another tool"]}, {"amount": amount})
+    assert watched(shop.check()) == {"old": 50500, "both": 100}
+
+
+def test_what_cannot_be_computed_or_would_show_a_row_is_left_out_and_doctor_says_why(shop, describe):
+    cases = {
+        "joined": (metric("sum", "${stores.size}"), "needs a join to stores"),
+        "joined_filter": (metric("sum", "amount", {"stores.kind": "mall"}), "needs a join to stores"),
+        "mine": (metric("count", "${ld.attr.region}"), "depends on a user attribute"),
+        "chosen": (metric("sum", "amount * ${lightdash.parameters.rate}"), "depends on a parameter"),
+        "running": (metric("running_total", "${revenue}"), "is a post-calculation"),
+        "of_running": (metric("number", "${running} + 1"), "is a post-calculation"),
+        "broken": (metric("sum", "amount +* ("), "cannot be read as one SQL expression"),
+        "writes": (
+            metric("number", "1); drop table orders; select (1"),
+            "cannot be read as one SQL expression",
+        ),
+        "circle": (metric("number", "${circle} + 1"), "refers to itself"),
+        "gone": (metric("sum", "${discount}"), "reads discount, which is no column"),
+        "unknown": (metric("sum", "no_such_function(amount)"), "is refused by the warehouse"),
+        "recent": (metric("sum", "amount", {"status": "inThePast 3 days"}), "reads the clock"),
+        "odd_filter": (metric("sum", "amount", {"status": {"a": 1}}), "has a filter that cannot be read"),
+        "share": (metric("number", "sum(amount) / sum(sum(amount)) over ()"), "has a subquery, a window"),
+        "last_email": (metric("max", "email"), "could show a value of email"),
+        "last_id": (metric("max", "order_id"), "could show a value of order_id"),
+        "top_salary": (metric("median", "salary"), "could show a value of salary"),
+        "all_pay": (metric("sum", "pay"), "could show a value of pay"),
+        "top_pay": (metric("number", "max(${pay}) + 0"), "could show a value of pay"),
+        "any_pay": (metric("number", "any_value(pay) + count(*)"), "is not made of counts"),
+        "ignored": (metric("count", "region"), "reads region, which is under `ignore`"),
+    }
+    describe(
+        {"metrics": REVENUE | {name: case[0] for name, case in cases.items()}}, {"pay": {"tags": ["pii"]}}
+    )
+    shop.configure(table={"ignore": ["region"]})
+    report = shop.check()
+    assert (report.outcome, watched(report)) == ("learning", {"revenue": 49500})
+    *reasons, total = notes(shop)
+    assert total == f"checks watch 1 of {len(cases) + 1} metrics"
+    for name, (_, reason) in cases.items():
+        (note,) = [note for note in reasons if name in note.rpartition(": ")[2].rstrip(".").split(", ")]
+        assert note.startswith(f"Left out, as it {reason}")
+
+
+def test_a_metric_that_breaks_on_the_rows_or_is_of_one_row_is_skipped(shop, describe):
+    metrics = {
+        "bad_cast": metric("sum", "cast(status as int)"),
+        "of_one": metric("sum", "amount", {"order_id": 77}),
+        "of_one_by_hand": metric("sum", "case when order_id = 77 then amount else 0 end"),
+        "of_none": metric("average", "amount", {"status": "lost"}),
+        "by_zero": metric("number", "count(*) / (count(*) - 1000)"),
+    }
+    describe({"metrics": REVENUE | metrics})
+    report = shop.check()
+    assert (report.outcome, watched(report), shop.gate()) == ("learning", {"revenue": 49500}, "clear")
+    (skipped,) = [result for result in report.results if result.outcome == "skipped"]
+    assert all(name in skipped.detail for name in metrics)
+
+
+def test_a_pass_that_they_make_too_slow_is_made_without_them(shop, describe, monkeypatch):
+    describe({"metrics": REVENUE})
+    run = Warehouse.run
+
+    def slow_with_sums(self, sql, **options):
+        if "SUM(" in sql and "1 = 0" not in sql:
+            raise timed_out(1)
+        return run(self, sql, **options)
+
+    monkeypatch.setattr(Warehouse, "run", slow_with_sums)
+    report = shop.check()
+    assert (report.outcome, watched(report)) == ("learning", {})
+
+
+def test_many_metrics_share_the_checks_one_pass_and_few_may_sort(shop, describe, queries):
+    metrics = {f"d{n}": metric("count_distinct", "order_id", {"amount": f"> {n}"}) for n in range(20)}
+    metrics |= {f"s{n}": metric("sum", "amount", {"amount": f"> {n % 50}"}) for n in range(110)}
+    describe({"metrics": metrics})
+    names = watched(shop.check())
+    assert (len(names), sum(name.startswith("d") for name in names)) == (100, 4)
+    (only_pass,) = [sql for sql in queries if 'FROM "shop"."main"."orders"' in sql and "1 = 0" not in sql]
+    assert only_pass.count("SUM(") == 50
+
+
+@pytest.mark.parametrize(
+    ("top", "table", "outcome", "gate"),
+    [
+        ({}, {}, "warn", "clear"),
+        ({"lightdash_metrics": "fail"}, {}, "fail", "held"),
+        ({"lightdash_metrics": "fail"}, {"lightdash_metrics": False}, "pass", "clear"),
+    ],
+)
+def test_a_moved_metric_only_warns_unless_a_setting_says_otherwise(shop, describe, top, table, outcome, gate):
+    describe({"metrics": REVENUE})
+    shop.configure(table=table, **top)
+    assert shop.run_days(8).outcome == "pass"
+    shop.sql(CENTS)
+    assert (shop.check().outcome, shop.gate()) == (outcome, gate)
+
+
+def test_a_failed_metric_that_can_no_longer_be_computed_is_no_proof(shop, describe):
+    describe({"metrics": {"mean": metric("average", "amount", {"region": "north"})}})
+    shop.configure(table={"lightdash_metrics": "fail", "null_rate": {"severity": "warn"}})
+    shop.run_days(8)
+    shop.sql(CENTS)
+    incident = shop.check().incident
+    shop.sql(LOST_REGIONS.replace("% 4", "% 2"))
+    shop.wait(hours=1)
+    shop.check()
+    shop.decide(incident)
+    dw_core.verify(shop.project, incident)
+    assert shop.gate() == "held"
