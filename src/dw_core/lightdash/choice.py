@@ -15,7 +15,7 @@ from dw_core.values.columns import Role, looks_sensitive, role_of_number
 from dw_core.warehouse.measure.scan import scan
 from dw_core.warehouse.measure.scope import Scope
 
-MOST_METRICS = 100
+MOST_METRICS = 50
 MOST_SORTS = 4
 """Each distinct count and each percentile sorts the table, and costs as much as dozens of sums."""
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
@@ -62,6 +62,8 @@ def rows_behind(aggregate: exp.Expr) -> list[exp.Expr]:
     counts: list[exp.Expr] = []
     for part in aggregate.find_all(*_BLENDS, *_PICKS):
         value = _argument_of(part).copy()
+        if not any(value_columns(value)):  # It only counts, as SUM(CASE WHEN ... THEN 1 END) does.
+            continue
         if isinstance(part.parent, exp.Filter):
             value = exp.case().when(part.parent.expression.this, value)
         counts.append(exp.Count(this=exp.case().when(exp.paren(value).neq(0), exp.Literal.number(1))))
@@ -125,5 +127,6 @@ def _leave_out_refused(choice: Choice, scope: Scope) -> None:
     answers = scan(scope.narrowed("1 = 0"), dict(tried.items()))
     for name, position in tried:
         answer = answers[name, position].value
-        if isinstance(answer, NotMeasured) and choice.taken.pop(name, None):
+        if isinstance(answer, NotMeasured) and name in choice.taken:
+            del choice.taken[name]
             choice.left_out[name] = f"it is refused by the warehouse: {answer.message.rstrip('.')}"

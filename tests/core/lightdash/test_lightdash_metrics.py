@@ -53,6 +53,7 @@ def test_each_type_has_the_value_of_plain_sql(shop, describe):
         "ratio": (metric("number", "${revenue} / ${orders}"), "sum(amount) / count(status)"),
         "by_hand": (metric("number", "sum(${amount}) filter (where is_gift)"), "sum(amount * is_gift::int)"),
         "sizes": (metric("sum", "${TABLE}.parcel.size"), "500"),
+        "rare": (metric("sum", "case when order_id = 7 then 1 else 0 end"), "1"),
         "none_yet": (metric("sum", "amount", {"status": "lost"}), "0"),
     }
     doubled = {"additional_dimensions": {"doubled": {"sql": "${amount} * 2 + 1"}}}
@@ -176,12 +177,12 @@ def test_a_pass_that_they_make_too_slow_is_made_without_them(shop, describe, mon
 
 def test_many_metrics_share_the_checks_one_pass_and_few_may_sort(shop, describe, queries):
     metrics = {f"d{n}": metric("count_distinct", "order_id", {"amount": f"> {n}"}) for n in range(20)}
-    metrics |= {f"s{n}": metric("sum", "amount", {"amount": f"> {n % 50}"}) for n in range(110)}
+    metrics |= {f"s{n}": metric("sum", "amount", {"amount": f"> {n % 25}"}) for n in range(80)}
     describe({"metrics": metrics})
     names = watched(shop.check())
-    assert (len(names), sum(name.startswith("d") for name in names)) == (100, 4)
+    assert (len(names), sum(name.startswith("d") for name in names)) == (50, 4)
     (only_pass,) = [sql for sql in queries if 'FROM "shop"."main"."orders"' in sql and "1 = 0" not in sql]
-    assert only_pass.count("SUM(") == 50
+    assert only_pass.count("SUM(") == 25
 
 
 @pytest.mark.parametrize(

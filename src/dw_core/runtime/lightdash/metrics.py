@@ -88,7 +88,8 @@ class LightdashMetrics:
         if any(not isinstance(rows, int) or 0 < rows < FEWEST_ROWS for rows in behind):
             return None
         answer = profile.more.get(self._label(aggregate))
-        if answer is None and isinstance(aggregate, exp.Sum) and behind == [0]:
+        was_computed = self._label(aggregate) in profile.more
+        if was_computed and answer is None and isinstance(aggregate, exp.Sum) and not any(behind):
             answer = 0
         found = measured(aggregate, [None], [answer])
         if isinstance(found, NotMeasured) or answer is None or not math.isfinite(answer):
