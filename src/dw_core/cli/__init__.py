@@ -37,11 +37,14 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     from dw_core.cli.app import build_app, command_in
+    from dw_core.cli.progress import display_for_stderr
+    from dw_core.progress import shown_on
 
     if command_in(arguments) in ("check", "gate"):
         # Pydantic would search every installed package for plugins, which only watch what it validates.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    build_app(arguments)()
+    with shown_on(display_for_stderr()):
+        build_app(arguments)()
 
 
 def _report(error: BaseException) -> None:

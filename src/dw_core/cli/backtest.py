@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +10,7 @@ from urllib.parse import quote
 
 import typer
 
+from dw_core import progress
 from dw_core.checks.wording import describe
 from dw_core.cli.options import ConfigOption, JsonOption, open_project, parse_period, parse_time
 from dw_core.cli.output import MOST_LINES, print_json, say, section
@@ -19,10 +18,9 @@ from dw_core.errors import ConfigError, DwError, Unreachable
 from dw_core.words import some
 
 if TYPE_CHECKING:
-    from dw_core.backtest.history import Period
     from dw_core.backtest.report import Backtest
     from dw_core.runtime.project import Project
-    from dw_core.workflows.operating.backtest import BacktestOptions, Track
+    from dw_core.workflows.operating.backtest import BacktestOptions
 
 MOST_REASONS = 3
 
@@ -92,8 +90,8 @@ def backtest(
     if selected:
         _backtest_each(project, selected, options, html, as_json=as_json)
         return
-    with _progress(f"Reading {csv or table}") as track:
-        found = workflow.backtest(project, options, track)
+    with progress.step(f"Backtesting {csv or table}"):
+        found = workflow.backtest(project, options)
     if as_json:
         print_json(found.to_json())
     else:
@@ -116,27 +114,27 @@ def _backtest_each(
         raise DwError("A --csv file is the history of one table. Name that table alone.")
     documents, held = [], []
     problems: dict[str, str] = {}
-    for table in tables:
-        try:
-            with _progress(f"Reading {table}") as track:
-                found = workflow.backtest(project, replace(options, table=table), track)
-        except (ConfigError, Unreachable):
-            raise
-        except DwError as error:
-            problems[table] = str(error)
-            continue
-        documents.append(found.to_json())
-        if found.replay.holds:
-            held.append(table)
-        if found.keeping and found.keeping.refusal:
-            problems[table] = str(found.kept)
-        if html:
-            _write_page(found, _page_of(table, html))
-        if not as_json:
-            _show(found)
+    with progress.step("Backtesting", len(tables)) as backtesting:
+        for table in backtesting.each(tables):
+            try:
+                found = workflow.backtest(project, replace(options, table=table))
+            except (ConfigError, Unreachable):
+                raise
+            except DwError as error:
+                problems[table] = str(error)
+                continue
+            documents.append(found.to_json())
+            if found.replay.holds:
+                held.append(table)
+            if found.keeping and found.keeping.refusal:
+                problems[table] = str(found.kept)
             if html:
-                say(f"Wrote {_page_of(table, html)}.")
-            say()
+                _write_page(found, _page_of(table, html))
+            if not as_json:
+                _show(found)
+                if html:
+                    say(f"Wrote {_page_of(table, html)}.")
+                say()
     if as_json:
         listed = [{"table": table, "detail": detail} for table, detail in problems.items()]
         print_json({"tables": documents, "problems": listed})
@@ -170,26 +168,6 @@ def _write_page(found: Backtest, file: Path) -> None:
         file.write_text(page(found), encoding="utf-8")
     except OSError as error:
         raise DwError(f"Cannot write {file}: {error.strerror}. Give --html another path.") from None
-
-
-@contextmanager
-def _progress(reading: str) -> Iterator[Track]:
-    """Show a progress bar on a terminal. Yields the function that moves it as periods are replayed."""
-    if not sys.stderr.isatty():
-        yield iter
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(reading), total=None)
-
-        def track(periods: Sequence[Period]) -> Iterable[Period]:
-            bar.update(task, description="Replaying")
-            return bar.track(periods, task_id=task)
-
-        yield track
 
 
 def _show(found: Backtest) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
+from dw_core import progress
 from dw_core.checks.inputs import Key
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.names import read_column
@@ -29,7 +30,7 @@ def compare_tables(
     """
     sides, members = [], []
     declared: list[Key] = []
-    with ExitStack() as connections:
+    with progress.step(f"Comparing {left} with {right}"), ExitStack() as connections:
         for name in (left, right):
             warehouse, relation = connections.enter_context(open_table(project, name))
             member, local_name = locate(project, name)

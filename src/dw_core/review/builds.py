@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
+from dw_core import progress
 from dw_core.checks.inputs import LearnedShape
 from dw_core.checks.results import Outcome, Run
 from dw_core.checks.windows import window_to_check
@@ -42,10 +43,10 @@ class Builds:
             for table_id, table in catalog.published.by_id.items():
                 self._published[catalog.graph.nodes[table_id].unique_id] = table.relation
 
-    def find(self, uids: Iterable[str]) -> None:
+    def find(self, uids: Collection[str]) -> None:
         """Look these tables up on both sides, and tell each side their columns and types."""
-        with self._project.warehouse() as warehouse:
-            for uid in uids:
+        with self._project.warehouse() as warehouse, progress.step("Looking up", len(uids)) as looking:
+            for uid in looking.each(uids):
                 for models, found in ((self._base, self._before), (self._head, self._after)):
                     name = self._relation_name(models, uid)
                     try:
@@ -66,24 +67,29 @@ class Builds:
         is_production = old is not None and old.relation and fold(old.relation) == fold(node.relation)
         return None if is_production else node.relation
 
-    def judge(self, uids: Iterable[str], changed: Collection[str]) -> list[BuiltTable]:
+    def judge(self, uids: Collection[str], changed: Collection[str]) -> list[BuiltTable]:
         """One for each of these that both sides have. A `changed` one that was not built is an error."""
         results = []
-        for uid in uids:
-            old, new = self._base.side.tables.get(uid), self._head.side.tables.get(uid)
-            if not (old and new and old.relation and new.relation) or new.source_name:
-                continue
-            if uid in self._after and uid in self._before:
-                results.append(self._judge(uid))
-            elif uid in self._after:
-                results.append(
-                    BuiltTable(uid, error=f"Production has no {old.relation}. Give its manifest as --base.")
-                )
-            elif uid in changed:
-                error = "It is not built in a schema of the branch's own. Run `dbt build` with such a target."
-                results.append(BuiltTable(uid, error=error))
-            else:
-                results.append(BuiltTable(uid, "Not built on the branch."))
+        with progress.step("Comparing", len(uids)) as comparing:
+            for uid in comparing.each(uids):
+                old, new = self._base.side.tables.get(uid), self._head.side.tables.get(uid)
+                if not (old and new and old.relation and new.relation) or new.source_name:
+                    continue
+                if uid in self._after and uid in self._before:
+                    results.append(self._judge(uid))
+                elif uid in self._after:
+                    results.append(
+                        BuiltTable(
+                            uid, error=f"Production has no {old.relation}. Give its manifest as --base."
+                        )
+                    )
+                elif uid in changed:
+                    error = (
+                        "It is not built in a schema of the branch's own. Run `dbt build` with such a target."
+                    )
+                    results.append(BuiltTable(uid, error=error))
+                else:
+                    results.append(BuiltTable(uid, "Not built on the branch."))
         return results
 
     def _judge(self, uid: str) -> BuiltTable:

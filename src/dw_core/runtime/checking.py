@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from dw_core import progress
 from dw_core.checks.results import Outcome, Result
 from dw_core.errors import AmbiguousName, ConfigError, DwError, UnknownName, Unreachable
 from dw_core.runtime.catalog import resolve
@@ -65,14 +66,15 @@ def check_each(
     Raises:
         ConfigError: dw.yml has a mistake. The readers of the tables that are left wait.
     """
-    for position, table in enumerate(tables, start=1):
-        try:
-            yield table, check_one(project, table, asked)
-        except ConfigError as error:
-            hold_unchecked(project, replace(asked, wanted=tables[position:], excluded=()), error)
-            raise
-        except DwError as error:
-            yield table, error
+    with progress.step("Checking", len(tables)) as checking:
+        for position, table in enumerate(checking.each(tables), start=1):
+            try:
+                yield table, check_one(project, table, asked)
+            except ConfigError as error:
+                hold_unchecked(project, replace(asked, wanted=tables[position:], excluded=()), error)
+                raise
+            except DwError as error:
+                yield table, error
 
 
 def reports_of(project: Project, tables: Sequence[str], asked: Asked) -> list[Report]:

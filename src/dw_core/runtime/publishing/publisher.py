@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from dw_core import progress
 from dw_core.approvals.identity import SYSTEM
 from dw_core.checks.publications import Build, Candidate, PendingPublication
 from dw_core.checks.results import Outcome
@@ -93,7 +94,9 @@ class Publisher:
     def _try_once(self) -> Publication | None:
         """None if a candidate has changed since its check."""
         require_known_lineage(self._catalog, self._pending.tables)
-        candidates = [self._checked(build) for build in self._pending.builds]
+        with progress.step("Checking", len(self._pending.builds)) as checking:
+            builds = checking.each(self._pending.builds, lambda build: build.table)
+            candidates = [self._checked(build) for build in builds]
         if problem := self._why_unchecked(candidates):
             return self._fail(DwError(problem), is_told=self._has_check_error())
         with self._project.store.read() as connection:  # Whatever SQL this must read, it reads with no lock.
@@ -113,7 +116,8 @@ class Publisher:
             table = self._catalog.published.by_id[build.table]
             writes.append(TableWrite(table, candidate, self._span(build), is_allowed))
         try:
-            commit_all(self._project, writes, confirm=self._require_not_held, conclude=self._conclude)
+            with progress.step("Writing the rows"):
+                commit_all(self._project, writes, confirm=self._require_not_held, conclude=self._conclude)
         except Changed:
             return None
         return self._outcome("published")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from dw_core import progress
 from dw_core.checks.results import OWN_CHECKS
 from dw_core.config.tables import TableSettings
 from dw_core.diagnosis.rules.cases import FailureToExplain
@@ -56,7 +57,8 @@ def diagnose(project: Project, incident: Incident) -> Incident:
     for case in cases:
         notes.changes += _known_changes(project, case, incident.tables)
     try:
-        _search(project, incident, cases, notes)
+        with progress.step(f"Diagnosing {incident.id}"):
+            _search(project, incident, cases, notes)
     except DwError as error:
         log.warning("The diagnosis of %s could not go on: %s", incident.id, error)
         notes.ruled_out.append(f"The search could not go on. {error}")

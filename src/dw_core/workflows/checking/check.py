@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from dw_core import progress
 from dw_core.checks.results import Window
 from dw_core.errors import DwError, StoreUnreachable
 from dw_core.runtime.checking import (
@@ -54,7 +55,8 @@ def check(
     """
     logical_time(project, at, window)  # A mistyped time is refused before anything waits for it.
     member, name = locate(project, table)
-    return shown(member, check_one(member, name, Asked([name], (), at, window, declared)))
+    with progress.step(f"Checking {table}"):
+        return shown(member, check_one(member, name, Asked([name], (), at, window, declared)))
 
 
 def check_all(

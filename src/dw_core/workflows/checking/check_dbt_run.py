@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from dw_core import progress
 from dw_core.checks.results import Window
 from dw_core.dbt import results as dbt
 from dw_core.dbt.builds import builds_in, is_buildable
@@ -76,7 +77,7 @@ def check_dbt_run(
     selection = " less ".join([*asked.wanted, *asked.excluded])
     invocation = Invocation(_results_path(project, results), selection, since, run_id, dbt_failed)
 
-    with alerts_grouped(project):
+    with alerts_grouped(project), progress.step("Importing dbt's results"):
         try:
             document = read_results(project, invocation)
             manifest = manifest_for(project, invocation.results)

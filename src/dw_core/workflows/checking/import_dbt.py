@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from dw_core import progress
 from dw_core.dbt import results as dbt
 from dw_core.runtime.dbt_runs import Warnings, examine_results
 from dw_core.runtime.members.dbt_files import member_of_results
@@ -72,7 +73,8 @@ def import_file(
     """As `import_dbt_results`, and also counts the tables that were built."""
     if project.is_whole:
         project, select, exclude = member_of_results(project, results, manifest, select, exclude)
-    found = examine_results(project, results, manifest, at, warnings, select, exclude)
-    examinations = [*found.of_tests, *found.of_builds]
-    reports = submit_all(project, examinations) if examinations else []
+    with progress.step("Importing dbt's results"):
+        found = examine_results(project, results, manifest, at, warnings, select, exclude)
+        examinations = [*found.of_tests, *found.of_builds]
+        reports = submit_all(project, examinations) if examinations else []
     return Imported([shown(project, report) for report in reports if report.results], found.built)

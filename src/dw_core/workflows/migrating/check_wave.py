@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from dw_core import progress
 from dw_core.errors import UnknownName, did_you_mean
 from dw_core.migration.comparing import compare_table
 from dw_core.migration.definition import Definition
@@ -41,11 +42,15 @@ def check_wave(
     wanted = sorted({_table_in(chosen, name) for name in tables}) or chosen.tables
     urgent = _voiding_outcomes(Standing(stored, chosen, conditions))
     found: dict[str, Comparison] = {}
-    for table in wanted:
-        found[table] = compare_table(project, table, conditions.terms[table], definition.settings.max_rows)
-        if found[table].outcome in urgent and table != wanted[-1]:
-            _store(definition, found)  # At once, so that no sign-off or crash comes before it.
-            found, urgent = {}, set()
+    with progress.step(f"Checking wave {chosen.number}", len(wanted)) as checking:
+        for table in wanted:
+            checking.advance()
+            found[table] = compare_table(
+                project, table, conditions.terms[table], definition.settings.max_rows
+            )
+            if found[table].outcome in urgent and table != wanted[-1]:
+                _store(definition, found)  # At once, so that no sign-off or crash comes before it.
+                found, urgent = {}, set()
     return WaveReport(_store(definition, found).standing(chosen.number))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy.engine import Connection
 
+from dw_core import progress
 from dw_core.approvals.identity import SYSTEM
 from dw_core.backtest import from_csv, from_table, past_loads, retention
 from dw_core.backtest.history import History, Period
@@ -38,8 +39,6 @@ from dw_core.warehouse.base import Family, Relation, Warehouse
 from dw_core.warehouse.measure.profile import measure
 from dw_core.warehouse.measure.scope import scope_of
 
-Track = Callable[[Sequence[Period]], Iterable[Period]]
-
 
 @dataclass(frozen=True)
 class BacktestOptions:
@@ -55,22 +54,22 @@ class BacktestOptions:
     keep: bool = False
 
 
-def backtest(project: Project, options: BacktestOptions, track: Track = iter) -> Backtest:
-    """Judge each past period as a live check would have. `track` passes the periods on, to show progress."""
+def backtest(project: Project, options: BacktestOptions) -> Backtest:
+    """Judge each past period as a live check would have."""
     if not options.table and (options.keep or not options.file):
         raise DwError(
             "Name a table, as in `dw backtest main.orders`. Only a --csv that is not kept needs none."
         )
     if project.is_whole and options.table:
         member, name = locate(project, options.table)
-        found, named = backtest(member, replace(options, table=name), track), user_names(member)
+        found, named = backtest(member, replace(options, table=name)), user_names(member)
         return replace(found, table=named(found.table or name), readers=tuple(map(named, found.readers)))
     node = resolve(project, options.table) if options.table else None
     settings = settings_of(project, node) if node else TableSettings()
     span = _span(project, settings, options)
     rules = Rules(node.id if node else "", settings, holidays_of(project), project.config.timezone)
     now = values = None
-    with ExitStack() as stack:
+    with progress.step("Reading the history"), ExitStack() as stack:
         relation = table = None
         if node and (project.has_warehouse or not options.file):
             warehouse = stack.enter_context(project.warehouse())
@@ -94,7 +93,9 @@ def backtest(project: Project, options: BacktestOptions, track: Track = iter) ->
             history = replace(history, notes=(*history.notes, *notes))
         if options.keep and relation and not history.unfit:
             now = _present(warehouse, relation, table, settings, span, history.periods[-1].at)
-    found = Backtest(None, history, replay(track(history.periods), rules, values))
+    with progress.step("Replaying", len(history.periods)) as replaying:
+        periods = replaying.each(history.periods, lambda period: f"{period.at:%Y-%m-%d}")
+        found = Backtest(None, history, replay(periods, rules, values))
     if node is None:
         return found
     found = replace(found, table=node.id, readers=tuple(catalog_of(project).lineage.downstream(node.id)))

@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from dw_core import progress
 from dw_core.dbt import results as dbt
 from dw_core.errors import DwError, UnknownName, did_you_mean
 from dw_core.names import DEFAULT_WAREHOUSE
@@ -82,7 +83,7 @@ def read_spend(
     period = Days(now.astimezone(zone).date(), max(days, DAYS_LEARNED), project.config.timezone)
     graph = catalog_of(project).graph
 
-    with _meter_of(project) as meter:
+    with progress.step("Reading what was spent"), _meter_of(project) as meter:
         if meter and results:
             raise DwError("This warehouse meters its own spend, so dbt's results are not read. Pass none.")
         metered = Metered(project, meter) if meter else None

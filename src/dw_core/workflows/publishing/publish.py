@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from dw_core import progress
 from dw_core.checks.publications import Build
 from dw_core.checks.results import Window
 from dw_core.errors import ConfigError
@@ -25,7 +26,7 @@ from dw_core.runtime.selection import names_one_table
 from dw_core.runtime.submit import time_and_window
 from dw_core.runtime.unchecked import Asked
 from dw_core.views.publication import Publication
-from dw_core.words import listed
+from dw_core.words import listed, some
 
 
 def publish(
@@ -74,10 +75,12 @@ def publish_selected(
         settings = settings_of(project, catalog_of(project).graph.nodes[table], asked.declared)
         builds.append(Build(table, *time_and_window(project, settings, at, asked.window)))
     groups = [builds] if together else [[build] for build in builds]
-    with alerts_grouped(project):
-        return [
-            Publisher(project, group, asked.declared, run_id, is_repeat=is_repeat).run() for group in groups
-        ]
+    publications = []
+    with alerts_grouped(project), progress.step("Publishing", len(groups)) as publishing:
+        for group in groups:
+            publishing.advance(some([build.table for build in group], 1))
+            publications.append(Publisher(project, group, asked.declared, run_id, is_repeat=is_repeat).run())
+    return publications
 
 
 def publish_kept_back(project: Project) -> list[Publication]:

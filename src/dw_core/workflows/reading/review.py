@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from dw_core import progress
 from dw_core.errors import DwError, UnknownName, did_you_mean
 from dw_core.review.breaks import BreakFinder
 from dw_core.review.builds import Builds
@@ -39,7 +40,7 @@ def review(
     """
     before, after = _sides(project, base, manifest)
     allowed = {_unique_id(name, before, after) for name in allow}
-    with production_of(project, before.path, after.folder) as production:
+    with progress.step("Reviewing"), production_of(project, before.path, after.folder) as production:
         old, new = Models(before, after), Models(after, before)
         classifier = Classifier(old, new)
         changes = classifier.changes()

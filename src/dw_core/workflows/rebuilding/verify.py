@@ -7,6 +7,7 @@ from datetime import datetime
 
 from sqlalchemy.engine import Connection
 
+from dw_core import progress
 from dw_core.checks.logical_times import FURTHEST_AHEAD, supersedes
 from dw_core.checks.results import OWN_CHECKS, Outcome, Run, worst
 from dw_core.errors import Refused, Unreachable
@@ -107,21 +108,21 @@ def _require_its_warehouse(project: Project, incident: Incident) -> None:
 def _repeat_checks(project: Project, incident: Incident) -> list[Examination]:
     """Check each table again at its latest logical time, and each window that failed at its own."""
     examinations = []
-    for failure in each_window(incident.failures):
-        if failure.source not in (OWN_CHECKS, BY_HAND):
-            continue
-        with project.store.read() as connection:
-            latest = runs.latest(connection, failure.table, OWN_CHECKS)
-        if failure.source == BY_HAND:
-            failure = _as_last_checked(project, failure, latest)
-        at = latest.at if latest and latest.window == failure.window else failure.at
-        if at > project.now() + FURTHEST_AHEAD:  # An earlier release took such a time.
-            at = project.now()
-        node = resolve(project, failure.table)
-        examination = examine(project, node, at, failure.window, failure.settings)
-        if examination.retryable:
-            raise Unreachable(examination.run.results[0].detail)
-        examinations.append(examination)
+    failures = [each for each in each_window(incident.failures) if each.source in (OWN_CHECKS, BY_HAND)]
+    with progress.step("Verifying", len(failures)) as verifying:
+        for failure in verifying.each(failures, lambda failure: failure.table):
+            with project.store.read() as connection:
+                latest = runs.latest(connection, failure.table, OWN_CHECKS)
+            if failure.source == BY_HAND:
+                failure = _as_last_checked(project, failure, latest)
+            at = latest.at if latest and latest.window == failure.window else failure.at
+            if at > project.now() + FURTHEST_AHEAD:  # An earlier release took such a time.
+                at = project.now()
+            node = resolve(project, failure.table)
+            examination = examine(project, node, at, failure.window, failure.settings)
+            if examination.retryable:
+                raise Unreachable(examination.run.results[0].detail)
+            examinations.append(examination)
     return examinations
 
 
