@@ -60,7 +60,7 @@ def read_history(
     periods = []
     unfinished = 0
     for start in sorted(values):
-        period = _period(start, values[start], span, settings, relation)
+        period = period_of(start, values[start], span, settings, relation)
         if period.at > span.end:
             unfinished += 1
         elif span.start is None or period.start >= span.start:
@@ -73,19 +73,17 @@ def read_history(
     ]
     if unfinished:
         notes.append(f"Times that are not over yet are left out: {unfinished:,}.")
-    return History(
-        tuple(periods), _usual_length(periods, span), span.zone, file.path.name, notes=tuple(notes)
-    )
+    return History(tuple(periods), usual_length(periods, span), span.zone, file.path.name, notes=tuple(notes))
 
 
-def _usual_length(periods: list[Period], span: Span) -> timedelta:
+def usual_length(periods: list[Period], span: Span) -> timedelta:
     """The median gap between periods. It goes by the local clock, so that every day is 24 hours long."""
     starts = [period.start.astimezone(span.zone).replace(tzinfo=None) for period in periods]
     gaps = [later - earlier for earlier, later in pairwise(starts) if later > earlier]
     return median_low(gaps or [span.average_length])
 
 
-def _period(
+def period_of(
     start: datetime,
     values: Mapping[Series, float],
     span: Span,

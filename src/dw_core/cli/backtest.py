@@ -50,6 +50,9 @@ def backtest(
     ] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Delete what --keep stored.")] = False,
     csv: Annotated[Path | None, _option("FILE", "Read the history from this file.")] = None,
+    elementary: Annotated[
+        bool, typer.Option("--elementary", help="Read the history from Elementary's tables.")
+    ] = False,
     date_order: Annotated[str | None, _option("dmy|mdy|ymd", "How the file writes 01/02/03.")] = None,
     decimal: Annotated[str | None, _option("point|comma", "The file's decimal mark.")] = None,
     as_json: JsonOption = False,
@@ -60,8 +63,10 @@ def backtest(
     from dw_core.runtime.project import Project
     from dw_core.workflows.operating import backtest as workflow
 
-    if forget and (not tables or any((time_column, start, end, every, html, keep, csv))):
+    if forget and (not tables or any((time_column, start, end, every, html, keep, csv, elementary))):
         raise DwError("--forget takes a table and no other option. Write `dw backtest TABLE --forget`.")
+    if elementary and (csv or time_column or every):
+        raise DwError("Elementary's runs have their own times. Drop --csv, --time-column and --every.")
     if (date_order or decimal) and not csv:
         raise DwError("--date-order and --decimal describe a file. Give it with --csv.")
     if html and (not html.parent.is_dir() or html.suffix.lower() not in (".html", ".htm")):
@@ -86,6 +91,7 @@ def backtest(
         end=parse_time(end, project),
         every=parse_period(every, "--every") if every else None,
         keep=keep,
+        elementary=elementary,
     )
     if selected:
         _backtest_each(project, selected, options, html, as_json=as_json)

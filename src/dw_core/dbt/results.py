@@ -38,6 +38,10 @@ class DbtResult:
     nodes: tuple[str, ...]
     """The unique id of what was tested. A hand-written test can read several."""
     result: Result
+    unique_id: str = ""
+    """The test's own."""
+    package: str | None = None
+    """The package that a generic test comes from, such as `elementary`."""
 
 
 def load(artifact: Artifact, needs: str, kind: str) -> Entry:
@@ -133,7 +137,8 @@ def results_of(entries: list[Entry], manifest: Entry) -> Iterator[DbtResult]:
         if uid.startswith("source."):
             yield DbtResult(FRESHNESS, (uid,), _freshness_result(entry))
         elif test := manifest["nodes"].get(uid):
-            yield DbtResult(TESTS, tested_by(test), _test_result(entry, test))
+            package = (test.get("test_metadata") or {}).get("namespace")
+            yield DbtResult(TESTS, tested_by(test), _test_result(entry, test), uid, package)
         else:
             raise DwError(f"The dbt manifest has no {uid}. Pass the manifest.json of the same dbt run.")
 

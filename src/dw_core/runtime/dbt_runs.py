@@ -19,6 +19,7 @@ from dw_core.errors import DwError, UnknownName, logged_and_ignored
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectors import select as select_nodes
 from dw_core.names import table_id
+from dw_core.runtime.anomaly_details import with_anomaly_details
 from dw_core.runtime.catalog import catalog_of, dbt_of, manifest_path
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.project import Project
@@ -76,7 +77,9 @@ def examine_results(
     written_at = dbt.generated_at(document)
     moment = logical_time(project, at or written_at)
 
-    tested = list(dbt.results_of(entries, dbt_manifest))
+    tested = with_anomaly_details(
+        project, list(dbt.results_of(entries, dbt_manifest)), document, dbt_manifest
+    )
     retired = []
     if is_freshness:
         tested += _untested_sources(project, dbt_manifest, tested, select, exclude)

@@ -24,6 +24,7 @@ NOT_FOR_A_PASSING_CHECK = (
     "dw_core.cli.incidents",
     "dw_core.dbt.manifest",
     "dw_core.diagnosis",
+    "dw_core.elementary",
     "dw_core.github",
     "dw_core.lightdash",
     "dw_core.lineage.dbt_project",

@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 
 from dw_core import progress
 from dw_core.approvals.identity import SYSTEM
-from dw_core.backtest import from_csv, from_table, past_loads, retention
+from dw_core.backtest import from_csv, from_elementary, from_table, past_loads, retention
 from dw_core.backtest.history import History, Period
 from dw_core.backtest.replay import Rules, replay
 from dw_core.backtest.report import Backtest
@@ -26,7 +26,7 @@ from dw_core.errors import DwError, QueryError, Refused, UnknownName
 from dw_core.incidents.records import Event
 from dw_core.lineage.graph import Node
 from dw_core.names import quote
-from dw_core.runtime.catalog import catalog_of, resolve
+from dw_core.runtime.catalog import catalog_of, dbt_of, resolve
 from dw_core.runtime.examine import holidays_of, settings_of
 from dw_core.runtime.members.incidents import user_names
 from dw_core.runtime.members.names import locate
@@ -42,7 +42,7 @@ from dw_core.warehouse.measure.scope import scope_of
 
 @dataclass(frozen=True)
 class BacktestOptions:
-    """What to replay: a table's own rows, or a file."""
+    """What to replay: a table's own rows, a file, or what Elementary measured."""
 
     table: str | None
     file: from_csv.CsvFile | None = None
@@ -52,6 +52,7 @@ class BacktestOptions:
     """Taken as the present."""
     every: Length | None = None
     keep: bool = False
+    elementary: bool = False
 
 
 def backtest(project: Project, options: BacktestOptions) -> Backtest:
@@ -78,6 +79,11 @@ def backtest(project: Project, options: BacktestOptions) -> Backtest:
             relation = warehouse.describe(name, asked_as=None if published else options.table)
         if options.file:
             history = from_csv.read_history(options.file, options.time_column, span, settings, relation)
+        elif options.elementary:
+            assert node is not None
+            assert relation is not None
+            dbt = dbt_of(project)
+            history = from_elementary.read_history(warehouse, relation, dbt, node.id, settings, span)
         else:
             assert node is not None
             assert relation is not None
