@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dw_core.checks.inputs import NotMeasured
+from dw_core.errors import log_handled
 from dw_core.lightdash.metrics import aggregate_of
 from dw_core.lightdash.model import LeftOut, Model
 from dw_core.sql.expressions import value_columns
@@ -31,6 +32,8 @@ class Choice:
 
     taken: dict[str, exp.Expr] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    rows_behind: dict[str, list[exp.Expr]] = field(default_factory=dict)
+    """For one that is taken, the counts that tell whether its value would show a row."""
 
 
 def choose(model: Model, scope: Scope, sensitive: Collection[str]) -> Choice:
@@ -42,22 +45,24 @@ def choose(model: Model, scope: Scope, sensitive: Collection[str]) -> Choice:
             if len(choice.taken) == MOST_METRICS:
                 raise LeftOut(f"it comes after the first {MOST_METRICS}")
             aggregate = aggregate_of(model, name, scope)
+            behind = _rows_behind(aggregate)
             _require_readable(aggregate, scope)
             _require_no_row_values(aggregate, scope, sensitive)
             if len(sorts | _sorts_in(aggregate)) > MOST_SORTS:
                 raise LeftOut(f"it comes after the first {MOST_SORTS} distinct counts and percentiles")
         except LeftOut as reason:
             choice.left_out[name] = str(reason)
-        except RecursionError:
-            choice.left_out[name] = "it is nested too deeply"
+        except Exception:  # Whatever is odd about one metric, the table's check must still run.
+            log_handled()
+            choice.left_out[name] = "it cannot be understood"
         else:
             sorts |= _sorts_in(aggregate)
-            choice.taken[name] = aggregate
+            choice.taken[name], choice.rows_behind[name] = aggregate, behind
     _leave_out_refused(choice, scope)
     return choice
 
 
-def rows_behind(aggregate: exp.Expr) -> list[exp.Expr]:
+def _rows_behind(aggregate: exp.Expr) -> list[exp.Expr]:
     """For each sum, average or the like in a metric, a count of the rows that it tells anything of."""
     counts: list[exp.Expr] = []
     for part in aggregate.find_all(*_BLENDS, *_PICKS):
@@ -122,7 +127,7 @@ def _leave_out_refused(choice: Choice, scope: Scope) -> None:
     """SQL that the warehouse refuses is found here, where a try is free, and not in the check's pass."""
     tried: dict[tuple[str, int], exp.Expr] = {}
     for name, aggregate in choice.taken.items():
-        for position, part in enumerate((aggregate, *rows_behind(aggregate))):
+        for position, part in enumerate((aggregate, *choice.rows_behind[name])):
             tried[name, position] = part.copy()
     answers = scan(scope.narrowed("1 = 0"), dict(tried.items()))
     for name, position in tried:

@@ -40,6 +40,9 @@ def aggregate_of(model: Model, name: str, scope: Scope) -> exp.Expr:
         raise LeftOut("it has a subquery, a window function or a parameter")
     if reads_clock(tree):
         raise LeftOut("it reads the clock")
+    for column in list(tree.find_all(exp.Column)):
+        while isinstance(column.parent, exp.Paren):
+            column.parent.replace(column)
     for division in list(tree.find_all(exp.Div)):  # Or a quiet day would break the query.
         if not isinstance(division.expression.unnest(), (exp.Nullif, exp.Literal)):
             division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))

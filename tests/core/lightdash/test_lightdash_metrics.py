@@ -7,6 +7,7 @@ import pytest
 import dw_core
 from dw_core.warehouse.base import Warehouse
 from dw_core.warehouse.failures import timed_out
+from tests.support.manifests import model
 from tests.support.shop import LOST_REGIONS
 
 REVENUE = {"revenue": {"type": "sum", "sql": "${TABLE}.amount"}}
@@ -119,6 +120,7 @@ def test_what_cannot_be_computed_or_would_show_a_row_is_left_out_and_doctor_says
             metric("number", "1); drop table orders; select (1"),
             "cannot be read as one SQL expression",
         ),
+        "deep": (metric("sum", " + ".join(["amount"] * 1500) + " + sum()"), ""),
         "circle": (metric("number", "${circle} + 1"), "refers to itself"),
         "gone": (metric("sum", "${discount}"), "reads discount, which is no column"),
         "unknown": (metric("sum", "no_such_function(amount)"), "is refused by the warehouse"),
@@ -199,6 +201,20 @@ def test_a_moved_metric_only_warns_unless_a_setting_says_otherwise(shop, describ
     assert shop.run_days(8).outcome == "pass"
     shop.sql(CENTS)
     assert (shop.check().outcome, shop.gate()) == (outcome, gate)
+
+
+def test_diagnosis_follows_a_failed_metric_as_it_does_one_in_dw_yml(shop, describe):
+    sql = 'select sum(amount) as amount from "shop"."main"."orders" group by order_id % 10'
+    shop.sql(f"create view sales as {sql}")
+    sales = model("sales", "orders", compiled_code=sql, meta={"metrics": REVENUE})
+    describe({}, {}, sales, resource_type="source", source_name="erp")
+    shop.configure(lightdash_metrics="fail")
+    for _ in range(7):
+        shop.check("sales")
+        shop.wait(days=1)
+    shop.sql("insert into orders from orders")
+    diagnosis = shop.incident(shop.check("sales").incident).diagnosis
+    assert [(each.kind, each.table) for each in diagnosis.findings] == [("source_duplicates", "main.orders")]
 
 
 def test_a_failed_metric_that_can_no_longer_be_computed_is_no_proof(shop, describe):

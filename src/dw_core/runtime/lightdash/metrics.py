@@ -13,7 +13,7 @@ from dw_core.checks.metrics import MANY_SEGMENTS, metrics
 from dw_core.checks.results import Outcome, Result
 from dw_core.config.tables import Metric, TableSettings
 from dw_core.errors import QueryError
-from dw_core.lightdash.choice import Choice, choose, rows_behind
+from dw_core.lightdash.choice import Choice, choose
 from dw_core.lightdash.model import Model
 from dw_core.runtime.catalog import catalog_of
 from dw_core.runtime.column_hints import sensitive_columns
@@ -43,8 +43,8 @@ class LightdashMetrics:
     def aggregates(self) -> dict[Hashable, exp.Expr]:
         """What the check's pass is to compute. Metrics that are alike share a column."""
         wanted: dict[Hashable, exp.Expr] = {}
-        for aggregate in self.choice.taken.values():
-            for part in (aggregate, *rows_behind(aggregate)):
+        for name, aggregate in self.choice.taken.items():
+            for part in (aggregate, *self.choice.rows_behind[name]):
                 wanted[self._label(part)] = part.copy()
         return wanted
 
@@ -67,7 +67,7 @@ class LightdashMetrics:
         values, lacking = {}, []
         settings = self.as_settings()
         for name in list(settings):
-            if value := self._value(self.choice.taken[name.removeprefix(PREFIX)], inputs.profile):
+            if value := self._value(name.removeprefix(PREFIX), inputs.profile):
                 values[name] = value
             else:
                 lacking.append(name.removeprefix(PREFIX))
@@ -83,8 +83,9 @@ class LightdashMetrics:
             results.append(Result("metric", Outcome.SKIPPED, name=f"{PREFIX}*", detail=detail))
         return results
 
-    def _value(self, aggregate: exp.Expr, profile: Profile) -> MetricValues | None:
-        behind = [profile.more.get(self._label(count)) for count in rows_behind(aggregate)]
+    def _value(self, name: str, profile: Profile) -> MetricValues | None:
+        aggregate = self.choice.taken[name]
+        behind = [profile.more.get(self._label(count)) for count in self.choice.rows_behind[name]]
         if any(not isinstance(rows, int) or 0 < rows < FEWEST_ROWS for rows in behind):
             return None
         answer = profile.more.get(self._label(aggregate))
