@@ -40,9 +40,9 @@ def aggregate_of(model: Model, name: str, scope: Scope) -> exp.Expr:
         raise LeftOut("it has a subquery, a window function or a parameter")
     if reads_clock(tree):
         raise LeftOut("it reads the clock")
-    for column in list(tree.find_all(exp.Column)):
-        while isinstance(column.parent, exp.Paren):
-            column.parent.replace(column)
+    for parentheses in list(tree.find_all(exp.Paren)):
+        if isinstance(parentheses.unnest(), exp.Column):
+            parentheses.replace(parentheses.this)
     for division in list(tree.find_all(exp.Div)):  # Or a quiet day would break the query.
         if not isinstance(division.expression.unnest(), (exp.Nullif, exp.Literal)):
             division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))
@@ -54,7 +54,7 @@ class _Compiler:
         self._model, self._scope = model, scope
 
     def compile(self, name: str) -> exp.Expr:
-        return self._parse(expand(self._metric_sql(name), self._sql_of)).unnest()
+        return self._parse(expand(self._metric_sql(name), self._sql_of)).unnest().copy()
 
     def _sql_of(self, reference: str) -> str:
         field = self._model.own_field(reference)

@@ -133,6 +133,7 @@ def test_what_cannot_be_computed_or_would_show_a_row_is_left_out_and_doctor_says
         "all_pay": (metric("sum", "pay"), "could show a value of pay"),
         "top_pay": (metric("number", "max(${pay}) + 0"), "could show a value of pay"),
         "any_pay": (metric("number", "any_value(pay) + count(*)"), "is not made of counts"),
+        "bare": (metric("number", "${TABLE}.amount"), "is not made of counts"),
         "ignored": (metric("count", "region"), "reads region, which is under `ignore`"),
     }
     describe(
@@ -184,7 +185,7 @@ def test_many_metrics_share_the_checks_one_pass_and_few_may_sort(shop, describe,
     names = watched(shop.check())
     assert (len(names), sum(name.startswith("d") for name in names)) == (50, 4)
     (only_pass,) = [sql for sql in queries if 'FROM "shop"."main"."orders"' in sql and "1 = 0" not in sql]
-    assert only_pass.count("SUM(") == 25
+    assert only_pass.count('SUM(CASE WHEN "amount" >') == 25
 
 
 @pytest.mark.parametrize(
