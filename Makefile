@@ -17,7 +17,7 @@ CORE_2 := $(addprefix tests/core/,store values views warehouse web workflows)
 QUICK := $(addprefix tests/core/,approvals baselines checks config dbt extension github incidents lineage notify repairs \
 	review serve store views warehouse web cli/test_commands.py workflows/test_gate.py workflows/test_loop.py) tests/project
 # The longest come first.
-LANES := test-airflow test-core-1 test-core-2 test-airflow-2 test-dagster test-airflow-3-1
+LANES := test-airflow test-core-1 test-core-2 test-airflow-2 test-dagster test-airflow-3-1 test-prefect
 
 .PHONY: demo setup test test-core $(LANES) test-versions quick lint programs snapshots constraints
 
@@ -42,10 +42,13 @@ test-airflow-3-1: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup
 test-dagster: .venv/.setup
 	$(BIN)/pytest -q tests/dagster
 
+test-prefect: .venv/.setup .venvs/prefect/.setup
+	.venvs/prefect/bin/python -m pytest -q tests/prefect
+
 test-core: test-core-1 test-core-2
 
 test-core-1: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
-	$(BIN)/pytest -q $(addprefix --ignore=,tests/airflow tests/dagster tests/versions $(CORE_2))
+	$(BIN)/pytest -q $(addprefix --ignore=,tests/airflow tests/dagster tests/prefect tests/versions $(CORE_2))
 
 test-core-2: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
 	$(BIN)/pytest -q $(CORE_2)
@@ -58,10 +61,11 @@ test-versions: programs .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sai
 quick: .venv/.setup
 	$(IN_MEMORY) $(BIN)/pytest -m "not slow" -n 2 -q $(or $(ONLY),$(QUICK))
 
-lint: .venv/.setup
+lint: .venv/.setup .venvs/prefect/.setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --python-executable .venvs/prefect/bin/python --cache-dir .mypy_cache/prefect --follow-imports silent src/dw_prefect
 	$(BIN)/lint-imports
 
 programs:
@@ -74,8 +78,9 @@ snapshots: .venv/.setup
 		$(BIN)/python -m tests.project.pins $$list > tests/project/$$list.txt || exit 1; done
 
 constraints: $(BIN)/uv
-	$(PIN) pyproject.toml --all-extras --group test -o constraints/main.txt
+	$(PIN) pyproject.toml --extra $(EXTRAS) --group test -o constraints/main.txt
 	$(PIN) pyproject.toml --extra postgres --extra demo --group airflow2 -o constraints/airflow2.txt
+	$(PIN) pyproject.toml --extra prefect --extra postgres --extra demo --group prefect -o constraints/prefect.txt
 	$(PIN) --group bigquery-emulator -o constraints/bigquery.txt
 	$(PIN) --group fakesnow -o constraints/fakesnow.txt
 	$(PIN) --group sail -o constraints/sail.txt
@@ -94,9 +99,9 @@ $(BIN)/uv:
 	$(BIN)/python -m compileall -q src
 	@touch $@ .venv/.demo
 
-.venvs/airflow2/.setup: pyproject.toml constraints/airflow2.txt | $(BIN)/uv
+.venvs/airflow2/.setup .venvs/prefect/.setup: .venvs/%/.setup: pyproject.toml constraints/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
-	$(INSTALL) --python $(@D) -r constraints/airflow2.txt -e .
+	$(INSTALL) --python $(@D) -r constraints/$*.txt -e .
 	@touch $@
 
 .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup: .venvs/%/.setup: constraints/%.txt | $(BIN)/uv

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import timedelta
 from enum import Enum
 from typing import Annotated, Literal
@@ -33,6 +34,8 @@ class Autonomy(str, Enum):
 class RebuildTarget(Section):
     airflow_dag: Text | None = None
     dagster_job: Text | None = None
+    prefect_deployment: Text | None = None
+    """As Prefect writes it: FLOW/DEPLOYMENT."""
     orchestrator: Annotated[Text, BeforeValidator(lowered)] | None = None
     """The name under which any other orchestrator claims its rebuilds. It goes with `name`."""
     name: Text | None = None
@@ -42,9 +45,13 @@ class RebuildTarget(Section):
     def _exactly_one(self) -> RebuildTarget:
         if bool(self.orchestrator) != bool(self.name):
             raise ValueError("`orchestrator` and `name` go together. Give both")
-        given = [job for job in (self.airflow_dag, self.dagster_job, self.name) if job]
+        given = [job for job in (self.airflow_dag, self.dagster_job, self.prefect_deployment, self.name) if job]
         if len(given) != 1:
-            raise ValueError("name either airflow_dag or dagster_job, or an orchestrator and a name")
+            raise ValueError(
+                "name either airflow_dag or dagster_job or prefect_deployment, or an orchestrator and a name"
+            )
+        if self.prefect_deployment and not re.fullmatch("[^/]+/[^/]+", self.prefect_deployment):
+            raise ValueError("write prefect_deployment as FLOW/DEPLOYMENT, as `prefect deployment ls` does")
         return self
 
 

@@ -14,7 +14,7 @@ from dw_core.config.model import Config
 from dw_core.errors import ConfigError
 
 DEFAULT_DOMAIN = "default"
-_JOB_NOUNS = {"airflow": "Airflow DAG", "dagster": "Dagster job"}
+_JOB_NOUNS = {"airflow": "Airflow DAG", "dagster": "Dagster job", "prefect": "Prefect deployment"}
 
 
 @dataclass(frozen=True)
@@ -168,6 +168,8 @@ def _target(rebuild: RebuildTarget | None) -> Target | None:
         return Target("airflow", rebuild.airflow_dag)
     if rebuild.dagster_job:
         return Target("dagster", rebuild.dagster_job)
+    if rebuild.prefect_deployment:
+        return Target("prefect", rebuild.prefect_deployment)
     return Target(str(rebuild.orchestrator), str(rebuild.name))
 
 

@@ -156,8 +156,11 @@ def test_ending_a_hold_without_proof_takes_every_domain_that_failed(kind):
 
 
 def test_a_rebuild_can_go_to_any_orchestrator():
-    target = policy(rebuild={"orchestrator": "Prefect", "name": "build/nightly"}).target
-    assert (target.orchestrator, str(target)) == ("prefect", "prefect build/nightly")
+    target = policy(rebuild={"orchestrator": "Kestra", "name": "build/nightly"}).target
+    assert (target.orchestrator, str(target)) == ("kestra", "kestra build/nightly")
+    target = policy(rebuild={"prefect_deployment": "build/nightly"}).target
+    assert target == policy(rebuild={"orchestrator": "Prefect", "name": "build/nightly"}).target
+    assert str(target) == "Prefect deployment build/nightly"
     spelt_out = policy(rebuild={"orchestrator": "airflow", "name": "build"})
     assert spelt_out == policy()
 
@@ -169,6 +172,8 @@ def test_a_rebuild_can_go_to_any_orchestrator():
         ({"airflow_dag": "build", "name": "build"}, "go together"),
         ({"airflow_dag": "build", "orchestrator": "prefect", "name": "build"}, "name either"),
         ({}, "name either"),
+        ({"airflow_dag": "build", "prefect_deployment": "build/nightly"}, "name either"),
+        ({"prefect_deployment": "nightly"}, "as FLOW/DEPLOYMENT"),
     ],
 )
 def test_a_rebuild_goes_to_exactly_one_job(rebuild, why):

@@ -11,6 +11,7 @@ from decimal import Decimal
 from dw_core.checks.results import VALUE_CHECKS, Outcome, Result
 from dw_core.checks.wording import show_duration, show_number, show_range, unit_of
 from dw_core.incidents.diagnosis import Edit
+from dw_core.incidents.policy import Target
 from dw_core.views.edits import changed_lines, commit_lines
 from dw_core.views.receipts import document as doc
 from dw_core.views.series import measure_name
@@ -26,7 +27,6 @@ _KINDS = {"ml": "ML model", "ml_model": "ML model", "ephemeral": "ephemeral mode
 _WEB_ADDRESS = re.compile(r"(https?://|/(?![/\\]))[^\s<>\"]*", re.IGNORECASE)
 _HUNK_HEADER = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _FILE_HEADERS = ("--- ", "+++ ", "diff ", "index ", "new file", "deleted file")
-_TARGETS = {"airflow": "Airflow DAG", "dagster": "Dagster job"}
 
 
 def value(measured: doc.Measurement) -> str:
@@ -126,7 +126,7 @@ def outcome_of(decision: doc.Decision, receipt: doc.Receipt) -> str:
 
 def target(where: doc.Target) -> str:
     """The DAG or job that rebuilds."""
-    return f"{_TARGETS.get(where.orchestrator, where.orchestrator)} {where.name}"
+    return str(Target(where.orchestrator, where.name))
 
 
 def kind(name: str) -> str:

@@ -288,7 +288,10 @@ def _notes_on(project: Project, policy: Policy) -> Iterator[str]:
     if not (config.serve and config.serve.oidc) and any(map(is_provider_group, deciders_of([policy]))):
         yield "A provider's group has no members until they can sign in. Set `serve.oidc`."
     if not (policy.allow_self_asserted or has_codes or has_pages):
-        yield "Decisions need Airflow's sign-in. For personal codes, set `alerts.smtp` and `people`."
+        if policy.target and policy.target.orchestrator != "airflow":
+            yield "Decisions need proof of identity. Set `serve`, or `alerts.smtp` and `people` for codes."
+        else:
+            yield "Decisions need Airflow's sign-in. For personal codes, set `alerts.smtp` and `people`."
 
 
 def _route(project: Project, name: str, route: Route, *, send: bool) -> str:

@@ -31,7 +31,7 @@ def claim_rebuilds(project: Project, orchestrator: str, *, incident: str | None 
 
     Args:
         project: From `Project.load`.
-        orchestrator: airflow, dagster, or the `orchestrator` of a domain's `rebuild`, in lower case.
+        orchestrator: airflow, dagster, prefect, or the `orchestrator` of a domain's `rebuild`, in lower case.
         incident: Only this incident's. The default is all.
     """
     if project.is_whole:

@@ -1,0 +1,67 @@
+"""The flow that takes each approved rebuild one step further, and does what time brings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prefect import flow, get_run_logger
+
+import dw_core
+from dw_core import extension
+from dw_prefect.artifacts import show_incident
+from dw_prefect.flow_runs import Caller
+from dw_prefect.orchestrator import PrefectOrchestrator
+
+
+@flow(name="dw-repair", persist_result=False)
+def dw_repair(config: str | None = None) -> None:
+    """Launch, follow and verify approved rebuilds. Then publish, remind, expire and retry alerts.
+
+    Schedule it every minute or so. It waits for nothing, and its runs may overlap or die at any point.
+
+    Args:
+        config: The path of dw.yml. The default is DW_CONFIG, else ./dw.yml.
+    """
+    problems: list[str] = []
+    with dw_core.Project.load(config) as project:
+        Caller(project)  # It refuses a store that other runs would not share.
+        prefect = PrefectOrchestrator(project)
+        with _carrying_on("Rebuilds", problems):
+            for rebuild in dw_core.claim_rebuilds(project, prefect.name):
+                with _carrying_on(rebuild.incident, problems):
+                    _advance(project, rebuild, prefect)
+            for rebuild in extension.abandoned_rebuilds(project, prefect.name):
+                with _carrying_on(rebuild.incident, problems):
+                    extension.advance_rebuild(project, rebuild, prefect, verify=False)
+        with _carrying_on("The tick", problems):
+            dw_core.tick(project)
+    if problems:
+        raise dw_core.DwError(*problems, "The next run tries again.")
+
+
+def _advance(project: dw_core.Project, rebuild: dw_core.Rebuild, prefect: PrefectOrchestrator) -> None:
+    lost = "its run was deleted. Approve again for a new one."
+    status = extension.advance_rebuild(project, rebuild, prefect, lost_detail=lost)
+    incident = dw_core.get_incident(project, rebuild.incident)
+    get_run_logger().info("%s: %s", incident.id, dw_core.standing(incident))
+    if status and status.state is extension.RunState.RUNNING:
+        return
+    if incident.closed:
+        news = f"Receipt: {dw_core.write_receipts(project, incident.id)['html']}"
+    elif status and status.state is extension.RunState.FAILED:
+        news = f"The rebuild failed: {status.detail}"
+    else:
+        news = "The rebuild has ended, and the checks still do not pass."
+    get_run_logger().info("%s: %s", incident.id, news)
+    show_incident(project, incident, news)
+
+
+@contextmanager
+def _carrying_on(subject: str, problems: list[str]) -> Iterator[None]:
+    """One incident's trouble must not keep the others waiting."""
+    try:
+        yield
+    except Exception as error:
+        get_run_logger().error("%s: %s", subject, error, exc_info=not isinstance(error, dw_core.DwError))
+        problems.append(f"{subject}: {error}")
