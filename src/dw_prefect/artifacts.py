@@ -45,9 +45,9 @@ def show_reports(
     _write(subject, paragraphs or ["Nothing was checked."])
 
 
-def show_incident(project: dw_core.Project, incident: dw_core.Incident, *news: str) -> None:
-    """Write an artifact of what has just happened to an incident, and where it stands."""
-    _write(incident.id, [*map(_text, news), *_incident(project, incident)])
+def show_incident(project: dw_core.Project, incident: dw_core.Incident) -> None:
+    """Write an artifact that says where an incident stands."""
+    _write(incident.id, _incident(project, incident))
 
 
 def _incident(project: dw_core.Project, incident: dw_core.Incident) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _incident(project: dw_core.Project, incident: dw_core.Incident) -> Iterator[
     yield f"### {_text(summary.id)}"
     yield _text(summary.standing)
     if summary.cause:
-        yield f"**Cause.** {_text(summary.cause)}"
+        yield _text(summary.cause)
     if not incident.closed:
         yield "**Held**" if incident.holding else "**Reached, and not held**"
         yield _bullets(node.id for node in summary.held)

@@ -51,7 +51,9 @@ def dw_check(
         caller = Caller(project)
         at, window = caller.period(at, window)
         if exclude or extension.is_selection(project, table):
-            reports = dw_core.check_all(project, table, exclude=exclude, at=at, window=window, declared=checks)
+            reports = dw_core.check_all(
+                project, table, exclude=exclude, at=at, window=window, declared=checks
+            )
         else:
             reports = [dw_core.check(project, table, at=at, window=window, declared=checks)]
         show_reports(project, f"check {table}", reports)

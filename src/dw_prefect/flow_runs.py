@@ -42,7 +42,9 @@ def run_of(rebuild: dw_core.Rebuild) -> FlowRun | None:
     with get_client(sync_client=True) as client:
         runs = client.read_flow_runs(
             flow_filter=FlowFilter(name=FlowFilterName(any_=[flow_name])),
-            flow_run_filter=FlowRunFilter(idempotency_key=FlowRunFilterIdempotencyKey(any_=[key_of(rebuild)])),
+            flow_run_filter=FlowRunFilter(
+                idempotency_key=FlowRunFilterIdempotencyKey(any_=[key_of(rebuild)])
+            ),
         )
     # Deleting a run frees its key, so the run must also be the one on the record.
     return next((run for run in runs if not rebuild.url or str(run.id) in rebuild.url), None)

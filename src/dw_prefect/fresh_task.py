@@ -22,7 +22,9 @@ class FreshTask(Task[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         result = super().__call__(*args, **kwargs)
         if result is None:  # After a failure in `wait_for`, Prefect skips the task and lets the flow go on.
-            raise dw_core.DwError(f"{self.name} did not run, as a task that it waits for failed. See its log.")
+            raise dw_core.DwError(
+                f"{self.name} did not run, as a task that it waits for failed. See its log."
+            )
         return result
 
     def with_options(self, **options: Any) -> Task[P, R]:

@@ -38,7 +38,9 @@ class PrefectOrchestrator:
             except ObjectNotFound:
                 raise missing from None
             if deployment.paused:
-                raise dw_core.Refused(f"the deployment {name} is paused. Resume or serve it, then approve again.")
+                raise dw_core.Refused(
+                    f"the deployment {name} is paused. Resume or serve it, then approve again."
+                )
             try:
                 run = client.create_flow_run_from_deployment(
                     deployment.id, name=rebuild.run_id, tags=["dw-rebuild"], idempotency_key=key_of(rebuild)

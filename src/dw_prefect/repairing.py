@@ -48,13 +48,8 @@ def _advance(project: dw_core.Project, rebuild: dw_core.Rebuild, prefect: Prefec
     if status and status.state is extension.RunState.RUNNING:
         return
     if incident.closed:
-        news = f"Receipt: {dw_core.write_receipts(project, incident.id)['html']}"
-    elif status and status.state is extension.RunState.FAILED:
-        news = f"The rebuild failed: {status.detail}"
-    else:
-        news = "The rebuild has ended, and the checks still do not pass."
-    get_run_logger().info("%s: %s", incident.id, news)
-    show_incident(project, incident, news)
+        get_run_logger().info("Receipt: %s", dw_core.write_receipts(project, incident.id)["html"])
+    show_incident(project, incident)
 
 
 @contextmanager

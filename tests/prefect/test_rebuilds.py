@@ -144,13 +144,17 @@ def test_two_deployments_of_one_flow_have_different_keys(shop, approved):
     assert key_of(rebuild) != key_of(replace(rebuild, target=sibling))
 
 
-def test_a_run_that_ends_badly_needs_a_new_approval_and_cannot_be_retried_past_the_hold(shop, server, approved):
+def test_a_run_that_ends_badly_needs_a_new_approval_and_cannot_be_retried_past_the_hold(
+    shop, server, approved
+):
     deployed = approved(lambda: dw_gate("main.orders"))
     for number, ending in enumerate([Failed, Crashed, Cancelled], 1):
         run = launched(deployed)
         server.set_flow_run_state(run.id, ending(message="password=hunter2"), force=True)
         dw_repair()
-        assert failure(shop) == f"the run ended as {ending.__name__.lower()}. Read its logs, then approve again."
+        assert (
+            failure(shop) == f"the run ended as {ending.__name__.lower()}. Read its logs, then approve again."
+        )
         assert len(deployed.runs()) == number
         approve(shop, "INC-1")
     dw_repair()
@@ -227,7 +231,9 @@ def test_a_rebuild_checks_the_window_that_failed(shop, server):
     window = dw_core.Window(day, day + 24 * HOUR)
     dated = f"alter table orders add column day date default '{day:%F}'"
     deployed = Deployed(server, lambda: shop.build(dated) or dw_check("main.orders")[0].window)
-    shop.configure(domain={"rebuild": {"prefect_deployment": deployed.name}}, table={"window": {"column": "day"}})
+    shop.configure(
+        domain={"rebuild": {"prefect_deployment": deployed.name}}, table={"window": {"column": "day"}}
+    )
     shop.build(DUPLICATES, dated)
     approve(shop, shop.check(window=window).incident)
     assert deployed.execute(launched(deployed)).result() == window
@@ -238,7 +244,9 @@ def test_dbt_is_given_the_plan_s_selection_with_a_full_refresh_or_event_times(sh
     approved()
     (rebuild,) = dw_core.claim_rebuilds(shop.project, "prefect")
     first = datetime(2026, 3, 1, 1, tzinfo=timezone(HOUR))
-    windows = tuple(dw_core.Window(first + days * 24 * HOUR, first + (days + 1) * 24 * HOUR) for days in (2, 0))
+    windows = tuple(
+        dw_core.Window(first + days * 24 * HOUR, first + (days + 1) * 24 * HOUR) for days in (2, 0)
+    )
     rebuild = replace(rebuild, select=("a", "b"), windows=windows, microbatch=True)
     monkeypatch.setattr(rebuilt, "current_rebuild", lambda config: rebuild)
     times = "--select a b --event-time-start 2026-03-0{}T00:00:00 --event-time-end 2026-03-04T00:00:00"

@@ -43,7 +43,10 @@ def test_at_l1_only_a_check_that_cannot_run_fails(shop):
 def test_the_logical_time_is_when_the_run_was_due_and_never_ahead(shop, server):
     deployed = Deployed(server, lambda: dw_check("main.orders")[0].at)
     now = datetime.now(timezone.utc)
-    assert deployed.execute(deployed.create_run(state=Scheduled(scheduled_time=now - HOUR))).result() == now - HOUR
+    assert (
+        deployed.execute(deployed.create_run(state=Scheduled(scheduled_time=now - HOUR))).result()
+        == now - HOUR
+    )
     early = deployed.create_run(state=Scheduled(scheduled_time=now + 48 * HOUR))
     server.set_flow_run_state(early.id, Scheduled(), force=True)
     assert now < deployed.execute(early).result() < now + HOUR
@@ -51,9 +54,10 @@ def test_the_logical_time_is_when_the_run_was_due_and_never_ahead(shop, server):
 
 def test_names_from_the_warehouse_stay_text_in_the_artifact(shop, server):
     column = "<img src=x> [a](http://127.0.0.1/) *b* | `c`"
-    shop.sql(f'create table "Größe_1" as select null::int as "{column}" from range(9)')
+    shop.sql(f'create table "Größe_1" as select 1 as "{column}" from range(9)')
     shop.configure(alerts={"link": "https://127.0.0.1/dw)/{incident}"})
-    state = in_flow(lambda: dw_check('main."Größe_1"', checks={"not_null": [column]}))
+    state = in_flow(lambda: dw_check('main."Größe_1"', checks={"key": [column]}))
+    assert "INC-1" in state.message
 
     (artifact,) = artifacts_of(server, state.state_details.flow_run_id)
     assert re.fullmatch("dw-check-main-[a-z0-9-]+", artifact.key)
@@ -62,7 +66,9 @@ def test_names_from_the_warehouse_stay_text_in_the_artifact(shop, server):
     assert re.findall("<(?:img|em|table|a)[^>]*>", html) == ['<a href="https://127.0.0.1/dw%29/INC-1">']
 
 
-@pytest.mark.parametrize("ask", [dw_check, dw_gate, dw_gate.with_options(name="renamed")], ids=lambda ask: ask.name)
+@pytest.mark.parametrize(
+    "ask", [dw_check, dw_gate, dw_gate.with_options(name="renamed")], ids=lambda ask: ask.name
+)
 def test_a_retried_flow_does_not_replay_an_earlier_pass(shop, ask):
     passes = []
 
@@ -148,7 +154,8 @@ def test_an_async_flow_can_submit_a_gate(shop):
 
 
 @pytest.mark.parametrize(
-    ("kind", "absolute", "passes"), [("kubernetes", True, False), ("process", False, False), ("process", True, True)]
+    ("kind", "absolute", "passes"),
+    [("kubernetes", True, False), ("process", False, False), ("process", True, True)],
 )
 def test_a_work_pool_needs_a_store_that_its_runs_share(shop, server, kind, absolute, passes):
     pool = server.create_work_pool(WorkPoolCreate(name=f"{kind}-{absolute}", type=kind)).name

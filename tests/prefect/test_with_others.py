@@ -28,8 +28,8 @@ DAGSTER = """
 from types import SimpleNamespace
 from tests.support.dagster_site import ShopSite, failure
 
-as_it_stands = SimpleNamespace(folder=folder, config={"domains": {"sales": {"rebuild": 1}}}, build=lambda: None)
-site = ShopSite(as_it_stands)
+config = {"domains": {"sales": {"rebuild": "as it is"}}}
+site = ShopSite(SimpleNamespace(folder=folder, config=config, build=lambda: None))
 assert "map is held by INC-1" in failure(site.run("map"))
 site.run("orders")
 """

@@ -1,5 +1,6 @@
 """All that programs may rely on, one fact to a line. `make snapshots` writes it to public_api.txt."""
 
+import ast
 import inspect
 from enum import Enum
 from importlib import import_module
@@ -12,6 +13,7 @@ from dw_core.cli.app import build_app
 from dw_core.config.load import _models_in
 from dw_core.config.model import Config
 from dw_core.mcp.tools import PROPOSING, READING
+from tests.support.manual import ROOT
 
 PACKAGES = ("dw_core", "dw_core.baselines", "dw_core.extension", "dw_airflow", "dw_dagster")
 METHODS = {
@@ -44,7 +46,24 @@ def surface():
     for package in map(import_module, PACKAGES):
         for name in package.__all__:
             lines += _parts(f"{package.__name__}.{name}", getattr(package, name))
-    return sorted(set(lines))
+    return sorted({*lines, *_prefect()})
+
+
+def _prefect():
+    """Prefect has an environment of its own, so its functions are read and not imported."""
+    statements = [
+        node for file in ROOT.glob("src/dw_prefect/*.py") for node in ast.parse(file.read_text()).body
+    ]
+    functions = {node.name: node.args for node in statements if isinstance(node, ast.FunctionDef)}
+    (names,) = (node.value for node in statements if ast.unparse(node).startswith("__all__"))
+    for name in ast.literal_eval(names):
+        arguments, called = functions[name], f"dw_prefect.{name}"
+        yield called
+        required = len(arguments.args) - len(arguments.defaults)
+        for position, argument in enumerate(arguments.args):
+            yield f"{called}({position} {argument.arg}{'' if position < required else '='})"
+        for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+            yield f"{called}({argument.arg}{'=' if default else ''})"
 
 
 def _parts(name, value):

@@ -56,6 +56,11 @@ def test_a_table_is_checked_held_and_given_a_receipt(installed, shop):
     assert "sales_report" in dw(installed, shop.folder, "receipt", "INC-1", "--format", "html").stdout
 
 
+def test_importing_dw_prefect_without_prefect_says_what_to_install(installed):
+    command = [installed.with_name("venv") / "bin/python", "-I", "-c", "import dw_prefect"]
+    assert 'pip install ".[prefect]"' in subprocess.run(command, capture_output=True, text=True).stderr
+
+
 @pytest.mark.parametrize(
     ("extra", "arguments", "config"),
     [

@@ -45,7 +45,9 @@ class RebuildTarget(Section):
     def _exactly_one(self) -> RebuildTarget:
         if bool(self.orchestrator) != bool(self.name):
             raise ValueError("`orchestrator` and `name` go together. Give both")
-        given = [job for job in (self.airflow_dag, self.dagster_job, self.prefect_deployment, self.name) if job]
+        given = [
+            job for job in (self.airflow_dag, self.dagster_job, self.prefect_deployment, self.name) if job
+        ]
         if len(given) != 1:
             raise ValueError(
                 "name either airflow_dag or dagster_job or prefect_deployment, or an orchestrator and a name"

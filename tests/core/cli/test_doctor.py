@@ -39,3 +39,10 @@ def test_each_problem_comes_with_its_remedy(shop, change, remedy):
     done = shop.dw("doctor")
     (problem,) = [line for line in done.out.splitlines() if line.startswith("problem")]
     assert (done.status, remedy in problem) == (2, True), problem
+
+
+def test_only_a_domain_that_rebuilds_in_airflow_is_pointed_to_its_sign_in(shop):
+    shop.configure(domain={"allow_self_asserted": False, "rebuild": {"airflow_dag": "build"}})
+    assert "Airflow's sign-in" in shop.dw("doctor").out
+    shop.configure(domain={"rebuild": {"prefect_deployment": "build/nightly"}})
+    assert "Decisions need proof of identity. Set `serve`" in shop.dw("doctor").out
