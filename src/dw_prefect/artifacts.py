@@ -15,6 +15,7 @@ from dw_core import extension
 
 MOST_LISTED = 20
 MOST_INCIDENTS = 5
+_ADDRESS = re.compile(r"://|www\.|@", re.IGNORECASE)
 _WORST_FIRST = {dw_core.Outcome.FAIL: 0, dw_core.Outcome.ERROR: 1, dw_core.Outcome.WARN: 2}
 
 
@@ -85,5 +86,13 @@ def _bullets(lines: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    """Escape all punctuation, so that a name or a label from the warehouse does not become markup."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    """Keep a name or a label from the warehouse from becoming markup."""
+    return " ".join(map(_word, text.split()))
+
+
+def _word(word: str) -> str:
+    if not _ADDRESS.search(word):
+        return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", word)
+    # Prefect's UI makes a link of an address even if it is escaped, but not if it is code.
+    fence = "`" * (word.count("`") + 1)
+    return f"{fence} {word} {fence}"

@@ -53,7 +53,7 @@ def test_the_logical_time_is_when_the_run_was_due_and_never_ahead(shop, server):
 
 
 def test_names_from_the_warehouse_stay_text_in_the_artifact(shop, server):
-    column = "<img src=x> [a](http://127.0.0.1/) *b* | `c`"
+    column = "<img src=x> [a](http://127.0.0.1/) *b* | `c` `www.a.test`<b>"
     shop.sql(f'create table "Größe_1" as select 1 as "{column}" from range(9)')
     shop.configure(alerts={"link": "https://127.0.0.1/dw)/{incident}"})
     state = in_flow(lambda: dw_check('main."Größe_1"', checks={"key": [column]}))
@@ -62,7 +62,8 @@ def test_names_from_the_warehouse_stay_text_in_the_artifact(shop, server):
     (artifact,) = artifacts_of(server, state.state_details.flow_run_id)
     assert re.fullmatch("dw-check-main-[a-z0-9-]+", artifact.key)
     html = MarkdownIt("commonmark").enable("table").render(artifact.data)
-    assert "&lt;img src=x&gt; [a](http://127.0.0.1/) *b* | `c`" in html
+    assert "&lt;img src=x&gt; <code>[a](http://127.0.0.1/)</code> *b* | `c` " in html
+    assert "<code>`www.a.test`&lt;b&gt;</code>" in html
     assert re.findall("<(?:img|em|table|a)[^>]*>", html) == ['<a href="https://127.0.0.1/dw%29/INC-1">']
 
 
