@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dw_core.workflows.deciding.decide import decide, mark_done
     from dw_core.workflows.deciding.send_code import send_code
     from dw_core.workflows.migrating.check_wave import check_wave
+    from dw_core.workflows.operating.import_consumers import import_consumers
     from dw_core.workflows.operating.spend import track_spend
     from dw_core.workflows.publishing.publish import publish
     from dw_core.workflows.reading.receipt import receipt, write_receipts
@@ -60,6 +61,7 @@ _MODULES = {
     "workflows.deciding.decide": ("decide", "mark_done"),
     "workflows.deciding.send_code": ("send_code",),
     "workflows.migrating.check_wave": ("check_wave",),
+    "workflows.operating.import_consumers": ("import_consumers",),
     "workflows.operating.spend": ("track_spend",),
     "workflows.publishing.publish": ("publish",),
     "workflows.reading.receipt": ("receipt", "write_receipts"),
@@ -100,6 +102,7 @@ __all__ = [
     "finish_rebuild",
     "gate",
     "get_incident",
+    "import_consumers",
     "import_dbt_results",
     "list_holds",
     "list_incidents",

@@ -16,6 +16,7 @@ from dw_core.cli.app import build_app
 from dw_core.mcp.server import build_server
 from dw_core.warehouse.base import Warehouse
 from tests.support.branches import exposure, write_branch
+from tests.support.consumer_tools import Tools
 from tests.support.depot import LEAD, NEW_HUB, REPEATS, Depot
 from tests.support.mart import Mart
 from tests.support.move import Move
@@ -100,6 +101,7 @@ def collect(folder):
         _access,
         _review,
         _spend,
+        _imports,
         _dbt_results,
         _long_lists,
     ):
@@ -184,6 +186,14 @@ def _spend(folder, outputs):
     with mock.patch.object(Warehouse, "meter", return_value=DailyMeter()):
         outputs.dw(shop, "spend")
     outputs.mcp(shop, ("get_spend", {}))
+
+
+def _imports(folder, outputs):
+    """A consumer that is added, a table that is not known, and a chart whose explore is gone."""
+    with Shop(folder) as shop, Tools() as tools:
+        tools.dashboard("Sales", tools.sql_chart("Raw", "select a from other.b"), tools.chart("Old", "gone"))
+        shop.configure(import_consumers=tools.settings("lightdash"))
+        outputs.dw(shop, "import-consumers")
 
 
 def _access(folder, outputs):

@@ -62,6 +62,7 @@ COMMANDS = {
         "stop": "operate:stop",
         "resume": "operate:resume",
         "prune": "prune:prune",
+        "import-consumers": "consumers:import_consumers",
         "tick": "operate:tick",
         "serve": "serve:serve",
         "store": "store:store",

@@ -63,7 +63,7 @@ def _show_incident(incident: Incident) -> None:
     if incident.diagnosis:
         _show_diagnosis(incident.diagnosis)
     impact_title = "Impact" if incident.holding else "Would have been held"
-    section(impact_title, (_impact_line(node) for node in consumers_first(incident.impact)))
+    section(impact_title, (_impact_lines(node) for node in consumers_first(incident.impact)))
     section("Notes", (_note_line(note) for note in incident.notes))
     _show_plan(incident)
     section("Decisions", (_decision_line(decision) for decision in incident.decisions))
@@ -139,11 +139,11 @@ def _step_line(incident: Incident, step: Step) -> str:
     return f"{label}: {step.text}"
 
 
-def _impact_line(node: ImpactedNode) -> str:
+def _impact_lines(node: ImpactedNode) -> list[str]:
     line = f"{node.id} ({', '.join((node.kind, *node.owners))})"
     if not node.held:
         line += ", not held"
-    return line
+    return [line, f"  {node.note}"] if node.consumer and node.note else [line]
 
 
 def _note_line(note: Note) -> str:

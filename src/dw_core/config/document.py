@@ -189,6 +189,8 @@ def _may_be_unset(place: Place, *, is_credential: bool, is_whole: bool) -> bool:
         place = place[2:]
     if place[:1] == ("serve",):  # Only `dw serve` needs its secrets, and it starts with none missing.
         return is_whole and any(re.search("secret|key|token", str(key)) for key in place)
+    if place[:1] == ("import_consumers",):
+        return is_whole and place[2:] == ("token",)
     if place[:1] == ("warehouses",) and len(place) > 1:
         is_url = place[2:] in ((), ("url",))
         return place[2:] == ("writer",) or (is_url and (is_credential or is_whole))

@@ -14,6 +14,7 @@ from dw_core.config.document import Document, Place, merge, read_document, requi
 from dw_core.config.environments import Environment, choose
 from dw_core.config.model import Config
 from dw_core.errors import ConfigError, did_you_mean
+from dw_core.names import DEFAULT_WAREHOUSE
 
 Model = TypeVar("Model", bound=BaseModel)
 MOST_PROBLEMS = 10
@@ -41,6 +42,7 @@ def load_config(
     require_variables(settings)
     config = validate(Config, settings, document)
     _require_known_domains(config, document)
+    _require_known_warehouses(config, document)
     return config, document, chosen
 
 
@@ -66,6 +68,14 @@ def _require_known_domains(config: Config, document: Document) -> None:
         if domain.lower() not in known:
             hint = did_you_mean(domain, config.domains) or " Add it under `domains`."
             raise document.error(place, f'no domain "{domain}".{hint}')
+
+
+def _require_known_warehouses(config: Config, document: Document) -> None:
+    """Refuse a tool whose `warehouse` is no entry of `warehouses`."""
+    for tool, source in config.import_consumers.by_tool.items() if config.import_consumers else ():
+        if source.warehouse and source.warehouse.lower() not in (DEFAULT_WAREHOUSE, *config.warehouses):
+            problem = "`warehouse` is the name of an entry under `warehouses`. Correct it, or leave it out."
+            raise document.error(("import_consumers", tool, "warehouse"), problem)
 
 
 def _domain_references(config: Config) -> Iterator[tuple[Place, str]]:

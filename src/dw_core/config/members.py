@@ -50,11 +50,14 @@ def member_config(
         settings.update(
             warehouse=entry.url, warehouse_name=entry.warehouse_name, writer=entry.writer, dbt=entry.dbt
         )
+        settings["import_consumers"] = None  # They are the default's, whichever warehouse they read.
     return config.model_copy(update=settings), share.document()
 
 
 def entries_read(config: Config) -> set[str]:
-    """The other members that a member's configuration has under `reads`."""
+    """The other members that a member's configuration has under `reads`. An import may name any."""
+    if config.import_consumers:
+        return set(config.warehouses)
     readers: list[Asset | Consumer] = [*config.lineage.values(), *config.consumers.values()]
     prefixes = {split_prefix(name)[0] for reader in readers for name in reader.reads}
     return {name for name in (DEFAULT_WAREHOUSE, *config.warehouses) if name in prefixes}

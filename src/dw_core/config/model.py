@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from dw_core.config.alerts import Alerts, Contact
+from dw_core.config.consumer_sources import ConsumerSources
 from dw_core.config.domains import Domain
 from dw_core.config.github import GitHub
 from dw_core.config.lineage import Asset, Consumer, Dbt, DiagnosisSettings
@@ -58,6 +59,8 @@ class Config(Section):
     """What to check beyond the defaults, by a table's name, a dbt selector or a pattern."""
     consumers: dict[Text, Consumer] = {}
     """Dashboards, models, jobs and agents that read tables, and that a gate can name."""
+    import_consumers: ConsumerSources | None = None
+    """The tools from which `dw import-consumers` reads more of them."""
     lineage: dict[Text, Asset] = {}
     migrations: Migrations = {}
     """Moves of tables to another warehouse, which `dw migrate` plans and proves."""

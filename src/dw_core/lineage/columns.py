@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dw_core.errors import DwError
 from dw_core.lineage.column_sources import ROWS, stored_sources
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import ALL_COLUMNS, Graph, Node
 from dw_core.sql.query_graph import QueryGraph
 from dw_core.sql.query_node import NodeColumn, QueryNode, Untraceable
 
@@ -127,7 +127,7 @@ def _uses(graph: Graph, consumer: Node, ref: ColumnRef) -> bool:
         return True
     for feature in consumer.features:
         table_name, _, column = feature.rpartition(".")
-        if column.lower() == ref.column.lower() and _may_name(graph, table_name, ref.table):
+        if column.lower() in (ref.column.lower(), ALL_COLUMNS) and _may_name(graph, table_name, ref.table):
             return True
     return False
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from dw_core.config.document import Document, Place
 from dw_core.config.layers import Layer
@@ -16,9 +18,18 @@ from dw_core.lineage.table_keys import TableKeys
 from dw_core.lineage.table_settings import TableEntries
 from dw_core.names import DEFAULT_WAREHOUSE, split_prefix, table_id
 
+if TYPE_CHECKING:
+    from dw_core.lineage.imported import Imported
 
-def declare(graph: Graph, config: Config, document: Document, dbt: SelectableProject) -> TableEntries:
-    """Add the declared nodes and edges to `graph`, and return the entries under `tables`.
+
+def declare(
+    graph: Graph,
+    config: Config,
+    document: Document,
+    dbt: SelectableProject,
+    imported: Mapping[str, Imported] | None = None,
+) -> TableEntries:
+    """Add the declared nodes and edges to `graph`, then the `imported`. Returns the entries under `tables`.
 
     A mistake raises an error that points at its place in `document`.
     """
@@ -27,11 +38,21 @@ def declare(graph: Graph, config: Config, document: Document, dbt: SelectablePro
     declarations.add_qualified_tables()
     asset_ids = declarations.add_assets()
     entries = TableEntries(declarations.add_checked_tables(), declarations.selectors())
+    readers = None
+    if config.import_consumers:
+        from dw_core.lineage.imported import ImportedReaders
+
+        readers = ImportedReaders(graph, config, imported or {})
+        declarations.expect_imported(readers.names, config.import_consumers.by_tool)
     # Tables are looked up before any consumer is added, as a consumer may be named after what it reads.
     edges = declarations.edges(asset_ids)
     declarations.add_consumers()
     for parent, child in edges:
         graph.link(parent, child)
+    if readers:
+        readers.add()
+        for name, child in declarations.reads_of_imported:
+            graph.link(graph.find(name).id, child)
     return entries
 
 
@@ -48,6 +69,21 @@ class _Declarations:
         self._consumer_ids = {name.lower() for name in config.consumers}
         self._assets_by_name: dict[str, str] = {}
         """Node ids by lower-case name. Within dw.yml, an asset's name outranks dbt's names."""
+        self._consumers = config.consumers
+        self._imported: Collection[str] = ()
+        self.reads_of_imported: list[tuple[str, str]] = []
+        """The name of an imported consumer under `reads`, and the id of its reader."""
+
+    def expect_imported(self, names: Collection[str], tools: Collection[str]) -> None:
+        """Let entries read these, or add to them. One that only adds to a consumer goes when that does."""
+        self._imported = names
+        self._consumers = {}
+        for name, consumer in self.config.consumers.items():
+            tool, slash, _ = name.lower().partition("/")
+            is_known = name.lower() in names or name.lower() in self.graph.nodes
+            if consumer.reads or is_known or not (slash and tool in tools):
+                self._consumers[name] = consumer
+        self._consumer_ids = {name.lower() for name in self._consumers}
 
     def add_qualified_tables(self) -> None:
         """Add the entries under `tables` that name their schema."""
@@ -102,9 +138,9 @@ class _Declarations:
             reader = asset_ids[name]
             for index, read in enumerate(asset.reads):
                 edges += self._edge(read, reader, ("lineage", name, "reads", index))
-        for name, consumer in self.config.consumers.items():
+        for name, consumer in self._consumers.items():
             reader = name.lower()
-            if not consumer.reads and reader not in self.graph.nodes:
+            if not consumer.reads and reader not in self.graph.nodes and reader not in self._imported:
                 message = f"consumers.{name} reads nothing. List its tables."
                 raise self.document.error(("consumers", name), message)
             for index, read in enumerate(consumer.reads):
@@ -113,7 +149,7 @@ class _Declarations:
 
     def add_consumers(self) -> None:
         """Add the entries under `consumers`. One that has the name of a dbt exposure adds to it."""
-        for name, consumer in self.config.consumers.items():
+        for name, consumer in self._consumers.items():
             known = self.graph.nodes.get(name.lower())
             if known and known.relation:
                 message = f"{name} is a table. Give the consumer another name."
@@ -135,7 +171,10 @@ class _Declarations:
         return Layer.of(self.config.tables[key], written.get(key))
 
     def _edge(self, name: str, reader: str, place: Place) -> list[tuple[str, str]]:
-        """None for a name in another warehouse, which is only noted."""
+        """None for a name in another warehouse or of an imported consumer, which is only noted."""
+        if name.lower() in self._imported:
+            self.reads_of_imported.append((name, reader))
+            return []
         prefix, rest = split_prefix(name)
         if prefix and self.config.warehouses and prefix in (DEFAULT_WAREHOUSE, *self.config.warehouses):
             self.graph.reads_elsewhere.append(ReadElsewhere(prefix, rest, reader, place))

@@ -12,6 +12,8 @@ from dw_core.names import fold, table_id
 
 T = TypeVar("T")
 _MOST_CACHED = 100
+ALL_COLUMNS = "*"
+"""As the column of a feature: the whole of that table."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,15 @@ class Graph:
         """Whether `name` is a node's id or alias. Unlike `get`, this does not read it as a relation."""
         key = name.strip().lower()
         return key in self.nodes or key in self._by_alias
+
+    def tables_called(self, name: str) -> list[str]:
+        """The ids of all the stored tables that someone else's name may mean. It need not be a valid one."""
+        try:
+            matches = self._tables_named(name) if "." in name else set()
+            matches = matches or self._by_alias.get(name.strip().lower(), set()) | self._tables_named(name)
+        except UnknownName:
+            return []
+        return sorted(node_id for node_id in matches if self.nodes[node_id].relation)
 
     def find(self, name: str) -> Node:
         """As `get`, but raises UnknownName if no node has the name."""

@@ -220,6 +220,10 @@ def _fields(event: Event, incident: Incident, summary: IncidentSummary) -> Itera
     if summary.changed_lines:
         yield "Changed lines", " | ".join(" ".join(line.split()) for line in summary.changed_lines)
     yield _held_label(incident), short_list([node.id for node in summary.held])
+    if models := [
+        f"{node.id}: {node.note}" for node in summary.held if node.kind == "ml_model" and node.note
+    ]:
+        yield "Models", short_list(models, " ")  # Such as their governed bundles.
     yield "Now", summary.standing
     if event.kind == "resolved" and incident.rebuilds and not incident.rebuilds[-1].approvers:
         yield "For review", f"This ran without an approval. Read `dw receipt {summary.id}`."

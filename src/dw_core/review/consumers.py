@@ -1,8 +1,9 @@
-"""What reads dbt's tables from outside: exposures, and the consumers and assets of dw.yml."""
+"""What reads dbt's tables from outside: exposures, the consumers and assets of dw.yml, and imports."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from dw_core.config.document import Document
@@ -10,7 +11,8 @@ from dw_core.config.model import Config
 from dw_core.config.tables import TableSettings
 from dw_core.dbt.outline import Outline
 from dw_core.lineage.declared import declare
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import ALL_COLUMNS, Graph, Node
+from dw_core.lineage.imported import Imported
 from dw_core.lineage.published import published_tables
 from dw_core.lineage.table_settings import SettingsByTable
 from dw_core.review.declared_reads import words_in
@@ -38,12 +40,12 @@ class Consumer:
 
 
 def consumers_by_table(
-    base: Side, head: Side, config: Config, document: Document
+    base: Side, head: Side, config: Config, document: Document, imported: Mapping[str, Imported]
 ) -> dict[str, list[Consumer]]:
     """By unique id. Exposures are the branch's, and dw.yml may name a table as either side does."""
     found: dict[str, dict[str, Consumer]] = defaultdict(dict)
     for side, outline in ((base, _with_exposures_of(head.outline, base.outline)), (head, head.outline)):
-        graph, settings = _with_declared(outline, config, document)
+        graph, settings = _with_declared(outline, config, document, imported)
         for table in graph.nodes.values():
             checked = settings.get(table.id)
             uid = _unique_id(table, graph) if checked or graph.children(table.id) else None
@@ -67,10 +69,12 @@ def _with_exposures_of(head: Outline, base: Outline) -> Outline:
     return replace(base, nodes=(*tables.values(), *exposures), edges=edges)
 
 
-def _with_declared(outline: Outline, config: Config, document: Document) -> tuple[Graph, SettingsByTable]:
+def _with_declared(
+    outline: Outline, config: Config, document: Document, imported: Mapping[str, Imported]
+) -> tuple[Graph, SettingsByTable]:
     def declared(outline: Outline) -> tuple[Graph, SettingsByTable]:
         graph = outline.graph()
-        entries = declare(graph, config, document, outline.selectable)
+        entries = declare(graph, config, document, outline.selectable, imported)
         return graph, SettingsByTable(graph, entries, outline.meta, config.domains)
 
     graph, settings = declared(outline)
@@ -101,7 +105,7 @@ def _consumer(reader: Node, table: Node, graph: Graph, side: Side) -> Consumer:
     below = [graph.nodes[node_id] for node_id in graph.downstream(reader.id)]
     return Consumer(
         _reached(reader),
-        frozenset(columns) if reader.features else None,
+        frozenset(columns) if reader.features and ALL_COLUMNS not in columns else None,
         tuple(_reached(node) for node in below if node.unique_id not in side.tables),
         names_relation=reader.unique_id is None,
     )

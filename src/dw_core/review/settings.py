@@ -24,6 +24,7 @@ _WITH_SECRETS = (
     "warehouse_name",
     "warehouses",
     "github",
+    "import_consumers",
     "alerts",
     "signing",
     "airflow",

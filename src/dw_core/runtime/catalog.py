@@ -36,8 +36,11 @@ from dw_core.store.scope import UNKNOWN, claimed_by, scope_of
 from dw_core.warehouse.connect import home_database
 
 if TYPE_CHECKING:
+    from sqlalchemy.engine import Connection
+
     from dw_core.lineage.crossing import Joined
     from dw_core.lineage.dbt_project import DbtProject
+    from dw_core.lineage.imported import Imported
 
 log = logging.getLogger("dw_core")
 
@@ -64,6 +67,8 @@ class Catalog:
     """What `passage_between` has worked out so far."""
     joined: Joined | None = None
     """Set if lineage can lead to other members of the project."""
+    imports: dict[str, int] = field(default_factory=dict)
+    """By tool, the version of its imported consumers."""
 
     @property
     def lineage(self) -> Graph:
@@ -110,7 +115,7 @@ class Catalog:
 
 
 def catalog_of(project: Project) -> Catalog:
-    """The project's catalog. It is built again only for a new manifest, or a new table outside dbt."""
+    """The project's catalog. It is built again only for a new manifest, import or table outside dbt."""
     if project.is_whole:
         project = project.members[DEFAULT_WAREHOUSE]
     if project.pinned_catalog:
@@ -156,7 +161,8 @@ def _own_catalog(project: Project) -> Catalog:
     with project.store.read() as connection:
         newest = tables.newest_number(connection)
         warehouse = scope_of(connection).number
-        if cached and (cached.stamp, cached.warehouse) == (stamp, warehouse):
+        imports = _import_versions(project, connection)
+        if cached and (cached.stamp, cached.warehouse, cached.imports) == (stamp, warehouse, imports):
             if cached.newest == newest:
                 return cached
             new_tables = tables.relations(connection, after=cached.newest)
@@ -169,6 +175,7 @@ def _own_catalog(project: Project) -> Catalog:
         ):  # It would take the others' for its own.
             theirs = claimed_by(connection, [other.number_in(connection) for other in project.store.others])
             seen = {table: relation for table, relation in seen.items() if table not in theirs}
+        imported = imported_by_tool(project, connection)
 
     home = _home_databases(project)
     succession = None
@@ -184,11 +191,30 @@ def _own_catalog(project: Project) -> Catalog:
                     connection, target, require_own_target(project, connection, target)
                 )
     graph = _graph_of(outline, home, seen, published)
-    settings = _declare(project, graph, outline)
+    settings = _declare(project, graph, outline, imported)
     project.cached_catalog = Catalog(
-        graph, settings, stamp, newest, outline, warehouse, succession, published
+        graph, settings, stamp, newest, outline, warehouse, succession, published, imports=imports
     )
     return project.cached_catalog
+
+
+def imported_by_tool(project: Project, connection: Connection) -> dict[str, Imported]:
+    """What `dw import-consumers` has stored. A project that imports nothing asks and loads nothing."""
+    sources = project.config.import_consumers
+    if sources is None:
+        return {}
+    from dw_core.store import imported_consumers
+
+    return {tool: imported_consumers.of_tool(connection, sources, tool) for tool in sources.by_tool}
+
+
+def _import_versions(project: Project, connection: Connection) -> dict[str, int]:
+    sources = project.config.import_consumers
+    if sources is None:
+        return {}
+    from dw_core.store import imported_consumers
+
+    return {tool: state.version for tool, state in imported_consumers.states(connection, sources).items()}
 
 
 def resolved_catalog(project: Project) -> Catalog:
@@ -212,12 +238,13 @@ def last_known_catalog(project: Project) -> Iterator[Catalog]:
             outline = last_outline(manifest, home, project.root / _CACHE)
     with project.store.read() as connection:
         seen = tables.relations(connection)
+        imported = imported_by_tool(project, connection)
     published = NONE_PUBLISHED
     with logged_and_ignored(DwError):
         outline, published = _with_published(project, outline, seen)
     graph = _graph_of(outline, home, seen, published)
     try:
-        settings = _declare(project, graph, outline)
+        settings = _declare(project, graph, outline, imported)
     except DwError as error:
         log.debug("The settings of tables are left out: %s", error)
         settings, outline = SettingsByTable(graph, TableEntries(), {}, ()), None
@@ -319,10 +346,12 @@ def policy_for(
     return project.policies[domain.lower()]
 
 
-def _declare(project: Project, graph: Graph, outline: Outline | None) -> SettingsByTable:
+def _declare(
+    project: Project, graph: Graph, outline: Outline | None, imported: Mapping[str, Imported] | None = None
+) -> SettingsByTable:
     """Add what dw.yml declares to the graph, and return the settings from there and from dbt's `meta`."""
     dbt = outline.selectable if outline else SelectableProject()
-    entries = declare(graph, project.config, project.document, dbt)
+    entries = declare(graph, project.config, project.document, dbt, imported)
     return SettingsByTable(graph, entries, outline.meta if outline else {}, project.config.domains)
 
 

@@ -34,25 +34,35 @@ def append(connection: Connection, event: Event) -> Event:
     An event about a table or a domain is marked with the warehouse, unless it has an incident, which tells.
     Any other is marked with the environment alone.
     """
-    scope = scope_of(connection)
-    number = scope.number if "table" in event.data or "domain" in event.data else scope.number_for(UNKNOWN)
-    if number != UNKNOWN and not event.incident:
-        event = replace(event, data={**event.data, "warehouse": number})
-    previous = head(connection)
-    seq = previous.seq + 1
-    row = {
-        "seq": seq,
-        "at": to_micros(event.at),
-        "kind": event.kind,
-        "incident": event.incident,
-        "actor": event.actor,
-        "text": event.text.replace("\0", " "),
-        "data": json.dumps(event.data, sort_keys=True),
-    }
-    digest = _hash(previous.hash, row)
-    connection.execute(events.insert().values(**row, hash=digest))
-    AUDIT_HEAD.put(connection, Head(seq, digest))
-    return replace(event, seq=seq, hash=digest)
+    return append_all(connection, [event])[0]
+
+
+def append_all(connection: Connection, new: Sequence[Event]) -> list[Event]:
+    """`append` for several, in as many statements as for one."""
+    if not new:
+        return []
+    scope, previous = scope_of(connection), head(connection)
+    rows, appended = [], []
+    for event in new:
+        number = (
+            scope.number if "table" in event.data or "domain" in event.data else scope.number_for(UNKNOWN)
+        )
+        data = {**event.data, "warehouse": number} if number != UNKNOWN and not event.incident else event.data
+        row = {
+            "seq": previous.seq + 1,
+            "at": to_micros(event.at),
+            "kind": event.kind,
+            "incident": event.incident,
+            "actor": event.actor,
+            "text": event.text.replace("\0", " "),
+            "data": json.dumps(data, sort_keys=True),
+        }
+        previous = Head(previous.seq + 1, _hash(previous.hash, row))
+        rows.append({**row, "hash": previous.hash})
+        appended.append(replace(event, data=data, seq=previous.seq, hash=previous.hash))
+    connection.execute(events.insert(), rows)
+    AUDIT_HEAD.put(connection, previous)
+    return appended
 
 
 def read(

@@ -4,10 +4,12 @@ import json
 import subprocess
 
 import pytest
+import yaml
 
 import dw_core
 from dw_airflow.demo.example import Example, midnight
 from dw_dagster.demo.example import Example as Revenue
+from tests.support.consumer_tools import Tools, table
 from tests.support.shop import run_dw
 
 pytestmark = pytest.mark.slow
@@ -52,12 +54,49 @@ def approve(project, name):
     dw_core.decide(project, "INC-1", "approve", dw_core.Person(name))
 
 
-def test_support_tickets_get_seed_rows_and_two_tests(tmp_path):
+@pytest.fixture
+def tools():
+    with Tools() as serving:
+        yield serving
+
+
+def leave_to_import(example, file, section, sources):
+    """Take a section out of one of the example's files, and have its consumers imported instead."""
+    for path, change in ((file, {section: None}), (example.config, {"import_consumers": sources})):
+        settings = yaml.safe_load(path.read_text()) | change
+        path.write_text(yaml.safe_dump({key: value for key, value in settings.items() if value}))
+
+
+def consumers_in(nodes):
+    return {node.id for node in nodes if node.consumer}
+
+
+def test_support_tickets_get_seed_rows_and_two_tests(tmp_path, tools):
+    """The dashboard is known from Lightdash alone, before the fault."""
     example = Example.copy("support_tickets", tmp_path)
+    leave_to_import(
+        example, example.dbt_project / "models/marts/_marts.yml", "exposures", tools.settings("lightdash")
+    )
+    for mart in ("backlog_by_region", "sla_by_region"):
+        tools.explore([table(mart, f'"warehouse"."main"."{mart}"', "region", "open_tickets")])
+    charts = [tools.chart(mart, mart, f"{mart}_region", listed=False) for mart in tools.explores]
+    tools.dashboard("EMEA support operations", *charts)
+    dashboard = "lightdash/emea_support_operations"
+
+    def import_and_build():
+        assert consumers_in(dw_core.trace(project, "fct_open_tickets").downstream) == {
+            "support_ops_assistant"
+        }
+        assert dw_core.import_consumers(project).complete
+        assert dw_core.gate(project, dashboard).status == "clear"
+        example.refresh_tables()
+
     seed = example.dbt_project / "seeds/group_regions.csv"
     original = seed.read_text()
     with dw_core.Project.load(example.config) as project:
-        incident = open_incident(example, project, "fct_open_tickets", example.refresh_tables)
+        incident = open_incident(example, project, "fct_open_tickets", import_and_build)
+        assert consumers_in(incident.impact) == {"support_ops_assistant", dashboard}
+        assert dw_core.gate(project, dashboard).status == "held"
         (finding,) = incident.diagnosis.findings
         assert (finding.kind, finding.table) == ("missing_keys", "main.stg_tickets")
         assert incident.plan.select[:3] == ("group_regions", "stg_tickets", "fct_open_tickets")
@@ -75,16 +114,29 @@ def test_support_tickets_get_seed_rows_and_two_tests(tmp_path):
         seed.write_text(seed.read_text().replace("FILL_IN", "EMEA"))
         assert rebuild(example, project, "airflow") == "resolved"
         assert example.figure() == "2,790"
+        assert dw_core.gate(project, dashboard).status == "clear"
 
 
-def test_drug_safety_loses_the_filter_and_gains_a_test_that_allows_uncoded_events(tmp_path):
+def test_drug_safety_loses_the_filter_and_gains_a_test_that_allows_uncoded_events(tmp_path, tools):
+    """The model is known from Domino alone, and only after the incident has opened."""
     example = Example.copy("drug_safety", tmp_path)
+    leave_to_import(example, example.config, "consumers", tools.settings("domino"))
+    tools.model("signal_model", dw_tables="fct_coded_events", dw_features="pt_code")
+    tools.bundle("Signal detection", "signal_model")
     model = example.dbt_project / "models/marts/fct_coded_events.sql"
     original = model.read_text()
     with dw_core.Project.load(example.config) as project:
         incident = open_incident(example, project, "fct_coded_events", example.refresh_tables)
         assert [finding.kind for finding in incident.diagnosis.findings] == ["filtered_keys"]
         assert incident.plan.select == ("fct_coded_events", "weekly_safety_summary")
+        assert consumers_in(incident.impact) == {"weekly_safety_review"}
+        assert run_dw(example.folder, "gate", "domino/signal_model").status == 2
+
+        assert run_dw(example.folder, "import-consumers").status == 0
+        impact = dw_core.get_incident(project, "INC-1").impact
+        assert consumers_in(impact) == {"weekly_safety_review", "domino/signal_model"}
+        assert dw_core.gate(project, "domino/signal_model").status == "held"
+        assert "policy GxP, stage Validation" in dw_core.receipt(project, "INC-1", "html")
         approve(project, "safety_lead")
         assert not dw_core.claim_rebuilds(project, "airflow")
 
@@ -92,6 +144,7 @@ def test_drug_safety_loses_the_filter_and_gains_a_test_that_allows_uncoded_event
         assert model.read_text() == original.replace("    and terms.is_current\n", "")
         assert failing_tests(example, "test") == ["assert_fct_coded_events_pt_code_is_mostly_filled"]
         assert rebuild(example, project, "airflow") == "resolved"
+        assert dw_core.gate(project, "domino/signal_model").status == "clear"
         apply(example, "-R")
         assert model.read_text() == original
 

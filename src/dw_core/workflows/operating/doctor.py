@@ -14,6 +14,7 @@ from dw_core.checks.shape import watched
 from dw_core.config.alerts import Route
 from dw_core.config.signing import Signing
 from dw_core.config.tables import TableSettings
+from dw_core.consumers.trials import import_trials
 from dw_core.errors import AmbiguousName, DwError, QueryError, UnknownName, logged_and_ignored
 from dw_core.incidents.policy import Policy, deciders_of
 from dw_core.lineage.graph import Node
@@ -58,6 +59,9 @@ def try_everything(project: Project, *, send: bool) -> Iterator[Trial]:
             yield (
                 replace(trial, subject=f"{trial.subject} ({entry_of(member)})") if entry_of(member) else trial
             )
+
+    if store.status == "ok" and project.config.import_consumers:
+        yield from import_trials(project, project.config.import_consumers)
 
     for policy in project.policies.values() or [project.fallback_policy]:
         for note in _notes_on(project, policy):

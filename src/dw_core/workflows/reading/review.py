@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dw_core import progress
 from dw_core.errors import DwError, UnknownName, did_you_mean
+from dw_core.lineage.imported import Imported
 from dw_core.review.breaks import BreakFinder
 from dw_core.review.builds import Builds
 from dw_core.review.classify import Classifier
@@ -20,7 +21,7 @@ from dw_core.review.reach import reached_by
 from dw_core.review.sensitive import new_sensitive_columns
 from dw_core.review.settings import has_store, production_of
 from dw_core.review.side import Side, project_folder
-from dw_core.runtime.catalog import dbt_folder, manifest_path
+from dw_core.runtime.catalog import dbt_folder, imported_by_tool, manifest_path
 from dw_core.runtime.ledger import list_incidents
 from dw_core.runtime.project import Project
 
@@ -52,7 +53,8 @@ def review(
             builds.find(_substantial(changes))
             changes = Classifier(old, new).changes()
 
-        consumers = consumers_by_table(before, after, production.config, production.document)
+        imported, unseen = _imported(production)
+        consumers = consumers_by_table(before, after, production.config, production.document, imported)
         changes = BreakFinder(old, new, consumers).with_breaks(changes)
         reaches = reached_by(changes, old, new, consumers)
         sensitive = new_sensitive_columns(changes, old, new)
@@ -62,7 +64,7 @@ def review(
             builds.find(wanted)
             tables = builds.judge(wanted, _substantial(changes))
 
-        notes = notes_on(before, after, changes, classifier.uncompared)
+        notes = notes_on(before, after, changes, classifier.uncompared) + unseen
         incidents = []
         try:
             if has_store(production):
@@ -82,6 +84,20 @@ def review(
         tuple(notes),
         after.dbt.name or "",
     )
+
+
+def _imported(production: Project) -> tuple[dict[str, Imported], list[str]]:
+    """The imported consumers, or a note on why the review does without them."""
+    if production.config.import_consumers is None:
+        return {}, []
+    reason = "There is no store. Set `store` in dw.yml."
+    try:
+        if has_store(production):
+            with production.store.read() as connection:
+                return imported_by_tool(production, connection), []
+    except DwError as error:
+        reason = str(error)
+    return {}, [f"Imported consumers were not looked at. {reason}"]
 
 
 def _sides(project: Project, base: Path, manifest: Path | None) -> tuple[Side, Side]:

@@ -1,0 +1,1 @@
+"""An optional capability: reading consumers from Lightdash, Domino and Hex."""
