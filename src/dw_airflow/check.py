@@ -11,13 +11,14 @@ from dw_airflow.assets import withhold_if_held
 from dw_airflow.compat import AirflowException, AirflowFailException, BaseOperator, Context
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink, link_to
+from dw_airflow.openlineage import ReportsLineage, note_lineage
 from dw_airflow.run_conf import time_and_window
 from dw_core import extension
 
 MOST_PROBLEMS = 10
 
 
-class DwCheckOperator(UsesProject, BaseOperator):
+class DwCheckOperator(UsesProject, ReportsLineage, BaseOperator):
     """Checks a table, and opens an incident that holds its readers if the data is bad.
 
     Bad data fails the task once, whatever ``retries`` says. A lost connection is retried.
@@ -61,8 +62,10 @@ class DwCheckOperator(UsesProject, BaseOperator):
                 reports = dw_core.check_all(
                     project, self.table, exclude=self.exclude, at=at, window=window, declared=self.checks
                 )
+                note_lineage(self, project, reports)
                 return conclude_all(self, context, project, reports, self.table, self.exclude)
             report = dw_core.check(project, self.table, at=at, window=window, declared=self.checks)
+            note_lineage(self, project, [report])
             return conclude(self, context, project, report)
 
 

@@ -13,10 +13,11 @@ from dw_airflow.compat import AirflowFailException, AirflowSkipException, BaseOp
 from dw_airflow.compat.runs import task_states
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink
+from dw_airflow.openlineage import ReportsLineage, note_lineage
 from dw_airflow.run_conf import time_and_window
 
 
-class DwDbtOperator(UsesProject, BaseOperator):
+class DwDbtOperator(UsesProject, ReportsLineage, BaseOperator):
     """Takes in dbt's results and checks the tables that it built, whether or not dbt failed.
 
     Put it directly after the task that runs dbt. It fails if that task did, and skips if that was skipped.
@@ -83,6 +84,7 @@ class DwDbtOperator(UsesProject, BaseOperator):
                 window=window,
                 declared=self.checks,
             )
+            note_lineage(self, project, reports)
             if not reports:
                 self.log.warning("dbt built none of %s, so nothing was checked.", self.select)
                 self.outlets = []

@@ -12,6 +12,7 @@ from dw_airflow.compat import Context
 from dw_airflow.compat.tasks import python_task_parts
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink
+from dw_airflow.openlineage import ReportsLineage, note_lineage
 from dw_airflow.run_conf import time_and_window
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ else:
     PythonTask, task_decorator_factory = python_task_parts()
 
 
-class MetricOperator(UsesProject, PythonTask):
+class MetricOperator(UsesProject, ReportsLineage, PythonTask):
     """The operator behind ``@task.dw_metric``: it calls the function, then records what that returned."""
 
     custom_operator_name = "@task.dw_metric"
@@ -50,6 +51,7 @@ class MetricOperator(UsesProject, PythonTask):
         at, window = time_and_window(context["dag_run"])
         with task_errors(), self.hook.project() as project:
             report = dw_core.record(project, self.table, self.metric, value, at=at, window=window)
+            note_lineage(self, project, [report])
             return conclude(self, context, project, report)
 
 

@@ -21,10 +21,11 @@ from dw_airflow.compat.runs import task_states
 from dw_airflow.dbt import DwDbtOperator
 from dw_airflow.hook import PROJECT_FIELDS, UsesProject, task_errors
 from dw_airflow.links import IncidentLink, link_to
+from dw_airflow.openlineage import ReportsLineage, note_lineage
 from dw_airflow.run_conf import run_id_for_holds, time_and_window
 
 
-class DwPublishOperator(UsesProject, BaseOperator):
+class DwPublishOperator(UsesProject, ReportsLineage, BaseOperator):
     """Checks the tables' candidates, and replaces the published rows of all of them or of none.
 
     It succeeds, and emits its ``outlets``, only if they are published. Bad data fails it once, and an earlier
@@ -86,6 +87,8 @@ class DwPublishOperator(UsesProject, BaseOperator):
                 declared=self.checks,
                 run_id=run_id,
             )
+            published = publication.tables if publication.status == "published" else ()
+            note_lineage(self, project, publication.reports, [state.table for state in published])
             for report in publication.reports:
                 self.log.info("%s", report.summary)
             self.log.info("%s", publication.summary)

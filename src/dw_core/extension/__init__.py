@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dw_core.extension.abandoned import abandoned_rebuilds
+    from dw_core.extension.datasets import openlineage_names
     from dw_core.extension.decisions import approved_by
     from dw_core.extension.files import read_yaml_bytes
     from dw_core.extension.gates import GateQuestion, gate_all
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "extension.abandoned": ("abandoned_rebuilds",),
+    "extension.datasets": ("openlineage_names",),
     "extension.decisions": ("approved_by",),
     "extension.gates": ("GateQuestion", "gate_all"),
     "extension.grants": ("grants_left_to_writer",),
@@ -64,6 +66,7 @@ __all__ = [
     "grants_left_to_writer",
     "is_published",
     "is_selection",
+    "openlineage_names",
     "pages_url",
     "publish_kept_back",
     "published_since",

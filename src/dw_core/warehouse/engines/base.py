@@ -226,6 +226,10 @@ class Engine(Traits, ABC):
         """Where a URL leads, without its user or any credential."""
         return f"{self.name}://{url.host.lower()}/{self.home_database(url)}"
 
+    def openlineage_namespace(self, url: Url) -> str | None:
+        """The namespace of its tables in OpenLineage, as Airflow's provider for the engine spells it."""
+        return None
+
     def fingerprint(self, url: Url, root: Path) -> Fingerprint | None:
         """What `Warehouse.fingerprint` would give, if the URL alone tells."""
         return None

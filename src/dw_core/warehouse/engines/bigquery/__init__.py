@@ -109,6 +109,9 @@ class BigQuery(Engine):
 
         return call("FARM_FINGERPRINT", self.as_text(exp.Struct(expressions=columns)))
 
+    def openlineage_namespace(self, url: Url) -> str | None:
+        return "bigquery"
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         project = target.get("project", "database")
         method = target.value("method")

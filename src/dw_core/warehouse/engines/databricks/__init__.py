@@ -103,6 +103,9 @@ class Databricks(Engine):
         texts = [call("COALESCE", self.as_text(column), exp.Literal.string("dw:null")) for column in columns]
         return call("XXHASH64", *texts)
 
+    def openlineage_namespace(self, url: Url) -> str | None:
+        return f"databricks://{url.host.partition(':')[0].lower()}"
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         from dw_core.warehouse.engines.databricks.urls import from_dbt
 

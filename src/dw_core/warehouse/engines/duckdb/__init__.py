@@ -84,6 +84,10 @@ class DuckDb(Engine):
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
         return call("HASH", *columns)
 
+    def openlineage_namespace(self, url: Url) -> str | None:
+        """As openlineage-dbt has it: the path as it is written."""
+        return f"duckdb://{unquote(url.path)}"
+
     def url_from_dbt(self, target: DbtTarget) -> str:
         if not _is_local_file(target):
             raise ConfigError("dw-gate reads DuckDB from a local file, and this profile names none.")

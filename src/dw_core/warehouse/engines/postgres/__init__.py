@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 from dw_core.names import Case
 from dw_core.warehouse.engines.base import Engine, call
@@ -123,6 +124,15 @@ class Postgres(Engine):
     def evaluated_once(self, query: exp.Select) -> exp.Select:
         """An OFFSET keeps the planner from copying the subquery's expressions into each of their uses."""
         return query.offset(0, copy=False)
+
+    def openlineage_namespace(self, url: Url) -> str | None:
+        """None where only libpq knows the server: for a service, a list of hosts, or the default socket."""
+        place = urlsplit(f"//{url.host}")
+        host = url.options.get("host") or unquote(place.hostname or "") or os.environ.get("PGHOST")
+        if not host or "," in host + url.host:
+            return None
+        port = url.options.get("port") or place.port or os.environ.get("PGPORT") or 5432
+        return f"postgres://{host}:{port}"
 
     def url_from_dbt(self, target: DbtTarget) -> str:
         port = target.get("port")

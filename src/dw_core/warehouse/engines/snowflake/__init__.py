@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from dw_core.names import Case
 from dw_core.warehouse.engines.base import Engine, call
@@ -110,6 +111,17 @@ class Snowflake(Engine):
 
     def row_hash(self, columns: list[exp.Expr]) -> exp.Expr:
         return call("HASH", *columns)
+
+    def openlineage_namespace(self, url: Url) -> str | None:
+        """An account's locator gets the region and the cloud that OpenLineage assumes for it."""
+        account = unquote(url.host).lower().removesuffix(".snowflakecomputing.com")
+        name, *place = account.split(".")
+        if "-" in name or "_" in name:  # The organization and the account, which need no region.
+            return f"snowflake://{name}"
+        place = place or url.options.get("region", "us-west-1").lower().split(".")
+        if len(place) == 1:
+            place.append("aws")
+        return f"snowflake://{name}.{'.'.join(place)}"
 
     def url_from_dbt(self, target: DbtTarget) -> str:
         options = {key: target.get(key) for key in _COPIED_FROM_DBT}
