@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -156,10 +156,11 @@ def _save(
 
 def _event(home: Project, tool: str, change: Change) -> Event:
     consumer = change.consumer
-    details: Iterable[str] = change.details or (f"reads {table}" for table in consumer.reads)
     text = f"The import from {tool} {change.action} {consumer.name}."
-    if change.action != "removed" and (said := listed(details)):
-        text += f" It {said}."
+    if change.details:
+        text += f" It {listed(change.details)}."
+    elif change.action == "added" and consumer.reads:
+        text += f" It reads {listed(consumer.reads)}."
     data = {"consumer": consumer.name, "reads": list(consumer.reads)}
     return Event(f"consumer_{change.action}", home.now(), SYSTEM, text, data=data)
 
