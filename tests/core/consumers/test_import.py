@@ -262,6 +262,13 @@ def test_a_redirect_is_not_followed(shop, tools, notebooks):
     assert "did not answer" in imported(shop, status=2)["problems"][0]
 
 
+def test_https_goes_through_the_proxy(shop, tools, monkeypatch):
+    monkeypatch.setenv("https_proxy", tools.url)  # It refuses to make a tunnel.
+    monkeypatch.setenv("no_proxy", "")
+    shop.configure(import_consumers=tools.settings("hex", url=tools.url.replace("http:", "https:")))
+    assert "(ProxyError)" in imported(shop, status=2)["problems"][0]
+
+
 def test_only_the_import_needs_the_token_and_one_tool_does_not_stop_another(shop, tools, notebooks):
     tools.model("churn", dw_tables="main.orders")
     shop.configure(
