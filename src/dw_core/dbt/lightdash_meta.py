@@ -8,7 +8,7 @@ from typing import Any
 from dw_core.dbt.entry import Entry, columns_of, config_of
 from dw_core.names import quote
 
-_METRIC_KEYS = ("type", "sql", "filters", "percentile")
+_METRIC_KEYS = ("type", "sql", "filters")
 _DIMENSION_KEYS = ("type", "sql", "case_sensitive")
 
 
@@ -64,7 +64,7 @@ def _merged(base: Entry, over: Entry) -> Entry:
 def _metrics_in(meta: Entry) -> dict[str, Entry]:
     """Other tools use the key `metrics` too. Lightdash's are a mapping, and each has a `type`."""
     found = {name: _only(written, _METRIC_KEYS) for name, written in _mapping(meta.get("metrics")).items()}
-    return {name: metric for name, metric in found.items() if "type" in metric}
+    return {name: metric for name, metric in found.items() if "type" in metric and name.isprintable()}
 
 
 def _only(written: Any, keys: tuple[str, ...]) -> Entry:

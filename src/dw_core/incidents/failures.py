@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -133,6 +133,23 @@ def join(
     if not failure.follows:
         joined = replace(joined, diagnosis=None)
     return with_event(joined, "joined", now, text, reached=reached)
+
+
+def with_details(
+    incident: Incident, table: str, detailed: Mapping[Result, Result], now: datetime
+) -> Incident:
+    """The incident with each of a table's failed results in its `detailed` form, if it has one."""
+    failures = list(incident.failures)
+    added = []
+    for position, failure in enumerate(failures):
+        if failure.table == table:
+            added += [detailed[result] for result in failure.results if result in detailed]
+            results = tuple(detailed.get(result, result) for result in failure.results)
+            failures[position] = replace(failure, results=results)
+    if not added:
+        return incident
+    text = f"More is known of {table}: {headline(added)}."
+    return with_event(replace(incident, failures=tuple(failures)), "detailed", now, text)
 
 
 def blockers(failure: Failure, run: Run) -> tuple[Result, ...]:

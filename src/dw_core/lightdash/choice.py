@@ -9,21 +9,21 @@ from sqlglot import exp
 
 from dw_core.checks.inputs import NotMeasured
 from dw_core.errors import log_handled
-from dw_core.lightdash.metrics import aggregate_of
+from dw_core.lightdash.metrics import OF_ONE_ROW, aggregate_of
 from dw_core.lightdash.model import LeftOut, Model
 from dw_core.sql.expressions import value_columns
-from dw_core.values.columns import Role, looks_sensitive, role_of_number
+from dw_core.values.columns import looks_sensitive
 from dw_core.warehouse.measure.scan import scan
 from dw_core.warehouse.measure.scope import Scope
 
 MOST_METRICS = 50
 MOST_SORTS = 4
-"""Each distinct count and each percentile sorts the table, and costs as much as dozens of sums."""
+"""Each distinct count sorts the table, and costs as much as dozens of sums."""
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 _BLENDS = (exp.Sum, exp.Avg, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop)
-_PICKS = (exp.Min, exp.Max, exp.Median, exp.WithinGroup)
+_PICKS = (exp.Min, exp.Max, exp.Median, exp.WithinGroup, exp.PercentileCont, exp.PercentileDisc)
 """These give a value that some row has."""
-_AGGREGATES = (*_COUNTS, *_BLENDS, *_PICKS)
+_AGGREGATES = (*_COUNTS, *_BLENDS)
 
 
 @dataclass
@@ -47,9 +47,9 @@ def choose(model: Model, scope: Scope, sensitive: Collection[str]) -> Choice:
             aggregate = aggregate_of(model, name, scope)
             behind = _rows_behind(aggregate)
             _require_readable(aggregate, scope)
-            _require_no_row_values(aggregate, scope, sensitive)
+            _require_no_row_values(aggregate, sensitive)
             if len(sorts | _sorts_in(aggregate)) > MOST_SORTS:
-                raise LeftOut(f"it comes after the first {MOST_SORTS} distinct counts and percentiles")
+                raise LeftOut(f"it comes after the first {MOST_SORTS} distinct counts")
         except LeftOut as reason:
             choice.left_out[name] = str(reason)
         except Exception:  # Whatever is odd about one metric, the table's check must still run.
@@ -65,7 +65,7 @@ def choose(model: Model, scope: Scope, sensitive: Collection[str]) -> Choice:
 def _rows_behind(aggregate: exp.Expr) -> list[exp.Expr]:
     """For each sum, average or the like in a metric, a count of the rows that it tells anything of."""
     counts: list[exp.Expr] = []
-    for part in aggregate.find_all(*_BLENDS, *_PICKS):
+    for part in aggregate.find_all(*_BLENDS):
         value = _argument_of(part).copy()
         if not any(value_columns(value)):  # It only counts, as SUM(CASE WHEN ... THEN 1 END) does.
             continue
@@ -77,13 +77,11 @@ def _rows_behind(aggregate: exp.Expr) -> list[exp.Expr]:
 
 def _argument_of(aggregate: exp.Expr) -> exp.Expr:
     value: exp.Expr = aggregate.this
-    if isinstance(aggregate, exp.WithinGroup):
-        value = aggregate.expression.expressions[0].this
     return value.expressions[0] if isinstance(value, exp.Distinct) else value
 
 
 def _sorts_in(aggregate: exp.Expr) -> set[exp.Expr]:
-    return {part.copy() for part in aggregate.find_all(exp.Distinct, exp.Median, exp.WithinGroup)}
+    return {part.copy() for part in aggregate.find_all(exp.Distinct)}
 
 
 def _require_readable(aggregate: exp.Expr, scope: Scope) -> None:
@@ -95,15 +93,16 @@ def _require_readable(aggregate: exp.Expr, scope: Scope) -> None:
             raise LeftOut(f"it reads {column.name}, which is masked or may not be read")
 
 
-def _require_no_row_values(aggregate: exp.Expr, scope: Scope, sensitive: Collection[str]) -> None:
-    """Counts may be of anything, sums of what is not sensitive, and extremes only of plain amounts."""
+def _require_no_row_values(aggregate: exp.Expr, sensitive: Collection[str]) -> None:
+    """Counts may be of anything, and sums and averages of what is not sensitive."""
+    if aggregate.find(*_PICKS):
+        raise LeftOut(OF_ONE_ROW)
     unknown = [column for column in aggregate.find_all(exp.Column) if not _is_aggregated(column)]
     if unknown or not aggregate.find(*_AGGREGATES):
         raise LeftOut("it is not made of counts, sums, averages and the like")
-    for part in aggregate.find_all(*_BLENDS, *_PICKS):
+    for part in aggregate.find_all(*_BLENDS):
         for column in value_columns(_argument_of(part)):
-            is_pick = isinstance(part, _PICKS)
-            if column.name in sensitive or (is_pick and not _is_plain_amount(column.name, scope)):
+            if column.name in sensitive or looks_sensitive(column.name):
                 raise LeftOut(f"it could show a value of {column.name}")
 
 
@@ -111,16 +110,7 @@ def _is_aggregated(column: exp.Column) -> bool:
     aggregate = column.find_ancestor(*_AGGREGATES, exp.Filter)
     if isinstance(aggregate, exp.Filter):
         return isinstance(aggregate.this, _AGGREGATES)
-    if isinstance(aggregate, exp.WithinGroup):
-        return isinstance(aggregate.this, (exp.PercentileCont, exp.PercentileDisc))
     return aggregate is not None
-
-
-def _is_plain_amount(column: str, scope: Scope) -> bool:
-    family = scope.relation.families.get(column)
-    if family is None or not family.numeric or looks_sensitive(column):
-        return False
-    return role_of_number(column, whole=False) is Role.AMOUNT
 
 
 def _leave_out_refused(choice: Choice, scope: Scope) -> None:

@@ -18,13 +18,11 @@ _AGGREGATES = {
     "count_distinct": "COUNT(DISTINCT {value})",
     "sum": "SUM({value})",
     "average": "AVG({value})",
-    "min": "MIN({value})",
-    "max": "MAX({value})",
-    "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {value})",
-    "percentile": "PERCENTILE_CONT({share}) WITHIN GROUP (ORDER BY {value})",
     "number": "{value}",
 }
+OF_ONE_ROW = "it is the value of one row"
 _OTHER_TYPES = {
+    **dict.fromkeys(("min", "max", "median", "percentile"), OF_ONE_ROW),
     **dict.fromkeys(("string", "date", "timestamp", "boolean"), "it is not a number"),
     **dict.fromkeys(("sum_distinct", "average_distinct"), "it needs a query of its own"),
     **dict.fromkeys(("percent_of_previous", "percent_of_total", "running_total"), "it is a post-calculation"),
@@ -74,10 +72,7 @@ class _Compiler:
         value = enclosed(str(metric["sql"]))
         if filters := metric.get("filters"):
             value = f"CASE WHEN {self._conditions(filters)} THEN {value} END"
-        percentile = metric.get("percentile", 50)
-        if not isinstance(percentile, (int, float)) or not 0 <= percentile <= 100:
-            raise LeftOut("it has a `percentile` that is not from 0 to 100")
-        return _AGGREGATES[kind].format(value=value, share=percentile / 100)
+        return _AGGREGATES[kind].format(value=value)
 
     def _conditions(self, filters: Any) -> str:
         if not isinstance(filters, list) or not all(isinstance(each, dict) for each in filters):

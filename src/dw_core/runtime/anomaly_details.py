@@ -1,11 +1,10 @@
-"""Adding what Elementary found to the results of its tests, of which dbt tells only that they failed."""
+"""Looking up what Elementary's tests found, of which dbt tells only that they failed."""
 
 from __future__ import annotations
 
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from dw_core.checks.results import Outcome
@@ -16,27 +15,24 @@ from dw_core.runtime.project import Project
 log = logging.getLogger("dw_core")
 
 MOST_SECONDS = 10
-"""The hold waits for this query."""
+"""The diagnosis and the alerts wait for this query."""
 
 
-def with_anomaly_details(
+def anomaly_details(
     project: Project, tested: Sequence[DbtResult], results: Entry, manifest: Entry
-) -> list[DbtResult]:
-    """The warehouse is asked only if an anomaly test did not pass. If it does not tell, nothing changes."""
+) -> dict[str, str]:
+    """A detail by the key of each anomaly test that did not pass. Without one, the warehouse is not asked."""
     invocation = (results.get("metadata") or {}).get("invocation_id")
-    if not invocation or not project.has_warehouse or not any(map(_is_anomaly, tested)):
-        return list(tested)
+    keys = {test.unique_id: test.result.key for test in tested if _is_anomaly(test)}
+    if not invocation or not keys or not project.has_warehouse:
+        return {}
     try:
         details = _details(project, str(invocation), manifest)
     except (DwError, KeyError, TypeError, ValueError) as error:
         why = str(error) if isinstance(error, DwError) else "They are not as Elementary writes them."
         log.warning("Elementary's tables could not be read, so its failed tests have no details. %s", why)
-        return list(tested)
-    detailed = []
-    for test in tested:
-        detail = details.get(test.unique_id) if _is_anomaly(test) else None
-        detailed.append(replace(test, result=replace(test.result, detail=detail)) if detail else test)
-    return detailed
+        return {}
+    return {key: details[test] for test, key in keys.items() if test in details}
 
 
 def _is_anomaly(test: DbtResult) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,7 @@ from dw_core.errors import DwError, UnknownName, logged_and_ignored
 from dw_core.lineage.graph import Graph, Node
 from dw_core.lineage.selectors import select as select_nodes
 from dw_core.names import table_id
-from dw_core.runtime.anomaly_details import with_anomaly_details
+from dw_core.runtime.anomaly_details import anomaly_details
 from dw_core.runtime.catalog import catalog_of, dbt_of, manifest_path
 from dw_core.runtime.examine import Examination
 from dw_core.runtime.project import Project
@@ -40,6 +41,8 @@ class DbtRuns:
     """One with no results ends the wait for that table's build."""
     built: int = 0
     """How many tables dbt built."""
+    look_up_details: Callable[[], Mapping[str, str]] = dict
+    """For `submit_all`: what Elementary's tests found."""
 
 
 def examine_results(
@@ -77,9 +80,7 @@ def examine_results(
     written_at = dbt.generated_at(document)
     moment = logical_time(project, at or written_at)
 
-    tested = with_anomaly_details(
-        project, list(dbt.results_of(entries, dbt_manifest)), document, dbt_manifest
-    )
+    tested = list(dbt.results_of(entries, dbt_manifest))
     retired = []
     if is_freshness:
         tested += _untested_sources(project, dbt_manifest, tested, select, exclude)
@@ -88,7 +89,8 @@ def examine_results(
     # Builds go by the order in which they happened: a backfill replaces the same table as any other run.
     built_at = logical_time(project, min(written_at or project.now(), project.now()))
     of_builds = _examine_builds(project, dbt_manifest, builds, failed, built_at)
-    return DbtRuns([*retired, *of_tests], of_builds, sum(build.succeeded for build in builds))
+    look_up = partial(anomaly_details, project, tested, document, dbt_manifest)
+    return DbtRuns([*retired, *of_tests], of_builds, sum(build.succeeded for build in builds), look_up)
 
 
 def examine_unreported(project: Project, nodes: list[Node], since: datetime | None) -> list[Examination]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sqlalchemy.engine import Connection
@@ -63,6 +64,22 @@ class Reaction:
         if self.examination.candidate:
             self.examination.candidate.save(connection, self.run, incident)
         return incident
+
+    def add_details(self, details: Mapping[str, str]) -> None:
+        """Give results that `apply` has committed a better `detail`, by their key."""
+        stored, detailed = self.run, {}
+        for measured, result in zip(self.examination.run.results, stored.results, strict=True):
+            if result.key in details:  # The reason why it was excused stays.
+                excused = result.detail.removeprefix(measured.detail)
+                detailed[result] = replace(result, detail=details[result.key] + excused)
+        if not detailed:
+            return
+        self.run = replace(stored, results=tuple(detailed.get(each, each) for each in stored.results))
+        with self.project.store.write() as connection:
+            runs.rewrite(connection, stored, self.run)
+            if incident := incidents.failing(connection, stored.table):
+                incident = failures.with_details(incident, stored.table, detailed, self.project.now())
+                incidents.save(connection, incident)
 
     def _update_incident(self, connection: Connection) -> Incident | None:
         if self.run.outcome is Outcome.FAIL and self.policy.autonomy is not Autonomy.L0:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -55,8 +55,15 @@ def submit(project: Project, examination: Examination) -> Report:
     return submit_all(project, [examination])[0]
 
 
-def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Report]:
-    """Commit results and their holds, and only then look for causes and tell people."""
+def submit_all(
+    project: Project,
+    examinations: Sequence[Examination],
+    look_up_details: Callable[[], Mapping[str, str]] = dict,
+) -> list[Report]:
+    """Commit results and their holds, and only then look for details and causes, and tell people.
+
+    `look_up_details` gives a better `detail` for some results, by their key.
+    """
     # A check has loaded these by now: see `preload`.
     from dw_core.runtime.builds.remember import remember_good_builds
     from dw_core.runtime.react import Reaction
@@ -64,6 +71,9 @@ def submit_all(project: Project, examinations: Sequence[Examination]) -> list[Re
     reactions = [Reaction(project, examination) for examination in examinations]
     with project.store.write() as connection:
         incidents = [reaction.apply(connection) for reaction in reactions]
+    if details := look_up_details():
+        for reaction in reactions:
+            reaction.add_details(details)
 
     latest_by_id = {incident.id: incident for incident in incidents if incident}
     for incident in latest_by_id.values():

@@ -52,6 +52,12 @@ def save(connection: Connection, run: Run, current_until: datetime | None = None
     return is_latest
 
 
+def rewrite(connection: Connection, saved: Run, run: Run) -> None:
+    """Put `run` in place of the results that were `saved`, unless other results have taken it since."""
+    unchanged = _of(connection, saved.table), runs.c.source == saved.source, runs.c.body == encode(saved)
+    connection.execute(runs.update().where(*unchanged).values(body=encode(run)))
+
+
 def latest(connection: Connection, table: str, source: str) -> Run | None:
     """The source's latest run. One that an earlier release took for a time years ahead is passed over."""
     query = sa.select(runs.c.body).where(_of(connection, table), runs.c.source == source)

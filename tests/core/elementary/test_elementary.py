@@ -12,7 +12,10 @@ import duckdb
 import pytest
 
 import dw_core
+from dw_core.runtime.ledger import alterations
+from dw_core.store import runs
 from dw_core.views.summary import summarize
+from dw_core.warehouse.base import Warehouse
 from tests.support.manifests import model, write_manifest
 from tests.support.shop import LOST_REGIONS, START
 
@@ -239,6 +242,25 @@ def test_an_incident_has_this_runs_anomaly_without_labels_or_row_values(elementa
         elementary.import_failure()
         == f"dbt_test orders_anomalies is 1 (Elementary: {said.format(when=when)})"
     )
+
+
+def test_the_hold_is_in_place_while_the_details_are_looked_up(shop, elementary, monkeypatch):
+    elementary.fail("m", scored("row_count", 200))
+    elementary.write()
+    gates, run = [], Warehouse.run
+
+    def asking_the_gate(self, sql, **options):
+        if "anomaly_detection" in sql:
+            gates.append(shop.gate())
+        return run(self, sql, **options)
+
+    monkeypatch.setattr(Warehouse, "run", asking_the_gate)
+    assert "row_count was 200" in elementary.import_failure()
+    assert gates == ["held"]
+    with shop.project.store.read() as connection:
+        (latest,) = runs.latest_of_each(connection, ["main.orders"])["main.orders"]
+        assert "row_count was 200" in latest.results[0].detail
+        assert alterations(connection) == []
 
 
 @pytest.mark.parametrize("damage", ["no tables", "odd row", "no warehouse"])

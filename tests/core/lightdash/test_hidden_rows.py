@@ -55,10 +55,10 @@ def cause_after(shop, *faults):
 @pytest.mark.parametrize("key", ["sql_filter", "sql_where"])
 def test_the_incident_and_its_receipt_count_the_hidden_rows(shop, describe, key):
     describe({key: BY_REGION})
-    said = "on main.orders hides 250 of 1,000 rows, which have no region, from all of its users."
+    said = "on main.orders hides rows with no region (250 of 1,000) from all of its users."
     assert cause_after(shop, LOST_REGIONS).endswith(said)
     assert said in " ".join(shop.dw("show", "INC-1").out.split())
-    assert "hides 250 of 1,000 rows" in shop.dw("receipt", "INC-1").out
+    assert "no region (250 of 1,000)" in shop.dw("receipt", "INC-1").out
 
 
 @pytest.mark.parametrize(
@@ -70,15 +70,23 @@ def test_nothing_is_said_of_another_fault_or_column_or_of_a_broken_filter(shop, 
     assert "Lightdash" not in cause_after(shop, fault)
 
 
-def test_nulls_upstream_are_followed_to_each_filtered_model(shop, describe):
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [("view", "hides rows with no area (250 of 1,000)"), ("table", "would hide any row with no area")],
+)
+def test_nulls_upstream_are_followed_to_each_filtered_model(shop, describe, kind, said):
     def reader(name, value, kind):
         sql = f'select order_id, {value} as area from "shop"."main"."orders"'
         shop.sql(f"create {kind} {name} as {sql}")
         return model(name, "orders", compiled_code=sql, meta={"sql_filter": "${area} = ${ld.attr.area}"})
 
-    readers = reader("live", "upper(region)", "view"), reader("stale", "region", "table")
-    describe({}, {}, *readers, reader("other", "status", "view"))
+    describe(
+        {},
+        {},
+        reader("first", "upper(region)", kind),
+        reader("second", "region", kind),
+        reader("other", "status", "view"),
+    )
     cause = cause_after(shop, LOST_REGIONS)
-    assert "on main.live hides 250 of 1,000 rows, which have no area, from all" in cause
-    assert "on main.stale would hide any row with no area from all" in cause
+    assert f"on main.first {said} from all of its users. Lightdash also filters on main.second.area." in cause
     assert "main.other" not in cause

@@ -16,24 +16,22 @@ from dw_core.lineage.columns import ColumnLineage, ColumnRef
 from dw_core.sql.expressions import count_star, count_where, is_null
 from dw_core.sql.query_node import Untraceable
 from dw_core.warehouse.measure.scope import Scope, scope_of
-from dw_core.words import count
+from dw_core.words import some
 
-MOST_SENTENCES = 3
+MOST_NAMED = 3
 
 
 def hidden_rows(probe: Probe, models: Mapping[str, str], cases: Sequence[FailureToExplain]) -> list[str]:
-    """A sentence for each row filter that the failed NULLs reach, the failed tables' own first."""
+    """A sentence on one row filter that the failed NULLs reach, a failed table's if any. Then others."""
     reached: dict[tuple[str, HidingColumn], FailureToExplain] = {}
     for case in cases:
         for table, column in _filters_reached(probe, models, case):
             if table == case.failure.table or (table, column) not in reached:
                 reached[table, column] = case
     own_first = sorted(reached.items(), key=lambda pair: pair[0][0] != pair[1].failure.table)
-    sentences = [_sentence(probe, *place, case) for place, case in own_first[:MOST_SENTENCES]]
-    if len(reached) > MOST_SENTENCES:
-        sentences.append(
-            f"The column also reaches {count(len(reached) - MOST_SENTENCES, 'more such filter')}."
-        )
+    sentences = [_sentence(probe, *place, case) for place, case in own_first[:1]]
+    if others := [f"{table}.{column.name}" for (table, column), _ in own_first[1:]]:
+        sentences.append(f"Lightdash also filters on {some(others, MOST_NAMED)}.")
     return sentences
 
 
@@ -72,7 +70,7 @@ def _sentence(probe: Probe, table: str, column: HidingColumn, case: FailureToExp
         nulls, rows = _counted_by_check(table, column.name, case) or _count(probe, table, column.name, case)
     if not nulls:  # The table may not have been built since, or may fill them in.
         return f"Lightdash's `sql_filter` on {table} would hide any row with no {column.name} from {users}."
-    hidden = f"{nulls:,} of {count(rows, 'row')}, which have no {column.name},"
+    hidden = f"rows with no {column.name} ({nulls:,} of {rows:,})"
     return f"Lightdash's `sql_filter` on {table} hides {hidden} from {users}."
 
 

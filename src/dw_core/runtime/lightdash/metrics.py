@@ -9,7 +9,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dw_core.checks.inputs import CheckInput, MetricValues, NotMeasured, Profile
-from dw_core.checks.metrics import MANY_SEGMENTS, metrics
+from dw_core.checks.metrics import metrics
 from dw_core.checks.results import Outcome, Result
 from dw_core.config.tables import Metric, TableSettings
 from dw_core.errors import QueryError
@@ -25,6 +25,8 @@ from dw_core.words import some
 PREFIX = "lightdash."
 FEWEST_ROWS = 3
 """A sum or an average of fewer rows would show them."""
+_IF_ONLY_WARNING = {Outcome.FAIL: Outcome.WARN, Outcome.WARN: Outcome.PASS, Outcome.LEARNING: Outcome.SKIPPED}
+"""Nothing but a clear move may keep the table from passing."""
 
 
 class LightdashMetrics:
@@ -55,8 +57,10 @@ class LightdashMetrics:
             if PREFIX + name not in self._settings.metrics:
                 found[PREFIX + name] = Metric(
                     expr=self._scope.warehouse.engine.write(aggregate),
-                    severity="warn" if self._only_warns else None,
-                    sensitivity="low" if len(self.choice.taken) > MANY_SEGMENTS else None,
+                    severity="fail"
+                    if self._only_warns
+                    else None,  # To tell a clear move from a doubtful one.
+                    sensitivity="low",
                 )
         return found
 
@@ -78,6 +82,10 @@ class LightdashMetrics:
             profile=replace(inputs.profile, metrics=values),
         )
         results = list(metrics(ours))
+        if self._only_warns:
+            results = [
+                replace(each, outcome=_IF_ONLY_WARNING.get(each.outcome, each.outcome)) for each in results
+            ]
         if lacking:
             detail = f"too few rows, or the query failed or took too long, for {some(lacking, 5)}"
             results.append(Result("metric", Outcome.SKIPPED, name=f"{PREFIX}*", detail=detail))

@@ -56,5 +56,7 @@ def _fetch_with_count(scope: Scope, values: Sequence[exp.Expr]) -> tuple[Any, ..
         exp.Alias(this=value, alias=exp.Identifier(this=f"m{index}", quoted=False))
         for index, value in enumerate((all_rows(), *values))
     )
-    (row,) = scope.warehouse.query(scope.select(*aliased))
-    return row
+    rows = scope.warehouse.query(scope.select(*aliased))
+    if len(rows) != 1 or len(rows[0]) != len(values) + 1:  # As with `unnest` in someone's metric.
+        raise QueryError("did not return a single value")
+    return rows[0]

@@ -90,7 +90,8 @@ def check_dbt_run(
                 f"There are no results of this dbt run to go by, so nothing was checked. {error}"
             ) from None
 
-        reports = _submit(project, [*found.of_tests, *(each for each in found.of_builds if each.run.results)])
+        findings = [*found.of_tests, *(each for each in found.of_builds if each.run.results)]
+        reports = submit_all(project, findings, found.look_up_details) if findings else []
         if dbt_failed and not shows_failure(document):  # A later command died, as in `dbt seed && dbt build`.
             reported = [build.unique_id for build in builds_in(document)]
             reports += _hold_unreported(project, asked, invocation, reported)

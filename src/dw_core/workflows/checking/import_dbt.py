@@ -76,5 +76,5 @@ def import_file(
     with progress.step("Importing dbt's results"):
         found = examine_results(project, results, manifest, at, warnings, select, exclude)
         examinations = [*found.of_tests, *found.of_builds]
-        reports = submit_all(project, examinations) if examinations else []
+        reports = submit_all(project, examinations, found.look_up_details) if examinations else []
     return Imported([shown(project, report) for report in reports if report.results], found.built)
