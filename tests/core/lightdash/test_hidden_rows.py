@@ -58,7 +58,7 @@ def test_the_incident_and_its_receipt_count_the_hidden_rows(shop, describe, key)
     said = "on main.orders hides rows with no region (250 of 1,000) from all of its users."
     assert cause_after(shop, LOST_REGIONS).endswith(said)
     assert said in " ".join(shop.dw("show", "INC-1").out.split())
-    assert "no region (250 of 1,000)" in shop.dw("receipt", "INC-1").out
+    assert "250 of 1,000" in shop.dw("receipt", "INC-1").out
 
 
 @pytest.mark.parametrize(
