@@ -5,10 +5,10 @@ import json
 import re
 from datetime import datetime, timedelta, timezone
 
-import duckdb
 import yaml
 
 import dw_core
+from tests.support.duckdb_files import kept_open, opened
 
 START = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
 _REF = re.compile(r"\{\{ (?:ref\(|source\('raw', )'(\w+)'\) \}\}")
@@ -86,11 +86,11 @@ class Pipeline:
         self._pending += statements
 
     def query(self, sql):
-        with duckdb.connect(self.folder / "shop.duckdb", read_only=True) as warehouse:
+        with opened(self.folder / "shop.duckdb") as warehouse:
             return warehouse.execute(sql).fetchall()
 
     def build(self, skip=()):
-        with duckdb.connect(self.folder / "shop.duckdb", config={"threads": 1}) as warehouse:
+        with opened(self.folder / "shop.duckdb") as warehouse:
             warehouse.execute(";".join(["begin", "create schema if not exists raw", *self._pending]))
             built = {name for (name,) in warehouse.execute("show tables").fetchall()}
             for name, node in self.nodes.items():
@@ -131,14 +131,16 @@ class Pipeline:
             self.config["tables"] = {self.id(tables[0]): settings}
         if self._pending or not (self.folder / "manifest.json").exists():
             self.build()
-        for _ in range(days):
-            for table in tables:
-                report = dw_core.check(self.project, table)
-                assert report.outcome not in ("fail", "error"), report.summary
-            self.now += timedelta(days=1)
+        with kept_open(self.folder / "shop.duckdb"):
+            for _ in range(days):
+                for table in tables:
+                    report = dw_core.check(self.project, table)
+                    assert report.outcome not in ("fail", "error"), report.summary
+                self.now += timedelta(days=1)
 
     def incident(self, table):
-        report = dw_core.check(self.project, table)
+        with kept_open(self.folder / "shop.duckdb"):
+            report = dw_core.check(self.project, table)
         assert report.outcome == "fail", report.summary
         return dw_core.get_incident(self.project, report.incident)
 

@@ -8,10 +8,10 @@ import re
 import subprocess
 from datetime import datetime, timedelta, timezone
 
-import duckdb
 import yaml
 
 import dw_core
+from tests.support.duckdb_files import opened
 from tests.support.shop import run_dw
 
 LEAD = dw_core.Person("depot_lead")
@@ -69,7 +69,7 @@ class Depot:
         return (self.dbt / path).read_bytes().decode()
 
     def sql(self, script):
-        with duckdb.connect(self.folder / "depot.duckdb") as warehouse:
+        with opened(self.folder / "depot.duckdb") as warehouse:
             return warehouse.execute(script).fetchall()
 
     def build(self):

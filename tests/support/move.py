@@ -3,10 +3,10 @@
 import json
 from datetime import datetime, timezone
 
-import duckdb
 import yaml
 
 import dw_core
+from tests.support.duckdb_files import opened
 from tests.support.shop import run_dw
 
 ROWS = {
@@ -44,7 +44,7 @@ class Move:
         (self.folder / "dw.yml").write_text(yaml.safe_dump(self.config))
 
     def at_destination(self, *statements):
-        with duckdb.connect(self.folder / "next.duckdb") as warehouse:
+        with opened(self.folder / "next.duckdb") as warehouse:
             for statement in statements:
                 warehouse.execute(statement)
 

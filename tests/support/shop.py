@@ -7,12 +7,12 @@ from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 from unittest import mock
 
-import duckdb
 import pytest
 import yaml
 
 import dw_core
 from dw_core.cli import main
+from tests.support.duckdb_files import kept_open, opened
 
 START = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
 LEAD = dw_core.Person("sales_lead")
@@ -57,7 +57,7 @@ class Shop:
         self.project = dw_core.Project.load(self.folder / "dw.yml", clock=lambda: self.now)
 
     def sql(self, *statements):
-        with duckdb.connect(self.folder / "shop.duckdb") as warehouse:
+        with opened(self.folder / "shop.duckdb") as warehouse:
             return [warehouse.execute(statement).fetchall() for statement in statements][-1]
 
     def build(self, *faults, rows=1000):
@@ -75,9 +75,10 @@ class Shop:
 
     def run_days(self, days):
         """Check the table as it stands, once a day."""
-        for _ in range(days):
-            report = self.check()
-            self.wait(days=1)
+        with kept_open(self.folder / "shop.duckdb"):
+            for _ in range(days):
+                report = self.check()
+                self.wait(days=1)
         return report
 
     def break_orders(self, fault=DUPLICATES):

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 import dw_core
 from dw_core.warehouse.connect import connected
+from tests.support.duckdb_files import opened
 from tests.support.stand_ins import Relay
 
 NOW = datetime(2026, 3, 2, 6, tzinfo=timezone.utc)
@@ -96,6 +97,11 @@ class DuckDbSite(Site):
         import duckdb
 
         return duckdb.connect(self.folder / "site.duckdb")
+
+    def native(self, *statements):
+        with opened(self.folder / "site.duckdb") as connection:
+            for statement in statements:
+                connection.execute(statement)
 
 
 class PostgresSite(Site):
