@@ -3,22 +3,19 @@
 It is the Airflow of the interpreter that runs pytest, so 3.3 or 2.11.
 """
 
-import os
 import shutil
-from pathlib import Path
 from urllib.parse import quote
 
-from dw_airflow.demo.local_airflow import LocalAirflow
 from tests.support import airflow_daily
 from tests.support.airflow_scenarios import POLICY, SCENARIOS
 from tests.support.airflow_warehouse import APPROVER, Scenarios
+from tests.support.warm_airflow import ROOT, WarmAirflow
 
-ROOT = Path(__file__).parents[2]
 USERS = {"admin": "admin", APPROVER: "user", "analyst": "user", "guest": "viewer"}
 PATIENCE = 300
 
 
-class Stack(LocalAirflow):
+class Stack(WarmAirflow):
     def __init__(self, folder, postgres, *, env=None, **config):
         dags = folder / "dags"
         shutil.copytree(ROOT / "tests/airflow/dags", dags)
@@ -26,7 +23,6 @@ class Stack(LocalAirflow):
         self.data.settings["tables"]["main.daily"] = airflow_daily.SETTINGS
         self.data.save()
         settings = {
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "src"), os.environ["PYTHONPATH"]]),
             # A burst of tasks locks Airflow's own database if that is SQLite.
             "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": postgres.database().replace("://", "+psycopg2://"),
             "AIRFLOW__CORE__PARALLELISM": "6",

@@ -5,7 +5,7 @@ import sys
 import urllib.error
 import urllib.request
 
-from dw_airflow.demo.local_airflow import LocalAirflow
+from tests.support.warm_airflow import WarmAirflow
 
 _FAB = "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
 _STORAGE = "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH"
@@ -27,7 +27,7 @@ with get_application_builder() as builder:
 """
 
 
-class FabAirflow(LocalAirflow):
+class FabAirflow(WarmAirflow):
     """`rights` gives each user the name of a stock role, or a list of (action, resource)."""
 
     def __init__(self, folder, postgres, *, rights, env, runs_tasks=True):

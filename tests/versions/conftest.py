@@ -40,6 +40,9 @@ class ConnectedStack(Stack):
         }
         LocalAirflow.__init__(self, folder / "home", dags, env=settings, users=USERS)
 
+    def spawn(self, name, *arguments):
+        LocalAirflow.spawn(self, name, *arguments)  # Each task starts cold, as a user's does.
+
     def add_connections(self):
         """In Airflow's database: one in the environment would spare the triggerer from asking for it."""
         for name, url in self.urls.items():
