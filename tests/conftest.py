@@ -1,11 +1,13 @@
 import os
 import runpy
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Postgres
+from tests.support.startup import warm_dbt
 
 # Nothing calls home, here or in any process that a test starts.
 os.environ.update(
@@ -19,10 +21,18 @@ os.environ.update(
 )
 os.environ.pop("DW_CONFIG", None)
 os.environ.pop("DW_ENVIRONMENT", None)
+if "jemalloc" in os.environ.get("LD_PRELOAD", ""):
+    del os.environ["LD_PRELOAD"]  # The Makefile chose it for this process. Chromium has its own.
 
 STARTUP = Path(__file__).parent / "support" / "startup"
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
 runpy.run_path(str(STARTUP / "sitecustomize.py"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _dbt_starts_warm():
+    with warm_dbt.serving() as variables, mock.patch.dict(os.environ, variables):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ class Demo:
         self.folder = folder
         self.process = subprocess.Popen(
             [Path(python).with_name("dw"), "demo", *arguments],
-            env={**os.environ, "TMPDIR": str(folder), "COLUMNS": "200", **(env or {})},
+            env={**os.environ, "TMPDIR": str(folder), "COLUMNS": "200", "WARM_DBT_PREFIX": "", **(env or {})},
             cwd=folder,
             stdin=stdin,
             stdout=(folder / "output").open("wb"),
