@@ -4,6 +4,10 @@ WHERE_IS_PYTHON := -c 'import ensurepip, sys; print(sys.executable)' 2>/dev/null
 PYTHON ?= $(shell /usr/bin/python3.11 $(WHERE_IS_PYTHON) || python3.11 $(WHERE_IS_PYTHON) || echo python3)
 # Tests write many small databases, so they do that in memory where 8 GB of it are free.
 IN_MEMORY := $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 8000000 { print "TMPDIR=/dev/shm" }')
+# DuckDB is quicker with this allocator, which Debian's Redis brings along.
+JEMALLOC := $(addprefix LD_PRELOAD=,$(firstword $(wildcard /usr/lib/*/libjemalloc.so.2)))
+# Otherwise each process that a test starts may compile dw-gate anew.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 PIN := $(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python
@@ -27,8 +31,8 @@ demo: .venv/.demo
 setup: .venv/.setup
 
 # Three lanes at a time fill two cores, as the orchestrators' tests spend much of their time waiting.
-test: lint programs .venvs/airflow2/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
-	@$(IN_MEMORY) $(MAKE) --no-print-directory --keep-going --jobs=3 $(LANES)
+test: .venv/.setup .venvs/prefect/.setup programs .venvs/airflow2/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
+	@$(IN_MEMORY) $(MAKE) --no-print-directory --keep-going --jobs=3 lint $(LANES)
 
 test-airflow: .venv/.setup .venvs/airflow2/.setup .venvs/fakesnow/.setup
 	$(BIN)/pytest -q tests/airflow
@@ -48,10 +52,10 @@ test-prefect: .venv/.setup .venvs/prefect/.setup
 test-core: test-core-1 test-core-2
 
 test-core-1: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
-	$(BIN)/pytest -q $(addprefix --ignore=,tests/airflow tests/dagster tests/prefect tests/versions $(CORE_2))
+	$(JEMALLOC) $(BIN)/pytest -q $(addprefix --ignore=,tests/airflow tests/dagster tests/prefect tests/versions $(CORE_2))
 
 test-core-2: .venv/.setup .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
-	$(BIN)/pytest -q $(CORE_2)
+	$(JEMALLOC) $(BIN)/pytest -q $(CORE_2)
 
 # Every environment of constraints/environments.toml, or those named, as in ONLY="airflow-3-1 lowest".
 test-versions: programs .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup
