@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from sqlglot import exp
 
+from dw_core.dbt.entry import is_table_name
 from dw_core.dbt.render import CannotRender, cte_name, parent_nodes, render
 from dw_core.errors import QueryError, logged_and_ignored
 from dw_core.lineage.dbt_project import DbtNode, DbtProject
@@ -15,6 +17,8 @@ from dw_core.sql.query_node import Untraceable
 
 Parser = Callable[[str], exp.Query]
 """Raises QueryError for what is not one query that only reads."""
+
+_PART = r'(?:"[^"\n]+"|`[^`\n]+`|\b\w+\b)'
 
 
 def model_query(node: DbtNode, project: DbtProject, parse: Parser) -> exp.Query | None:
@@ -100,20 +104,44 @@ def _may_be_partial(node: DbtNode, compiled: str) -> bool:
 
 
 def _compiled_file(node: DbtNode, project: DbtProject) -> str | None:
-    """The newest compiled SQL on disk, unless a file that goes into it has changed since.
+    """This dbt target's newest compiled SQL on disk, unless a file that goes into it has changed since.
 
-    The target's subfolders are searched too, since Dagster gives each run its own.
+    The target folder's subfolders are searched too, since Dagster gives each run its own.
     """
     if not (project.target and project.folder and node.path and node.own):
         return None
     with suppress(OSError, ValueError):
         tail = f"compiled/{node.package}/{node.path}"
         candidates = [folder / tail for folder in (project.target, *project.target.iterdir())]
-        newest = max((file for file in candidates if file.is_file()), key=_modified_at)
-        sources = _source_files(node, project, project.folder)
-        if all(_modified_at(source) <= _modified_at(newest) for source in sources):
-            return newest.read_text(encoding="utf-8")
+        last_edit = max(map(_modified_at, _source_files(node, project, project.folder)))
+        for file in sorted(filter(Path.is_file, candidates), key=_modified_at, reverse=True):
+            if _modified_at(file) < last_edit:
+                break
+            sql = file.read_text(encoding="utf-8")
+            if not any(_is_read_elsewhere(relation, sql) for relation in _relations_read(node, project)):
+                return sql
     return None
+
+
+def _relations_read(node: DbtNode, project: DbtProject) -> Iterator[str]:
+    """The tables that a model reads, itself or through ephemeral models."""
+    for parent in parent_nodes(node, project):
+        if parent.relation:
+            yield parent.relation
+        else:
+            yield from _relations_read(parent, project)
+
+
+def _is_read_elsewhere(relation: str, sql: str) -> bool:
+    """Whether `sql` has that table only in another schema or database, as another target's SQL does.
+
+    A macro may leave out the database, or the table altogether, and that tells nothing.
+    """
+    if relation in sql or not is_table_name(relation):
+        return False
+    table = re.findall(_PART, relation)[-1]
+    names = re.findall(rf"(?:{_PART}\.)+{re.escape(table)}(?!\w)", sql)
+    return bool(names) and not any(relation.endswith(f".{name}") for name in names)
 
 
 def _source_files(node: DbtNode, project: DbtProject, folder: Path) -> list[Path]:

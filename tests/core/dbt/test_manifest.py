@@ -8,7 +8,7 @@ import pytest
 import dw_core
 from dw_core.dbt import manifest as reader
 from dw_core.dbt.manifest import read_project
-from dw_core.dbt.model_sql import sql_of_test
+from dw_core.dbt.model_sql import model_text, sql_of_test
 from dw_core.errors import ConfigError
 from dw_core.runtime.catalog import catalog_of, dbt_of
 from dw_core.runtime.selection import select_tables
@@ -206,3 +206,36 @@ def test_a_singular_test_that_dbt_has_not_compiled_is_rendered(tmp_path):
     project = read_project(tmp_path / "manifest.json", (), None)
     assert sql_of_test("no_refunds", project) == "select * from main.orders where amount < 0"
     assert sql_of_test("unknown", project) is None
+
+
+PROD, RENDERED = '"db"."prod"."staged"', 'select 0 from "db"."prod"."staged"'
+
+
+@pytest.mark.parametrize(
+    ("oldest_first", "taken"),
+    [
+        ([PROD, '"db"."dev"."staged"'], f"select 1 from {PROD}"),
+        (['"db"."dev"."staged"'], RENDERED),
+        (['"dev"."prod"."staged"'], RENDERED),
+        (['"dev"."staged"'], RENDERED),
+        (['"prod"."staged"'], 'select 1 from "prod"."staged"'),
+        ([PROD, "range(3)"], "select 1 from range(3)"),
+    ],
+)
+def test_sql_that_was_compiled_for_another_target_is_not_taken(tmp_path, oldest_first, taken):
+    template = "select 0 from {{ ref('staged') }}"
+    nodes = node("model.shop.staged", relation_name=PROD)
+    nodes |= node(
+        "model.shop.orders", "model.shop.staged", original_file_path="orders.sql", raw_code=template
+    )
+    (tmp_path / "orders.sql").write_text(template)
+    os.utime(tmp_path / "orders.sql", (0, 0))
+    for age, relation in enumerate(oldest_first, 1):
+        file = tmp_path / f"target/{age}/compiled/shop/orders.sql"
+        file.parent.mkdir(parents=True)
+        file.write_text(f"select 1 from {relation}")
+        os.utime(file, (age, age))
+    manifest = tmp_path / "target/manifest.json"
+    manifest.write_text(json.dumps({"metadata": {"project_name": "shop"}, "nodes": nodes}))
+    project = read_project(manifest, (), tmp_path)
+    assert model_text(project.by_unique_id["model.shop.orders"], project) == taken
