@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -24,7 +24,8 @@ class PublishedState:
 
     Attributes:
         table: The published table's id.
-        published_at: When its rows were last published. None if dw-gate has not published it yet.
+        published_at: When its rows were last published, or put back by `dw restore`. None if dw-gate has not
+            published it yet.
         age: How long ago that is.
         rows: How many rows were published then.
         window: The window that was asked for, if not the whole table.
@@ -37,6 +38,7 @@ class PublishedState:
     rows: int | None = None
     window: Window | None = None
     in_doubt: bool = False
+    _was_put_back: bool = field(default=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -44,7 +46,8 @@ class PublishedState:
         seen = "what it held before dw-gate first published it"
         if self.published_at and self.age is not None:
             age = show_duration(self.age.total_seconds())
-            seen = f"what was published at {moment(self.published_at)}, {age} ago"
+            what = "an earlier version, which was put back" if self._was_put_back else "what was published"
+            seen = f"{what} at {moment(self.published_at)}, {age} ago"
         doubt = ", unless a publication that has not reported back went through" if self.in_doubt else ""
         return f"Readers of {self.table} see {seen}{doubt}."
 
@@ -72,9 +75,8 @@ def state_of(
     in_doubt = record.committing is not None
     if last is None:
         return PublishedState(table, window=window, in_doubt=in_doubt)
-    return PublishedState(
-        table, last.published_at, now - last.published_at, last.candidate.rows, window, in_doubt
-    )
+    age, was_put_back = now - last.published_at, last.restored_by is not None
+    return PublishedState(table, last.published_at, age, last.candidate.rows, window, in_doubt, was_put_back)
 
 
 @dataclass(frozen=True)

@@ -362,6 +362,7 @@ class TestRestore:
         assert mart.publish().status == "kept_back"
         assert mart.seen() == (100, 1000)
         assert "only one is kept" in mart.dw(*self.RESTORE, "sales_lead").err
+        assert "see an earlier version, which was put back at" in mart.dw("status").out
 
     def test_it_takes_the_domains_approvers(self, mart):
         mart.configure(domains={"sales": {"approvers": ["sales_lead", "cfo"], "required_approvals": 2}})
