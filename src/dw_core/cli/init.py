@@ -23,6 +23,14 @@ In Airflow, with DW_CONFIG={file}:
   DwGateSensor(task_id="gate", name={name!r}) >> deliver  # where a mart is read
   repair = build_repair_dag()  # once
 
+In Prefect, with DW_CONFIG={file}:
+  from dw_prefect import dbt_args, dw_dbt, dw_gate, dw_repair
+
+  with dw_dbt({selector!r}):
+      subprocess.run(["dbt", "build", *dbt_args()], check=True)
+  dw_gate({name!r})  # where a mart is read
+  dw_repair.to_deployment("watch", interval=60)  # serve this once
+
 In Dagster:
   from dw_dagster import DwResource, build_dw_definitions
 

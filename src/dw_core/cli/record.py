@@ -154,4 +154,5 @@ def _show_imported(reports: list[Report], *, verbose: bool) -> None:
     if skipped:
         say(f"dbt skipped {count(len(skipped), 'table')}: {some(skipped)}.", COLOURS["error"])
     if passed:
-        say(f"{count(len(passed), 'table')} passed.", "green")
+        noun = "other table" if shown or skipped else "table"
+        say(f"{count(len(passed), noun)} passed.", "green")

@@ -145,6 +145,14 @@ def test_a_broken_or_empty_file_is_never_green(shop, text, message):
     assert message in done.err
 
 
+@pytest.mark.parametrize(
+    ("key", "last_line"), [("pass", "2 tables passed."), ("fail", "1 other table passed.")]
+)
+def test_the_tables_that_passed_are_counted_apart_from_those_shown(shop, key, last_line):
+    (shop.folder / "run_results.json").write_text(json.dumps(results(key=key, link="pass")))
+    assert shop.dw("import-dbt", "run_results.json").out.splitlines()[-1] == last_line
+
+
 @pytest.mark.slow
 def test_what_dbt_really_writes(shop):
     shop.sql("create table loads as select timestamp '2020-01-01' as loaded_at, 1 as id from range(2)")
