@@ -9,6 +9,7 @@ from typing import Any
 
 import dw_core
 from dw_airflow.compat.runs import Period, manual_run_time
+from dw_core import extension
 
 _SELECTOR = re.compile(r"[\w+@][\w+@.:/,-]*")
 _LATER_RUN = re.compile(r"(dw__.+)__run\d+")
@@ -70,13 +71,12 @@ def dbt_args(conf: Mapping[str, Any] | None) -> list[str]:
     if conf.get("full_refresh") is True:
         arguments.append("--full-refresh")
     elif conf.get("dw_microbatch") is True:  # With both, dbt would drop every other batch.
-        start, end = _event_times(conf)
-        arguments += ["--event-time-start", start, "--event-time-end", end]
+        arguments += _event_times(conf)
     return arguments
 
 
 def _event_times(conf: Mapping[str, Any]) -> list[str]:
-    """Return the start and the end of the run's window as dbt takes them: in UTC, with no zone."""
+    """Return dbt's arguments for the run's one window."""
     try:
         ((start, end),) = conf["dw_windows"]
         times = [datetime.fromisoformat(text).astimezone(timezone.utc) for text in (start, end)]
@@ -85,7 +85,7 @@ def _event_times(conf: Mapping[str, Any]) -> list[str]:
             "`dw_windows` in the conf is not one [start, end] of ISO times. Correct it, "
             "or remove `dw_microbatch`."
         ) from None
-    return [f"{time:%Y-%m-%dT%H:%M:%S}" for time in times]
+    return extension.event_time_args([dw_core.Window(*times)])
 
 
 def rebuilt_incident(dag_run: Any) -> str | None:

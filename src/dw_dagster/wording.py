@@ -28,7 +28,7 @@ def shortened(lines: Sequence[str]) -> list[str]:
 
 def bullets(lines: Sequence[str]) -> str:
     """Escape the first lines, and list them."""
-    return "\n".join(f"- {plain(line)}" for line in shortened(lines))
+    return extension.markdown_list(map(plain, lines), MOST_LINES)
 
 
 def describe_incident(incident: dw_core.Incident, links: Links) -> str:

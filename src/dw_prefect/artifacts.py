@@ -79,10 +79,7 @@ def _write(subject: str, paragraphs: Iterable[str]) -> None:
 
 
 def _bullets(lines: Iterable[str]) -> str:
-    shown = list(lines)
-    if len(shown) > MOST_LISTED:
-        shown[MOST_LISTED:] = [f"and {len(shown) - MOST_LISTED} more"]
-    return "\n".join(f"- {_text(line)}" for line in shown)
+    return extension.markdown_list(map(_text, lines), MOST_LISTED)
 
 
 def _text(text: str) -> str:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from datetime import timezone
-
 import dw_core
+from dw_core import extension
 from dw_prefect.flow_runs import Caller, ConfigPath
 
 
@@ -32,11 +31,8 @@ def dbt_args(*, window: dw_core.Window | None = None, config: ConfigPath = None)
     if rebuild is None:
         return []
     arguments = ["--select", *rebuild.select] if rebuild.select else []
-    windows = [window] if window else rebuild.windows
-    if rebuild.full_refresh:  # Given event times too, dbt would drop every other batch.
+    if rebuild.full_refresh:
         arguments.append("--full-refresh")
-    elif rebuild.microbatch and windows:
-        start, end = min(each.start for each in windows), max(each.end for each in windows)
-        for option, time in ("--event-time-start", start), ("--event-time-end", end):
-            arguments += [option, f"{time.astimezone(timezone.utc):%Y-%m-%dT%H:%M:%S}"]
+    elif rebuild.microbatch:
+        arguments += extension.event_time_args([window] if window else rebuild.windows)
     return arguments

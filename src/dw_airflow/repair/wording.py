@@ -98,10 +98,7 @@ def _plan(summary: extension.IncidentSummary) -> Iterator[str]:
 
 
 def _bullets(lines: Sequence[str]) -> str:
-    shown = list(lines[:MOST_LISTED])
-    if len(lines) > MOST_LISTED:
-        shown.append(f"and {len(lines) - MOST_LISTED} more, on the incident's page")
-    return "\n".join(f"- {line}" for line in shown)
+    return extension.markdown_list(lines, MOST_LISTED, ", on the incident's page")
 
 
 def _code(text: str, language: str) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
+from datetime import datetime
 from textwrap import wrap
 
 from dw_core.approvals.identity import is_provider_group
 from dw_core.checks.results import Window
 from dw_core.cli.output import code_lines, query_lines, say, say_lines
+from dw_core.dbt.event_times import event_time_args
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.many_windows import failed_windows
 from dw_core.incidents.plan import Plan, Step
@@ -107,8 +108,7 @@ def _dbt_options(incident: Incident) -> list[str]:
         return [""]
     options = []
     for span in _joined(list(failed_windows(incident.failures))):
-        start, end = (f"{time.astimezone(timezone.utc):%Y-%m-%dT%H:%M:%S}" for time in span)
-        options.append(f" --event-time-start {start} --event-time-end {end}")
+        options.append(" ".join(["", *event_time_args([Window(*span)])]))
     if not all(failure.window for failure in incident.failures):
         options.append("")
     return options

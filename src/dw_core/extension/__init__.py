@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dw_core.dbt.event_times import event_time_args
     from dw_core.extension.abandoned import abandoned_rebuilds
     from dw_core.extension.datasets import openlineage_names
     from dw_core.extension.decisions import approved_by
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
     from dw_core.extension.writing_runs import set_run_finder
     from dw_core.incidents.decisions import require_recorded
     from dw_core.incidents.diagnosis import WritingRun
-    from dw_core.views.summary import IncidentSummary, summarize
+    from dw_core.views.summary import IncidentSummary, markdown_list, summarize
     from dw_core.warehouse.engines.saved_connection import SavedConnection
     from dw_core.warehouse.fingerprint import Connector
     from dw_core.web import PageRequest, PageResponse, Visitor, respond
     from dw_core.workflows.publishing.publish import publish_kept_back
 
 _MODULES = {
+    "dbt.event_times": ("event_time_args",),
     "extension.abandoned": ("abandoned_rebuilds",),
     "extension.datasets": ("openlineage_names",),
     "extension.decisions": ("approved_by",),
@@ -39,7 +41,7 @@ _MODULES = {
     "extension.writing_runs": ("set_run_finder",),
     "incidents.decisions": ("require_recorded",),
     "incidents.diagnosis": ("WritingRun",),
-    "views.summary": ("IncidentSummary", "summarize"),
+    "views.summary": ("IncidentSummary", "markdown_list", "summarize"),
     "warehouse.engines.saved_connection": ("SavedConnection",),
     "warehouse.fingerprint": ("Connector",),
     "web": ("PageRequest", "PageResponse", "Visitor", "respond"),
@@ -61,11 +63,13 @@ __all__ = [
     "abandoned_rebuilds",
     "advance_rebuild",
     "approved_by",
+    "event_time_args",
     "gate_all",
     "get_setting",
     "grants_left_to_writer",
     "is_published",
     "is_selection",
+    "markdown_list",
     "openlineage_names",
     "pages_url",
     "publish_kept_back",

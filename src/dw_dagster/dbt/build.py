@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timezone
 from typing import Any
 
 import dagster as dg
 from dagster_dbt import DagsterDbtCliRuntimeError, DbtCliInvocation, DbtCliResource
 
 import dw_core
+from dw_core import extension
 from dw_dagster.dbt import specs
 from dw_dagster.dbt.phases import Manifest
 from dw_dagster.gates import Held
@@ -218,13 +218,6 @@ def _with_tests(argument: str) -> str:
 def event_time_args(windows: Sequence[dw_core.Window], args: Sequence[str]) -> list[str]:
     """Return what makes dbt build the batches of these windows again, unless the asset names its own."""
     builds_models = not {"build", "run"}.isdisjoint(args)
-    if not windows or not builds_models or any(arg.startswith("--event-time-") for arg in args):
+    if not builds_models or any(arg.startswith("--event-time-") for arg in args):
         return []
-    start = min(window.start for window in windows).astimezone(timezone.utc)
-    end = max(window.end for window in windows).astimezone(timezone.utc)
-    return [
-        "--event-time-start",
-        f"{start:%Y-%m-%dT%H:%M:%S}",
-        "--event-time-end",
-        f"{end:%Y-%m-%dT%H:%M:%S}",
-    ]
+    return extension.event_time_args(windows)
