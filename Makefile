@@ -65,11 +65,11 @@ test-versions: programs .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sai
 quick: .venv/.setup
 	$(IN_MEMORY) $(BIN)/pytest -m "not slow" -n 2 -q $(or $(ONLY),$(QUICK))
 
-lint: .venv/.setup .venvs/prefect/.setup
+lint: .venv/.setup .venvs/prefect/types/prefect
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --python-executable .venvs/prefect/bin/python --cache-dir .mypy_cache/prefect --follow-imports silent src/dw_prefect
+	MYPYPATH=.venvs/prefect/types $(BIN)/mypy src/dw_prefect
 	$(BIN)/lint-imports
 
 programs:
@@ -107,6 +107,11 @@ $(BIN)/uv:
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) -r constraints/$*.txt -e .
 	@touch $@
+
+# Prefect alone, for mypy to read beside the main environment, which it has just checked and cached.
+.venvs/prefect/types/prefect: | .venvs/prefect/.setup
+	@mkdir -p $(@D)
+	cd $(@D) && ln -sfn ../lib/python*/site-packages/prefect prefect
 
 .venvs/bigquery/.setup .venvs/fakesnow/.setup .venvs/sail/.setup: .venvs/%/.setup: constraints/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
