@@ -91,11 +91,14 @@ def dw_dbt(
     """
     _require_text(select)
     since = datetime.now(timezone.utc)
+    # Before dbt runs, so that no outage of Prefect's can keep its build from being checked.
+    with dw_core.Project.load(config) as project:
+        caller = Caller(project)
 
     @fresh_task
     def dw_dbt(dbt_failed: bool) -> list[dw_core.Report]:
         with dw_core.Project.load(config) as project:
-            caller = Caller(project)
+            caller.project = project  # This one has the manifest that dbt has just written.
             moment, rows = caller.period(at, window)
             asked: dict[str, Any] = {"exclude": exclude, "at": moment, "window": rows, "declared": checks}
             asked["run_id"] = caller.run_id

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TypeAlias
 
+import httpx
 from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import (
     FlowFilter,
     FlowFilterName,
@@ -17,6 +21,7 @@ from prefect.client.schemas.filters import (
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.exceptions import ObjectNotFound
+from prefect.utilities.urls import url_for
 
 import dw_core
 from dw_core import extension
@@ -26,6 +31,20 @@ GAVE_WAY = "gave_way"
 """The kind of remark that says that a hold, and not a fault, ended a rebuild's run."""
 
 ConfigPath: TypeAlias = str | os.PathLike[str] | None
+
+
+@contextmanager
+def prefect_client() -> Iterator[SyncPrefectClient]:
+    """Ask Prefect's server. If it is down, raise what a gate waits through and a task retries."""
+    try:
+        with get_client(sync_client=True) as client:
+            yield client
+    except httpx.HTTPError as error:
+        if isinstance(error, httpx.HTTPStatusError) and not error.response.is_server_error:
+            raise
+        raise dw_core.Unreachable(
+            f"Prefect's server does not answer ({type(error).__name__}). Try again when it is up."
+        ) from error
 
 
 def key_of(rebuild: dw_core.Rebuild) -> str:
@@ -39,7 +58,7 @@ def key_of(rebuild: dw_core.Rebuild) -> str:
 def run_of(rebuild: dw_core.Rebuild) -> FlowRun | None:
     """Return the one run that carries out a rebuild, if it exists. A copy of a run has no key."""
     flow_name = rebuild.target.name.partition("/")[0]
-    with get_client(sync_client=True) as client:
+    with prefect_client() as client:
         runs = client.read_flow_runs(
             flow_filter=FlowFilter(name=FlowFilterName(any_=[flow_name])),
             flow_run_filter=FlowRunFilter(
@@ -50,12 +69,17 @@ def run_of(rebuild: dw_core.Rebuild) -> FlowRun | None:
     return next((run for run in runs if not rebuild.url or str(run.id) in rebuild.url), None)
 
 
+def url_of(run: FlowRun) -> str | None:
+    """Return the run's page."""
+    return url_for("flow-run", obj_id=run.id)
+
+
 def calling_runs() -> list[FlowRun]:
     """Return the flow run that the caller is in, then each that it is a subflow of."""
     in_flow, in_task = FlowRunContext.get(), TaskRunContext.get()
     runs = [in_flow.flow_run] if in_flow and in_flow.flow_run else []
     if not runs and in_task and in_task.task_run.flow_run_id:
-        with get_client(sync_client=True) as client:
+        with prefect_client() as client:
             runs.append(client.read_flow_run(in_task.task_run.flow_run_id))
     while runs and (parent := _parent_of(runs[-1])):
         runs.append(parent)
@@ -65,7 +89,7 @@ def calling_runs() -> list[FlowRun]:
 def _parent_of(run: FlowRun) -> FlowRun | None:
     if run.parent_task_run_id is None:
         return None
-    with get_client(sync_client=True) as client:
+    with prefect_client() as client:
         try:
             parent_id = client.read_task_run(run.parent_task_run_id).flow_run_id
             return client.read_flow_run(parent_id) if parent_id else None
@@ -119,6 +143,8 @@ class Caller:
             if rebuild and not rebuild.finished_at and key_of(rebuild) in keys:
                 approved = run_of(rebuild)
                 if approved and approved.id in [run.id for run in self.runs]:
+                    if not rebuild.launched:  # Or deleting the run would buy a second one.
+                        dw_core.rebuild_launched(self.project, rebuild, url=url_of(approved))
                     return rebuild
         return None
 
@@ -127,7 +153,7 @@ class Caller:
         pool = next((run.work_pool_name for run in self.runs if run.work_pool_name), None)
         if pool is None or not extension.store_is_local(self.project):
             return
-        with get_client(sync_client=True) as client:
+        with prefect_client() as client:
             is_one_machine = client.read_work_pool(pool).type == "process"
         path = extension.get_setting(self.project, "store").partition(":///")[2]
         if not (is_one_machine and Path(path).is_absolute()):

@@ -11,6 +11,8 @@ import dw_core
 from dw_prefect.flow_runs import ORCHESTRATOR, Caller, ConfigPath, run_of
 from dw_prefect.fresh_task import fresh_task
 
+_GIVEN_UP = "Nothing starts this run again. Retry it when the gate is clear, or give dw_gate a longer `wait`."
+
 
 @fresh_task
 def dw_gate(
@@ -29,7 +31,7 @@ def dw_gate(
 
     Args:
         name: A table or a consumer. A dbt selector or a pattern is clear only if all of its tables are.
-        wait: How long to wait for that, and for a store that does not answer. The default is to fail at once.
+        wait: How long to wait for that, and through an outage. The default is to fail at once.
         poll: The time between looks at the store.
         exclude: A name, a selector or a pattern, for tables to leave out.
         to_build: Ask only about the table's inputs. For a gate before the table's own build.
@@ -76,7 +78,7 @@ def dw_gate(
             problem = error
         left = deadline - time.monotonic()
         if left <= 0:
-            raise problem
+            raise type(problem)(*problem.args, _GIVEN_UP) from problem.__cause__
         if str(problem) != logged:
             logged = str(problem)
             get_run_logger().info("Waiting. %s", logged)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from prefect import get_client
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
-from prefect.utilities.urls import url_for
 
 import dw_core
 from dw_core.extension import RunState, RunStatus
-from dw_prefect.flow_runs import GAVE_WAY, ORCHESTRATOR, key_of, run_of
+from dw_prefect.flow_runs import GAVE_WAY, ORCHESTRATOR, key_of, prefect_client, run_of, url_of
 
 _REFUSALS = (400, 409, 422)
 
@@ -32,7 +30,7 @@ class PrefectOrchestrator:
         )
         if name.count("/") != 1:
             raise missing
-        with get_client(sync_client=True) as client:
+        with prefect_client() as client:
             try:
                 deployment = client.read_deployment_by_name(name)
             except ObjectNotFound:
@@ -60,7 +58,7 @@ class PrefectOrchestrator:
         return self._status_of(rebuild, run) if run else None
 
     def _status_of(self, rebuild: dw_core.Rebuild, run: FlowRun) -> RunStatus:
-        url, state = url_for("flow-run", obj_id=run.id), run.state
+        url, state = url_of(run), run.state
         if run.state_type is StateType.SCHEDULED and run.deployment_id is None:
             detail = "its deployment was deleted before the run began. Deploy it, then approve again."
             return RunStatus(RunState.FAILED, url, detail)

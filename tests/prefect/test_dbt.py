@@ -1,11 +1,14 @@
 """Real dbt inside `dw_dbt`."""
 
+from contextlib import ExitStack
+
 import pytest
+from prefect import flow
 
 from dw_core.extension.demo import run_dbt
 from dw_prefect import dw_dbt, dw_repair
 from tests.support.dbt_project import write_project
-from tests.support.prefect_runs import in_flow
+from tests.support.prefect_runs import in_flow, prefect_down
 from tests.support.shop import DUPLICATES
 
 pytestmark = pytest.mark.slow
@@ -28,7 +31,14 @@ def test_readers_wait_however_dbt_ends_and_a_held_build_is_published_later(shop)
     assert "waits until main.live_sales has been built" in shop.dw("gate", "sales").out
 
     shop.build(DUPLICATES)
-    assert "Kept back by INC-1" in in_flow(lambda: build()).message
+    with ExitStack() as outage:
+
+        def dbt_as_prefect_goes_down():
+            run_dbt(shop.folder, "build")
+            outage.enter_context(prefect_down())
+
+        subflow = flow(lambda: build(dbt_as_prefect_goes_down))
+        assert "Kept back by INC-1" in in_flow(lambda: subflow()).message
     shop.decide("INC-1", "release", reason="Known.")
     dw_repair()
     assert shop.sql("select count(*) from live_sales") == [(1020,)]

@@ -80,6 +80,20 @@ def test_a_death_between_the_launch_and_its_record_makes_no_second_run(shop, app
     assert (len(deployed.runs()), shop.gate()) == (1, "clear")
 
 
+def test_a_run_that_began_is_not_launched_again_if_it_is_deleted_before_dw_repair_records_it(
+    shop, server, approved
+):
+    deployed = approved(lambda: dw_gate("main.orders"))
+    (rebuild,) = dw_core.claim_rebuilds(shop.project, "prefect")
+    PrefectOrchestrator(shop.project).launch(rebuild)
+    (run,) = deployed.runs()
+    assert deployed.execute(run).is_completed()
+    server.delete_flow_run(run.id)
+    dw_repair()
+    assert deployed.runs() == []
+    assert "its run was deleted" in failure(shop)
+
+
 def test_another_store_s_rebuild_of_the_same_name_gets_its_own_run(shop, approved):
     deployed = approved()
     dw_repair()

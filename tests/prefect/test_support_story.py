@@ -18,7 +18,9 @@ from tests.support.manual import example
 from tests.support.prefect_runs import artifacts_of, runs_of
 from tests.support.shop import run_dw
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+PATIENCE = 900
+"""Seconds for one step, which takes a few on a quiet machine."""
 
 
 @pytest.fixture
@@ -34,7 +36,8 @@ def support(tmp_path, monkeypatch):
 
 @pytest.fixture
 def runner(support):
-    processes = Processes("Prefect", support.folder, isolated_environment(Path(sys.executable)))
+    environment = isolated_environment(Path(sys.executable)) | {"PREFECT_LOGGING_TO_API_ENABLED": "true"}
+    processes = Processes("Prefect", support.folder, environment)
     processes.start("serve", [sys.executable, "flows.py"])
     yield processes
     processes.stop()
@@ -48,11 +51,11 @@ def test_a_broken_build_holds_the_delivery_until_one_approved_rebuild_is_verifie
             return None
 
     def start(name, **options):
-        found = runner.wait_for(lambda: deployment(name), name, 300)
+        found = runner.wait_for(lambda: deployment(name), name, PATIENCE)
         return server.create_flow_run_from_deployment(found, **options)
 
     def ending(run):
-        runner.wait_for(lambda: server.read_flow_run(run.id).state.is_final(), run.name, 300)
+        runner.wait_for(lambda: server.read_flow_run(run.id).state.is_final(), run.name, PATIENCE)
         return server.read_flow_run(run.id).state
 
     def log(run):
@@ -72,7 +75,7 @@ def test_a_broken_build_holds_the_delivery_until_one_approved_rebuild_is_verifie
         assert words in shown
 
     delivery = start("deliver/morning")
-    runner.wait_for(lambda: "emea_support_ops is held by INC-1" in log(delivery), "the gate", 300)
+    runner.wait_for(lambda: "emea_support_ops is held by INC-1" in log(delivery), "the gate", PATIENCE)
     dw_repair()
     assert len(runs_of(server, broken.deployment_id)) == 1
 

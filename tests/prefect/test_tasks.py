@@ -2,8 +2,10 @@
 
 import asyncio
 import re
+from contextlib import ExitStack
 from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from markdown_it import MarkdownIt
@@ -14,7 +16,7 @@ from prefect.states import Scheduled
 
 import dw_core
 from dw_prefect import dw_check, dw_gate, dw_publish, dw_repair, gating
-from tests.support.prefect_runs import Deployed, artifacts_of, in_flow
+from tests.support.prefect_runs import Deployed, artifacts_of, in_flow, prefect_down
 from tests.support.shop import DUPLICATES
 
 pytestmark = pytest.mark.slow
@@ -137,19 +139,32 @@ def test_a_gate_waits_through_a_hold_and_an_outage_of_the_store(shop, monkeypatc
     assert steps == []
 
 
+def test_a_subflow_s_gate_waits_through_an_outage_of_prefect(shop, monkeypatch):
+    deliver = flow(lambda: dw_gate("sales_report", wait=HOUR))
+    with ExitStack() as outage:
+        monkeypatch.setattr(gating, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: end()))
+        end = Mock(side_effect=outage.close)
+        outage.enter_context(prefect_down())
+        assert in_flow(lambda: deliver()).result().status == "clear"
+    end.assert_called_once()
+
+
 def test_a_gate_fails_when_its_wait_is_over_and_says_how_to_decide(shop):
     shop.break_orders()
     message = in_flow(lambda: dw_gate("sales_report", wait=timedelta(seconds=0.1))).message
     assert "sales_report is held by INC-1" in message
     assert "dw approve INC-1" in message
+    assert "Nothing starts this run again" in message
 
 
-def test_an_async_flow_can_submit_a_gate(shop):
+def test_an_async_flow_can_call_submit_and_map_the_tasks(shop):
     @flow
     async def deliver():
-        return task(lambda: "sent").submit(wait_for=[dw_gate.submit("sales_report")]).result()
+        gates = dw_gate.map(["sales_report", "store_map"])
+        sent = task(lambda: "sent").submit(wait_for=gates).result()
+        return sent, dw_check("main.stores")[0].table
 
-    assert asyncio.run(deliver()) == "sent"
+    assert asyncio.run(deliver()) == ("sent", "main.stores")
     shop.break_orders()
     assert asyncio.run(deliver(return_state=True)).is_failed()
 
@@ -167,13 +182,29 @@ def test_a_work_pool_needs_a_store_that_its_runs_share(shop, server, kind, absol
     assert state.is_completed() if passes else "every gate would open" in state.message
 
 
-def test_a_bad_candidate_is_kept_back_and_published_when_its_hold_ends(shop):
+def test_a_bad_candidate_is_kept_back_and_published_when_its_hold_ends_with_one_receipt(shop):
     shop.configure(table={"publish": {"to": "main.live_orders"}})
     assert in_flow(lambda: dw_publish("main.orders")).result().status == "published"
     shop.build(DUPLICATES)
     assert "Kept back by INC-1" in in_flow(lambda: dw_publish(["main.orders"])).message
     dw_repair()
     assert shop.sql("select count(*) from live_orders") == [(1000,)]
-    shop.decide("INC-1", "release", reason="Known.")
+    receipt = shop.folder / ".dw/receipts/INC-1.md"
+    assert not receipt.exists()
+    shop.decide("INC-1", "accept", reason="Known.")
     dw_repair()
     assert shop.sql("select count(*) from live_orders") == [(1020,)]
+    assert "Known" in receipt.read_text()
+    receipt.unlink()
+    dw_repair()
+    assert not receipt.exists()
+
+
+def test_another_orchestrator_s_incident_is_left_to_it(shop):
+    shop.configure(domain={"rebuild": {"airflow_dag": "build"}})
+    shop.decide(shop.break_orders())
+    dw_repair()
+    assert shop.incident("INC-1").rebuilds == ()
+    shop.decide("INC-1", "release", reason="Known.")
+    dw_repair()
+    assert not (shop.folder / ".dw/receipts").exists()

@@ -1,8 +1,10 @@
 """Deployments on the tests' Prefect server, whose runs Prefect's engine executes in this process."""
 
+from unittest import mock
 from uuid import uuid4
 
 from prefect import flow
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import ArtifactFilter, DeploymentFilter
 from prefect.flow_engine import run_flow
 from prefect.states import Pending
@@ -36,6 +38,12 @@ def runs_of(client, deployment_id):
 def artifacts_of(client, run_id):
     wanted = ArtifactFilter(flow_run_id={"any_": [run_id]}, type={"any_": ["markdown"]})
     return client.read_artifacts(artifact_filter=wanted)
+
+
+def prefect_down():
+    """Within this, dw_prefect's own questions go to a port where nothing listens."""
+    nowhere = "http://127.0.0.1:1/api"
+    return mock.patch("dw_prefect.flow_runs.get_client", side_effect=lambda **_: SyncPrefectClient(nowhere))
 
 
 def in_flow(function, **options):
