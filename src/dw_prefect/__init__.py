@@ -11,7 +11,7 @@ if find_spec("prefect") is None:
 
 from dw_prefect.checking import dw_check, dw_dbt, dw_publish
 from dw_prefect.gating import dw_gate
-from dw_prefect.rebuilt import current_rebuild, dbt_args
+from dw_prefect.rebuilt import current_rebuild, dbt_runs
 from dw_prefect.repairing import dw_repair
 
-__all__ = ["current_rebuild", "dbt_args", "dw_check", "dw_dbt", "dw_gate", "dw_publish", "dw_repair"]
+__all__ = ["current_rebuild", "dbt_runs", "dw_check", "dw_dbt", "dw_gate", "dw_publish", "dw_repair"]

@@ -20,19 +20,25 @@ def current_rebuild(*, config: ConfigPath = None) -> dw_core.Rebuild | None:
         return Caller(project).rebuild
 
 
-def dbt_args(*, window: dw_core.Window | None = None, config: ConfigPath = None) -> list[str]:
-    """Return the arguments for `dbt build` in a rebuild, and none in any other run.
+def dbt_runs(*, config: ConfigPath = None) -> list[list[str]]:
+    """Return the arguments for each `dbt build` that this flow run must make, in order.
+
+    An ordinary run makes one, with no arguments. A rebuild makes one too, unless it is of a microbatch's
+    windows that lie apart: the batches between them were not approved.
 
     Args:
-        window: The period for microbatch models to build. The default spans the windows that failed.
         config: The path of dw.yml. The default is DW_CONFIG, else ./dw.yml.
     """
     rebuild = current_rebuild(config=config)
     if rebuild is None:
-        return []
-    arguments = ["--select", *rebuild.select] if rebuild.select else []
+        return [[]]
+    select = ["--select", *rebuild.select] if rebuild.select else []
     if rebuild.full_refresh:
-        arguments.append("--full-refresh")
-    elif rebuild.microbatch:
-        arguments += extension.event_time_args([window] if window else rebuild.windows)
-    return arguments
+        return [[*select, "--full-refresh"]]
+    stretches = extension.joined_windows(rebuild.windows) if rebuild.microbatch else []
+    runs = [[*select, *extension.event_time_args([stretch])] for stretch in stretches]
+    if not runs or not rebuild.windows_only:
+        runs.append(select)
+    for run in runs[:-1]:  # A test reads the whole table, so it can pass only after the last.
+        run += ["--exclude", "resource_type:test"]
+    return runs

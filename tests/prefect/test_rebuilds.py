@@ -13,7 +13,7 @@ from prefect.states import Cancelled, Crashed, Failed, Pending
 
 import dw_core
 from dw_core.extension import orchestrator
-from dw_prefect import current_rebuild, dbt_args, dw_check, dw_gate, dw_publish, dw_repair, rebuilt
+from dw_prefect import current_rebuild, dbt_runs, dw_check, dw_gate, dw_publish, dw_repair, rebuilt
 from dw_prefect.flow_runs import key_of
 from dw_prefect.orchestrator import PrefectOrchestrator
 from tests.support.prefect_runs import Deployed, artifacts_of
@@ -253,21 +253,28 @@ def test_a_rebuild_checks_the_window_that_failed(shop, server):
     assert deployed.execute(launched(deployed)).result() == window
 
 
-def test_dbt_is_given_the_plan_s_selection_with_a_full_refresh_or_event_times(shop, approved, monkeypatch):
-    assert dbt_args() == []
+def test_dbt_is_given_the_plan_s_selection_with_a_full_refresh_or_only_the_bad_batches(
+    shop, approved, monkeypatch
+):
+    assert dbt_runs() == [[]]
     approved()
     (rebuild,) = dw_core.claim_rebuilds(shop.project, "prefect")
     first = datetime(2026, 3, 1, 1, tzinfo=timezone(HOUR))
     windows = tuple(
-        dw_core.Window(first + days * 24 * HOUR, first + (days + 1) * 24 * HOUR) for days in (2, 0)
+        dw_core.Window(first + days * 24 * HOUR, first + (days + 1) * 24 * HOUR) for days in (3, 0, 1)
     )
-    rebuild = replace(rebuild, select=("a", "b"), windows=windows, microbatch=True)
-    monkeypatch.setattr(rebuilt, "current_rebuild", lambda config: rebuild)
-    times = "--select a b --event-time-start 2026-03-0{}T00:00:00 --event-time-end 2026-03-04T00:00:00"
-    assert dbt_args() == times.format(1).split()
-    assert dbt_args(window=windows[0]) == times.format(3).split()
-    rebuild = replace(rebuild, full_refresh=("b",))
-    assert dbt_args() == ["--select", "a", "b", "--full-refresh"]
+    rebuild = replace(rebuild, select=("a", "b"), windows=windows, microbatch=True, windows_only=True)
+
+    def commands(**changes):
+        monkeypatch.setattr(rebuilt, "current_rebuild", lambda config: replace(rebuild, **changes))
+        return [" ".join(args) for args in dbt_runs()]
+
+    times = "--select a b --event-time-start 2026-03-0{}T00:00:00 --event-time-end 2026-03-0{}T00:00:00"
+    earlier, later, untested = times.format(1, 3), times.format(4, 5), " --exclude resource_type:test"
+    assert commands() == [earlier + untested, later]
+    assert commands(windows_only=False) == [earlier + untested, later + untested, "--select a b"]
+    assert commands(microbatch=False) == ["--select a b"]
+    assert commands(full_refresh=("b",)) == ["--select a b --full-refresh"]
 
 
 def test_a_worker_can_load_the_flow_by_its_public_name():

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from textwrap import wrap
 
 from dw_core.approvals.identity import is_provider_group
-from dw_core.checks.results import Window
 from dw_core.cli.output import code_lines, query_lines, say, say_lines
-from dw_core.dbt.event_times import event_time_args
+from dw_core.dbt.event_times import event_time_args, joined_windows
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.many_windows import failed_windows
 from dw_core.incidents.plan import Plan, Step
@@ -107,22 +105,11 @@ def _dbt_options(incident: Incident) -> list[str]:
     if not incident.plan.microbatch:
         return [""]
     options = []
-    for span in _joined(list(failed_windows(incident.failures))):
-        options.append(" ".join(["", *event_time_args([Window(*span)])]))
+    for stretch in joined_windows(failed_windows(incident.failures)):
+        options.append(" ".join(["", *event_time_args([stretch])]))
     if not all(failure.window for failure in incident.failures):
         options.append("")
     return options
-
-
-def _joined(windows: list[Window]) -> list[tuple[datetime, datetime]]:
-    """The start and the end of each stretch of windows that touch, oldest first."""
-    spans: list[tuple[datetime, datetime]] = []
-    for start, end in sorted((window.start, window.end) for window in windows):
-        if spans and start <= spans[-1][1]:
-            spans[-1] = spans[-1][0], max(end, spans[-1][1])
-        else:
-            spans.append((start, end))
-    return spans
 
 
 def _show_rechecks(plan: Plan) -> None:

@@ -2,10 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timezone
 
 from dw_core.checks.results import Window
+
+
+def joined_windows(windows: Iterable[Window]) -> list[Window]:
+    """Join the windows that touch, so that one dbt command can build each stretch and no other batch.
+
+    Args:
+        windows: In any order. The result has the oldest first.
+    """
+    joined: list[Window] = []
+    for window in sorted(windows, key=lambda each: each.start):
+        if joined and window.start <= joined[-1].end:
+            joined[-1] = Window(joined[-1].start, max(window.end, joined[-1].end))
+        else:
+            joined.append(window)
+    return joined
 
 
 def event_time_args(windows: Sequence[Window]) -> list[str]:

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dw_core.dbt.event_times import event_time_args
+    from dw_core.dbt.event_times import event_time_args, joined_windows
     from dw_core.extension.abandoned import abandoned_rebuilds
     from dw_core.extension.datasets import openlineage_names
     from dw_core.extension.decisions import approved_by
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from dw_core.workflows.publishing.publish import publish_kept_back
 
 _MODULES = {
-    "dbt.event_times": ("event_time_args",),
+    "dbt.event_times": ("event_time_args", "joined_windows"),
     "extension.abandoned": ("abandoned_rebuilds",),
     "extension.datasets": ("openlineage_names",),
     "extension.decisions": ("approved_by",),
@@ -69,6 +69,7 @@ __all__ = [
     "grants_left_to_writer",
     "is_published",
     "is_selection",
+    "joined_windows",
     "markdown_list",
     "openlineage_names",
     "pages_url",
