@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from dw_airflow.config_file import default_config
 from dw_airflow.gate import DwGateSensor
 from dw_airflow.guards import Guard
 from dw_airflow.policy_rules import read_rules
+from dw_core import extension
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Coverage:
     protected: dict[str, list[str]]
     """Each held consumer with a gate, and the tasks that wait for it."""
     warnings: list[str]
+    imported: dict[str, list[str]] = field(default_factory=dict)
+    """As `exposed`, for those that only an import knows. Their own tools run them, and no DAG."""
 
 
 def survey(project: dw_core.Project, folders: Sequence[Path] | None) -> Coverage:
@@ -37,9 +40,13 @@ def survey(project: dw_core.Project, folders: Sequence[Path] | None) -> Coverage
     gates = _gates_by_name(project, dags, warnings)
 
     coverage = Coverage({}, {}, warnings)
+    tools = tuple(f"{tool}/" for tool in extension.get_setting(project, "import_consumers") or ())
+    declared = {name.lower() for name in extension.get_setting(project, "consumers")}
     for name, incidents in _held_consumers(project).items():
         if name in gates:
             coverage.protected[name] = gates[name]
+        elif name.startswith(tools) and name not in declared:
+            coverage.imported[name] = incidents
         else:
             coverage.exposed[name] = incidents
     return coverage

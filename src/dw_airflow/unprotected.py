@@ -46,9 +46,8 @@ def unprotected(
 
 def _print_json(coverage: Coverage) -> None:
     exposed = [{"id": name, "incidents": incidents} for name, incidents in coverage.exposed.items()]
-    print(
-        json.dumps({"unprotected": exposed, "protected": coverage.protected, "warnings": coverage.warnings})
-    )
+    report = {"unprotected": exposed, "protected": coverage.protected, "warnings": coverage.warnings}
+    print(json.dumps({**report, "imported": list(coverage.imported)}))
 
 
 def _print_text(coverage: Coverage) -> None:
@@ -56,9 +55,13 @@ def _print_text(coverage: Coverage) -> None:
         print(f"{name} is held by {', '.join(incidents)}, and no gate protects it.")
     if coverage.exposed:
         print("Add a DwGateSensor with that name to its DAG, or an entry to airflow.gates in dw.yml.")
+    elif coverage.imported:
+        print("Every held consumer of dw.yml and dbt has a gate.")
     elif coverage.protected:
         print("Every held consumer has a gate.")
     else:
         print("No consumer is held.")
+    if coverage.imported:
+        print(f"Held imported consumers with no gate: {len(coverage.imported):,}. --json lists them.")
     for warning in coverage.warnings:
         print(f"Warning: {warning}", file=sys.stderr)

@@ -3,6 +3,7 @@ import pytest
 
 import dw_core
 from dw_dagster import DwResource, build_dw_definitions, build_not_held_condition
+from tests.support.consumer_tools import Tools
 from tests.support.dagster_site import ShopSite, Site, built, failure, reader
 from tests.support.shop import DUPLICATES
 
@@ -18,6 +19,17 @@ def test_a_failed_check_stops_its_readers_in_this_run_and_later_ones_and_nothing
     assert built(later) == set()
     assert "report is held by INC-1" in failure(later)
     assert site.run("map").success
+
+
+@slow
+def test_an_asset_with_an_imported_name_is_held_by_what_the_import_says_it_reads(shop):
+    with Tools() as tools:
+        tools.notebook("Churn", "main.orders")
+        shop.configure(import_consumers=tools.settings("hex"))
+        site = ShopSite(shop, reader("churn", "stores", key_prefix="hex"))
+        site.break_orders()
+        dw_core.import_consumers(shop.project)
+    assert "held by INC-1" in failure(site.run("hex/churn"))
 
 
 @slow

@@ -22,7 +22,7 @@ def import_consumers(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
     allow_removals: Annotated[
         bool,
-        typer.Option("--allow-removals", help="Believe a tool that lists less than half of what it did."),
+        typer.Option("--allow-removals", help="Believe a list that has halved, or that has new settings."),
     ] = False,
     json: JsonOption = False,
     config: ConfigOption = None,

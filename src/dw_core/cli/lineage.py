@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dw_core.cli.options import ConfigOption, JsonOption, open_project
-from dw_core.cli.output import print_json, say
-from dw_core.lineage.graph import Node
+from dw_core.cli.output import MOST_LINES, print_json, say
+from dw_core.lineage.graph import CHART, Node
 from dw_core.lineage.tree import tree
 from dw_core.runtime.project import Project
 from dw_core.views.lineage import ColumnTrace, Direction, Lineage, lineage_json, lineage_of
@@ -96,7 +96,18 @@ def _show_column_tree(columns: ColumnTrace) -> None:
 def _show_node_tree(found: Lineage) -> None:
     graph = found.graph
     neighbours = graph.parents if found.direction == "upstream" else graph.children
-    _say_lines(tree(found.start.id, neighbours, str, lambda node_id: _kind_and_owners(graph.nodes[node_id])))
+    folded = _folded_charts(found)
+
+    def shown(node_id: str) -> list[str]:
+        return [each for each in neighbours(node_id) if each not in folded]
+
+    _say_lines(tree(found.start.id, shown, str, lambda node_id: _kind_and_owners(graph.nodes[node_id])))
+
+
+def _folded_charts(found: Lineage) -> set[str]:
+    """The charts that nothing reads, if they are too many to list."""
+    charts = {node.id for node in found.reached if node.kind == CHART and not found.graph.children(node.id)}
+    return charts if len(charts) > MOST_LINES else set()
 
 
 def _show_readers(found: Lineage) -> None:
@@ -104,8 +115,12 @@ def _show_readers(found: Lineage) -> None:
     consumers = [node for node in found.reached if node.consumer]
     say(f"\nTables reached: {len(tables)}")
     say(f"Consumers reached: {len(consumers)}")
+    folded = _folded_charts(found)
     for consumer in consumers:
-        _say_lines(_consumer_lines(consumer))
+        if consumer.id not in folded:
+            _say_lines(_consumer_lines(consumer))
+    if folded:
+        say(f"  and {len(folded):,} charts, which --json lists")
     say(f"Owners: {', '.join(found.owners) or 'none named'}")
 
 

@@ -14,7 +14,7 @@ from dw_core.cli.output import COLOURS, print_json, say, say_lines, section
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
 from dw_core.views.status import NotCovered, Overview, TableStatus, WouldHaveHeld, overview_json
-from dw_core.views.summary import MOST_LISTED, short_list
+from dw_core.views.summary import MOST_LISTED, consumers_first, short_list
 from dw_core.words import some
 from dw_core.workflows.reading.status import overview
 
@@ -61,7 +61,7 @@ def _show_holds(found: Overview) -> None:
 
 def _incident_lines(incident: Incident) -> list[str]:
     heading = f"{incident.id}  {short_list(incident.tables)}"
-    consumers = [node.id for node in incident.impact if node.consumer and node.held]
+    consumers = [node.id for node in consumers_first(incident.impact) if node.consumer and node.held]
     if consumers and incident.holding:
         heading += f", holding {short_list(consumers)}"
     return [heading, f"  {standing(incident)}"]

@@ -36,6 +36,11 @@ class Source(Section):
     warehouse: Text | None = None
     """The entry of `warehouses` that the tool queries, if that is not the default."""
 
+    @property
+    def selection(self) -> str:
+        """The settings that decide what an import finds."""
+        return self.model_dump_json(include={"url", "warehouse", "tables_tag", "connections"})
+
 
 class Lightdash(Source):
     """The charts, dashboards and scheduled deliveries of one Lightdash project."""

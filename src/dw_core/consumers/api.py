@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urlencode
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 from pydantic.alias_generators import to_camel
 from urllib3.util import Retry, parse_url
 
@@ -28,6 +28,13 @@ class Shape(BaseModel):
     """The part of an answer that we use."""
 
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _null_as_missing(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None and not (field := cls.model_fields[str(info.field_name)]).is_required():
+            return field.get_default()
+        return value
 
 
 S = TypeVar("S", bound=Shape)
@@ -106,6 +113,8 @@ class Api:
             asked.append(page.next)
         if has_moved:
             self.problems.append(f"The list of {what} changed while it was read. Import again.")
+        elif page.total and len(found) < page.total:
+            self.problems.append(f"Only {len(found):,} of {page.total:,} {what} were listed. Import again.")
         return list(found.values())
 
     def _body(self, path: str, options: str) -> bytes:

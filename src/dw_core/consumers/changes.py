@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -83,12 +82,22 @@ def _doubt(present: int, missing: int, earlier: int) -> str | None:
 
 
 def _new_name(tool: str, key: str, found: Found, taken: Collection[str]) -> str:
-    plain = unicodedata.normalize("NFKD", found.title.casefold()).encode("ascii", "ignore").decode()
-    words = "_".join(re.findall(r"[a-z0-9]+", plain.lower()))[:LONGEST_WORDS].rstrip("_")
+    words = "_".join(_words(found.title))[:LONGEST_WORDS].rstrip("_")
     name = f"{tool}/{words}" if words else numbered(f"{tool}/{found.kind}", key)
     while name in taken:
         name = numbered(name, key)
     return name
+
+
+def _words(title: str) -> list[str]:
+    """In any script, in lower case. Only Latin letters lose their accents."""
+    text = ""
+    for character in unicodedata.normalize("NFKD", title).casefold():
+        if not unicodedata.category(character).startswith("M"):
+            text += character if character.isalnum() else " "
+        elif not text[-1:].isascii():
+            text += character
+    return unicodedata.normalize("NFC", text).split()
 
 
 def _consumer(

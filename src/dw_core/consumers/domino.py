@@ -14,15 +14,15 @@ from dw_core.lineage.graph import ALL_COLUMNS
 
 
 class _Project(Shape):
-    name: str
-    owner_username: str
+    name: str = ""
+    owner_username: str = ""
 
 
 class _Model(Shape):
     name: str
-    owner_username: str
-    project: _Project
-    tags: dict[str, str]
+    owner_username: str | None = None
+    project: _Project | None = None
+    tags: dict[str, Any] = {}
 
 
 class _Metadata(Shape):
@@ -77,19 +77,21 @@ def read_domino(api: Api, settings: Domino) -> list[Found]:
     bundles = _bundles_by_model(api) if settings.bundles else {}
     found = []
     for model in models:
-        if tables := _listed(model.tags.get(settings.tables_tag, "")):
-            reads = _reads(tables, _listed(model.tags.get(settings.features_tag, "")))
-            project = f"{in_path(model.project.owner_username)}/{in_path(model.project.name)}"
-            url = f"{settings.url}/u/{project}/model-registry/{in_path(model.name)}/model-card"
-            note = None
+        if tables := _listed(model.tags.get(settings.tables_tag)):
+            reads = _reads(tables, _listed(model.tags.get(settings.features_tag)))
+            url = note = None
+            if model.project and model.project.owner_username:
+                project = f"{in_path(model.project.owner_username)}/{in_path(model.project.name)}"
+                url = f"{settings.url}/u/{project}/model-registry/{in_path(model.name)}/model-card"
             if bundles is not None:
                 note = " ".join([f'"{model.name}" in Domino.', *sorted(bundles.get(model.name, ()))])
             found.append(Found(model.name, model.name, "ml_model", reads, model.owner_username, url, note))
     return found
 
 
-def _listed(tag: str) -> list[str]:
+def _listed(value: object) -> list[str]:
     """Commas, semicolons or spaces part the names. A list that was written as JSON or Python does too."""
+    tag = str(value or "")
     if tag.lstrip().startswith("["):
         tag = re.sub(r"""[\[\]'"]""", "", tag)
     return re.findall(r'(?:"[^"]*"|`[^`]*`|[^\s,;])+', tag)

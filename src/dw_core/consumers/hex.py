@@ -20,7 +20,7 @@ class _Owner(Shape):
 
 class _Project(Shape):
     id: str
-    title: str
+    title: str = ""
     owner: _Owner | None = None
     archived_at: str | None = None
     trashed_at: str | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from dw_core import progress
 from dw_core.config.consumer_sources import Lightdash
-from dw_core.consumers.api import PAGE_SIZE, Api, Page, Unreadable, in_path
+from dw_core.consumers.api import PAGE_SIZE, Api, Page, S, Unreadable, in_path
 from dw_core.consumers.found import Found, Reads
 from dw_core.consumers.lightdash_fields import fields_of, reads_of_chart, values_under
 from dw_core.consumers.lightdash_shapes import (
@@ -22,6 +22,7 @@ from dw_core.consumers.lightdash_shapes import (
     Listing,
     Scheduler,
     SqlChart,
+    Tile,
 )
 from dw_core.consumers.sql_reads import reads_of_query
 
@@ -50,7 +51,7 @@ class _Project:
         self._api, self._uuid = api, settings.project
         self._pages = f"{settings.url}/projects/{settings.project}"
         self._dialect: str | None = None
-        self._get = cache(api.get)
+        self._answers: dict[tuple[str, ...], Any] = {}
         self._explore = cache(self._read_explore)
 
     def contents(self) -> Iterator[tuple[str, Callable[[], Found]]]:
@@ -72,6 +73,19 @@ class _Project:
             return
         for scheduler in schedulers:
             yield scheduler.name, partial(self._delivery, scheduler)
+
+    def _get(self, shape: type[S], path: str, *ids: str) -> S:
+        """A refusal is remembered too, or an explore would be asked for once for each of its charts."""
+        key = (path, *ids)
+        if key not in self._answers:
+            try:
+                self._answers[key] = self._api.get(shape, path, *ids)
+            except Unreadable as error:
+                self._answers[key] = error
+        answer: S | Unreadable = self._answers[key]
+        if isinstance(answer, Unreadable):
+            raise answer.with_traceback(None)
+        return answer
 
     def _page(self, item: Any, path: str, number: int | None, **query: object) -> Page:
         number = number or 1
@@ -103,8 +117,8 @@ class _Project:
         elif scheduler.saved_sql_uuid:
             reads = self._sql_chart(scheduler.saved_sql_uuid)
         else:
-            reads = Reads()
-        when = f"sent at {scheduler.cron}" if scheduler.enabled else "paused"
+            reads = Reads(gaps=["Lightdash does not tell what it sends."])
+        when = f"sent at {scheduler.cron or 'unknown times'}" if scheduler.enabled else "paused"
         note = f'"{scheduler.name}" in Lightdash, {when}.'
         return Found(
             scheduler.scheduler_uuid, scheduler.name, "delivery", reads, scheduler.created_by_name, note=note
@@ -114,13 +128,22 @@ class _Project:
         dashboard = self._get(Answer[Dashboard], "/api/v1/dashboards/{}", uuid).results
         reads = Reads()
         for tile in dashboard.tiles:
-            if chart := tile.properties.saved_chart_uuid:
-                reads.update(self._chart(chart, [*filtered_by, *_filters_on(tile.uuid, dashboard.filters)]))
-            elif chart := tile.properties.saved_sql_uuid:
-                reads.update(self._sql_chart(chart))
-            elif tile.type not in _KNOWN_TILES:
-                reads.gaps.append(f"Lightdash does not tell what its {tile.type} tile reads.")
+            try:
+                reads.update(self._tile(tile, [*filtered_by, *_filters_on(tile.uuid, dashboard.filters)]))
+            except Unreadable as error:  # The other tiles' tables must still reach its gate.
+                reads.gaps.append("One of its charts is gone, or could not be read.")
+                if error.status != 404:
+                    self._api.problems.append(f"A chart on a dashboard was not read. {error}")
         return reads
+
+    def _tile(self, tile: Tile, filtered_by: Sequence[str]) -> Reads:
+        if chart := tile.properties.saved_chart_uuid:
+            return self._chart(chart, filtered_by)
+        if chart := tile.properties.saved_sql_uuid:
+            return self._sql_chart(chart)
+        if tile.type in _KNOWN_TILES:
+            return Reads()
+        return Reads(gaps=[f"Lightdash does not tell what its {tile.type} tile reads."])
 
     def _chart(self, uuid: str, filtered_by: Sequence[str] = ()) -> Reads:
         chart = self._get(Answer[Chart], "/api/v1/saved/{}", uuid).results
@@ -138,9 +161,7 @@ class _Project:
     def _read_explore(self, name: str) -> tuple[Explore, dict[str, Field]]:
         """Most projects have a few charts whose model is gone. Those cannot make every import partial."""
         try:
-            explore = self._api.get(
-                Answer[Explore], "/api/v1/projects/{}/explores/{}", self._uuid, name
-            ).results
+            explore = self._get(Answer[Explore], "/api/v1/projects/{}/explores/{}", self._uuid, name).results
         except Unreadable as error:
             if error.status != 404:
                 raise

@@ -31,7 +31,7 @@ class User(Shape):
 class Content(Shape):
     content_type: str
     uuid: str
-    name: str
+    name: str = ""
     slug: str = ""
     source: str | None = None
     created_by: User | None = None
@@ -39,8 +39,8 @@ class Content(Shape):
 
 class Scheduler(Shape):
     scheduler_uuid: str
-    name: str
-    cron: str
+    name: str = ""
+    cron: str = ""
     enabled: bool = True
     created_by_name: str | None = None
     dashboard_uuid: str | None = None
@@ -55,8 +55,8 @@ class TileProperties(Shape):
 
 
 class Tile(Shape):
-    uuid: str
-    type: str
+    uuid: str = ""
+    type: str = "unknown"
     properties: TileProperties = TileProperties.model_construct()
 
 
@@ -93,8 +93,8 @@ class Calculation(Shape):
 
 
 class MetricQuery(Shape):
-    dimensions: list[str]
-    metrics: list[str]
+    dimensions: list[str] = []
+    metrics: list[str] = []
     filters: Any = None
     sorts: Any = None
     table_calculations: list[Calculation] | None = None
@@ -110,8 +110,8 @@ class Chart(Shape):
 
 class Table(Shape):
     sql_table: str
-    dimensions: dict[str, Field]
-    metrics: dict[str, Field]
+    dimensions: dict[str, Field] = {}
+    metrics: dict[str, Field] = {}
     sql_where: str | None = None
     """Its `sql_filter`."""
     uncompiled_sql_where: str | None = None
@@ -121,7 +121,7 @@ class Table(Shape):
 
 class Join(Shape):
     table: str
-    sql_on: str
+    sql_on: str = ""
     compiled_sql_on: str | None = None
     tables_references: list[str] | None = None
     always: bool | None = None

@@ -8,7 +8,7 @@ from functools import partial
 
 from dw_core.config.document import Document
 from dw_core.errors import AmbiguousName, DwError, UnknownName
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import Graph, Node, ReadElsewhere
 from dw_core.names import Viewpoint, table_id
 
 
@@ -35,11 +35,20 @@ def join(
     for name, graph in graphs.items():
         for read in graph.reads_elsewhere:
             try:
-                parent = _find_or_add(joined, viewpoint, read.member, read.name)
+                parents = _parents_for(joined, viewpoint, read)
             except (AmbiguousName, UnknownName) as error:
                 raise documents[name].error(read.place, str(error)) from None
-            joined.graph.link(parent, viewpoint.id_for(name, read.reader))
+            for parent in parents:
+                joined.graph.link(parent, viewpoint.id_for(name, read.reader))
     return joined
+
+
+def _parents_for(joined: Joined, viewpoint: Viewpoint, read: ReadElsewhere) -> list[str]:
+    if not read.only_if_known:
+        return [_find_or_add(joined, viewpoint, read.member, read.name)]
+    part = joined.parts[read.member]
+    known = part.tables_called(read.name) if isinstance(part, Graph) else []
+    return [viewpoint.id_for(read.member, table) for table in known]
 
 
 def _find_or_add(joined: Joined, viewpoint: Viewpoint, member: str, name: str) -> str:

@@ -14,6 +14,8 @@ T = TypeVar("T")
 _MOST_CACHED = 100
 ALL_COLUMNS = "*"
 """As the column of a feature: the whole of that table."""
+CHART = "chart"
+"""The kind of consumer that an import brings by the thousand. Lists name these last."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class ReadElsewhere(NamedTuple):
     name: str
     reader: str
     place: tuple[str | int, ...]
+    only_if_known: bool = False
+    """For a name from another tool, which may mean no table of ours, or several."""
 
 
 class Graph:

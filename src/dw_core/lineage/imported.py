@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from dw_core.config.consumer_sources import UUID
 from dw_core.config.model import Config
-from dw_core.lineage.graph import ALL_COLUMNS, Graph, Node, ReadElsewhere
-from dw_core.names import split_prefix
+from dw_core.lineage.graph import ALL_COLUMNS, CHART, Graph, Node, ReadElsewhere
+from dw_core.names import DEFAULT_WAREHOUSE, split_prefix
 
 LEFT_OVER = "It was known at the last import of consumers, and is not now."
 """The note of a table that is in the graph for that reason alone."""
+_PLACE = ("import_consumers",)
 Columns = Mapping[str, tuple[str, ...]]
 """By table, the columns that are used. `ALL_COLUMNS` stands for the whole table."""
 
@@ -58,13 +59,20 @@ class ImportedReaders:
         self._readers: dict[str, tuple[ImportedConsumer, dict[str, tuple[str, ...]]]] = {}
         self._elsewhere: dict[str, list[str]] = defaultdict(list)
         """What each declared consumer reads in other members."""
+        self._unmatched_elsewhere: dict[str, tuple[str, str]] = {}
+        """By the tool and its name for a table, the member that may come to know it, and the name there."""
         sources = config.import_consumers.by_tool if config.import_consumers else {}
         for tool, imported in by_tool.items():
-            is_elsewhere = (sources[tool].warehouse or "").lower() in self._entries
+            queried = (sources[tool].warehouse or "").lower()
+            is_elsewhere = queried in self._entries
             ids = {
                 name: self._ids_for(name, before, is_elsewhere=is_elsewhere)
                 for name, before in imported.matches.items()
             }
+            for name in ids:
+                entry, rest = split_prefix(name)
+                if not ids[name] and (entry or queried) in self._entries:
+                    self._unmatched_elsewhere[f"{tool} {name}"] = entry or queried, rest
             for consumer in imported.consumers:
                 reads: dict[str, tuple[str, ...]] = {}
                 for name, columns in consumer.reads.items():
@@ -104,10 +112,21 @@ class ImportedReaders:
                 graph.add(node)
             for table in reads:
                 self._link(table, node.id)
+            if self._unmatched_elsewhere:
+                self._link_once_known(consumer, node.id)
+
+    def _link_once_known(self, consumer: ImportedConsumer, reader: str) -> None:
+        """Another member may check a table, and hold it, before the next import."""
+        tool = consumer.name.partition("/")[0]
+        for name in consumer.reads:
+            if found := self._unmatched_elsewhere.get(f"{tool} {name}"):
+                self._graph.reads_elsewhere.append(ReadElsewhere(*found, reader, _PLACE, only_if_known=True))
 
     def _ids_for(self, name: str, before: tuple[str, ...], *, is_elsewhere: bool) -> Iterable[str]:
         """A table that has left dbt since the import is still read, and may still be held."""
-        if not is_elsewhere and (known := self._graph.tables_called(name)):
+        entry, rest = split_prefix(name)
+        is_here = entry == DEFAULT_WAREHOUSE or not is_elsewhere
+        if is_here and (known := self._graph.tables_called(rest if entry == DEFAULT_WAREHOUSE else name)):
             return known
         return [table for table in before if split_prefix(table)[0] in (None, *self._entries)]
 
@@ -115,19 +134,22 @@ class ImportedReaders:
         if table not in self._graph.nodes:
             entry, rest = split_prefix(table)
             if entry:
-                self._graph.reads_elsewhere.append(ReadElsewhere(entry, rest, reader, ("import_consumers",)))
+                self._graph.reads_elsewhere.append(ReadElsewhere(entry, rest, reader, _PLACE))
                 return
             self._graph.add(Node(table, relation=table, confirmed=False, note=LEFT_OVER))
         self._graph.link(table, reader)
 
     def _declared_as(self) -> tuple[dict[str, Node], dict[str, Node]]:
         """By imported name: the declared consumers that are the same, and those only named alike."""
-        by_mark, by_words = {}, {}
+        by_mark = {}
+        by_words: dict[str, list[ImportedConsumer]] = defaultdict(list)
         for name, (consumer, _) in reversed(self._readers.items()):
             by_mark[consumer.id] = by_mark[consumer.url or name] = name
-            by_words[name.partition("/")[2]] = name
+            by_words[name.partition("/")[2]].append(consumer)
         declared = [node for node in self._graph.nodes.values() if node.consumer]
-        identified = {node.id: node for node in declared if node.id in self._readers}
+        # An entry under `lineage` counts too, as does an asset of Dagster's with that key.
+        named = (self._graph.nodes.get(name) for name in self._readers)
+        identified = {node.id: node for node in named if node and not node.relation}
         namesakes = {}
         for node in declared:
             if node.id in identified:
@@ -137,8 +159,8 @@ class ImportedReaders:
             marks = [mark for mark in ((node.url or "").rstrip("/"), *reversed(uuids)) if mark in by_mark]
             if marks:
                 identified.setdefault(by_mark[marks[0]], node)
-            elif node.id in by_words:
-                namesakes[by_words[node.id]] = node
+            else:
+                namesakes.update({each.name: node for each in by_words[node.id] if _may_be(node, each)})
         return identified, namesakes
 
     def _filled_in(
@@ -154,12 +176,20 @@ class ImportedReaders:
         notes = [note for note in (known.note, consumer.note) if note]
         return replace(
             known,
-            kind=consumer.kind if known.kind == "consumer" else known.kind,
+            kind=consumer.kind if known.kind in ("consumer", "asset") else known.kind,
+            consumer=True,
             owners=known.owners or consumer.owners,
             url=known.url or consumer.url,
             note=" ".join(notes) or None,
             features=features,
         )
+
+
+def _may_be(declared: Node, namesake: ImportedConsumer) -> bool:
+    """Anyone can give a chart the title "Churn". That must not add tables to the gate of a model."""
+    if declared.kind == "consumer":
+        return namesake.kind != CHART
+    return namesake.kind == ("ml_model" if declared.kind == "ml" else declared.kind)
 
 
 def _features(reads: Columns) -> tuple[str, ...]:

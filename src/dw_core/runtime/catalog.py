@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -323,11 +324,26 @@ def resolve(project: Project, name: str, catalog: Catalog | None = None) -> Node
 
 
 def require_known_lineage(catalog: Catalog, node_ids: Sequence[str]) -> None:
-    """Raise the error of a member whose lineage cannot be read, if any of these nodes lies below it."""
+    """Raise if any of these nodes lies below a member or an imported consumer whose lineage is not known."""
+    if catalog.imports:
+        for node_id in (*node_ids, *catalog.lineage.upstream(*node_ids)):
+            if not catalog.lineage.nodes[node_id].confirmed:  # dw.yml has it only under `reads`.
+                refuse_as_not_imported(catalog, node_id)
     if catalog.joined and catalog.joined.in_doubt:
         for node_id in catalog.lineage.upstream(*node_ids):
             if error := catalog.joined.in_doubt.get(node_id):
                 raise error
+
+
+def refuse_as_not_imported(catalog: Catalog, name: str) -> None:
+    """For a name that no consumer has: raise if it has the form of an imported one's."""
+    tool, slash, words = name.lower().partition("/")
+    if slash and tool in catalog.imports and re.fullmatch(r"(\w|[^\0-\x7f])+", words):
+        hint = did_you_mean(name, [node.id for node in catalog.graph.nodes.values() if node.consumer])
+        raise UnknownName(
+            f'No consumer "{name}".{hint} It is gone from {tool}, reads no known table, or is not imported '
+            "yet. `dw import-consumers --dry-run` tells which."
+        )
 
 
 def policy_for(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from dw_core.errors import AmbiguousName, UnknownName, did_you_mean
+from dw_core.errors import AmbiguousName, UnknownName
 from dw_core.lineage.graph import Node
 from dw_core.lineage.selectors import Selector, is_selector, select
-from dw_core.runtime.catalog import Catalog
+from dw_core.runtime.catalog import Catalog, refuse_as_not_imported
 
 
 def _is_known_name(catalog: Catalog, text: str) -> bool:
@@ -24,13 +24,7 @@ def as_selector(catalog: Catalog, text: str) -> str | None:
     """The selector that `text` is, or None if it is one name. A name that is known is never a selector."""
     if _is_known_name(catalog, text):
         return None
-    tool, slash, words = text.lower().partition("/")
-    if slash and tool in catalog.imports and re.fullmatch(r"\w+", words):  # It must not pass for a path.
-        hint = did_you_mean(text, catalog.graph.nodes)
-        raise UnknownName(
-            f'No consumer "{text}".{hint} It is gone from {tool}, reads no known table, or is not imported '
-            "yet. `dw import-consumers --dry-run` tells which."
-        )
+    refuse_as_not_imported(catalog, text)  # It must not pass for a path.
     if is_selector(text):
         return text
     if catalog.outline is None or not re.fullmatch(r"[\w.-]+", text):

@@ -21,6 +21,8 @@ class ImportState:
     completed_at: datetime | None = None
     problem: str | None = None
     """Why the latest import was not complete."""
+    selections: tuple[str, ...] = ()
+    """Each `Source.selection` that its consumers were read with."""
 
 
 _CONSUMERS = NamedValue("imported consumers", Imported, per_warehouse=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dw_core.incidents.records import ImpactedNode
-from dw_core.lineage.graph import Graph, Node
+from dw_core.lineage.graph import CHART, Graph, Node
 from dw_core.views.receipts import wording
 from dw_core.views.receipts.document import Reached, Receipt
 from dw_core.views.receipts.lineage import Box, Drawing, Sheet, lay_out, shorten
@@ -115,9 +115,10 @@ class LineageMap:
     def _is_notable(self, name: str) -> bool:
         return name in self.centre or name in self.origins or name in self.failed
 
-    def _rank(self, name: str) -> tuple[bool, int, int, str]:
+    def _rank(self, name: str) -> tuple[bool, int, bool, int, str]:
         readers = len(self.graph.children(name))
-        return name not in self.centre, _ROLES.index(self.role(name)), -readers, name
+        is_chart = self.graph.nodes[name].kind == CHART
+        return name not in self.centre, _ROLES.index(self.role(name)), is_chart, -readers, name
 
     def _rows_by_depth(self) -> list[Row] | None:
         if len(self.names) > _MOST_IN_EXACT_ORDER:

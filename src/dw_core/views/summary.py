@@ -12,6 +12,7 @@ from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Plan
 from dw_core.incidents.records import Failure, ImpactedNode
 from dw_core.incidents.status import standing
+from dw_core.lineage.graph import CHART
 from dw_core.views.edits import changed_lines, commit_lines
 from dw_core.views.series import measure_name
 
@@ -99,8 +100,8 @@ def summarize(incident: Incident) -> IncidentSummary:
 
 
 def consumers_first(nodes: Iterable[ImpactedNode]) -> list[ImpactedNode]:
-    """The consumers and then the tables, each in their given order."""
-    return sorted(nodes, key=lambda node: not node.consumer)
+    """The consumers and then the tables, each in their given order. Charts come last, as they are many."""
+    return sorted(nodes, key=lambda node: (node.kind == CHART, not node.consumer))
 
 
 def short_list(items: Sequence[str], separator: str = ", ") -> str:

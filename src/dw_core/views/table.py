@@ -11,7 +11,7 @@ from dw_core.checks.results import Outcome, Result, Run, worst
 from dw_core.checks.score import quality_score
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.records import Note
-from dw_core.lineage.graph import Node
+from dw_core.lineage.graph import CHART, Node
 from dw_core.store.holds import Hold
 from dw_core.views.lineage_map import LineageMap
 from dw_core.views.publication import KeptBack
@@ -79,4 +79,5 @@ class TableFacts:
     def consumers(self) -> list[Node]:
         """Those that read it, however indirectly."""
         nodes = (self.lineage.graph.nodes[name] for name in self.lineage.names)
-        return [node for node in nodes if node.consumer and node.id != self.node.id]
+        readers = [node for node in nodes if node.consumer and node.id != self.node.id]
+        return sorted(readers, key=lambda node: node.kind == CHART)

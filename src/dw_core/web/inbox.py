@@ -17,6 +17,7 @@ from dw_core.incidents.failures import headline
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.plan import Step
 from dw_core.incidents.status import standing
+from dw_core.lineage.graph import CHART
 from dw_core.migration.asked import asked_waves
 from dw_core.migration.wording import still_needed
 from dw_core.runtime.briefs import in_full, list_briefs
@@ -122,7 +123,7 @@ def show(
         needing=len(needs),
         others=len(readable) - len(needs),
         is_named=person is not None,
-        consumers=sorted(_held_consumers(incidents).items()),
+        consumers=sorted(_held_consumers(incidents).items(), key=lambda row: (row[0].kind == CHART, row)),
         errors=[hold for hold in errors if reads_all and has_all(terms, hold.table, hold.detail)],
         is_any_held=bool(other_holds),
         ending=_ending,

@@ -140,7 +140,9 @@ def test_no_title_shadows_a_table_or_has_a_gate_that_cannot_close(shop, tools):
     assert imported(shop)["left_out"] == ["hex/unknown"]
     shop.break_orders()
     assert {shop.gate(name) for name in ("orders", "main.orders", "hex/taken")} == {"held"}
-    assert [shop.gate(name) for name in consumers(shop, "main.stores")] == ["clear"] * 5
+    named = {name: shop.gate(name) for name in consumers(shop, "main.stores")}
+    clear = dict.fromkeys(["store_map", "hex/orders", "hex/main_orders", "hex/売上"], "clear")
+    assert named == {**clear, "hex/taken": "held"}
     assert shop.dw("gate", "hex/unknown").status == 2
 
 
@@ -216,6 +218,89 @@ def test_a_list_that_has_shrunk_by_more_than_half_is_believed_only_when_told(sho
     del tools.projects[1:]
     assert changes(imported(shop, status=1)) == {}
     assert changes(imported(shop, "--allow-removals")) == {"hex/b": "removed", "hex/c": "removed"}
+
+
+@pytest.mark.parametrize(("status", "exit_status"), [(403, 1), (404, 0)])
+def test_a_dashboard_with_an_unreadable_chart_keeps_its_tables_and_gains_others(
+    shop, tools, status, exit_status
+):
+    private = tools.sql_chart("Private", "select id from main.stores", listed=False)
+    board = tools.dashboard("Board", private)
+    tools.delivery("Monday", dashboardUuid=board)
+    shop.configure(import_consumers=tools.settings("lightdash"))
+    imported(shop)
+    tile = {"type": "saved_chart", "properties": {"savedChartUuid": orders_chart(tools)}}
+    tools.dashboards[board]["tiles"].append(tile)
+    tools.answers[f"/api/v1/projects/{PROJECT}/sqlRunner/saved/{private}"] = [(status, {}, {})]
+    assert len(imported(shop, status=exit_status)["gaps"]) == 2
+    for name in ("main.orders", "main.stores"):
+        assert {"lightdash/board", "lightdash/monday"} < set(consumers(shop, name))
+
+
+def test_nulls_and_new_kinds_stop_no_import(shop, tools):
+    chart = orders_chart(tools, None)
+    tools.charts[chart]["metricQuery"]["metrics"] = None
+    tools.dashboards[tools.dashboard("Café हिन्दी ❤️", chart)]["tiles"] += [{"type": "app", "properties": None}]
+    tools.contents.append({"contentType": "data_app", "uuid": "1"})
+    tools.delivery("Monday", savedChartUuid=chart, cron=None, enabled=None)
+    tools.model("churn", owner=None, dw_tables=["main.orders"], epochs=3, dw_features=None)
+    tools.models[0]["project"] = None
+    tools.models.append({"name": "untagged", "tags": None})
+    tools.notebook(None, "main.orders", owner=None)
+    shop.configure(import_consumers=tools.settings("lightdash", "domino", "hex"))
+    imported(shop)
+    assert len(consumers(shop)) == 6
+    assert shop.gate("lightdash/cafe_हिन्दी") == "clear"
+
+
+def test_a_list_that_is_shorter_than_its_total_removes_nothing(shop, tools):
+    for title in "ABC":
+        orders_chart(tools, title)
+    shop.configure(import_consumers=tools.settings("lightdash"))
+    imported(shop)
+    listing = {"data": tools.contents[:2], "pagination": {"totalPageCount": 1, "totalResults": 3}}
+    tools.answers["/api/v2/content"] = [(200, {"results": listing}, {})]
+    assert changes(imported(shop, status=1)) == {}
+
+
+def test_a_file_with_other_settings_takes_no_table_from_a_gate(shop, tools, notebooks):
+    for key in notebooks:
+        tools.queried[key].append({"tableName": "main.stores", "dataConnectionName": "Other"})
+    shop.configure(import_consumers=tools.settings("hex", connections="other"))
+    for _ in range(2):
+        assert "other settings" in imported(shop, status=1)["problems"][0]
+        assert "hex/a" in consumers(shop)
+    imported(shop, "--allow-removals")
+    assert "hex/a" not in consumers(shop)
+    imported(shop)
+
+
+def test_a_reader_of_a_consumer_that_is_not_imported_has_no_open_gate(shop, tools):
+    del shop.config["warehouse"]
+    shop.configure(import_consumers=tools.settings("hex"), consumers={"mailer": {"reads": "hex/a"}})
+    for name in ("mailer", "hex/a"):
+        assert 'No consumer "hex/a"' in shop.dw("gate", name).err
+        assert isinstance(gate_all(shop.project, [GateQuestion(name)])[0], dw_core.DwError)
+
+
+def test_charts_come_last_and_join_no_consumer_by_their_title(shop, tools):
+    tools.page = 100
+    charts = [orders_chart(tools, title) for title in ("Store map", *(f"Chart {n:02}" for n in range(40)))]
+    tools.delivery("Weekly", savedChartUuid=charts[0])
+    with HttpReceiver() as hook:
+        shop.configure(
+            import_consumers=tools.settings("lightdash"), alerts={"routes": {"all": {"webhook": hook.url}}}
+        )
+        imported(shop)
+        incident = shop.break_orders()
+    assert shop.gate("store_map") == "clear"
+    page = get(shop.project, f"/incidents/{incident}").body
+    printed = [shop.dw(*command).out for command in (("show", incident), ("status",))]
+    for text in (json.dumps(hook.requests[0].json), page, get(shop.project, "/").body, *printed):
+        assert text.index("lightdash/weekly") < text.index("lightdash/chart_")
+    assert "21 more charts" in page
+    assert "lightdash/chart_39</a>" in dw_core.receipt(shop.project, incident, "html")
+    assert "and 41 charts" in shop.dw("impact", "orders").out
 
 
 def test_a_model_keeps_its_bundles_while_they_cannot_be_read(shop, tools):
@@ -346,6 +431,16 @@ def test_each_environment_has_its_own_and_a_copy_of_the_store_has_all(shop, tool
     shop.configure(store=target)
     assert [shop.dw("gate", name).status for name in ("hex/a", "hex/d")] == [0, 2]
     assert shop.dw("--environment", "staging", "gate", "hex/d").status == 0
+
+
+def test_a_table_of_another_warehouse_is_matched_as_soon_as_it_is_held(shop, tools):
+    (shop.folder / "next.duckdb").write_bytes((shop.folder / "shop.duckdb").read_bytes())
+    tools.model("both", dw_tables="main.stores next:main.orders next:main.absent")
+    shop.configure(warehouses={"next": "duckdb:///next.duckdb"}, import_consumers=tools.settings("domino"))
+    assert len(imported(shop)["unmatched"]) == 2
+    assert shop.gate("domino/both") == "clear"
+    assert shop.dw("hold", "next:main.orders", "--as", "sales_lead", "--reason", "Wrong.").status == 0
+    assert shop.gate("domino/both") == "held"
 
 
 def test_a_tool_may_read_another_warehouse(shop, tools):

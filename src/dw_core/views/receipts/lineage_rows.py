@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from dw_core.lineage.graph import CHART
 from dw_core.views.receipts import document as doc
 
 MOST_ACROSS, MOST_DOWN = 4, 8
@@ -62,7 +63,7 @@ def group_into_boxes(row: Sequence[str], nodes: Nodes, notable: Collection[str])
     alone = MOST_ACROSS - 1
     if chained:
         alone = min(alone, len(in_row.intersection(notable)))
-    ranked = sorted(row, key=lambda name: name not in notable)
+    ranked = sorted(row, key=lambda name: (name not in notable, nodes[name].kind == CHART))
     groups = [[name] for name in ranked[:alone]]
     if ranked[alone:]:
         groups.append(ranked[alone:])

@@ -32,6 +32,7 @@ from dw_core.runtime.members.incidents import in_every_member
 from dw_core.runtime.outbox import send_alerts
 from dw_core.runtime.project import Project
 from dw_core.store import audit, holds, imported_consumers
+from dw_core.store.imported_consumers import ImportState
 from dw_core.words import listed
 
 _READERS: dict[str, tuple[str, Any]] = {
@@ -40,6 +41,10 @@ _READERS: dict[str, tuple[str, Any]] = {
     "hex": ("Bearer", read_hex),
 }
 """By tool: the word before its token, and what reads it."""
+_OTHER_SETTINGS = (
+    "An earlier import had other settings. If another dw.yml shares the store, give both the same ones. "
+    "Then run once with --allow-removals."
+)
 
 
 def import_consumers(
@@ -51,7 +56,7 @@ def import_consumers(
         project: From `Project.load`.
         tools: Only these of `lightdash`, `domino` and `hex`.
         dry_run: Only tell what would change.
-        allow_removals: Believe a tool that lists nothing, or less than half of what it did.
+        allow_removals: Believe a list that is empty, has halved, or has new settings.
 
     Returns:
         What changed. If a tool could not be read in full, `complete` is false and `problems` says why.
@@ -87,6 +92,13 @@ def _import(
     graphs = _graphs(home, sources.by_tool[tool].warehouse)
     with home.store.read() if dry_run else home.store.write() as connection:
         before = imported_consumers.of_tool(connection, sources, tool)
+        state = imported_consumers.states(connection, sources)[tool]
+        if found:
+            state = _with_selection(
+                state, sources.by_tool[tool].selection, alone=allow_removals and not problems
+            )
+            if len(state.selections) > 1:
+                problems.append(_OTHER_SETTINGS)
         update = update_of(tool, before, found, is_complete=not problems, allow_removals=allow_removals)
         if update.doubt:
             problems.append(update.doubt)
@@ -97,9 +109,15 @@ def _import(
         }
         after = Imported(tuple(update.consumers.values()), matches, update.former_names)
         if not dry_run:
-            _save(home, connection, sources, tool, after if after != before else None, problems)
+            _save(home, connection, sources.key_of(tool), state, after if after != before else None, problems)
             audit.append_all(connection, [_event(home, tool, change) for change in update.changes])
     return _report(tool, update, after, problems, was_read=bool(found))
+
+
+def _with_selection(state: ImportState, selection: str, *, alone: bool) -> ImportState:
+    """Two dw.yml files with one store must not take away each other's consumers, or their tables."""
+    earlier = () if alone else state.selections
+    return replace(state, selections=tuple(dict.fromkeys([*earlier, selection])))
 
 
 def _read(sources: ConsumerSources, tool: str) -> tuple[list[Found], list[str]]:
@@ -107,7 +125,7 @@ def _read(sources: ConsumerSources, tool: str) -> tuple[list[Found], list[str]]:
     source, (scheme, read) = sources.by_tool[tool], _READERS[tool]
     try:
         with closing(Api(tool, source, scheme)) as api:
-            return read(api, source), list(map(inert, api.problems))
+            return read(api, source), list(dict.fromkeys(map(inert, api.problems)))
     except DwError as error:
         return [], [str(error)]
 
@@ -139,19 +157,18 @@ def _still_held(connection: Connection, tables: tuple[str, ...]) -> tuple[str, .
 def _save(
     home: Project,
     connection: Connection,
-    sources: ConsumerSources,
-    tool: str,
+    key: str,
+    state: ImportState,
     changed: Imported | None,
     problems: Sequence[str],
 ) -> None:
-    state = imported_consumers.states(connection, sources)[tool]
     if problems:
         state = replace(state, problem=problems[0])
     else:
         state = replace(state, problem=None, completed_at=home.now())
     if changed is not None:
         state = replace(state, version=state.version + 1)
-    imported_consumers.save(connection, sources.key_of(tool), state, changed)
+    imported_consumers.save(connection, key, state, changed)
 
 
 def _event(home: Project, tool: str, change: Change) -> Event:
