@@ -14,6 +14,8 @@ def count(number: float, noun: str) -> str:
         word = noun
     elif noun.endswith("sis"):
         word = noun.removesuffix("is") + "es"
+    elif noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        word = noun.removesuffix("y") + "ies"
     else:
         word = noun + "s"
     return f"{number:,.0f} {word}"

@@ -286,7 +286,8 @@ def test_a_reader_of_a_consumer_that_is_not_imported_has_no_open_gate(shop, tool
 def test_charts_come_last_and_join_no_consumer_by_their_title(shop, tools):
     tools.page = 100
     charts = [orders_chart(tools, title) for title in ("Store map", *(f"Chart {n:02}" for n in range(40)))]
-    tools.delivery("Weekly", savedChartUuid=charts[0])
+    for title in ("Weekly", "Yearly"):
+        tools.delivery(title, savedChartUuid=charts[0])
     with HttpReceiver() as hook:
         shop.configure(
             import_consumers=tools.settings("lightdash"), alerts={"routes": {"all": {"webhook": hook.url}}}
@@ -299,6 +300,7 @@ def test_charts_come_last_and_join_no_consumer_by_their_title(shop, tools):
     for text in (json.dumps(hook.requests[0].json), page, get(shop.project, "/").body, *printed):
         assert text.index("lightdash/weekly") < text.index("lightdash/chart_")
     assert "21 more charts" in page
+    assert "2 deliveries" in page
     assert "lightdash/chart_39</a>" in dw_core.receipt(shop.project, incident, "html")
     assert "and 41 charts" in shop.dw("impact", "orders").out
 
