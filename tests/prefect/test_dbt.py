@@ -1,6 +1,12 @@
 """Real dbt inside `dw_dbt`."""
 
+import json
+import os
+import subprocess
+import sys
 from contextlib import ExitStack
+from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from prefect import flow
@@ -46,3 +52,17 @@ def test_readers_wait_however_dbt_ends_and_a_held_build_is_published_later(shop)
 
     assert "no results of this dbt run" in in_flow(lambda: build(dbt=lambda: None)).message
     assert shop.gate("sales") == "unknown"
+
+
+def test_the_lines_that_dw_init_prints_build_check_and_gate(shop, monkeypatch):
+    write_project(shop.folder, FILES)
+    run_dbt(shop.folder, "parse")
+    (shop.folder / "dw.yml").unlink()
+    printed = shop.dw("init").out.partition("In Prefect")[2].partition("In Dagster")[0]
+    code = dedent(printed.partition("\n")[2])
+
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    state = in_flow(lambda: exec(code, {"subprocess": subprocess}))
+    assert state.is_completed(), state.message
+    (sales,) = json.loads(shop.dw("status", "--json").out)["tables"]
+    assert (sales["table"], sales["outcome"]) == ("main.sales", "learning")

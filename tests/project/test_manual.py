@@ -11,6 +11,7 @@ import yaml
 
 import dw_core
 from dw_core.cli.app import build_app
+from dw_core.cli.init import NEXT_STEPS
 from dw_core.config.model import Config
 from tests.support.manual import PAGES, ROOT, blocks, example, prose
 from tests.support.shop import DUPLICATES
@@ -72,6 +73,16 @@ def test_each_piece_of_python_compiles_and_uses_public_names(page):
     for text in blocks(page, "python"):
         compile(text, page.name, "exec")
         assert set(re.findall(r"\bdw_core\.(\w+)", text)) <= {*dw_core.__all__, "baselines", "extension"}
+
+
+def test_what_the_manual_and_dw_init_say_to_import_is_public():
+    public = set((ROOT / "tests/project/public_api.txt").read_text().splitlines())
+    texts = [NEXT_STEPS, *(text for page in PAGES for text in blocks(page, "python"))]
+    imported = set()
+    for package, names in re.findall(r"from (dw_[\w.]+) import (\([^)]*|.*)", "\n".join(texts)):
+        imported.update(f"{package}.{name}" for name in re.findall(r"\w+", names.partition("#")[0]))
+    assert "dw_prefect.dw_gate" in imported
+    assert imported - public == set()
 
 
 @every_page

@@ -24,10 +24,11 @@ In Airflow, with DW_CONFIG={file}:
   repair = build_repair_dag()  # once
 
 In Prefect, with DW_CONFIG={file}:
-  from dw_prefect import dbt_args, dw_dbt, dw_gate, dw_repair
+  from dw_prefect import dbt_runs, dw_dbt, dw_gate, dw_repair
 
   with dw_dbt({selector!r}):
-      subprocess.run(["dbt", "build", *dbt_args()], check=True)
+      for args in dbt_runs():
+          subprocess.run(["dbt", "build", *args], check=True)
   dw_gate({name!r})  # where a mart is read
   dw_repair.to_deployment("watch", interval=60)  # serve this once
 
