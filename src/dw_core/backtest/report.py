@@ -105,7 +105,7 @@ class Backtest:
             parts.append(f"{count(self.keeping.profiles, 'profile')} of new rows")
         if not parts:
             return "Nothing was kept, because live checks cover this time already."
-        return f"Kept {', and '.join(parts)}. The next check is judged against them."
+        return f"Kept {', and '.join(parts)}. Later checks learn from them."
 
     def to_json(self) -> dict[str, Any]:
         """The document that `dw backtest --json` prints."""

@@ -13,7 +13,7 @@ from dw_core.cli.options import ConfigOption, JsonOption, open_project
 from dw_core.cli.output import COLOURS, print_json, say, say_lines, section
 from dw_core.incidents.incident import Incident
 from dw_core.incidents.status import standing
-from dw_core.views.status import NotCovered, Overview, TableStatus, WouldHaveHeld, overview_json
+from dw_core.views.status import Overview, TableStatus, WouldHaveHeld, overview_json
 from dw_core.views.summary import MOST_LISTED, consumers_first, short_list
 from dw_core.words import some
 from dw_core.workflows.reading.status import overview
@@ -44,7 +44,7 @@ def status(
         backlogs.append(f"{route}: {backlog.messages} ({backlog.detail or 'queued'})")
     section("Undelivered alerts", backlogs)
     _show_tables(found.tables, project.now(), everything=everything)
-    section("Not covered", _not_covered_lines(found.not_covered, everything=everything))
+    section("Not covered", _not_covered_lines(found, everything=everything))
 
 
 def _show_holds(found: Overview) -> None:
@@ -74,7 +74,8 @@ def _l1_line(held: WouldHaveHeld) -> str:
     return line
 
 
-def _not_covered_lines(gaps: NotCovered, *, everything: bool) -> list[str]:
+def _not_covered_lines(found: Overview, *, everything: bool) -> list[str]:
+    gaps = found.not_covered
     kinds = {
         "Neither under `tables` nor ever checked": gaps.unlisted,
         "Listed, but never checked": gaps.never_checked,
@@ -84,6 +85,9 @@ def _not_covered_lines(gaps: NotCovered, *, everything: bool) -> list[str]:
     for label, names in kinds.items():
         if names:
             lines.append(f"{label}: {some(names, len(names) if everything else MOST_LISTED)}")
+    with_results = {table.table for table in found.tables if table.checked_at}
+    if with_results.intersection([*gaps.unlisted, *gaps.never_checked]):
+        lines.append("Some have an outcome above, but dbt's tests and recorded values do not count here.")
     return lines
 
 

@@ -30,6 +30,7 @@ Kind = Literal[
 WrongValues = Literal[
     "zeros", "blanks", "negatives", "level", "labels", "out_of_range", "not_accepted", "orphans", "restated"
 ]
+CAUSE_NOT_FOUND = "Cause not found."
 
 
 @dataclass(frozen=True)
@@ -239,7 +240,7 @@ class Precedent:
 class Diagnosis:
     """All that one search for an incident's cause found, and what it ruled out."""
 
-    summary: str = "Cause not found."
+    summary: str = CAUSE_NOT_FOUND
     origins: tuple[str, ...] = ()
     """The first tables in which the fault is present."""
     findings: tuple[Finding, ...] = ()

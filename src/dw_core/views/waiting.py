@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
+from dw_core.incidents.diagnosis import CAUSE_NOT_FOUND
 from dw_core.incidents.incident import Incident, State
 from dw_core.inert import inert
 from dw_core.store.holds import Hold
@@ -52,7 +53,9 @@ def wait_for_incident(incident: Incident, link: str | None) -> Wait:
         lines.append(f"Failed: {check.table}: {check.description}")
     if len(summary.failed) > MOST_FAILURES:
         lines.append(f"Failed: {len(summary.failed) - MOST_FAILURES:,} more.")
-    if summary.cause:
+    if summary.cause == CAUSE_NOT_FOUND:
+        lines.append(summary.cause)
+    elif summary.cause:
         lines.append(f"Cause: {summary.cause}")
     lines.append(summary.standing)
 

@@ -10,6 +10,7 @@ from dw_core.dbt import manifest as reader
 from dw_core.lineage.selectors import Selector
 from dw_core.runtime.catalog import policy_for, resolve
 from dw_core.runtime.examine import settings_of
+from tests.support.dbt_artifacts import add_dbt, run_dbt
 from tests.support.manifests import model, write_manifest
 from tests.support.shop import DUPLICATES
 
@@ -212,3 +213,11 @@ def test_status_shows_what_is_not_covered(shop):
         "  Neither under `tables` nor ever checked: raw.visits, main.stg_orders\n"
         "  Listed, but never checked: main.orders\n"
     )
+
+
+def test_status_says_why_a_table_with_an_outcome_is_not_covered(shop):
+    run_dbt(add_dbt(shop))
+    dw_core.check_dbt_run(shop.project, "totals")
+    said = shop.dw("status").out
+    assert "Listed, but never checked: main.orders\n" in said
+    assert said.endswith("dbt's tests and recorded values do not count here.\n")

@@ -48,3 +48,9 @@ def test_a_check_that_cannot_run_is_dated_from_its_first_error(shop):
 
 def test_there_is_nothing_to_add_for_a_clear_gate_or_its_own_demand_for_a_check(shop):
     assert why(shop) == why(shop, checked_within=timedelta(hours=1)) == ""
+
+
+def test_a_cause_that_was_not_found_is_said_once(shop):
+    shop.configure(diagnosis={"max_time": "0s"})
+    shop.break_orders()
+    assert "\n  Cause not found.\n" in why(shop)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from dw_core.incidents.diagnosis import AffectedIncremental, Diagnosis, Finding
+from dw_core.incidents.diagnosis import CAUSE_NOT_FOUND, AffectedIncremental, Diagnosis, Finding
 from dw_core.incidents.drafting import impacted_node
 from dw_core.incidents.records import ImpactedNode
 from dw_core.lineage.graph import Graph
@@ -24,7 +24,7 @@ def conclude(findings: Sequence[Finding], ruled_out: Iterable[str], changes: Ite
 def _summary(findings: Sequence[Finding]) -> str:
     """The summaries of the first few causes and of one effect, and how many more causes there are."""
     if not findings:
-        return "Cause not found."
+        return CAUSE_NOT_FOUND
     if effects := [finding for finding in findings if finding.effect_of]:
         causes = [finding for finding in findings if not finding.effect_of]
         return f"{_summary(causes)} As a result: {effects[0].summary}"
