@@ -107,10 +107,8 @@ runs = sa.Table(
     _required("outcome", sa.Text),
     sa.Column("body", sa.Text),
 )
-_has_body = runs.c.body.is_not(None)
-sa.Index(
-    "ix_dw_runs_latest", runs.c.table_id, runs.c.source, sqlite_where=_has_body, postgresql_where=_has_body
-)
+# Its migration limits this index to runs with a body. Saying so here would import both dialects.
+sa.Index("ix_dw_runs_latest", runs.c.table_id, runs.c.source)
 
 incidents = sa.Table(
     "dw_incidents",

@@ -17,6 +17,7 @@ NOT_FOR_A_PASSING_CHECK = (
     "rich",
     "slack_sdk",
     "smtplib",
+    "sqlalchemy.dialects.postgresql",  # The store here is SQLite.
     "sqlalchemy.orm",
     "sqlglot.optimizer.optimizer",
     "urllib3",
