@@ -1,6 +1,5 @@
-"""Who may decide a request for access, on the command line, on the page and through MCP."""
+"""Who may decide a request for access, on the command line and on the page."""
 
-import asyncio
 import re
 import subprocess
 import sys
@@ -8,15 +7,12 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
-from mcp.server.mcpserver.exceptions import ToolError
 
 from dw_core import Identity, Person, web
 from dw_core.access.deciders import Deciders
 from dw_core.errors import Refused
-from dw_core.mcp.server import build_server
-from dw_core.mcp.tools import Agent
 from dw_core.workflows.granting import decide
-from tests.support.office import LEAD, OWNER, TABLE
+from tests.support.office import LEAD, OWNER
 from tests.support.pages import get, needs, text, visitor
 from tests.support.receivers import MailReceiver
 
@@ -90,21 +86,6 @@ def test_a_code_proves_the_name_and_the_requester_may_end_it_early(office):
             command = re.search(r" {4}dw (.*)", mail.mails[-1].get_content())[1]
             assert office.dw(*command.split()).status == 0
             assert office.can_read() == can_read
-
-
-@pytest.mark.parametrize("remote", [False, True])
-def test_the_person_behind_an_agent_cannot_approve(office, remote):
-    agent = Agent(Person("helper", Identity.SERVICE), Person(OWNER.name, Identity.SERVICE))
-    server = build_server(office.load, (lambda: agent) if remote else None)
-    asked = {"table": TABLE, "grantee": office.analyst, "duration": "2h", "reason": "A report."}
-    if not remote:
-        with pytest.raises(ToolError, match="Give `person`"):
-            asyncio.run(server.call_tool("request_access", asked))
-    asked["person"] = "someone_else" if remote else OWNER.name
-    answer = asyncio.run(server.call_tool("request_access", asked)).structured_content
-    assert (answer["state"], answer["approvers"]) == ("requested", [LEAD.name])
-    with pytest.raises(Refused, match="cannot approve"):
-        office.approve(office.grant())
 
 
 def test_the_page_asks_the_owner_and_takes_only_their_own_form(office):

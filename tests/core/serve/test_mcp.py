@@ -1,6 +1,7 @@
 """The MCP SDK's client against `dw serve` under a path, with nanoidp's tokens."""
 
 import asyncio
+import re
 import time
 from datetime import datetime, timedelta, timezone
 
@@ -180,7 +181,7 @@ def test_only_a_valid_key_or_token_is_let_in(served, provider):
 
 
 def test_a_client_without_a_token_is_led_to_the_issuer_through_the_proxy(served, provider):
-    address = knock(served).headers["WWW-Authenticate"].split('"')[1]
+    address = re.search(r'resource_metadata="(.*?)"', knock(served).headers["WWW-Authenticate"])[1]
     metadata = httpx2.get(address, verify=False).json()
     assert metadata == {"resource": f"{served.url}/mcp", "authorization_servers": [provider.url]}
 
