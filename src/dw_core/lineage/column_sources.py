@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
-from dw_core.sql.expressions import aliases_in, conjuncts, free_columns, sources_of, value_columns
+from dw_core.sql.expressions import (
+    aliases_in,
+    conjuncts,
+    free_columns,
+    outputs_meant_by,
+    sources_of,
+    value_columns,
+)
 from dw_core.sql.query_graph import QueryGraph
 from dw_core.sql.query_node import NodeColumn, QueryNode
 
@@ -76,9 +83,6 @@ def _row_sources(query_graph: QueryGraph, node: QueryNode) -> list[NodeColumn]:
     for clause_name in ("where", "group", "having", "qualify", *picks_first_rows):
         if clause := node.clause(clause_name):
             deciding.append(clause)
-            # A name that may be an alias or an input's column is left without a table.
-            bare_names = {column.name for column in clause.find_all(exp.Column) if not column.table}
-            deciding += [select for select in node.selects if select.alias in bare_names]
 
     sources = _columns_read(query_graph, node, deciding)
     for alias, source in node.inputs.items():
@@ -134,10 +138,12 @@ def _columns_read(
                 columns.append(NodeColumn(source, column.name))
             elif column.table in pivots:
                 columns += _pivot_sources(*pivots[column.table], column.name)
-            elif not column.table:  # It could not be qualified, so it is from a table of unknown columns.
+            elif not column.table:  # It may be an alias, or the column of any input that may have it.
                 for source in sources.values():
-                    if source and not source.columns:
+                    if source and source.may_have(column.name):
                         columns.append(NodeColumn(source, column.name))
+                if isinstance(node.query, exp.Select):
+                    queue.extend(outputs_meant_by(column, node.query))
             elif column.table not in table_functions:
                 table_functions.add(column.table)
                 queue.extend(_arguments_of(node, column.table))

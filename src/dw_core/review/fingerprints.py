@@ -10,8 +10,8 @@ import hashlib
 
 from sqlglot import exp
 
-from dw_core.review.scopes import left_out_by, may_have, source_of, stars_of
-from dw_core.sql.expressions import is_aggregate
+from dw_core.review.scopes import left_out_by, source_of, stars_of
+from dw_core.sql.expressions import clause_around, is_aggregate, may_be_whole_row, outputs_meant_by
 from dw_core.sql.query_graph import QueryGraph
 from dw_core.sql.query_node import QueryNode
 
@@ -79,7 +79,7 @@ class Fingerprints:
             return digests[0] if len(digests) == 1 else _digest(digests)
         passed = []
         for star, source in stars_of(node):
-            if (name == "*" or may_have(source, name)) and name.lower() not in left_out_by(star):
+            if (name == "*" or source.may_have(name)) and name.lower() not in left_out_by(star):
                 value = self._of_input(node, list(node.inputs.values()).index(source), source, name)
                 passed.append(value if _has_only(star) else _digest(value, self._tree(star, node)))
         return passed[0] if len(passed) == 1 else _digest(passed)
@@ -131,34 +131,23 @@ class Fingerprints:
         name = column.parts[0].name
         meanings = [part.name for part in column.parts]
         for each in filter(None, (*node.inputs.values(), *node.subquery_inputs)):
-            if may_have(each, name):
+            if each.may_have(name):
                 meanings.append(self.column(each, name))
-        own = _select_around(column, node)
-        for select in node.selects:
-            if select is own:  # A SELECT list reads only the aliases before it.
-                break
-            if select.alias == name:
-                meanings.append(self._tree(select.unalias(), node))
+        if isinstance(node.query, exp.Select):
+            meanings += [self._tree(value, node) for value in outputs_meant_by(column, node.query)]
         return _digest(meanings)
-
-
-def _select_around(column: exp.Expr, node: QueryNode) -> exp.Expr:
-    """The output or the clause of the node that has the column."""
-    while column.parent and column.parent is not node.query:
-        column = column.parent
-    return column
 
 
 def _depends_on_all_columns(node: QueryNode) -> bool:
     """Whether it pivots, joins by whatever names agree, or takes whole rows as values."""
     assert node.query is not None
     for part in node.query.walk():
-        if isinstance(part, (exp.Pivot, exp.TableColumn, exp.Columns)):
+        if isinstance(part, (exp.Pivot, exp.Columns)) or may_be_whole_row(part):
             return True
         if isinstance(part, exp.Join) and (part.method or part.args.get("using")):
             return True
         is_star = isinstance(part, exp.Star) and not isinstance(part.parent, exp.Count)
-        if is_star and not _select_around(part, node).is_star:
+        if is_star and not clause_around(part, node.query).is_star:
             return True
     return False
 

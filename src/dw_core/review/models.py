@@ -55,7 +55,7 @@ class Models:
             graph = self.side.graph
             for ancestor in graph.in_build_order(set(graph.upstream(uid)) - self._columns.keys()):
                 self._known_columns(ancestor)
-        return self._definition(uid + _LATER_RUNS if later_runs else uid)
+        return self._definition(uid, later_runs=later_runs)
 
     def problem(self, uid: str) -> str:
         """Why a model has no definition."""
@@ -88,12 +88,14 @@ class Models:
         """None, since ephemeral models are read as tables here."""
         return None
 
-    def _definition(self, key: str) -> QueryNode | None:
+    def _definition(self, uid: str, *, later_runs: bool = False) -> QueryNode | None:
+        """Neither build counts as known unless both can be followed, or a change could hide in the other."""
         try:
-            return self.graph.definition(key)
+            full, later = self.graph.definition(uid), self.graph.definition(uid + _LATER_RUNS)
         except Untraceable:
             log_handled()
             return None
+        return later if later_runs else full
 
     def _known_columns(self, uid: str) -> Columns:
         if uid not in self._columns:

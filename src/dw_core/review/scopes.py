@@ -38,15 +38,6 @@ def source_of(column: exp.Column, graph: QueryGraph) -> Source | None:
     return None
 
 
-def is_open(node: QueryNode) -> bool:
-    """Whether it may have more columns than it names."""
-    return not node.columns or "*" in node.columns
-
-
-def may_have(node: QueryNode, name: str) -> bool:
-    return is_open(node) or node.find(name) is not None
-
-
 def stars_of(node: QueryNode) -> list[tuple[exp.Expr, QueryNode]]:
     """Each `*` that is left in a SELECT, with each input that it stands for."""
     found: list[tuple[exp.Expr, QueryNode]] = []
@@ -73,7 +64,7 @@ def is_spelt_out(value: exp.Expr) -> bool:
 def passed_from(node: QueryNode, name: str) -> set[tuple[str, str]] | None:
     """The stored columns that reach `node` as `name` through nothing but `*`. None if it lacks that."""
     column = node.find(name)
-    if not may_have(node, name):
+    if not node.may_have(name):
         return None
     if node.is_stored:
         return {(node.model, name.lower())}

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 
 from sqlglot import exp
 
-from dw_core.sql.expressions import is_aggregate
+from dw_core.sql.expressions import is_aggregate, may_be_whole_row
 
 # Keys in the `meta` of a node, which sqlglot carries along when it copies a query.
 _SPELLING = "dw_spelling"
@@ -77,9 +77,15 @@ def hide_ambiguous_names(query: exp.Query, stored_columns: Collection[str]) -> N
             if column.find_ancestor(exp.AggFunc) and is_aggregate(aliases[column.name]):
                 continue  # Aggregates do not nest, so it is the column.
             if column.name in stored_columns or outputs[column.name] > 1:
-                placeholder = exp.Var(this=column.name)
-                placeholder.meta[_HIDDEN_COLUMN] = column.name
-                column.replace(placeholder)
+                hide(column)
+
+
+def hide(column: exp.Column) -> None:
+    """Put a placeholder for a column without a table, until `reveal_ambiguous_names`."""
+    placeholder = exp.Var(this=column.name)
+    placeholder.meta[_HIDDEN_COLUMN] = (column.name, column.meta)
+    is_output = isinstance(column.parent, exp.Select) and column.arg_key == "expressions"
+    column.replace(exp.Alias(this=placeholder, alias=column.this.copy()) if is_output else placeholder)
 
 
 def _gives_new_meaning(selected: exp.Expr) -> bool:
@@ -90,15 +96,18 @@ def _gives_new_meaning(selected: exp.Expr) -> bool:
 
 
 def reveal_ambiguous_names(query: exp.Query) -> None:
-    """Undo `hide_ambiguous_names`."""
+    """Undo each `hide`."""
     for placeholder in list(query.find_all(exp.Var)):
-        if name := placeholder.meta.get(_HIDDEN_COLUMN):
-            placeholder.replace(exp.column(name, quoted=True))
+        if hidden := placeholder.meta.get(_HIDDEN_COLUMN):
+            name, meta = hidden
+            column = exp.column(name, quoted=True)
+            column.meta.update(meta)
+            placeholder.replace(column)
 
 
 def can_drop_columns(query: exp.Query) -> bool:
     """Whether it is plain which columns are used. It is not with a whole row, or a name left as written."""
-    if query.find(exp.TableColumn):
+    if any(map(may_be_whole_row, query.walk())):
         return False
     for clause in query.find_all(exp.Group, exp.Having, exp.Qualify):
         if any(not column.table for column in clause.find_all(exp.Column)):

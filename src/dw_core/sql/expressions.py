@@ -77,6 +77,32 @@ def sources_of(select: exp.Expr) -> list[exp.Expr]:
     return [clause.this for clause in source_clauses(select)]
 
 
+def clause_around(part: exp.Expr, query: exp.Expr) -> exp.Expr:
+    """The output or the clause of a query that holds a part of it."""
+    while part.parent and part.parent is not query:
+        part = part.parent
+    return part
+
+
+def outputs_meant_by(column: exp.Column, select: exp.Query) -> list[exp.Expr]:
+    """The values whose alias a column without a table may be. An output sees only the aliases before it."""
+    own, values = clause_around(column, select), []
+    for output in select.selects:
+        if output is own:
+            break
+        if output.alias == column.parts[0].name:
+            values.append(output.unalias())
+    return values
+
+
+def may_be_whole_row(part: exp.Expr) -> bool:
+    """Whether it is a table's name in place of a value, as in `to_json(orders)`. sqlglot marks only some."""
+    if not isinstance(part, exp.Column) or part.table:
+        return isinstance(part, exp.TableColumn)
+    select = part.parent_select
+    return select is not None and any(source.alias_or_name == part.name for source in sources_of(select))
+
+
 def is_aggregate(expression: exp.Expr) -> bool:
     """Whether it calls an aggregate function, outside any subquery or window."""
     for part in expression.walk(prune=lambda part: isinstance(part, (exp.Query, exp.Window))):

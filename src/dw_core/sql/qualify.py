@@ -10,6 +10,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
 from dw_core.sql import as_written
+from dw_core.sql.bare_names import settle_bare_names
 from dw_core.sql.normalize import drop_incremental_filters
 from dw_core.sql.query_node import QueryNode, Untraceable
 from dw_core.sql.references import point_at
@@ -34,8 +35,7 @@ def qualify_model(
     query = normalize_identifiers(query, dialect=dialect)
     cte_names = {cte.alias for cte in query.find_all(exp.CTE)}
 
-    schema: dict[str, object] = {}
-    stored_columns: set[str] = set()
+    columns: dict[str, tuple[str, ...]] = {}
     self_references = []
     for table in list(query.find_all(exp.Table)):
         is_function = not isinstance(table.this, exp.Identifier)
@@ -45,14 +45,17 @@ def qualify_model(
         node = stored_node(table)
         if node.model == model:
             self_references.append(table)
-        if node.columns:
-            schema[node.name] = dict.fromkeys(node.columns, "unknown")
-            stored_columns.update(node.columns)
+        columns[node.name] = node.columns
         point_at(table, node)
 
     drop_incremental_filters(self_references)
     _drop_schemas_from_columns(query, cte_names)
-    as_written.hide_ambiguous_names(query, stored_columns)
+    as_written.hide_ambiguous_names(query, set().union(*columns.values()))
+    if not all(columns.values()):
+        settle_bare_names(query, columns)
+    schema: dict[str, object] = {
+        table: dict.fromkeys(names, "unknown") for table, names in columns.items() if names
+    }
     query = qualify(
         query,
         dialect=dialect,

@@ -118,6 +118,10 @@ class QueryNode:
                 return column
         return None
 
+    def may_have(self, name: str) -> bool:
+        """Whether it has that column, or has columns that are not known."""
+        return not self.columns or "*" in self.columns or self.find(name) is not None
+
     def spelt(self, column: str) -> str:
         """A column's name as the warehouse's catalogue spells it."""
         return self.spellings.get(column, column)
