@@ -161,7 +161,7 @@ def test_buckets_seed_a_window_in_its_own_zone_and_the_newest_measurement_counts
     ],
 )
 def test_history_that_means_something_else_is_refused(shop, elementary, table, measured, reason):
-    shop.sql(DAILY, "alter table orders add sent_at timestamptz default '2026-03-01 12:00Z'")
+    shop.sql(DAILY, "alter table orders add sent_at timestamptz default '2026-03-01 12:00:00+00'")
     shop.configure(table=table)
     elementary.fortnight(**measured)
     done = elementary.keep()

@@ -95,7 +95,7 @@ def test_a_hold_by_hand_is_for_every_window(p):
 
 def test_a_time_with_a_zone_may_be_rounded_into_the_day_beside(p):
     spoil_the_second(
-        p, KEEP_APART[0], EVENTS.replace("timestamp '2026-03-01'", "timestamptz '2026-03-01 00:00Z'")
+        p, KEEP_APART[0], EVENTS.replace("timestamp '2026-03-01'", "timestamptz '2026-03-01 00:00:00+00'")
     )
     assert (held_days(p, "export"), held_days(p, "board")) == ([2], [1, 2, 3])
     assert dw_core.gate(p.project, "board", window=day(4)).status == "clear"
