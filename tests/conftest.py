@@ -1,5 +1,6 @@
 import os
 import runpy
+import signal
 from pathlib import Path
 from unittest import mock
 
@@ -23,6 +24,10 @@ os.environ.pop("DW_CONFIG", None)
 os.environ.pop("DW_ENVIRONMENT", None)
 if "jemalloc" in os.environ.get("LD_PRELOAD", ""):
     del os.environ["LD_PRELOAD"]  # The Makefile chose it for this process. Chromium has its own.
+
+# A shell starts a background job with SIGINT ignored. Dagster copies that to SIGTERM, and each server that a
+# test starts afterwards would inherit it and never stop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 STARTUP = Path(__file__).parent / "support" / "startup"
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
