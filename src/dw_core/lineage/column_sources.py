@@ -112,7 +112,7 @@ def _star_sources(node: QueryNode, name: str) -> list[NodeColumn]:
     for source in node.inputs.values():
         if source is None:
             continue
-        if not source.columns or "*" in source.columns:
+        if source.has_unknown_columns:
             might_have.append(NodeColumn(source, name))
         if name in source.columns:
             known_to_have.append(NodeColumn(source, name))

@@ -33,7 +33,7 @@ def _offered(
         if isinstance(source, Scope):
             names.update(outputs.get(id(source.expression), ()))
         elif isinstance(source.this, exp.Identifier):
-            names.update(known_columns.get(source.name) or "*")
+            names.update(known_columns.get(source.name) or ["*"])
     return names
 
 

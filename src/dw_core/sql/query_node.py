@@ -118,9 +118,14 @@ class QueryNode:
                 return column
         return None
 
+    @property
+    def has_unknown_columns(self) -> bool:
+        """Whether it may have more columns than it names."""
+        return not self.columns or "*" in self.columns
+
     def may_have(self, name: str) -> bool:
         """Whether it has that column, or has columns that are not known."""
-        return not self.columns or "*" in self.columns or self.find(name) is not None
+        return self.has_unknown_columns or self.find(name) is not None
 
     def spelt(self, column: str) -> str:
         """A column's name as the warehouse's catalogue spells it."""
