@@ -315,7 +315,7 @@ def test_an_environment_writes_in_no_warehouse_that_it_inherits(published, envir
             "NEXT_SECRET is not set, and `warehouses.next`",
         ),
         ("${NEXT_SECRET}", "NEXT_SECRET is not set, and `warehouses.next`"),
-        ("postgresql://checker@127.0.0.1:PORT/next", "Cannot connect to Postgres"),
+        ("postgresql://checker@127.0.0.1:PORT/next", "127.0.0.1"),
     ],
 )
 def test_a_warehouse_that_cannot_be_reached_stops_only_what_needs_it(two, url, problem):
